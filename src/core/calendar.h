@@ -1,0 +1,19 @@
+/*
+ * calendar.h
+ *	  ISO 8601 text to Unix milliseconds and back.  The server's own parser
+ *	  consults DateStyle and the time zone settings, and a layout must not.
+ */
+#ifndef IDGEN_CORE_CALENDAR_H
+#define IDGEN_CORE_CALENDAR_H
+
+#include "scanner.h"
+
+#define CALENDAR_TEXT_SIZE 48
+
+/* Reads "year-month-day [time] [offset]".  With no offset, it is UTC. */
+extern bool calendar_parse(Scanner text, int64_t *unix_ms);
+
+/* Writes a time from the year 1 on, in UTC, and leaves out zero parts. */
+extern void calendar_format(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,350 @@
+/*
+ * decision.c
+ *	  The decision table for machine IDs.
+ *
+ *	  who holds it                  automatic         pinned
+ *	  ----------------------------  ----------------  ------------------
+ *	  nobody                        pick a free one   take it
+ *	  this server                   keep it           keep it
+ *	  an earlier one in this place  pick a free one   keep it
+ *	  this server, horizon lost     pick a free one   refuse
+ *	  a stranger                    pick a free one   refuse
+ *
+ * The lease rows are merged into the record first, so that the strictest line
+ * applies, and so that what one database has shown holds for all of them.
+ */
+#include "decision.h"
+
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+typedef enum Tenure
+{
+	TENURE_NOBODY,
+	TENURE_SELF,
+	TENURE_PLACE,
+	TENURE_LOST,
+	TENURE_STRANGER
+} Tenure;
+
+static Tenure
+tenure_of(const Situation *situation, const Record *record, int32_t machine_id,
+		  Holder *rival_holder)
+{
+	const Holder *self = &situation->self;
+	Claims claims = claims_on(record->claims, machine_id);
+	const Claim *rival =
+		claims_rival(claims, self, situation->now_ms, situation->allocate);
+	const Horizon *horizon = record_horizon(record, machine_id);
+	Kinship last_user =
+		horizon ? holder_kinship(self, &horizon->holder) : KIN_STRANGER;
+
+	if (rival != NULL && holder_kinship(self, &rival->holder) == KIN_STRANGER)
+	{
+		if (rival_holder != NULL)
+			*rival_holder = rival->holder;
+		return TENURE_STRANGER;
+	}
+	if (last_user == KIN_STRANGER && claims_highest_term(claims, self) >= 0)
+		return TENURE_LOST;
+	if (rival != NULL || last_user == KIN_SAME_PLACE)
+		return TENURE_PLACE;
+	return last_user == KIN_SAME_SERVER ? TENURE_SELF : TENURE_NOBODY;
+}
+
+static bool
+refuse(Decision *decision, Outcome outcome)
+{
+	decision->outcome = outcome;
+	return false;
+}
+
+static bool
+is_allowed(const Decision *decision, int32_t machine_id)
+{
+	return machine_id >= decision->first_machine_id &&
+		   machine_id <= decision->last_machine_id;
+}
+
+static bool
+find_allowed_range(const Situation *situation, Decision *decision)
+{
+	const Layout *layout = &situation->layout;
+	int32_t highest = (int32_t) max_of_bits(layout->machine_bits);
+
+	if (layout->machine_bits == 0)
+		return refuse(decision, OUTCOME_NO_MACHINE_BITS);
+	if (situation->pin > highest)
+		return refuse(decision, OUTCOME_PIN_OUT_OF_RANGE);
+
+	/* The highest machine ID is kept for backfills. */
+	decision->last_machine_id = highest - 1;
+	if (situation->pin != NO_MACHINE_ID)
+		decision->first_machine_id = decision->last_machine_id = situation->pin;
+	else if (situation->region > max_of_bits(layout->region_bits))
+		return refuse(decision, OUTCOME_REGION_OUT_OF_RANGE);
+	else if (situation->region != ANY_REGION)
+	{
+		int worker_bits = layout_worker_bits(layout);
+		int32_t first = situation->region << worker_bits;
+		int32_t last = first | (int32_t) max_of_bits(worker_bits);
+
+		decision->first_machine_id = first;
+		if (last < highest)
+			decision->last_machine_id = last;
+	}
+
+	if (situation->named_machine_id != NO_MACHINE_ID &&
+		!is_allowed(decision, situation->named_machine_id))
+		return refuse(decision, OUTCOME_NAMED_OUT_OF_RANGE);
+	return true;
+}
+
+static bool
+settle_layout(const Situation *situation, Record *record, Decision *decision)
+{
+	const Layout *earlier = layout_history_conflict(
+		record, situation->rows, &situation->self, &situation->layout);
+
+	if (earlier != NULL && situation->command != COMMAND_ACCEPT_LAYOUT)
+	{
+		decision->earlier_layout = *earlier;
+		return refuse(decision, OUTCOME_LAYOUT_CONFLICT);
+	}
+	decision->record_changed |= layout_history_adopt(
+		record, situation->rows, &situation->layout, situation->allocate);
+	return true;
+}
+
+static Claims
+claims_of_rows(const Situation *situation)
+{
+	LeaseRows rows = situation->rows;
+	Claims claims = {situation->allocate((size_t) rows.count * sizeof(Claim)),
+					 rows.count};
+
+	for (int i = 0; i < rows.count; i++)
+		claims.items[i] = rows.items[i].claim;
+	claims_normalize(&claims);
+	return claims;
+}
+
+/* Is this the first claim on a machine ID that the settings allow? */
+static bool
+uses_up_an_id(Claims claims, int i, const Decision *decision)
+{
+	int32_t machine_id = claims.items[i].machine_id;
+
+	return is_allowed(decision, machine_id) &&
+		   (i == 0 || claims.items[i - 1].machine_id != machine_id);
+}
+
+static int32_t
+count_free(Claims claims, const Decision *decision)
+{
+	int32_t count = decision->last_machine_id - decision->first_machine_id + 1;
+
+	for (int i = 0; i < claims.count; i++)
+		count -= uses_up_an_id(claims, i, decision);
+	return count;
+}
+
+static int32_t
+pick_free(Claims claims, const Decision *decision, uint32_t random)
+{
+	int32_t machine_id = decision->first_machine_id +
+						 (int32_t) (random % (uint32_t) decision->free_count);
+
+	for (int i = 0; i < claims.count; i++)
+		machine_id += uses_up_an_id(claims, i, decision) &&
+					  claims.items[i].machine_id <= machine_id;
+	return machine_id;
+}
+
+/*
+ * The machine ID that this directory left longest ago.  The current one is not
+ * among them: if this is a clone of the disk, the original is still using it.
+ */
+static int32_t
+pick_left_behind(const Situation *situation, const Record *record,
+				 const Decision *decision)
+{
+	const Horizon *oldest = NULL;
+
+	for (int i = 0; i < record->horizon_count; i++)
+	{
+		const Horizon *horizon = &record->horizons[i];
+
+		if (horizon->machine_id != record->machine_id &&
+			is_allowed(decision, horizon->machine_id) &&
+			horizon->holder.directory == situation->self.directory &&
+			(oldest == NULL || horizon->until_ms < oldest->until_ms) &&
+			tenure_of(situation, record, horizon->machine_id, NULL) <=
+				TENURE_PLACE)
+			oldest = horizon;
+	}
+	return oldest != NULL ? oldest->machine_id : NO_MACHINE_ID;
+}
+
+static Outcome
+choose_automatic(const Situation *situation, const Record *record,
+				 Decision *decision)
+{
+	decision->machine_id = record->machine_id;
+	if (situation->command != COMMAND_SWITCH &&
+		is_allowed(decision, record->machine_id) &&
+		tenure_of(situation, record, record->machine_id, NULL) == TENURE_SELF)
+		return OUTCOME_KEPT;
+
+	decision->machine_id =
+		decision->free_count > 0
+			? pick_free(record->claims, decision, situation->random)
+			: pick_left_behind(situation, record, decision);
+	return decision->machine_id == NO_MACHINE_ID ? OUTCOME_NONE_FREE
+												 : OUTCOME_PICKED;
+}
+
+static Outcome
+choose_given(const Situation *situation, const Record *record,
+			 int32_t machine_id, Decision *decision)
+{
+	Tenure tenure = tenure_of(situation, record, machine_id, &decision->rival);
+
+	decision->machine_id = machine_id;
+	if (tenure >= TENURE_LOST && situation->command == COMMAND_TAKE_OVER)
+		return OUTCOME_TAKEN_OVER;
+	if (tenure == TENURE_STRANGER)
+		return OUTCOME_HELD_BY_STRANGER;
+	if (tenure == TENURE_LOST)
+		return OUTCOME_HORIZON_LOST;
+	if (tenure == TENURE_PLACE)
+		return OUTCOME_KEPT_IN_PLACE;
+	if (tenure == TENURE_NOBODY || machine_id != record->machine_id)
+		return OUTCOME_TAKEN;
+
+	/* A switch can lift the order floor, but never a machine ID's horizon. */
+	if (situation->command == COMMAND_SWITCH &&
+		record->order_floor_ms <= record_horizon(record, machine_id)->until_ms)
+		return OUTCOME_PIN_UNCHANGED;
+	return OUTCOME_KEPT;
+}
+
+/*
+ * New IDs start above this server's last, whatever machine ID made that.  They
+ * need not wait for another server's, whose clock may have been anywhere.
+ */
+static int64_t
+order_floor_ms(const Situation *situation, const Record *record)
+{
+	int64_t floor_ms = situation->used_until_ms;
+
+	if (record_belongs_to(record, &situation->self))
+	{
+		floor_ms = MAX(floor_ms, record->order_floor_ms);
+		floor_ms =
+			MAX(floor_ms, record_horizon(record, record->machine_id)->until_ms);
+	}
+	if (situation->command == COMMAND_SWITCH && floor_ms > situation->now_ms)
+		floor_ms = situation->now_ms + 1;
+	return floor_ms;
+}
+
+static Claim
+own_claim(const Situation *situation, int32_t machine_id, int32_t term)
+{
+	return (Claim){.machine_id = machine_id,
+				   .term = term,
+				   .holder = situation->self,
+				   .until_ms = FOREVER_MS};
+}
+
+static void
+record_grant(const Situation *situation, Record *record, Decision *decision)
+{
+	int32_t machine_id = decision->machine_id;
+	Claims claims = claims_on(record->claims, machine_id);
+	Claim own = own_claim(situation, machine_id,
+						  term_after(claims_highest_term(claims, NULL)));
+	Horizon *horizon = record_horizon(record, machine_id);
+
+	if (tenure_of(situation, record, machine_id, NULL) != TENURE_SELF)
+		claims_merge(
+			&record->claims,
+			claims_needed(claims, &own, situation->now_ms, situation->allocate),
+			situation->allocate);
+
+	if (horizon == NULL)
+		horizon = record_add_horizon(record, machine_id, situation->allocate);
+	horizon->holder = situation->self;
+	record->machine_id = machine_id;
+	record->order_floor_ms = decision->floor_ms;
+
+	decision->record_changed = true;
+}
+
+/* The end of all that is known to have used a machine ID. */
+static int64_t
+machine_floor_ms(const Record *record, int32_t machine_id)
+{
+	Claims claims = claims_on(record->claims, machine_id);
+	int64_t floor_ms = record_horizon(record, machine_id)->until_ms;
+
+	for (int i = 0; i < claims.count; i++)
+	{
+		if (claims.items[i].until_ms != FOREVER_MS)
+			floor_ms = MAX(floor_ms, claims.items[i].until_ms);
+	}
+	return floor_ms;
+}
+
+static void
+plan_rows(const Situation *situation, const Record *record, Claims in_table,
+		  Decision *decision)
+{
+	int32_t machine_id = decision->machine_id;
+	Claim own =
+		own_claim(situation, machine_id,
+				  claims_highest_term(claims_on(record->claims, machine_id),
+									  &situation->self));
+	bool layout_shown = layout_history_term(situation->rows, &situation->layout,
+											&decision->layout_term);
+	Claims rows = claims_needed(claims_on(in_table, machine_id), &own,
+								situation->now_ms, situation->allocate);
+
+	if (rows.count == 0 && !layout_shown)
+		rows.items[rows.count++] = own;
+	decision->new_rows = rows;
+}
+
+Decision
+decide(const Situation *situation, Record *record)
+{
+	Decision decision = {.machine_id = NO_MACHINE_ID};
+	int32_t given = MAX(situation->pin, situation->named_machine_id);
+	Claims in_table;
+	int64_t machine_floor;
+
+	if (!find_allowed_range(situation, &decision) ||
+		!settle_layout(situation, record, &decision))
+		return decision;
+
+	in_table = claims_of_rows(situation);
+	decision.record_changed |=
+		claims_merge(&record->claims, in_table, situation->allocate);
+	decision.free_count = count_free(record->claims, &decision);
+
+	decision.outcome = given == NO_MACHINE_ID
+						   ? choose_automatic(situation, record, &decision)
+						   : choose_given(situation, record, given, &decision);
+	if (!decision_granted(&decision))
+		return decision;
+
+	decision.floor_ms = order_floor_ms(situation, record);
+	if (decision.outcome != OUTCOME_KEPT ||
+		situation->command == COMMAND_SWITCH)
+		record_grant(situation, record, &decision);
+	machine_floor = machine_floor_ms(record, decision.machine_id);
+	decision.floor_ms = MAX(decision.floor_ms, machine_floor);
+
+	plan_rows(situation, record, in_table, &decision);
+	return decision;
+}

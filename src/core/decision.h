@@ -1,0 +1,91 @@
+/*
+ * decision.h
+ *	  Which machine ID a server may stamp, and from when, given its settings,
+ *	  its state record and one database's lease rows.
+ */
+#ifndef IDGEN_CORE_DECISION_H
+#define IDGEN_CORE_DECISION_H
+
+#include "layout_history.h"
+
+#define ANY_REGION (-1)
+
+typedef enum Command
+{
+	COMMAND_CHECK,
+	COMMAND_TAKE_OVER,
+	COMMAND_SWITCH,
+	COMMAND_ACCEPT_LAYOUT
+} Command;
+
+typedef struct Situation
+{
+	Command command;
+	int32_t named_machine_id; /* to take over, or NO_MACHINE_ID */
+
+	int32_t pin; /* or NO_MACHINE_ID for automatic */
+	int32_t region;
+	Layout layout;
+
+	Holder self;
+	LeaseRows rows;
+	int64_t used_until_ms; /* by the running generator, or 0 */
+	int64_t now_ms;
+	uint32_t random;
+	Allocator allocate;
+} Situation;
+
+typedef enum Outcome
+{
+	/* Granted. */
+	OUTCOME_KEPT,
+	OUTCOME_KEPT_IN_PLACE, /* a pin, from an earlier server in this place */
+	OUTCOME_TAKEN,		   /* a pin that nobody else holds */
+	OUTCOME_PICKED,
+	OUTCOME_TAKEN_OVER,
+
+	/* Refused. */
+	OUTCOME_NO_MACHINE_BITS,
+	OUTCOME_PIN_OUT_OF_RANGE,
+	OUTCOME_REGION_OUT_OF_RANGE,
+	OUTCOME_NAMED_OUT_OF_RANGE,
+	OUTCOME_LAYOUT_CONFLICT,
+	OUTCOME_HELD_BY_STRANGER,
+	OUTCOME_HORIZON_LOST,
+	OUTCOME_NONE_FREE,
+	OUTCOME_PIN_UNCHANGED
+} Outcome;
+
+typedef struct Decision
+{
+	Outcome outcome;
+
+	/* Flush the record before acting on the outcome, even on a refusal. */
+	bool record_changed;
+
+	/* The machine IDs that the settings allow, and how many nobody has had. */
+	int32_t first_machine_id;
+	int32_t last_machine_id;
+	int32_t free_count;
+
+	int32_t machine_id; /* the one granted or refused, or NO_MACHINE_ID */
+	int64_t floor_ms;
+
+	/* What the table lacks to show the grant. */
+	Claims new_rows;
+	int32_t layout_term;
+
+	Holder rival;		   /* for OUTCOME_HELD_BY_STRANGER */
+	Layout earlier_layout; /* for OUTCOME_LAYOUT_CONFLICT */
+} Decision;
+
+static inline bool
+decision_granted(const Decision *decision)
+{
+	return decision->outcome <= OUTCOME_TAKEN_OVER;
+}
+
+/* Updates the record to match.  Checking again afterwards changes nothing. */
+extern Decision decide(const Situation *situation, Record *record);
+
+#endif

@@ -1,0 +1,125 @@
+/*
+ * layout_history.c
+ *	  Compares a layout with the state record, which speaks for the server, and
+ *	  with the lease rows, which speak for one database and travel with it.
+ */
+#include "layout_history.h"
+
+static int32_t
+highest_term(LeaseRows rows)
+{
+	int32_t term = INT32_MIN;
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		if (rows.items[i].layout_term > term)
+			term = rows.items[i].layout_term;
+	}
+	return term;
+}
+
+static bool
+is_retired(const Record *record, const Layout *layout)
+{
+	for (int i = 0; i < record->retired_layout_count; i++)
+	{
+		if (layout_equal(&record->retired_layouts[i], layout))
+			return true;
+	}
+	return false;
+}
+
+static bool
+has_issued(const Record *record)
+{
+	for (int i = 0; i < record->horizon_count; i++)
+	{
+		if (record->horizons[i].until_ms != 0)
+			return true;
+	}
+	return false;
+}
+
+/* A current layout of the table that differs and is not retired, or NULL. */
+static const Layout *
+table_conflict(LeaseRows rows, const Layout *layout, const Record *record)
+{
+	int32_t term = highest_term(rows);
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		const LeaseRow *row = &rows.items[i];
+
+		if (row->layout_term == term && !layout_equal(&row->layout, layout) &&
+			(record == NULL || !is_retired(record, &row->layout)))
+			return &row->layout;
+	}
+	return NULL;
+}
+
+static bool
+table_moved_on(LeaseRows rows, const Layout *from, const Layout *to)
+{
+	if (table_conflict(rows, to, NULL) != NULL)
+		return false;
+	for (int i = 0; i < rows.count; i++)
+	{
+		if (layout_equal(&rows.items[i].layout, from))
+			return true;
+	}
+	return false;
+}
+
+const Layout *
+layout_history_conflict(const Record *record, LeaseRows rows,
+						const Holder *self, const Layout *layout)
+{
+	/* A standby's file is as old as its base backup, but its table is not. */
+	if (has_issued(record) && !layout_equal(&record->layout, layout) &&
+		(record_belongs_to(record, self) ||
+		 !table_moved_on(rows, &record->layout, layout)))
+		return &record->layout;
+	return table_conflict(rows, layout, record);
+}
+
+/* Retiring a layout in the record gives consent for every database. */
+static void
+retire(Record *record, const Layout *layout, Allocator allocate)
+{
+	if (is_retired(record, layout))
+		return;
+	record->retired_layouts =
+		array_grow(allocate, record->retired_layouts,
+				   record->retired_layout_count, 1, sizeof(Layout));
+	record->retired_layouts[record->retired_layout_count++] = *layout;
+}
+
+bool
+layout_history_adopt(Record *record, LeaseRows rows, const Layout *layout,
+					 Allocator allocate)
+{
+	bool changed = !layout_equal(&record->layout, layout);
+	const Layout *other;
+
+	if (changed && has_issued(record))
+		retire(record, &record->layout, allocate);
+	record->layout = *layout;
+
+	while ((other = table_conflict(rows, layout, record)) != NULL)
+	{
+		retire(record, other, allocate);
+		changed = true;
+	}
+	return changed;
+}
+
+bool
+layout_history_term(LeaseRows rows, const Layout *layout, int32_t *term)
+{
+	bool current = table_conflict(rows, layout, NULL) == NULL;
+
+	*term = rows.count > 0 ? highest_term(rows) : 0;
+	if (!current)
+		*term = term_after(*term);
+	return current;
+}

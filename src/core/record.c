@@ -1,0 +1,233 @@
+/*
+ * record.c
+ *	  The state record and its stored form, which docs/formats.md describes.
+ */
+#include "record.h"
+
+#include <sodium.h>
+
+#include "bytes.h"
+
+#define MAGIC		  UINT64_C(0x696467656e0d0a00) /* "idgen\r\n" */
+#define PREFIX_SIZE	  (8 + 4)
+#define HEADER_SIZE	  (PREFIX_SIZE + LAYOUT_ENCODED_SIZE + 4 + 8 + 8 + 3 * 4)
+#define HOLDER_SIZE	  (3 * 8)
+#define HORIZON_SIZE  (4 + HOLDER_SIZE + 8)
+#define CLAIM_SIZE	  (4 + 4 + 2 * HOLDER_SIZE + 8)
+#define CHECKSUM_SIZE 16
+
+Record
+record_blank(const Layout *layout)
+{
+	return (Record){.layout = *layout, .machine_id = NO_MACHINE_ID};
+}
+
+Horizon *
+record_horizon(const Record *record, int32_t machine_id)
+{
+	for (int i = 0; i < record->horizon_count; i++)
+	{
+		if (record->horizons[i].machine_id == machine_id)
+			return &record->horizons[i];
+	}
+	return NULL;
+}
+
+Horizon *
+record_add_horizon(Record *record, int32_t machine_id, Allocator allocate)
+{
+	record->horizons = array_grow(allocate, record->horizons,
+								  record->horizon_count, 1, sizeof(Horizon));
+	record->horizons[record->horizon_count].machine_id = machine_id;
+	return &record->horizons[record->horizon_count++];
+}
+
+bool
+record_belongs_to(const Record *record, const Holder *self)
+{
+	const Horizon *current = record_horizon(record, record->machine_id);
+
+	return current != NULL && holder_equal(&current->holder, self);
+}
+
+static uint64_t
+size_for(uint64_t horizons, uint64_t claims, uint64_t layouts)
+{
+	return HEADER_SIZE + horizons * HORIZON_SIZE + claims * CLAIM_SIZE +
+		   layouts * LAYOUT_ENCODED_SIZE + CHECKSUM_SIZE;
+}
+
+size_t
+record_size(const Record *record)
+{
+	return (size_t) size_for((uint64_t) record->horizon_count,
+							 (uint64_t) record->claims.count,
+							 (uint64_t) record->retired_layout_count);
+}
+
+static void
+checksum(const uint8_t *bytes, size_t size, uint8_t sum[CHECKSUM_SIZE])
+{
+	crypto_generichash(sum, CHECKSUM_SIZE, bytes, size - CHECKSUM_SIZE, NULL,
+					   0);
+}
+
+static void
+put_holder(uint8_t **cursor, const Holder *holder)
+{
+	bytes_put(cursor, 8, holder->server);
+	bytes_put(cursor, 8, holder->directory);
+	bytes_put(cursor, 8, holder->place);
+}
+
+static void
+put_layout(uint8_t **cursor, const Layout *layout)
+{
+	layout_encode(layout, *cursor);
+	*cursor += LAYOUT_ENCODED_SIZE;
+}
+
+/* Fills record_size() bytes. */
+void
+record_encode(const Record *record, uint8_t *bytes)
+{
+	uint8_t *cursor = bytes;
+
+	bytes_put(&cursor, 8, MAGIC);
+	bytes_put(&cursor, 4, RECORD_FORMAT_VERSION);
+	put_layout(&cursor, &record->layout);
+	bytes_put(&cursor, 4, (uint64_t) record->machine_id);
+	bytes_put(&cursor, 8, (uint64_t) record->order_floor_ms);
+	bytes_put(&cursor, 8, (uint64_t) record->moved_at_ms);
+	bytes_put(&cursor, 4, (uint64_t) record->horizon_count);
+	bytes_put(&cursor, 4, (uint64_t) record->claims.count);
+	bytes_put(&cursor, 4, (uint64_t) record->retired_layout_count);
+
+	for (int i = 0; i < record->horizon_count; i++)
+	{
+		const Horizon *horizon = &record->horizons[i];
+
+		bytes_put(&cursor, 4, (uint64_t) horizon->machine_id);
+		put_holder(&cursor, &horizon->holder);
+		bytes_put(&cursor, 8, (uint64_t) horizon->until_ms);
+	}
+	for (int i = 0; i < record->claims.count; i++)
+	{
+		const Claim *claim = &record->claims.items[i];
+
+		bytes_put(&cursor, 4, (uint64_t) claim->machine_id);
+		bytes_put(&cursor, 4, (uint64_t) claim->term);
+		put_holder(&cursor, &claim->holder);
+		put_holder(&cursor, &claim->displaces);
+		bytes_put(&cursor, 8, (uint64_t) claim->until_ms);
+	}
+	for (int i = 0; i < record->retired_layout_count; i++)
+		put_layout(&cursor, &record->retired_layouts[i]);
+
+	checksum(bytes, record_size(record), cursor);
+}
+
+static void
+get_holder(const uint8_t **cursor, Holder *holder)
+{
+	holder->server = bytes_get(cursor, 8);
+	holder->directory = bytes_get(cursor, 8);
+	holder->place = bytes_get(cursor, 8);
+}
+
+static bool
+get_layout(const uint8_t **cursor, Layout *layout)
+{
+	*cursor += LAYOUT_ENCODED_SIZE;
+	return layout_decode(*cursor - LAYOUT_ENCODED_SIZE, layout);
+}
+
+static bool
+get_header(const uint8_t **cursor, size_t size, Record *record)
+{
+	uint64_t horizons;
+	uint64_t claims;
+	uint64_t layouts;
+
+	if (!get_layout(cursor, &record->layout))
+		return false;
+	record->machine_id = (int32_t) bytes_get(cursor, 4);
+	record->order_floor_ms = (int64_t) bytes_get(cursor, 8);
+	record->moved_at_ms = (int64_t) bytes_get(cursor, 8);
+	horizons = bytes_get(cursor, 4);
+	claims = bytes_get(cursor, 4);
+	layouts = bytes_get(cursor, 4);
+
+	record->horizon_count = (int) horizons;
+	record->claims.count = (int) claims;
+	record->retired_layout_count = (int) layouts;
+	return size == size_for(horizons, claims, layouts) && size <= INT32_MAX;
+}
+
+static bool
+get_lists(const uint8_t **cursor, Record *record, Allocator allocate)
+{
+	record->horizons =
+		allocate((size_t) record->horizon_count * sizeof(Horizon));
+	for (int i = 0; i < record->horizon_count; i++)
+	{
+		Horizon *horizon = &record->horizons[i];
+
+		horizon->machine_id = (int32_t) bytes_get(cursor, 4);
+		get_holder(cursor, &horizon->holder);
+		horizon->until_ms = (int64_t) bytes_get(cursor, 8);
+	}
+
+	record->claims.items =
+		allocate((size_t) record->claims.count * sizeof(Claim));
+	for (int i = 0; i < record->claims.count; i++)
+	{
+		Claim *claim = &record->claims.items[i];
+
+		claim->machine_id = (int32_t) bytes_get(cursor, 4);
+		claim->term = (int32_t) bytes_get(cursor, 4);
+		get_holder(cursor, &claim->holder);
+		get_holder(cursor, &claim->displaces);
+		claim->until_ms = (int64_t) bytes_get(cursor, 8);
+	}
+	claims_normalize(&record->claims);
+
+	record->retired_layouts =
+		allocate((size_t) record->retired_layout_count * sizeof(Layout));
+	for (int i = 0; i < record->retired_layout_count; i++)
+	{
+		if (!get_layout(cursor, &record->retired_layouts[i]))
+			return false;
+	}
+	return true;
+}
+
+/* Leaves the record alone unless the result is RECORD_OK. */
+RecordStatus
+record_decode(const uint8_t *bytes, size_t size, Record *record,
+			  Allocator allocate)
+{
+	const uint8_t *cursor = bytes;
+	uint8_t sum[CHECKSUM_SIZE];
+	uint64_t version;
+	Record decoded;
+
+	if (size < PREFIX_SIZE || bytes_get(&cursor, 8) != MAGIC)
+		return RECORD_DAMAGED;
+
+	/* Comes first, because a later format may have another checksum. */
+	version = bytes_get(&cursor, 4);
+	if (version > RECORD_FORMAT_VERSION)
+		return RECORD_TOO_NEW;
+	if (version == 0 || size < size_for(0, 0, 0))
+		return RECORD_DAMAGED;
+
+	checksum(bytes, size, sum);
+	if (memcmp(sum, bytes + size - CHECKSUM_SIZE, CHECKSUM_SIZE) != 0 ||
+		!get_header(&cursor, size, &decoded) ||
+		!get_lists(&cursor, &decoded, allocate))
+		return RECORD_DAMAGED;
+
+	*record = decoded;
+	return RECORD_OK;
+}

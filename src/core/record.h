@@ -1,0 +1,65 @@
+/*
+ * record.h
+ *	  The state record: all that a server must remember across a crash, and
+ *	  its bytes in the state file.
+ */
+#ifndef IDGEN_CORE_RECORD_H
+#define IDGEN_CORE_RECORD_H
+
+#include "claims.h"
+#include "layout.h"
+
+#define RECORD_FORMAT_VERSION 1
+
+#define NO_MACHINE_ID (-1)
+
+/* A machine ID that was used with this state file. */
+typedef struct Horizon
+{
+	int32_t machine_id;
+	Holder holder;	  /* who used it last */
+	int64_t until_ms; /* all its IDs lie before this; 0 if there are none */
+} Horizon;
+
+typedef struct Record
+{
+	Layout layout;
+	int32_t machine_id; /* the current one, or NO_MACHINE_ID */
+
+	/* The end of the IDs under earlier machine IDs, to keep the order. */
+	int64_t order_floor_ms;
+
+	/* The clock when the horizon last moved, to notice a step back. */
+	int64_t moved_at_ms;
+
+	Horizon *horizons;
+	int horizon_count;
+	Claims claims; /* our own and all that any database has shown us */
+	Layout *retired_layouts;
+	int retired_layout_count;
+} Record;
+
+typedef enum RecordStatus
+{
+	RECORD_OK,
+	RECORD_DAMAGED,
+	RECORD_TOO_NEW
+} RecordStatus;
+
+/* The record of a server that has no state file. */
+extern Record record_blank(const Layout *layout);
+
+/* Returns NULL if the machine ID was never used with this file. */
+extern Horizon *record_horizon(const Record *record, int32_t machine_id);
+extern Horizon *record_add_horizon(Record *record, int32_t machine_id,
+								   Allocator allocate);
+
+/* Is this the server that the current machine ID was taken for? */
+extern bool record_belongs_to(const Record *record, const Holder *self);
+
+extern size_t record_size(const Record *record);
+extern void record_encode(const Record *record, uint8_t *bytes);
+extern RecordStatus record_decode(const uint8_t *bytes, size_t size,
+								  Record *record, Allocator allocate);
+
+#endif

@@ -1,0 +1,138 @@
+/*
+ * rule.h
+ *	  The generator's rule: given the time, issue IDs, wait, or refuse.
+ *
+ * A "position" is a tick and a sequence in one integer, so that a full
+ * sequence carries into the tick and never into the machine field.
+ */
+#ifndef IDGEN_CORE_RULE_H
+#define IDGEN_CORE_RULE_H
+
+#include "layout.h"
+
+/* How far the horizon is set ahead of the ID that moves it. */
+#define HORIZON_LEAD_MS 2000
+
+#define NO_ID	(-1)
+#define NO_TICK (-1)
+
+/* Only positions from "floor" to the start of "ceiling_tick" are stamped. */
+typedef struct Generator
+{
+	Layout layout;
+	int32_t machine_id;
+	int64_t floor;
+	int64_t next; /* the lowest position not yet issued */
+	int64_t ceiling_tick;
+
+	/* The tick in use, kept so that the common step needs no division. */
+	int64_t tick_start_us;
+	int64_t tick_limit; /* the first position of the tick after it */
+
+	/* These outlive the window. */
+	int64_t last_id; /* once ids_issued > 0 */
+	int64_t ids_issued;
+	int64_t full_ticks;
+} Generator;
+
+/* Consecutive IDs of one tick. */
+typedef struct Run
+{
+	int64_t first_id;
+	int64_t stride;
+	int64_t count;
+} Run;
+
+typedef struct Request
+{
+	int64_t count;	  /* at most this many IDs, and at least 1 */
+	int64_t after_id; /* all greater than this one, or NO_ID */
+	int64_t now_us;
+	int64_t max_lead_us;
+	int64_t max_wait_us;
+	uint32_t random_start; /* the first sequence of a fresh tick, unmasked */
+
+	/* What the earlier attempts of the same call met. */
+	int64_t waited_us;	  /* so far, with no ID issued to anyone */
+	int64_t flushed_tick; /* the tick that needed the horizon, or NO_TICK */
+} Request;
+
+typedef enum Verdict
+{
+	VERDICT_ISSUE,
+	VERDICT_WAIT,
+	VERDICT_MOVE_HORIZON,
+	VERDICT_TOO_FAR_AHEAD,
+	VERDICT_BEFORE_EPOCH,
+	VERDICT_LAYOUT_ENDED
+} Verdict;
+
+/* Why the next ID lies ahead of the clock. */
+typedef enum Cause
+{
+	CAUSE_NONE,
+	CAUSE_FULL_TICK,
+	CAUSE_WINDOW_FLOOR,
+	CAUSE_GIVEN_ID,
+	CAUSE_CLOCK_BEHIND
+} Cause;
+
+typedef struct Step
+{
+	Verdict verdict;
+	Cause cause;
+	int64_t position; /* of the next ID */
+	int64_t tick;
+	int64_t wait_us;  /* until it may be issued */
+	Run run;		  /* what was issued */
+	bool horizon_due; /* issued, and the horizon is half used up */
+} Step;
+
+extern void rule_open(Generator *generator, const Layout *layout,
+					  int32_t machine_id, int64_t floor_ms);
+extern Step rule_step(Generator *generator, const Request *request);
+extern int64_t rule_ceiling_for(const Generator *generator, int64_t tick);
+extern bool rule_horizon_due(const Generator *generator, int64_t tick);
+extern int64_t rule_used_until_ms(const Generator *generator);
+
+/* Takes up to "count" IDs from the tick in use, which must have one left. */
+static inline void
+rule_take(Generator *generator, int64_t count, Run *run)
+{
+	const Layout *layout = &generator->layout;
+	int64_t left = generator->tick_limit - generator->next;
+	IdFields first = {
+		.tick = generator->next >> layout->sequence_bits,
+		.machine_id = generator->machine_id,
+		.sequence =
+			(int32_t) (generator->next & max_of_bits(layout->sequence_bits))};
+
+	run->first_id = layout_compose(layout, first);
+	run->stride = INT64_C(1) << layout_sequence_shift(layout);
+	run->count = count < left ? count : left;
+
+	generator->next += run->count;
+	generator->last_id = run->first_id + (run->count - 1) * run->stride;
+	generator->ids_issued += run->count;
+	generator->full_ticks += run->count == left;
+}
+
+/*
+ * The common case of rule_step(): the tick in use is still good and has room.
+ * A stale clock reading is harmless here; at worst the answer is false.
+ */
+static inline bool
+rule_stay_in_tick(Generator *generator, int64_t now_us, int64_t max_lead_us,
+				  int64_t count, Run *run)
+{
+	int64_t into_tick_us = now_us - generator->tick_start_us;
+
+	if (generator->next >= generator->tick_limit ||
+		into_tick_us < -max_lead_us ||
+		into_tick_us >= generator->layout.tick_ms * INT64_C(1000))
+		return false;
+	rule_take(generator, count, run);
+	return true;
+}
+
+#endif

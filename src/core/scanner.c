@@ -1,0 +1,77 @@
+/*
+ * scanner.c
+ *	  A cursor over a piece of text, for the parsers.
+ */
+#include "scanner.h"
+
+#include <string.h>
+
+static bool
+is_any_of(char c, const char *characters)
+{
+	return c != '\0' && strchr(characters, c) != NULL;
+}
+
+static int
+ascii_lower(char c)
+{
+	return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool
+scan_any_of(Scanner *scanner, const char *characters)
+{
+	if (scan_done(scanner) || !is_any_of(*scanner->next, characters))
+		return false;
+	scanner->next++;
+	return true;
+}
+
+bool
+scan_word(Scanner *scanner, const char *lower_case_word)
+{
+	const char *next = scanner->next;
+
+	for (const char *c = lower_case_word; *c != '\0'; c++, next++)
+	{
+		if (next == scanner->end || ascii_lower(*next) != *c)
+			return false;
+	}
+	scanner->next = next;
+	return true;
+}
+
+int
+scan_digits(Scanner *scanner, int max_digits, int64_t *value)
+{
+	int digits = 0;
+
+	*value = 0;
+	while (digits < max_digits && scan_any_of(scanner, "0123456789"))
+	{
+		*value = *value * 10 + (scanner->next[-1] - '0');
+		digits++;
+	}
+	return digits;
+}
+
+void
+scan_skip(Scanner *scanner, const char *characters)
+{
+	while (scan_any_of(scanner, characters))
+		continue;
+}
+
+void
+scan_trim(Scanner *scanner, const char *characters)
+{
+	scan_skip(scanner, characters);
+	while (!scan_done(scanner) && is_any_of(scanner->end[-1], characters))
+		scanner->end--;
+}
+
+bool
+scan_equals(Scanner scanner, const char *lower_case_word)
+{
+	return scan_word(&scanner, lower_case_word) && scan_done(&scanner);
+}
