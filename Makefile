@@ -1,0 +1,50 @@
+EXTENSION = idgen
+EXTVERSION = 0.1.0
+
+MODULE_big = idgen
+CORE_SOURCES = $(wildcard src/core/*.c)
+SOURCES = $(sort $(wildcard src/*.c src/*/*.c))
+HEADER_FILES = $(wildcard src/*.h src/*/*.h)
+OBJS = $(SOURCES:.c=.o)
+
+SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout generators reading leases status)
+DATA_built = sql/idgen--$(EXTVERSION).sql
+
+REGRESS = snowflake layout reading uuid privileges catalog
+PROVE_TESTS = test/t/*.pl
+EXTRA_CLEAN = test/unit/unit tmp_check
+
+PG_CONFIG ?= pg_config
+PKG_CONFIG ?= pkg-config
+SODIUM_CFLAGS := $(shell $(PKG_CONFIG) --cflags libsodium 2>/dev/null)
+SODIUM_LIBS := $(shell $(PKG_CONFIG) --libs libsodium 2>/dev/null || echo -lsodium)
+
+# The server loads libraries into one namespace, so export only what SQL calls.
+# JIT cannot inline code that uses hidden symbols, so there is no bitcode.
+PG_CPPFLAGS = -Isrc $(SODIUM_CFLAGS)
+PG_CFLAGS = -fvisibility=hidden
+SHLIB_LINK = $(SODIUM_LIBS)
+override with_llvm = no
+
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+$(OBJS): $(HEADER_FILES)
+
+$(DATA_built): $(SQL_PARTS)
+	cat $^ > $@
+
+# The core builds without the server's headers and flags, which hide overflow.
+test/unit/unit: $(wildcard test/unit/*.[ch]) $(CORE_SOURCES) $(HEADER_FILES)
+	$(CC) -g -O1 -Wall -fsanitize=address,undefined -fno-sanitize-recover=all \
+		-Isrc $(SODIUM_CFLAGS) -o $@ $(filter %.c,$^) $(SODIUM_LIBS)
+
+unitcheck: test/unit/unit
+	$<
+
+# Not part of installcheck: these start servers of their own.
+tapcheck: PG_PROVE_FLAGS += -I test/lib
+tapcheck:
+	$(prove_installcheck)
+
+.PHONY: unitcheck tapcheck

@@ -1,0 +1,72 @@
+/*
+ * admin.c
+ *	  The ways out of a refusal, and the guard on idgen_leases.  The first act
+ *	  on the whole server at once; a rollback does not undo them.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "utils/inval.h"
+
+#include "base/layout_datum.h"
+#include "state/lease_check.h"
+
+SQL_FUNCTION(idgen_take_over);
+Datum
+idgen_take_over(PG_FUNCTION_ARGS)
+{
+	int32 machine_id = PG_NARGS() > 0 ? PG_GETARG_INT32(0) : NO_MACHINE_ID;
+
+	PreventCommandIfReadOnly("idgen_take_over()");
+	if (PG_NARGS() > 0 && machine_id < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot take over machine ID %d", machine_id),
+				errdetail("Machine IDs start at 0."),
+				errhint("Name one that idgen_leases lists."));
+	PG_RETURN_INT32(lease_check(COMMAND_TAKE_OVER, machine_id));
+}
+
+SQL_FUNCTION(idgen_switch_machine_id);
+Datum
+idgen_switch_machine_id(PG_FUNCTION_ARGS)
+{
+	PreventCommandIfReadOnly("idgen_switch_machine_id()");
+	PG_RETURN_INT32(lease_check(COMMAND_SWITCH, NO_MACHINE_ID));
+}
+
+SQL_FUNCTION(idgen_accept_layout);
+Datum
+idgen_accept_layout(PG_FUNCTION_ARGS)
+{
+	Layout layout;
+
+	PreventCommandIfReadOnly("idgen_accept_layout()");
+	layout = lease_check_accepting_layout();
+	PG_RETURN_DATUM(layout_to_datum(&layout));
+}
+
+/*
+ * Fires for SQL that writes idgen_leases, which should only be a restore.
+ * Privileges are not enough of a guard: GRANT ALL ON ALL TABLES is common.
+ */
+SQL_FUNCTION(idgen_leases_guard);
+Datum
+idgen_leases_guard(PG_FUNCTION_ARGS)
+{
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("idgen_leases_guard() must be called as a trigger"));
+	if (!superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to change idgen_leases"),
+				errdetail("Its rows keep servers from repeating each other's "
+						  "IDs, and idgen maintains them."),
+				errhint("Restore a dump as a superuser."));
+
+	/* Running sessions then check the new rows before their next ID. */
+	CacheInvalidateRelcache(((TriggerData *) fcinfo->context)->tg_relation);
+	return PointerGetDatum(NULL);
+}

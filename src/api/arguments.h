@@ -1,0 +1,28 @@
+/*
+ * arguments.h
+ *	  Checks of arguments that several SQL functions take.
+ */
+#ifndef IDGEN_ARGUMENTS_H
+#define IDGEN_ARGUMENTS_H
+
+#include "core/layout.h"
+
+static inline void
+check_range(const char *what, int64 value, int64 max)
+{
+	if (unlikely(value < 0 || value > max))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("%s %lld is out of range for the layout", what,
+					   (long long) value),
+				errdetail("Valid values run from 0 to %lld.", (long long) max),
+				errhint("Check the value, and that the layout is the right "
+						"one."));
+}
+
+static inline void
+check_id(const Layout *layout, int64 id)
+{
+	check_range("ID", id, max_of_bits(layout_bits(layout)));
+}
+
+#endif

@@ -1,0 +1,80 @@
+/*
+ * random.c
+ *	  A pool of random bytes in each backend, filled by libsodium.
+ *
+ * The pool is filled only inside a transaction and wiped at its end, so neither
+ * a fork nor a restored snapshot of an idle server can share it.
+ */
+#include "postgres.h"
+
+#include <sodium.h>
+
+#include "access/xact.h"
+
+#include "base/random.h"
+
+#define POOL_SIZE 4096
+
+/* Refills grow, so that a short transaction pays for little that it wastes. */
+#define FIRST_REFILL_SIZE 16
+#define REFILL_GROWTH	  4
+
+static uint8 pool[POOL_SIZE];
+static size_t available; /* at the start of the pool */
+static size_t refill_size = FIRST_REFILL_SIZE;
+
+static void
+discard_pool(XactEvent event, void *arg)
+{
+	if (available > 0)
+		sodium_memzero(pool, available);
+	available = 0;
+	refill_size = FIRST_REFILL_SIZE;
+}
+
+void
+random_init(void)
+{
+	if (sodium_init() < 0)
+		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
+				errmsg("could not initialize libsodium"));
+	RegisterXactCallback(discard_pool, NULL);
+}
+
+/* One system call either way: for the bytes, or for a ChaCha20 key. */
+static void
+refill(void)
+{
+	uint8 key[randombytes_SEEDBYTES];
+
+	if (refill_size <= sizeof(key))
+		randombytes_buf(pool, refill_size);
+	else
+	{
+		randombytes_buf(key, sizeof(key));
+		randombytes_buf_deterministic(pool, refill_size, key);
+		sodium_memzero(key, sizeof(key));
+	}
+	available = refill_size;
+	refill_size = Min(refill_size * REFILL_GROWTH, POOL_SIZE);
+}
+
+void
+random_fill(void *buffer, size_t length)
+{
+	uint8 *out = buffer;
+
+	while (length > 0)
+	{
+		size_t part;
+
+		if (available == 0)
+			refill();
+		part = Min(length, available);
+		available -= part;
+		memcpy(out, pool + available, part);
+		memset(pool + available, 0, part);
+		out += part;
+		length -= part;
+	}
+}

@@ -1,0 +1,78 @@
+/*
+ * compat.h
+ *	  Every difference between PostgreSQL versions.  Include it right after
+ *	  postgres.h.
+ */
+#ifndef IDGEN_COMPAT_H
+#define IDGEN_COMPAT_H
+
+#if PG_VERSION_NUM < 150000
+#error "idgen needs PostgreSQL 15 or later; choose another with PG_CONFIG="
+#endif
+
+#if PG_VERSION_NUM < 160000
+/* We hide all other symbols, which PGXS itself does only from 16 on. */
+#undef PGDLLEXPORT
+#define PGDLLEXPORT __attribute__((visibility("default")))
+
+#define ereturn(context, dummy_value, ...) ereport(ERROR, __VA_ARGS__)
+#endif
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
+#include "fmgr.h"
+#include "utils/fmgroids.h"
+#include "utils/guc_tables.h"
+
+/* Declares a function that SQL calls. */
+#define SQL_FUNCTION(name)                                                     \
+	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                           \
+	PG_FUNCTION_INFO_V1(name)
+
+/* Finds a setting or its placeholder, or returns NULL. */
+static inline const struct config_generic *
+compat_find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+	return find_option(name, false, true, ERROR);
+#else
+	struct config_generic **all = get_guc_variables();
+
+	for (int i = GetNumConfigOptions() - 1; i >= 0; i--)
+	{
+		if (pg_strcasecmp(all[i]->name, name) == 0)
+			return all[i];
+	}
+	return NULL;
+#endif
+}
+
+static inline Oid
+compat_extension_schema(Oid extension)
+{
+#if PG_VERSION_NUM >= 160000
+	return get_extension_schema(extension);
+#else
+	Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
+	Oid schema = InvalidOid;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_extension_oid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(extension));
+	scan =
+		systable_beginscan(catalog, ExtensionOidIndexId, true, NULL, 1, &key);
+	tuple = systable_getnext(scan);
+	if (HeapTupleIsValid(tuple))
+		schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return schema;
+#endif
+}
+
+#endif

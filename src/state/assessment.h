@@ -1,0 +1,26 @@
+/*
+ * assessment.h
+ *	  Gathers what the decision table needs and runs it, changing nothing.
+ */
+#ifndef IDGEN_ASSESSMENT_H
+#define IDGEN_ASSESSMENT_H
+
+#include "core/decision.h"
+#include "state/shared.h"
+
+typedef struct Assessment
+{
+	Situation situation;
+	Decision decision;
+	Record record;	  /* as the decision leaves it */
+	int64 horizon_ms; /* on disk, of the granted machine ID, or 0 */
+} Assessment;
+
+extern Assessment assess(const ServerState *state, LeaseRows rows,
+						 Command command, int32 named_machine_id);
+
+/* Must the file or the window change before the decision holds? */
+extern bool assessment_calls_for_change(const Assessment *assessment,
+										const ServerState *state);
+
+#endif

@@ -1,0 +1,112 @@
+/*
+ * forecast.c
+ *	  A dry run of the generator on copies of its state.  It meets the very
+ *	  errors that a call would, and catches them in a subtransaction.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "utils/resowner.h"
+
+#include "base/errors.h"
+#include "state/forecast.h"
+#include "state/generator.h"
+#include "state/lease_table.h"
+#include "state/state_file.h"
+
+static bool
+assess_without_waiting(Forecast *forecast)
+{
+	uint64 generation;
+
+	do
+	{
+		LeaseTable table;
+
+		generation = shared_snapshot(&forecast->state);
+		forecast->have_state = true;
+		if (!lease_table_try_read(&table))
+			return false;
+		forecast->assessment =
+			assess(&forecast->state, table.rows, COMMAND_CHECK, NO_MACHINE_ID);
+	} while (shared_generation() != generation);
+	return true;
+}
+
+static void
+dry_run(Forecast *forecast)
+{
+	const ServerState *state = &forecast->state;
+	const Situation *situation = &forecast->assessment.situation;
+	const Decision *decision = &forecast->assessment.decision;
+	Generator generator;
+	Request request;
+
+	forecast->have_assessment = assess_without_waiting(forecast);
+	forecast->table_locked = !forecast->have_assessment;
+	if (forecast->table_locked)
+		return;
+	raise_if_decision_refused(situation, decision);
+
+	generator = state->generator;
+	if (assessment_calls_for_change(&forecast->assessment, state))
+		rule_open(&generator, &situation->layout, decision->machine_id,
+				  decision->floor_ms);
+	request = generator_request(&state->settings);
+	forecast->step = rule_step(&generator, &request);
+	raise_if_step_refused(&situation->layout, situation->pin != NO_MACHINE_ID,
+						  &request, &forecast->step);
+
+	if (forecast->step.verdict != VERDICT_ISSUE || forecast->step.horizon_due)
+		state_file_check_writable(state->write_sqlstate);
+}
+
+Forecast *
+forecast_make(void)
+{
+	Forecast *forecast = palloc0(sizeof(Forecast));
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	volatile bool cancelled = false;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
+	PG_TRY();
+	{
+		dry_run(forecast);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		cancelled = error_is_cancel();
+		forecast->refusal = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+
+	/* There is nothing to keep either way. */
+	RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+
+	if (cancelled)
+		ReThrowError(forecast->refusal);
+	return forecast;
+}
+
+void
+forecast_warn_at_login(void)
+{
+	ErrorData *refusal;
+
+	/* A standby always refuses, and its users know. */
+	if (RecoveryInProgress() || !lease_table_exists())
+		return;
+
+	refusal = forecast_make()->refusal;
+	if (refusal != NULL)
+		ereport(WARNING, errcode(refusal->sqlerrcode),
+				errmsg("idgen is refusing to issue IDs: %s", refusal->message),
+				refusal->detail ? errdetail_internal("%s", refusal->detail) : 0,
+				refusal->hint ? errhint("%s", refusal->hint) : 0);
+}

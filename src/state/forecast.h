@@ -1,0 +1,30 @@
+/*
+ * forecast.h
+ *	  What a call for an ID would meet, found without waiting or issuing one.
+ */
+#ifndef IDGEN_FORECAST_H
+#define IDGEN_FORECAST_H
+
+#include "state/assessment.h"
+
+/* Filled in this order, as far as a call would get. */
+typedef struct Forecast
+{
+	bool have_state;
+	ServerState state;
+
+	bool table_locked;
+
+	bool have_assessment;
+	Assessment assessment;
+
+	Step step;
+
+	/* On a standby, all of this describes the server once it is promoted. */
+	ErrorData *refusal;
+} Forecast;
+
+extern Forecast *forecast_make(void);
+extern void forecast_warn_at_login(void);
+
+#endif

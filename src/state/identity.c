@@ -1,0 +1,61 @@
+/*
+ * identity.c
+ *	  Gathers the facts that tell this server from its copies.  Nothing is
+ *	  cached, because a running machine can be cloned and renamed.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "access/xlog.h"
+
+#include "state/identity.h"
+
+#define HOST_NAME_SIZE 256
+
+static uint64
+to_ns(int64 seconds, int64 nanoseconds)
+{
+	return (uint64) seconds * 1000000000 + (uint64) nanoseconds;
+}
+
+/* Of the working directory.  Zero where the system does not keep it. */
+static uint64
+creation_time_ns(const struct stat *status)
+{
+#if defined(STATX_BTIME)
+	struct statx extended;
+
+	if (statx(AT_FDCWD, ".", 0, STATX_BTIME, &extended) == 0 &&
+		(extended.stx_mask & STATX_BTIME) != 0)
+		return to_ns(extended.stx_btime.tv_sec, extended.stx_btime.tv_nsec);
+#elif defined(__APPLE__) || defined(__FreeBSD__)
+	if (status->st_birthtime > 0)
+		return to_ns(status->st_birthtime, 0);
+#endif
+	return to_ns(0, 0);
+}
+
+Holder
+identity_of_server(void)
+{
+	char host[HOST_NAME_SIZE] = "";
+	char path[MAXPGPATH];
+	struct stat status;
+
+	/* Backends work in the data directory; this path is free of symlinks. */
+	if (gethostname(host, sizeof(host) - 1) != 0 ||
+		getcwd(path, sizeof(path)) == NULL || stat(".", &status) != 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not identify the host and data directory: %m"));
+
+	return holder_from_facts(&(HolderFacts){
+		.system_identifier = GetSystemIdentifier(),
+		.timeline = RecoveryInProgress() ? 0 : GetWALInsertionTimeLine(),
+		.host = host,
+		.path = path,
+		.inode = status.st_ino,
+		.created_ns = creation_time_ns(&status)});
+}

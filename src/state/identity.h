@@ -1,0 +1,13 @@
+/*
+ * identity.h
+ *	  Who this server is, as a holder of machine IDs.
+ */
+#ifndef IDGEN_IDENTITY_H
+#define IDGEN_IDENTITY_H
+
+#include "core/holder.h"
+
+/* On a standby, it matches no server, just as it will once promoted. */
+extern Holder identity_of_server(void);
+
+#endif

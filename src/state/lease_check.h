@@ -1,0 +1,47 @@
+/*
+ * lease_check.h
+ *	  The check that each backend makes before its first ID, and again whenever
+ *	  the server's state or this database's idgen_leases has changed.
+ */
+#ifndef IDGEN_LEASE_CHECK_H
+#define IDGEN_LEASE_CHECK_H
+
+#include "state/lease_table.h"
+#include "state/shared.h"
+
+typedef enum RowState
+{
+	ROW_COMMITTED,
+	ROW_UNCOMMITTED,
+	ROW_MISSING /* rolled back, or the transaction could not write */
+} RowState;
+
+/* What this backend last found in order. */
+typedef struct LeaseCheck
+{
+	uint64 generation;
+	uint64 table_version;
+	TimestampTz reload_time;
+	RowState row;
+} LeaseCheck;
+
+extern LeaseCheck last_lease_check;
+
+/* The caller must still compare the generation, under the lock. */
+static inline bool
+lease_check_is_current(void)
+{
+	return last_lease_check.reload_time == PgReloadTime &&
+		   last_lease_check.table_version == lease_table_version &&
+		   (last_lease_check.row != ROW_MISSING || !lease_table_writable());
+}
+
+extern void lease_check_init(void);
+
+/* Leaves the window open and returns its machine ID, or raises an error. */
+extern int32 lease_check(Command command, int32 named_machine_id);
+
+/* Succeeds even if the machine ID is refused, which has its own remedies. */
+extern Layout lease_check_accepting_layout(void);
+
+#endif

@@ -1,0 +1,39 @@
+/*
+ * lease_table.h
+ *	  Reads and appends to this database's idgen_leases.
+ */
+#ifndef IDGEN_LEASE_TABLE_H
+#define IDGEN_LEASE_TABLE_H
+
+#include "access/xact.h"
+
+#include "core/decision.h"
+
+typedef struct LeaseTable
+{
+	LeaseRows rows;
+	bool has_uncommitted_rows; /* of this transaction */
+	uint64 version;
+} LeaseTable;
+
+/* Advances when this backend hears that the table may have changed. */
+extern uint64 lease_table_version;
+
+static inline bool
+lease_table_writable(void)
+{
+	return !XactReadOnly && !IsInParallelMode();
+}
+
+extern void lease_table_init(void);
+extern bool lease_table_exists(void);
+extern LeaseTable lease_table_read(void);
+
+/* Like lease_table_read(), but returns false if that would have to wait. */
+extern bool lease_table_try_read(LeaseTable *table);
+
+/* Adds the rows that a decision calls for, in the caller's transaction. */
+extern void lease_table_append(const Situation *situation,
+							   const Decision *decision);
+
+#endif

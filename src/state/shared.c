@@ -1,0 +1,251 @@
+/*
+ * shared.c
+ *	  Creates the shared state, and guards every change of generation.
+ *
+ * Without preloading, the struct comes out of the spare shared memory, of which
+ * only a few kilobytes are certain.  Keep it small.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "storage/shmem.h"
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "state/shared.h"
+
+/* Raise this with any change to Shared.  Its name must never change. */
+#define SHARED_VERSION 1
+#define SHARED_NAME	   "idgen"
+
+#define FILE_LOCK_POLL_US 500
+
+/* By then the postmaster has signalled every backend about a reload. */
+#define RELOAD_SPREAD_US USECS_PER_SEC
+
+#define HINT_RESTART                                                           \
+	"Restart the server: another version of the idgen library has run since "  \
+	"it started."
+
+StaticAssertDecl(sizeof(Shared) <= 512, "shared state must stay small");
+
+Shared *idgen_shared;
+TimestampTz offered_reload_time = DT_NOBEGIN;
+
+static shmem_request_hook_type previous_request_hook;
+static shmem_startup_hook_type previous_startup_hook;
+
+static void
+add_attach_hint(void *arg)
+{
+	if (geterrcode() == ERRCODE_OUT_OF_MEMORY)
+		errhint("Restart the server. Add idgen to shared_preload_libraries to "
+				"reserve its space.");
+	else
+	{
+		errcode(ERRCODE_IDGEN_OPERATOR);
+		errhint(HINT_RESTART);
+	}
+}
+
+static void
+initialize(Shared *shared)
+{
+	memset(shared, 0, sizeof(Shared));
+	LWLockInitialize(&shared->lock, LWLockNewTrancheId());
+	LWLockInitialize(&shared->file_lock, LWLockNewTrancheId());
+	pg_atomic_init_u64(&shared->generation, NO_GENERATION);
+	pg_atomic_init_u64(&shared->waited_us, 0);
+	pg_atomic_init_u64(&shared->refusals, 0);
+	shared->version = SHARED_VERSION;
+}
+
+void
+shared_attach(void)
+{
+	ErrorContextCallback hint = {error_context_stack, add_attach_hint, NULL};
+	Shared *shared;
+	bool found;
+
+	if (idgen_shared != NULL)
+		return;
+
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	error_context_stack = &hint;
+	shared = ShmemInitStruct(SHARED_NAME, sizeof(Shared), &found);
+	error_context_stack = hint.previous;
+	if (!found)
+		initialize(shared);
+	LWLockRelease(AddinShmemInitLock);
+
+	if (shared->version != SHARED_VERSION)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("idgen's shared memory has version %u, expected %d",
+					   shared->version, SHARED_VERSION),
+				errhint(HINT_RESTART));
+
+	LWLockRegisterTranche(shared->lock.tranche, "idgen");
+	LWLockRegisterTranche(shared->file_lock.tranche, "idgen_state_file");
+	idgen_shared = shared;
+}
+
+static void
+request_space(void)
+{
+	if (previous_request_hook != NULL)
+		previous_request_hook();
+	RequestAddinShmemSpace(sizeof(Shared));
+}
+
+static void
+claim_space(void)
+{
+	if (previous_startup_hook != NULL)
+		previous_startup_hook();
+
+	/* After a crash, the postmaster runs this again on new memory. */
+	idgen_shared = NULL;
+	shared_attach();
+}
+
+void
+shared_reserve(void)
+{
+	previous_request_hook = shmem_request_hook;
+	shmem_request_hook = request_space;
+	previous_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = claim_space;
+}
+
+static void
+advance_generation(void)
+{
+	pg_atomic_fetch_add_u64(&idgen_shared->generation, 1);
+}
+
+/*
+ * Backends see a reload at different moments, and the later one wins.  But
+ * reload times come from the wall clock, and after a step back the newest looks
+ * old.  A client backend with no reload pending is up to date whatever its
+ * time says, unless the signal is still on its way.
+ */
+static bool
+supersedes_published(TimestampTz loaded_at)
+{
+	if (shared_generation() == NO_GENERATION)
+		return true;
+	if (ConfigReloadPending)
+		return false;
+	if (loaded_at > idgen_shared->settings_loaded_at)
+		return true;
+	return MyBackendType == B_BACKEND &&
+		   (idgen_shared->settings_loaded_at > GetCurrentTimestamp() ||
+			clock_monotonic_us() - idgen_shared->settings_published_us >
+				RELOAD_SPREAD_US);
+}
+
+static void
+offer_settings(void)
+{
+	ServerSettings settings;
+	TimestampTz loaded_at = settings_read(&settings);
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	if (supersedes_published(loaded_at))
+	{
+		idgen_shared->settings_loaded_at = loaded_at;
+		if (shared_generation() == NO_GENERATION ||
+			!settings_equal(&settings, &idgen_shared->state.settings))
+		{
+			idgen_shared->state.settings = settings;
+			idgen_shared->settings_published_us = clock_monotonic_us();
+			advance_generation();
+		}
+	}
+	LWLockRelease(&idgen_shared->lock);
+}
+
+uint64
+shared_snapshot(ServerState *state)
+{
+	shared_attach();
+	if (!shared_knows_our_settings())
+	{
+		const char *lost = settings_lost();
+
+		if (lost == NULL)
+			offer_settings();
+		else if (shared_generation() == NO_GENERATION)
+			ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+					errmsg("cannot tell the server's value of %s", lost),
+					errdetail("This session was given an invalid value, or one "
+							  "from a source that may not set it."),
+					errhint("Give it a valid value in the configuration file "
+							"and reload, or remove it from PGOPTIONS, ALTER "
+							"ROLE or ALTER DATABASE and reconnect."));
+		offered_reload_time = PgReloadTime;
+	}
+	return shared_copy(state);
+}
+
+uint64
+shared_copy(ServerState *state)
+{
+	uint64 generation;
+
+	LWLockAcquire(&idgen_shared->lock, LW_SHARED);
+	*state = idgen_shared->state;
+	generation = shared_generation();
+	LWLockRelease(&idgen_shared->lock);
+	return generation;
+}
+
+int64
+shared_wait(int64 wait_us)
+{
+	int64 waited_us = clock_sleep(wait_us);
+
+	pg_atomic_fetch_add_u64(&idgen_shared->waited_us, waited_us);
+	CHECK_FOR_INTERRUPTS();
+	return waited_us;
+}
+
+/* Polls, because a queue behind a slow disk could not be cancelled. */
+void
+shared_lock_file(void)
+{
+	while (!LWLockConditionalAcquire(&idgen_shared->file_lock, LW_EXCLUSIVE))
+		shared_wait(FILE_LOCK_POLL_US);
+}
+
+void
+shared_close_window(ServerState *state)
+{
+	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	idgen_shared->state.window_open = false;
+	advance_generation();
+	*state = idgen_shared->state;
+	LWLockRelease(&idgen_shared->lock);
+}
+
+/* clock_seen_ms is what the clock read before the last restart, or 0. */
+void
+shared_open_window(const Layout *layout, int32 machine_id, int64 floor_ms,
+				   int64 clock_seen_ms)
+{
+	ServerState *state = &idgen_shared->state;
+
+	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	rule_open(&state->generator, layout, machine_id, floor_ms);
+	state->window_open = true;
+	if (state->clock.wall_us == 0)
+		state->clock.wall_us = clock_seen_ms * 1000;
+	advance_generation();
+	LWLockRelease(&idgen_shared->lock);
+}

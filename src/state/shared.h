@@ -1,0 +1,90 @@
+/*
+ * shared.h
+ *	  The one generator of a server, in shared memory, and its two locks.
+ */
+#ifndef IDGEN_SHARED_H
+#define IDGEN_SHARED_H
+
+#include "port/atomics.h"
+#include "storage/lwlock.h"
+#include "utils/timestamp.h"
+
+#include "base/settings.h"
+#include "core/clock_watch.h"
+#include "core/rule.h"
+
+#define NO_GENERATION 0
+
+/* All that "lock" protects. */
+typedef struct ServerState
+{
+	Generator generator;
+	bool window_open;
+	ClockWatch clock;
+	ServerSettings settings;
+	int write_sqlstate; /* if the last write of the state file failed, or 0 */
+} ServerState;
+
+typedef struct Shared
+{
+	uint32 version;
+
+	/* Nothing sleeps, allocates, does I/O or raises an error under this. */
+	LWLock lock;
+
+	/*
+	 * Advances, under "lock", whenever the window opens or closes or the
+	 * settings change.  A backend may issue IDs only in the generation that it
+	 * has checked.  It is NO_GENERATION until there are settings.
+	 */
+	pg_atomic_uint64 generation;
+	ServerState state;
+
+	/* When the settings were loaded, and published.  Under "lock". */
+	TimestampTz settings_loaded_at;
+	int64 settings_published_us;
+
+	/* For writing the state file and changing the window.  Comes first. */
+	LWLock file_lock;
+
+	pg_atomic_uint64 waited_us;
+	pg_atomic_uint64 refusals;
+} Shared;
+
+/* NULL until shared_attach() or shared_snapshot() has run. */
+extern Shared *idgen_shared;
+
+/* The PgReloadTime of the settings that this backend last offered. */
+extern TimestampTz offered_reload_time;
+
+static inline uint64
+shared_generation(void)
+{
+	return pg_atomic_read_u64(&idgen_shared->generation);
+}
+
+/* Has this backend seen no reload since its last shared_snapshot()? */
+static inline bool
+shared_knows_our_settings(void)
+{
+	return offered_reload_time == PgReloadTime;
+}
+
+extern void shared_reserve(void);
+extern void shared_attach(void);
+
+/* Both return the generation.  The first offers our settings beforehand. */
+extern uint64 shared_snapshot(ServerState *state);
+extern uint64 shared_copy(ServerState *state);
+
+/* Sleeps, counts the time, and obeys interrupts.  Returns the time. */
+extern int64 shared_wait(int64 wait_us);
+
+extern void shared_lock_file(void);
+
+/* Hold file_lock for these.  Closing also gives the final state. */
+extern void shared_close_window(ServerState *state);
+extern void shared_open_window(const Layout *layout, int32 machine_id,
+							   int64 floor_ms, int64 clock_seen_ms);
+
+#endif

@@ -1,0 +1,198 @@
+/*
+ * state_file.c
+ *	  The state file.  Each write replaces it by a rename, so a reader, a base
+ *	  backup or a crash sees one whole record.  A bad checksum therefore means
+ *	  damage, and there is no older record that it would be safe to fall back
+ *on.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "storage/fd.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#include "base/errors.h"
+#include "state/shared.h"
+#include "state/state_file.h"
+
+#define STATE_DIRECTORY "idgen"
+#define STATE_FILE		STATE_DIRECTORY "/state"
+#define STATE_TEMP_FILE STATE_FILE ".tmp"
+
+#define HINT_STORAGE                                                           \
+	"Check the free space, permissions and health of the folder \"idgen\" in " \
+	"the data directory. IDs flow again as soon as it works."
+
+#define HINT_REMOVE                                                            \
+	"emove the file from the data directory; do not put back an older copy. "  \
+	"An automatic server then takes a new machine ID, and a pinned one needs " \
+	"a new pin or idgen_take_over()."
+
+/* Returns 0 or an errno.  A file too large to be ours reads as empty. */
+static int
+read_bytes(uint8 **bytes, size_t *size)
+{
+	int fd = OpenTransientFile(STATE_FILE, O_RDONLY | PG_BINARY);
+	struct stat status;
+	ssize_t got = -1;
+	int failure;
+
+	if (fd < 0)
+		return errno;
+	if (fstat(fd, &status) == 0)
+	{
+		size_t length =
+			AllocSizeIsValid(status.st_size) ? (size_t) status.st_size : 0;
+
+		*bytes = palloc(length);
+		got = read(fd, *bytes, length);
+		*size = (size_t) got;
+	}
+	failure = got < 0 ? errno : 0;
+	CloseTransientFile(fd);
+	return failure;
+}
+
+Record
+state_file_read(const Layout *layout)
+{
+	Record record = record_blank(layout);
+	uint8 *bytes = NULL;
+	size_t size = 0;
+	int failure = read_bytes(&bytes, &size);
+	RecordStatus status;
+
+	if (failure == ENOENT)
+		return record;
+	errno = failure;
+	if (failure != 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not read file \"%s\": %m", STATE_FILE),
+				errhint(HINT_STORAGE));
+
+	status = record_decode(bytes, size, &record, palloc0);
+	if (status == RECORD_TOO_NEW)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("state file \"%s\" has a newer format", STATE_FILE),
+				errdetail("This version of idgen reads format %d.",
+						  RECORD_FORMAT_VERSION),
+				errhint("Install the version of idgen that wrote it. Failing "
+						"that, r" HINT_REMOVE));
+	if (status != RECORD_OK)
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("state file \"%s\" is damaged", STATE_FILE),
+				errdetail("Without it, idgen cannot tell which IDs have been "
+						  "issued."),
+				errhint("R" HINT_REMOVE));
+	return record;
+}
+
+Record
+state_file_peek(const Layout *layout)
+{
+	Record record = record_blank(layout);
+	uint8 *bytes = NULL;
+	size_t size = 0;
+
+	if (read_bytes(&bytes, &size) == 0)
+		(void) record_decode(bytes, size, &record, palloc0);
+	return record;
+}
+
+static void
+raise_write_error(const char *path)
+{
+	ereport(ERROR, errcode_for_file_access(),
+			errmsg("could not write \"%s\": %m", path), errhint(HINT_STORAGE));
+}
+
+/*
+ * The folder's own entry must be durable before the first record counts.  Not
+ * fsync_fname(), which panics: these errors need no crash recovery.
+ */
+static void
+prepare_directory(void)
+{
+	if (access(STATE_FILE, F_OK) == 0)
+		return;
+	if (MakePGDirectory(STATE_DIRECTORY) != 0 && errno != EEXIST)
+		raise_write_error(STATE_DIRECTORY);
+	fsync_fname_ext(".", true, false, ERROR);
+}
+
+static void
+write_temp_file(const Record *record)
+{
+	size_t size = record_size(record);
+	uint8 *bytes = palloc(size);
+	int fd = OpenTransientFile(STATE_TEMP_FILE,
+							   O_WRONLY | O_CREAT | O_TRUNC | PG_BINARY);
+
+	if (fd < 0)
+		raise_write_error(STATE_TEMP_FILE);
+
+	/* A short write that sets no errno means a full disk. */
+	record_encode(record, bytes);
+	errno = ENOSPC;
+	if (write(fd, bytes, size) != (ssize_t) size || CloseTransientFile(fd) != 0)
+		raise_write_error(STATE_TEMP_FILE);
+}
+
+static void
+note_write_result(int sqlstate)
+{
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	idgen_shared->state.write_sqlstate = sqlstate;
+	LWLockRelease(&idgen_shared->lock);
+}
+
+/* The server's file routines raise errors of their own, with no hint. */
+static void
+on_write_error(void *arg)
+{
+	errhint(HINT_STORAGE);
+	note_write_result(geterrcode());
+}
+
+void
+state_file_write(const Record *record)
+{
+	ErrorContextCallback on_error = {error_context_stack, on_write_error, NULL};
+
+	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
+
+	error_context_stack = &on_error;
+	pgstat_report_wait_start(PG_WAIT_EXTENSION);
+	prepare_directory();
+	write_temp_file(record);
+	durable_rename(STATE_TEMP_FILE, STATE_FILE, ERROR);
+	pgstat_report_wait_end();
+	error_context_stack = on_error.previous;
+
+	note_write_result(0);
+}
+
+void
+state_file_check_writable(int last_write_sqlstate)
+{
+	const char *const paths[] = {STATE_DIRECTORY, STATE_FILE, STATE_TEMP_FILE};
+
+	for (size_t i = 0; i < lengthof(paths); i++)
+	{
+		if (access(paths[i], W_OK) != 0 && errno != ENOENT)
+			raise_write_error(paths[i]);
+	}
+
+	/* Whether anything but permissions has been mended, only a write shows. */
+	if (last_write_sqlstate != 0 &&
+		last_write_sqlstate != ERRCODE_INSUFFICIENT_PRIVILEGE)
+		ereport(ERROR, errcode(last_write_sqlstate),
+				errmsg("the last write of \"%s\" failed", STATE_FILE),
+				errdetail("The server log has the cause, and the next call "
+						  "tries again."),
+				errhint(HINT_STORAGE));
+}
