@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# A temporary folder with a copy of the source, a private copy of PostgreSQL to
+# install into, and a server that listens only there. Needs packages.sh.
+
+# PostgreSQL does not run as root.
+as_server_user() {
+	if ((EUID == 0)); then
+		setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@"
+	else
+		"$@"
+	fi
+}
+
+# Also stops the servers of a TAP test that was interrupted.
+remove_sandbox() {
+	local pid_file
+	trap '' INT TERM HUP
+	cd /
+	while IFS= read -r pid_file; do
+		as_server_user "$bindir/pg_ctl" stop -s -m immediate -D "${pid_file%/*}" ||
+			true
+	done < <(find "$sandbox" -name postmaster.pid 2>/dev/null) >/dev/null 2>&1
+	chmod -R u+rwX "$sandbox" 2>/dev/null || true
+	rm -rf "$sandbox"
+}
+
+# Only sources: objects in the checkout may be for another server.
+copy_source() {
+	mkdir "$sandbox/idgen"
+	tar -C "$1" -c -f - --exclude='*.o' --exclude='idgen--*.sql' \
+		--exclude=test/unit/unit Makefile idgen.control src sql expected test |
+		tar -C "$sandbox/idgen" -x -f -
+}
+
+# A server finds its folders relative to its executable, so a copy works.
+copy_postgres() {
+	local option folder
+	for option in --bindir --pkglibdir --sharedir; do
+		folder=$("$PG_CONFIG" "$option")
+		mkdir -p "$sandbox/root$folder"
+		tar -C "$folder" -c -f - --exclude=bitcode . |
+			tar -C "$sandbox/root$folder" -x -f -
+	done
+}
+
+# Runs make in the sandbox, against the private copy of PostgreSQL.
+sandbox_make() {
+	as_server_user make -s -C "$sandbox/idgen" PG_CONFIG="$PG_CONFIG" "$@"
+}
+
+# create_sandbox CHECKOUT: builds and installs. Sets $sandbox and $bindir.
+create_sandbox() {
+	local name parent=${TMPDIR:-/tmp}
+	((EUID != 0)) || has setpriv || die "Please run this as an ordinary user."
+
+	# Socket paths are short, and make cannot take spaces.
+	if ((${#parent} > 40)) || [[ $parent != /* || $parent == *[^[:alnum:]/._-]* ]] ||
+		! as_server_user test -w "$parent"; then
+		parent=/tmp
+	fi
+	sandbox=$(mktemp -d "$parent/idgen.XXXXXX")
+	bindir=$sandbox/root$("$PG_CONFIG" --bindir)
+	trap remove_sandbox EXIT
+	trap 'exit 130' INT
+	trap 'exit 143' TERM HUP
+
+	echo "Building idgen for $("$PG_CONFIG" --version)"
+	copy_source "$1"
+	copy_postgres
+	((EUID != 0)) || chown -hR nobody "$sandbox"
+	cd "$sandbox" || exit
+
+	# Nothing in the environment may lead to another server.
+	for name in "${!PG@}"; do
+		[[ $name == PG_CONFIG ]] || unset "$name"
+	done
+	export HOME=$sandbox TMPDIR=$sandbox PATH=$bindir:$PATH LC_ALL=C
+	export PGHOST=$sandbox PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
+
+	sandbox_make -j "$(getconf _NPROCESSORS_ONLN)"
+	sandbox_make install DESTDIR="$sandbox/root"
+}
+
+start_server() {
+	as_server_user initdb -D "$sandbox/data" -U postgres -A trust -E UTF8 \
+		--no-sync >/dev/null
+	as_server_user pg_ctl start -s -D "$sandbox/data" -l "$sandbox/server.log" \
+		-o "-c listen_addresses= -c unix_socket_directories=$sandbox" ||
+		die "$(cat "$sandbox/server.log")"
+}
