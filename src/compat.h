@@ -27,6 +27,11 @@
 #include "utils/fmgroids.h"
 #include "utils/guc_tables.h"
 
+/* Older minor releases lack this flag. */
+#ifndef GUC_ALLOW_IN_PARALLEL
+#define GUC_ALLOW_IN_PARALLEL 0
+#endif
+
 /* Declares a function that SQL calls. */
 #define SQL_FUNCTION(name)                                                     \
 	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                           \

@@ -80,20 +80,47 @@ snowflake_layout_cmp(PG_FUNCTION_ARGS)
 	PG_RETURN_INT32(compare(fcinfo));
 }
 
-#define COMPARISON(name, op)                                                   \
-	SQL_FUNCTION(name);                                                        \
-	Datum name(PG_FUNCTION_ARGS)                                               \
-	{                                                                          \
-		PG_RETURN_BOOL(compare(fcinfo) op 0);                                  \
-	}                                                                          \
-	extern int no_such_variable
+SQL_FUNCTION(snowflake_layout_eq);
+Datum
+snowflake_layout_eq(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare(fcinfo) == 0);
+}
 
-COMPARISON(snowflake_layout_eq, ==);
-COMPARISON(snowflake_layout_ne, !=);
-COMPARISON(snowflake_layout_lt, <);
-COMPARISON(snowflake_layout_le, <=);
-COMPARISON(snowflake_layout_gt, >);
-COMPARISON(snowflake_layout_ge, >=);
+SQL_FUNCTION(snowflake_layout_ne);
+Datum
+snowflake_layout_ne(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare(fcinfo) != 0);
+}
+
+SQL_FUNCTION(snowflake_layout_lt);
+Datum
+snowflake_layout_lt(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare(fcinfo) < 0);
+}
+
+SQL_FUNCTION(snowflake_layout_le);
+Datum
+snowflake_layout_le(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare(fcinfo) <= 0);
+}
+
+SQL_FUNCTION(snowflake_layout_gt);
+Datum
+snowflake_layout_gt(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare(fcinfo) > 0);
+}
+
+SQL_FUNCTION(snowflake_layout_ge);
+Datum
+snowflake_layout_ge(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare(fcinfo) >= 0);
+}
 
 SQL_FUNCTION(snowflake_layout_hash);
 Datum

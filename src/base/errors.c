@@ -44,7 +44,8 @@ raise_if_layout_conflict(const Layout *layout, const Layout *earlier_or_null)
 						  layout_to_cstring(layout)),
 				errhint("Set idgen.layout to the earlier layout (LOAD 'idgen' "
 						"before ALTER SYSTEM) and reload, or call "
-						"idgen_accept_layout() to keep the new one."));
+						"idgen_accept_layout() in this database on the primary "
+						"to keep the new one."));
 }
 
 static void

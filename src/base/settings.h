@@ -19,15 +19,24 @@ typedef struct ServerSettings
 	bool random_sequence_start;
 } ServerSettings;
 
+#define SERVER_SETTING_COUNT 5
+
+/* Values, each with the time when it was last known to be right. */
+typedef struct DatedSettings
+{
+	ServerSettings values;
+	TimestampTz as_of[SERVER_SETTING_COUNT]; /* DT_NOBEGIN if unknown */
+} DatedSettings;
+
 extern int max_clock_wait_ms;
 
 extern void settings_init(void);
-extern bool settings_equal(const ServerSettings *a, const ServerSettings *b);
 
-/* Returns when they were loaded, or DT_NOBEGIN if that is unknown. */
-extern TimestampTz settings_read(ServerSettings *settings);
+/* Returns the name of a setting whose value this backend lacks, or NULL. */
+extern const char *settings_read(DatedSettings *settings);
 
-/* Names a setting whose real value this backend does not know, or is NULL. */
-extern const char *settings_lost(void);
+/* Takes each value that is newer.  Returns whether any differed. */
+extern bool settings_update(DatedSettings *settings,
+							const DatedSettings *offered);
 
 #endif

@@ -15,6 +15,8 @@
  */
 #include "decision.h"
 
+#include "rule.h"
+
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 typedef enum Tenure
@@ -110,8 +112,13 @@ settle_layout(const Situation *situation, Record *record, Decision *decision)
 		decision->earlier_layout = *earlier;
 		return refuse(decision, OUTCOME_LAYOUT_CONFLICT);
 	}
-	decision->record_changed |= layout_history_adopt(
-		record, situation->rows, &situation->layout, situation->allocate);
+	if (earlier != NULL)
+		layout_history_accept(record, situation->rows, &situation->layout,
+							  situation->allocate);
+
+	decision->record_changed =
+		earlier != NULL || !layout_equal(&record->layout, &situation->layout);
+	record->layout = situation->layout;
 	return true;
 }
 
@@ -229,20 +236,24 @@ choose_given(const Situation *situation, const Record *record,
 }
 
 /*
- * New IDs start above this server's last, whatever machine ID made that.  They
- * need not wait for another server's, whose clock may have been anywhere.
+ * New IDs start above this server's last, whatever machine ID made that.  After
+ * a change of identity the clock may be anywhere, so they follow the
+ * directory's earlier IDs only if that costs no more than a restart does.
  */
 static int64_t
 order_floor_ms(const Situation *situation, const Record *record)
 {
-	int64_t floor_ms = situation->used_until_ms;
+	const Horizon *current = record_horizon(record, record->machine_id);
+	int64_t floor_ms = 0;
 
-	if (record_belongs_to(record, &situation->self))
-	{
-		floor_ms = MAX(floor_ms, record->order_floor_ms);
-		floor_ms =
-			MAX(floor_ms, record_horizon(record, record->machine_id)->until_ms);
-	}
+	if (current != NULL &&
+		current->holder.directory == situation->self.directory)
+		floor_ms = MAX(record->order_floor_ms, current->until_ms);
+	if (!record_belongs_to(record, &situation->self) &&
+		floor_ms > situation->now_ms + situation->max_lead_ms + HORIZON_LEAD_MS)
+		floor_ms = 0;
+
+	floor_ms = MAX(floor_ms, situation->used_until_ms);
 	if (situation->command == COMMAND_SWITCH && floor_ms > situation->now_ms)
 		floor_ms = situation->now_ms + 1;
 	return floor_ms;
@@ -255,6 +266,16 @@ own_claim(const Situation *situation, int32_t machine_id, int32_t term)
 				   .term = term,
 				   .holder = situation->self,
 				   .until_ms = FOREVER_MS};
+}
+
+/* Memory knows exactly how far IDs went, even if the file was lost. */
+static void
+note_last_use(const Situation *situation, Record *record)
+{
+	Horizon *horizon = record_horizon(record, situation->used_machine_id);
+
+	if (horizon != NULL && situation->used_until_ms != 0)
+		horizon->until_ms = situation->used_until_ms;
 }
 
 static void
@@ -277,6 +298,7 @@ record_grant(const Situation *situation, Record *record, Decision *decision)
 	horizon->holder = situation->self;
 	record->machine_id = machine_id;
 	record->order_floor_ms = decision->floor_ms;
+	note_last_use(situation, record);
 
 	decision->record_changed = true;
 }
@@ -327,6 +349,7 @@ decide(const Situation *situation, Record *record)
 		!settle_layout(situation, record, &decision))
 		return decision;
 
+	note_last_use(situation, record);
 	in_table = claims_of_rows(situation);
 	decision.record_changed |=
 		claims_merge(&record->claims, in_table, situation->allocate);

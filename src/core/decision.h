@@ -26,10 +26,15 @@ typedef struct Situation
 	int32_t pin; /* or NO_MACHINE_ID for automatic */
 	int32_t region;
 	Layout layout;
+	int64_t max_lead_ms;
 
 	Holder self;
 	LeaseRows rows;
-	int64_t used_until_ms; /* by the running generator, or 0 */
+
+	/* How far the running generator has stamped which machine ID, or 0. */
+	int64_t used_until_ms;
+	int32_t used_machine_id;
+
 	int64_t now_ms;
 	uint32_t random;
 	Allocator allocate;

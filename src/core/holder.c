@@ -87,7 +87,7 @@ holder_from_text(const char *text)
 
 	if (sodium_hex2bin(bytes, sizeof(bytes), text, strlen(text), "-", &length,
 					   NULL) != 0 ||
-		length != sizeof(bytes))
+		length != sizeof(bytes) || sodium_is_zero(bytes, 8))
 	{
 		holder.server = holder.directory = holder.place = mix_text(0, text);
 		return holder;

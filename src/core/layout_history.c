@@ -57,27 +57,16 @@ table_conflict(LeaseRows rows, const Layout *layout, const Record *record)
 	return NULL;
 }
 
-static bool
-table_moved_on(LeaseRows rows, const Layout *from, const Layout *to)
-{
-	if (table_conflict(rows, to, NULL) != NULL)
-		return false;
-	for (int i = 0; i < rows.count; i++)
-	{
-		if (layout_equal(&rows.items[i].layout, from))
-			return true;
-	}
-	return false;
-}
-
 const Layout *
 layout_history_conflict(const Record *record, LeaseRows rows,
 						const Holder *self, const Layout *layout)
 {
 	/* A standby's file is as old as its base backup, but its table is not. */
+	bool table_overrules = !record_belongs_to(record, self) && rows.count > 0 &&
+						   table_conflict(rows, layout, NULL) == NULL;
+
 	if (has_issued(record) && !layout_equal(&record->layout, layout) &&
-		(record_belongs_to(record, self) ||
-		 !table_moved_on(rows, &record->layout, layout)))
+		!table_overrules)
 		return &record->layout;
 	return table_conflict(rows, layout, record);
 }
@@ -94,23 +83,16 @@ retire(Record *record, const Layout *layout, Allocator allocate)
 	record->retired_layouts[record->retired_layout_count++] = *layout;
 }
 
-bool
-layout_history_adopt(Record *record, LeaseRows rows, const Layout *layout,
-					 Allocator allocate)
+void
+layout_history_accept(Record *record, LeaseRows rows, const Layout *layout,
+					  Allocator allocate)
 {
-	bool changed = !layout_equal(&record->layout, layout);
 	const Layout *other;
 
-	if (changed && has_issued(record))
+	if (has_issued(record) && !layout_equal(&record->layout, layout))
 		retire(record, &record->layout, allocate);
-	record->layout = *layout;
-
 	while ((other = table_conflict(rows, layout, record)) != NULL)
-	{
 		retire(record, other, allocate);
-		changed = true;
-	}
-	return changed;
 }
 
 bool

@@ -28,9 +28,9 @@ extern const Layout *layout_history_conflict(const Record *record,
 											 LeaseRows rows, const Holder *self,
 											 const Layout *layout);
 
-/* Puts the layout in the record, past any conflict.  True if that is news. */
-extern bool layout_history_adopt(Record *record, LeaseRows rows,
-								 const Layout *layout, Allocator allocate);
+/* Retires the earlier layouts that stand against this one. */
+extern void layout_history_accept(Record *record, LeaseRows rows,
+								  const Layout *layout, Allocator allocate);
 
 /* Gives the term for a new row.  False if the table needs one to be current. */
 extern bool layout_history_term(LeaseRows rows, const Layout *layout,

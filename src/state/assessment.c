@@ -25,6 +25,8 @@ assess(const ServerState *state, LeaseRows rows, Command command,
 					  .layout = settings->layout,
 					  .self = identity_of_server(),
 					  .rows = rows,
+					  .max_lead_ms = settings->max_clock_lead_us / 1000,
+					  .used_machine_id = state->generator.machine_id,
 					  .used_until_ms = rule_used_until_ms(&state->generator),
 					  .now_ms = clock_wall_us() / 1000,
 					  .allocate = palloc0},
@@ -32,12 +34,6 @@ assess(const ServerState *state, LeaseRows rows, Command command,
 	Situation *situation = &result.situation;
 	Horizon *current = record_horizon(&result.record, result.record.machine_id);
 	Horizon on_disk = current ? *current : (Horizon){0};
-	Horizon *in_use =
-		record_horizon(&result.record, state->generator.machine_id);
-
-	/* Memory knows exactly how far IDs went, which saves waiting out a lead. */
-	if (in_use != NULL && situation->used_until_ms != 0)
-		in_use->until_ms = situation->used_until_ms;
 
 	random_fill(&situation->random, sizeof(situation->random));
 	result.decision = decide(situation, &result.record);

@@ -58,7 +58,7 @@ dry_run(Forecast *forecast)
 						  &request, &forecast->step);
 
 	if (forecast->step.verdict != VERDICT_ISSUE || forecast->step.horizon_due)
-		state_file_check_writable(state->write_sqlstate);
+		state_file_check_writable(state);
 }
 
 Forecast *

@@ -24,16 +24,16 @@ static MemoryContext check_context;
 
 /* Even a commit is believed only once the row has been seen committed. */
 static void
-doubt_uncommitted_row(void)
+doubt_pending_row(void)
 {
-	if (last_lease_check.row == ROW_UNCOMMITTED)
+	if (last_lease_check.row == ROW_PENDING)
 		last_lease_check.row = ROW_MISSING;
 }
 
 static void
 on_transaction_event(XactEvent event, void *arg)
 {
-	doubt_uncommitted_row();
+	doubt_pending_row();
 }
 
 static void
@@ -41,7 +41,7 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId self,
 						SubTransactionId parent, void *arg)
 {
 	if (event == SUBXACT_EVENT_ABORT_SUB)
-		doubt_uncommitted_row();
+		doubt_pending_row();
 }
 
 void
@@ -113,11 +113,11 @@ static RowState
 ensure_rows(const LeaseTable *table, const Assessment *assessment)
 {
 	if (assessment->decision.new_rows.count == 0)
-		return table->has_uncommitted_rows ? ROW_UNCOMMITTED : ROW_COMMITTED;
+		return table->has_uncommitted_rows ? ROW_PENDING : ROW_COMMITTED;
 	if (!lease_table_writable())
 		return ROW_MISSING;
 	lease_table_append(&assessment->situation, &assessment->decision);
-	return ROW_UNCOMMITTED;
+	return ROW_PENDING;
 }
 
 /*
@@ -146,8 +146,7 @@ settle(Command command, int32 named_machine_id)
 
 		if (assessment_calls_for_change(&assessment, &state))
 		{
-			if (change_window(&assessment.situation, generation) &&
-				command == COMMAND_SWITCH)
+			if (change_window(&assessment.situation, generation))
 				command = COMMAND_CHECK;
 		}
 		else if (shared_generation() == generation)

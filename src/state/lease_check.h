@@ -12,8 +12,8 @@
 typedef enum RowState
 {
 	ROW_COMMITTED,
-	ROW_UNCOMMITTED,
-	ROW_MISSING /* rolled back, or the transaction could not write */
+	ROW_PENDING, /* this transaction has done what it can */
+	ROW_MISSING	 /* rolled back, or the transaction could not write */
 } RowState;
 
 /* What this backend last found in order. */

@@ -126,6 +126,17 @@ open_table(Oid oid, LOCKMODE lock)
 	return table;
 }
 
+/* Returns NULL if it would have to wait for the lock. */
+static Relation
+try_open_table(LOCKMODE lock)
+{
+	Oid oid = find_table();
+
+	if (OidIsValid(oid) && !ConditionalLockRelationOid(oid, lock))
+		return NULL;
+	return open_table(oid, NoLock);
+}
+
 static LeaseRow
 row_from_tuple(HeapTuple tuple, TupleDesc descriptor)
 {
@@ -191,14 +202,13 @@ lease_table_read(void)
 }
 
 bool
-lease_table_try_read(LeaseTable *table)
+lease_table_try_read(LeaseTable *result)
 {
-	Oid oid = find_table();
+	Relation table = try_open_table(AccessShareLock);
 
-	if (OidIsValid(oid) && !ConditionalLockRelationOid(oid, AccessShareLock))
-		return false;
-	*table = read_and_close(open_table(oid, NoLock));
-	return true;
+	if (table != NULL)
+		*result = read_and_close(table);
+	return table != NULL;
 }
 
 static Datum
@@ -213,9 +223,16 @@ holder_to_datum(const Holder *holder)
 void
 lease_table_append(const Situation *situation, const Decision *decision)
 {
-	Relation table = open_table(find_table(), RowExclusiveLock);
+	Relation table = try_open_table(RowExclusiveLock);
 	Datum values[COLUMN_COUNT];
 	bool nulls[COLUMN_COUNT] = {false};
+
+	if (table == NULL)
+		return;
+	if (RelationGetIndexList(table) != NIL)
+		ereport(WARNING,
+				errmsg("indexes on idgen_leases are not kept up to date"),
+				errhint("Drop them."));
 
 	values[COLUMN_MACHINE_ID] = Int32GetDatum(decision->machine_id);
 	values[COLUMN_HOLDER] = holder_to_datum(&situation->self);

@@ -30,9 +30,9 @@ extern bool lease_table_exists(void);
 extern LeaseTable lease_table_read(void);
 
 /* Like lease_table_read(), but returns false if that would have to wait. */
-extern bool lease_table_try_read(LeaseTable *table);
+extern bool lease_table_try_read(LeaseTable *result);
 
-/* Adds the rows that a decision calls for, in the caller's transaction. */
+/* Adds a decision's rows in the caller's transaction, unless it must wait. */
 extern void lease_table_append(const Situation *situation,
 							   const Decision *decision);
 

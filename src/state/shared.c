@@ -22,9 +22,6 @@
 
 #define FILE_LOCK_POLL_US 500
 
-/* By then the postmaster has signalled every backend about a reload. */
-#define RELOAD_SPREAD_US USECS_PER_SEC
-
 #define HINT_RESTART                                                           \
 	"Restart the server: another version of the idgen library has run since "  \
 	"it started."
@@ -126,45 +123,60 @@ advance_generation(void)
 }
 
 /*
- * Backends see a reload at different moments, and the later one wins.  But
- * reload times come from the wall clock, and after a step back the newest looks
- * old.  A client backend with no reload pending is up to date whatever its
- * time says, unless the signal is still on its way.
+ * Settings are dated by the wall clock.  So that a reload after a step back
+ * still counts as the later one, no date lies in the future, and the published
+ * ones move back with the clock.
  */
-static bool
-supersedes_published(TimestampTz loaded_at)
+static void
+align_dates(DatedSettings *offered)
 {
-	if (shared_generation() == NO_GENERATION)
-		return true;
-	if (ConfigReloadPending)
-		return false;
-	if (loaded_at > idgen_shared->settings_loaded_at)
-		return true;
-	return MyBackendType == B_BACKEND &&
-		   (idgen_shared->settings_loaded_at > GetCurrentTimestamp() ||
-			clock_monotonic_us() - idgen_shared->settings_published_us >
-				RELOAD_SPREAD_US);
+	TimestampTz now = GetCurrentTimestamp();
+	int64 offset_us = now - clock_monotonic_us();
+	int64 step_back_us =
+		Max(idgen_shared->wall_minus_monotonic_us - offset_us, 0);
+	TimestampTz *published = idgen_shared->published.as_of;
+
+	idgen_shared->wall_minus_monotonic_us = offset_us;
+	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
+	{
+		offered->as_of[i] = Min(offered->as_of[i], now);
+		if (!TIMESTAMP_IS_NOBEGIN(published[i]))
+			published[i] -= step_back_us;
+	}
 }
 
+/* Backends see a reload at different moments; the latest knowledge wins. */
 static void
 offer_settings(void)
 {
-	ServerSettings settings;
-	TimestampTz loaded_at = settings_read(&settings);
+	DatedSettings ours;
+	const char *lost = settings_read(&ours);
+	bool changed;
+
+	if (lost != NULL && shared_generation() == NO_GENERATION)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("cannot tell the server's value of %s", lost),
+				errdetail("This session was given an invalid value, or one "
+						  "from a source that may not set it."),
+				errhint("Give it a valid value in the configuration file "
+						"and reload, or remove it from PGOPTIONS, ALTER "
+						"ROLE or ALTER DATABASE and reconnect."));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	if (supersedes_published(loaded_at))
+	align_dates(&ours);
+	changed = shared_generation() == NO_GENERATION;
+	if (changed)
+		idgen_shared->published = ours;
+	else if (!ConfigReloadPending)
+		changed = settings_update(&idgen_shared->published, &ours);
+	if (changed)
 	{
-		idgen_shared->settings_loaded_at = loaded_at;
-		if (shared_generation() == NO_GENERATION ||
-			!settings_equal(&settings, &idgen_shared->state.settings))
-		{
-			idgen_shared->state.settings = settings;
-			idgen_shared->settings_published_us = clock_monotonic_us();
-			advance_generation();
-		}
+		idgen_shared->state.settings = idgen_shared->published.values;
+		advance_generation();
 	}
 	LWLockRelease(&idgen_shared->lock);
+
+	offered_reload_time = PgReloadTime;
 }
 
 uint64
@@ -172,21 +184,7 @@ shared_snapshot(ServerState *state)
 {
 	shared_attach();
 	if (!shared_knows_our_settings())
-	{
-		const char *lost = settings_lost();
-
-		if (lost == NULL)
-			offer_settings();
-		else if (shared_generation() == NO_GENERATION)
-			ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-					errmsg("cannot tell the server's value of %s", lost),
-					errdetail("This session was given an invalid value, or one "
-							  "from a source that may not set it."),
-					errhint("Give it a valid value in the configuration file "
-							"and reload, or remove it from PGOPTIONS, ALTER "
-							"ROLE or ALTER DATABASE and reconnect."));
-		offered_reload_time = PgReloadTime;
-	}
+		offer_settings();
 	return shared_copy(state);
 }
 

@@ -22,7 +22,10 @@ typedef struct ServerState
 	bool window_open;
 	ClockWatch clock;
 	ServerSettings settings;
-	int write_sqlstate; /* if the last write of the state file failed, or 0 */
+
+	/* If the last write of the state file failed: how, and when (monotonic). */
+	int write_sqlstate;
+	int64 write_failed_us;
 } ServerState;
 
 typedef struct Shared
@@ -40,9 +43,9 @@ typedef struct Shared
 	pg_atomic_uint64 generation;
 	ServerState state;
 
-	/* When the settings were loaded, and published.  Under "lock". */
-	TimestampTz settings_loaded_at;
-	int64 settings_published_us;
+	/* The source of state.settings, dated by this clock.  Under "lock". */
+	DatedSettings published;
+	int64 wall_minus_monotonic_us;
 
 	/* For writing the state file and changing the window.  Comes first. */
 	LWLock file_lock;

@@ -15,22 +15,24 @@
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
+#include "base/clock.h"
 #include "base/errors.h"
-#include "state/shared.h"
 #include "state/state_file.h"
 
 #define STATE_DIRECTORY "idgen"
 #define STATE_FILE		STATE_DIRECTORY "/state"
 #define STATE_TEMP_FILE STATE_FILE ".tmp"
 
+/* Not for ever: a health check that sees a fault sends no call to clear it. */
+#define FAILURE_MEMORY_US (5 * USECS_PER_SEC)
+
 #define HINT_STORAGE                                                           \
 	"Check the free space, permissions and health of the folder \"idgen\" in " \
 	"the data directory. IDs flow again as soon as it works."
 
-#define HINT_REMOVE                                                            \
-	"emove the file from the data directory; do not put back an older copy. "  \
+#define HINT_AFTER_REMOVAL                                                     \
 	"An automatic server then takes a new machine ID, and a pinned one needs " \
-	"a new pin or idgen_take_over()."
+	"a new pin or idgen_take_over(). Do not put back an older copy."
 
 /* Returns 0 or an errno.  A file too large to be ours reads as empty. */
 static int
@@ -81,13 +83,15 @@ state_file_read(const Layout *layout)
 				errdetail("This version of idgen reads format %d.",
 						  RECORD_FORMAT_VERSION),
 				errhint("Install the version of idgen that wrote it. Failing "
-						"that, r" HINT_REMOVE));
+						"that, remove the file from the data "
+						"directory. " HINT_AFTER_REMOVAL));
 	if (status != RECORD_OK)
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 				errmsg("state file \"%s\" is damaged", STATE_FILE),
 				errdetail("Without it, idgen cannot tell which IDs have been "
 						  "issued."),
-				errhint("R" HINT_REMOVE));
+				errhint("Remove the file from the data "
+						"directory. " HINT_AFTER_REMOVAL));
 	return record;
 }
 
@@ -147,6 +151,7 @@ note_write_result(int sqlstate)
 {
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
 	idgen_shared->state.write_sqlstate = sqlstate;
+	idgen_shared->state.write_failed_us = clock_monotonic_us();
 	LWLockRelease(&idgen_shared->lock);
 }
 
@@ -177,7 +182,7 @@ state_file_write(const Record *record)
 }
 
 void
-state_file_check_writable(int last_write_sqlstate)
+state_file_check_writable(const ServerState *state)
 {
 	const char *const paths[] = {STATE_DIRECTORY, STATE_FILE, STATE_TEMP_FILE};
 
@@ -188,9 +193,10 @@ state_file_check_writable(int last_write_sqlstate)
 	}
 
 	/* Whether anything but permissions has been mended, only a write shows. */
-	if (last_write_sqlstate != 0 &&
-		last_write_sqlstate != ERRCODE_INSUFFICIENT_PRIVILEGE)
-		ereport(ERROR, errcode(last_write_sqlstate),
+	if (state->write_sqlstate != 0 &&
+		state->write_sqlstate != ERRCODE_INSUFFICIENT_PRIVILEGE &&
+		clock_monotonic_us() - state->write_failed_us < FAILURE_MEMORY_US)
+		ereport(ERROR, errcode(state->write_sqlstate),
 				errmsg("the last write of \"%s\" failed", STATE_FILE),
 				errdetail("The server log has the cause, and the next call "
 						  "tries again."),

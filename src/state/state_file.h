@@ -6,6 +6,7 @@
 #define IDGEN_STATE_FILE_H
 
 #include "core/record.h"
+#include "state/shared.h"
 
 /* Gives a blank record with this layout if there is no file.  Takes no lock. */
 extern Record state_file_read(const Layout *layout);
@@ -17,6 +18,6 @@ extern Record state_file_peek(const Layout *layout);
 extern void state_file_write(const Record *record);
 
 /* Raises the error that a write would, as far as that can be foreseen. */
-extern void state_file_check_writable(int last_write_sqlstate);
+extern void state_file_check_writable(const ServerState *state);
 
 #endif
