@@ -25,7 +25,10 @@ SQL_FUNCTION(snowflake_next);
 Datum
 snowflake_next(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_INT64(generator_take(1).first_id);
+	Run run;
+
+	generator_take(1, &run);
+	PG_RETURN_INT64(run.first_id);
 }
 
 SQL_FUNCTION(snowflake_after);
@@ -73,7 +76,7 @@ snowflake_batch(PG_FUNCTION_ARGS)
 	if (batch->remaining == 0)
 		SRF_RETURN_DONE(call);
 	if (batch->run.count == 0)
-		batch->run = generator_take(Min(batch->remaining, BATCH_RUN_LENGTH));
+		generator_take(Min(batch->remaining, BATCH_RUN_LENGTH), &batch->run);
 
 	id = batch->run.first_id;
 	batch->remaining--;

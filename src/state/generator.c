@@ -173,26 +173,25 @@ take_slowly(int64 count, int64 after_id)
 	return run;
 }
 
-Run
-generator_take(int64 max_count)
+void
+generator_take(int64 max_count, Run *run)
 {
 	if (likely(lease_check_is_current()))
 	{
 		ServerState *state = &idgen_shared->state;
 		int64 now_us = clock_wall_us();
-		Run run;
 		bool taken;
 
 		LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
 		taken = shared_generation() == last_lease_check.generation &&
 				rule_stay_in_tick(&state->generator, now_us,
 								  state->settings.max_clock_lead_us, max_count,
-								  &run);
+								  run);
 		LWLockRelease(&idgen_shared->lock);
 		if (likely(taken))
-			return run;
+			return;
 	}
-	return take_slowly(max_count, NO_ID);
+	*run = take_slowly(max_count, NO_ID);
 }
 
 int64
