@@ -1,0 +1,25 @@
+SET client_min_messages = warning;
+CREATE EXTENSION IF NOT EXISTS idgen;
+
+CREATE TEMP VIEW members AS
+SELECT classid, objid FROM pg_depend
+WHERE refobjid = (SELECT oid FROM pg_extension WHERE extname = 'idgen') AND deptype = 'e';
+
+-- Every object and column has a comment, but for implied array and row types.
+SELECT pg_describe_object(classid, objid, 0) AS uncommented FROM members
+WHERE NOT EXISTS (SELECT FROM pg_description WHERE (classoid, objoid, objsubid) = (classid, objid, 0))
+  AND objid NOT IN (SELECT oid FROM pg_type WHERE typelem <> 0 OR typrelid <> 0)
+UNION ALL
+SELECT pg_describe_object(classid, objid, attnum) FROM members JOIN pg_attribute ON attrelid = objid
+WHERE attnum > 0 AND col_description(attrelid, attnum) IS NULL;
+
+\pset format unaligned
+SELECT proname || '(' || pg_get_function_identity_arguments(oid) || ')' AS function,
+       provolatile AS volatility, proparallel AS parallel,
+       has_function_privilege('public', oid, 'EXECUTE') AS public
+FROM members JOIN pg_proc ON oid = objid
+WHERE proname NOT LIKE 'snowflake\_layout\_%'
+ORDER BY proname COLLATE "C", pronargs;
+
+LOAD 'idgen';
+SELECT name, boot_val, unit, context FROM pg_settings WHERE name LIKE 'idgen.%' ORDER BY name COLLATE "C";

@@ -1,0 +1,76 @@
+# A session whose settings are not the server's must not speak for the server.
+use strict;
+use warnings;
+
+use IdgenNode;
+use Test::More;
+
+my $node = IdgenNode->create('main', conf => 'idgen.machine_id = 5');
+my $draw = 'SELECT machine_id FROM snowflake_decode(snowflake_next())';
+
+sub add_to_file_and_reload
+{
+	$node->append_conf('postgresql.conf', $_) for @_;
+	return $node->reload_and_wait;
+}
+
+{
+	local $ENV{PGOPTIONS} = '-c idgen.machine_id=9';
+	$node->refuses('55000', qr/server's value of idgen.machine_id/, 'PGOPTIONS');
+}
+
+is( $node->sql(
+		q{
+	CREATE TABLE source WITH (parallel_workers = 1) AS SELECT 1 AS n;
+	CREATE FUNCTION wrapped() RETURNS bigint LANGUAGE plpgsql PARALLEL SAFE
+		AS 'BEGIN RETURN snowflake_next(); END';
+	SET parallel_setup_cost = 0;
+	SET parallel_tuple_cost = 0;
+	SELECT wrapped() >> 12 & 1023 FROM source}),
+	5,
+	'the library can first be loaded inside a parallel query');
+
+is($node->sql("SET idgen.machine_id = 9; $draw"), 5, 'SET has no effect');
+for my $value (9, '')
+{
+	$node->reload_and_wait;
+	local $ENV{PGOPTIONS} = "-c idgen.machine_id=$value";
+	is($node->next_machine_id, 5, "PGOPTIONS '$value' gets the server's value");
+}
+
+# An idle session reads the file only when it wakes, and so can miss a value.
+my $idle = $node->background_psql('postgres');
+$idle->query_safe("LOAD 'idgen'");
+add_to_file_and_reload('idgen.machine_id = 7');
+is($node->next_machine_id, 7, 'a new pin');
+add_to_file_and_reload("idgen.machine_id = '8x'");
+is($idle->query($draw), 7, 'an invalid value does not bring back an old one');
+is($node->next_machine_id, 7, 'nor does it drop the pin');
+
+add_to_file_and_reload('idgen.machine_id = -1', 'idgen.region = 9');
+is($node->next_machine_id >> 5, 9, 'a region');
+add_to_file_and_reload('idgen.region = nine');
+is($idle->query('SELECT free_machine_ids FROM idgen_status'),
+	31, 'an invalid value does not bring back the default');
+add_to_file_and_reload('idgen.region = -1');
+$idle->quit;
+
+add_to_file_and_reload('idgen.machine_id = 3', 'idgen.sequence_start = rand');
+is($node->next_machine_id, 3, 'one invalid setting does not hide another');
+
+# With nothing in shared memory to fall back on, it is an error until mended.
+$node->restart;
+$idle = $node->background_psql('postgres', on_error_stop => 0);
+is($idle->query("$draw;\n\\echo :SQLSTATE"), '55000', 'invalid from the start');
+add_to_file_and_reload('idgen.sequence_start = zero');
+is($idle->query($draw), 3, 'a reload mends that session too');
+$idle->quit;
+
+$idle = $node->background_psql('postgres');
+add_to_file_and_reload('idgen.machine_id = 4');
+is($node->next_machine_id, 4, 'another new pin');
+$node->append_conf('postgresql.conf', 'no_such_setting = 1');
+is($idle->query($draw), 4, 'a session that could not reload follows the server');
+$idle->quit;
+
+done_testing();

@@ -1,0 +1,367 @@
+/*
+ * decision_test.c
+ *	  The decision table, on model servers and databases.
+ */
+#include "check.h"
+#include "core/decision.h"
+
+#define NOW_MS INT64_C(1800000000000)
+
+static const Holder original = {1, 10, 100};
+static const Holder new_timeline = {2, 10, 100};
+static const Holder new_container = {3, 10, 300};
+static const Holder reseeded_container = {4, 40, 300};
+static const Holder copy = {5, 50, 500};
+static const Holder second_copy = {6, 60, 600};
+
+typedef struct Database
+{
+	LeaseRow rows[16];
+	int count;
+} Database;
+
+typedef struct Server
+{
+	Situation settings;
+	Record file;
+} Server;
+
+static Server
+new_server(Holder self, int32_t pin, const char *layout)
+{
+	Server server = {.settings = {.named_machine_id = NO_MACHINE_ID,
+								  .pin = pin,
+								  .region = ANY_REGION,
+								  .layout = layout_of(layout),
+								  .self = self,
+								  .now_ms = NOW_MS,
+								  .allocate = test_allocate}};
+
+	server.file = record_blank(&server.settings.layout);
+	return server;
+}
+
+static Record
+reread(const Record *record)
+{
+	uint8_t *bytes = test_allocate(record_size(record));
+	Record result = {0};
+
+	record_encode(record, bytes);
+	CHECK_EQUAL(
+		record_decode(bytes, record_size(record), &result, test_allocate),
+		RECORD_OK);
+	return result;
+}
+
+static Server
+copy_of(const Server *server, Holder self)
+{
+	Server result = *server;
+
+	result.settings.self = self;
+	return result;
+}
+
+static Decision
+decide_once(Server *server, Database *database, Command command)
+{
+	Situation situation = server->settings;
+	Record record = reread(&server->file);
+	Decision decision;
+
+	situation.command = command;
+	situation.rows = (LeaseRows){database->rows, database->count};
+	decision = decide(&situation, &record);
+	if (decision.record_changed)
+		server->file = record;
+	for (int i = 0; i < decision.new_rows.count; i++)
+		database->rows[database->count++] =
+			(LeaseRow){decision.new_rows.items[i], situation.layout,
+					   decision.layout_term, NULL};
+	return decision;
+}
+
+/* Acts as a backend does, and checks that it would then come to rest. */
+static Decision
+run(Server *server, Database *database, Command command)
+{
+	Decision decision = decide_once(server, database, command);
+	Decision again;
+
+	server->settings.named_machine_id = NO_MACHINE_ID;
+	if (!decision_granted(&decision))
+		return decision;
+
+	again = decide_once(server, database, COMMAND_CHECK);
+	CHECK_EQUAL(again.outcome, OUTCOME_KEPT);
+	CHECK_EQUAL(again.machine_id, decision.machine_id);
+	CHECK_EQUAL(again.floor_ms, decision.floor_ms);
+	CHECK_EQUAL(again.new_rows.count, 0);
+	CHECK(!decide_once(server, database, COMMAND_CHECK).record_changed);
+	return decision;
+}
+
+static Decision
+check(Server *server, Database *database)
+{
+	return run(server, database, COMMAND_CHECK);
+}
+
+static void
+issue_until(Server *server, int64_t until_ms)
+{
+	server->file = reread(&server->file);
+	record_horizon(&server->file, server->file.machine_id)->until_ms = until_ms;
+}
+
+static void
+every_line_of_the_table(int32_t pin)
+{
+	const struct
+	{
+		Holder self;
+		bool has_file;
+		bool has_table;
+		Outcome pinned;
+	} lines[] = {{original, true, true, OUTCOME_KEPT},
+				 {original, true, false, OUTCOME_KEPT},
+				 {original, false, true, OUTCOME_HORIZON_LOST},
+				 {new_timeline, true, true, OUTCOME_KEPT_IN_PLACE},
+				 {new_timeline, false, true, OUTCOME_KEPT_IN_PLACE},
+				 {new_container, true, false, OUTCOME_KEPT_IN_PLACE},
+				 {copy, true, true, OUTCOME_HELD_BY_STRANGER},
+				 {copy, true, false, OUTCOME_HELD_BY_STRANGER},
+				 {copy, false, true, OUTCOME_HELD_BY_STRANGER}};
+	Server first = new_server(original, pin, "default");
+	Database table = {0};
+	Decision taken = check(&first, &table);
+
+	CHECK_EQUAL(taken.outcome, pin < 0 ? OUTCOME_PICKED : OUTCOME_TAKEN);
+	issue_until(&first, NOW_MS + 9000);
+
+	for (size_t i = 0; i < COUNT_OF(lines); i++)
+	{
+		Server server = lines[i].has_file
+							? copy_of(&first, lines[i].self)
+							: new_server(lines[i].self, pin, "default");
+		Database database = lines[i].has_table ? table : (Database){0};
+		Decision decision = check(&server, &database);
+		bool keeps = pin >= 0 || lines[i].pinned == OUTCOME_KEPT;
+
+		CHECK_EQUAL(decision.outcome, keeps ? lines[i].pinned : OUTCOME_PICKED);
+		CHECK_EQUAL(decision.machine_id == taken.machine_id, keeps);
+		if (decision_granted(&decision))
+			CHECK_EQUAL(decision.floor_ms,
+						keeps && lines[i].has_file ? NOW_MS + 9000 : 0);
+		else
+			CHECK_EQUAL(run(&server, &database, COMMAND_TAKE_OVER).outcome,
+						OUTCOME_TAKEN_OVER);
+	}
+}
+
+static void
+a_take_over_covers_every_database_until_taken_back(void)
+{
+	Server primary = new_server(original, 7, "default");
+	Database one = {0};
+	Database two = {0};
+	Database dump;
+	Server promoted;
+
+	check(&primary, &one);
+	check(&primary, &two);
+	promoted = copy_of(&primary, copy);
+	run(&promoted, &one, COMMAND_TAKE_OVER);
+	CHECK_EQUAL(one.count, 2);
+	CHECK_EQUAL(check(&promoted, &two).outcome, OUTCOME_KEPT);
+
+	/* One database's evidence stops the server in all of them. */
+	dump = one;
+	CHECK_EQUAL(check(&primary, &dump).outcome, OUTCOME_HELD_BY_STRANGER);
+	CHECK_EQUAL(check(&primary, &(Database){0}).outcome,
+				OUTCOME_HELD_BY_STRANGER);
+
+	run(&primary, &dump, COMMAND_TAKE_OVER);
+	CHECK_EQUAL(check(&promoted, &dump).outcome, OUTCOME_HELD_BY_STRANGER);
+}
+
+static void
+a_pin_follows_a_chain_of_changes(void)
+{
+	const Holder chain[] = {new_container, original, new_container,
+							reseeded_container};
+	Server server = new_server(original, 7, "default");
+	Database database = {0};
+
+	check(&server, &database);
+	for (size_t i = 0; i < COUNT_OF(chain); i++)
+	{
+		server.settings.self = chain[i];
+		CHECK_EQUAL(check(&server, &database).outcome, OUTCOME_KEPT_IN_PLACE);
+	}
+}
+
+static void
+a_finite_lease_is_a_stranger_then_a_floor(void)
+{
+	Server server = new_server(original, 7, "default");
+	Database database = {
+		{{{7, 0, copy, {0}, NOW_MS + 1}, server.settings.layout, 0, NULL}}, 1};
+
+	CHECK_EQUAL(check(&server, &database).outcome, OUTCOME_HELD_BY_STRANGER);
+	server.settings.now_ms++;
+	CHECK_EQUAL(check(&server, &database).floor_ms, NOW_MS + 1);
+}
+
+static void
+picks_are_free_and_in_the_region(void)
+{
+	for (uint32_t random = 0; random < 4; random++)
+	{
+		Server server =
+			new_server(original, NO_MACHINE_ID, "machine=3 region=1");
+		Database database = {
+			{{{5, 0, copy, {0}, FOREVER_MS}, server.settings.layout, 0, NULL}},
+			1};
+
+		server.settings.random = random;
+		server.settings.region = 1;
+		CHECK_EQUAL(check(&server, &database).machine_id, random % 2 ? 6 : 4);
+		server.settings.region = 0;
+		CHECK_EQUAL(check(&server, &database).machine_id, random);
+		server.settings.region = 2;
+		CHECK_EQUAL(check(&server, &database).outcome,
+					OUTCOME_REGION_OUT_OF_RANGE);
+	}
+}
+
+static void
+only_its_own_directory_reuses_a_machine_id(void)
+{
+	Server server = new_server(original, NO_MACHINE_ID, "machine=2");
+	Database database = {0};
+	Server stranger;
+	Decision decision;
+
+	for (int i = 0; i < 3; i++)
+	{
+		CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).machine_id, i);
+		issue_until(&server, NOW_MS + 50 - i);
+	}
+
+	stranger = copy_of(&server, second_copy);
+	server.settings.self = new_container;
+	decision = check(&server, &database);
+	CHECK_EQUAL(decision.machine_id, 1);
+	CHECK_EQUAL(decision.floor_ms, NOW_MS + 49);
+
+	CHECK_EQUAL(check(&stranger, &database).outcome, OUTCOME_NONE_FREE);
+	stranger.settings.named_machine_id = 3;
+	CHECK_EQUAL(run(&stranger, &database, COMMAND_TAKE_OVER).outcome,
+				OUTCOME_NAMED_OUT_OF_RANGE);
+	stranger.settings.named_machine_id = 1;
+	CHECK_EQUAL(run(&stranger, &database, COMMAND_TAKE_OVER).machine_id, 1);
+}
+
+static void
+only_a_switch_goes_below_the_last_id(void)
+{
+	const int64_t leapt_ms = NOW_MS + 1000000;
+	Server server = new_server(original, 7, "default");
+	Database database = {0};
+
+	check(&server, &database);
+	issue_until(&server, leapt_ms);
+	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).outcome,
+				OUTCOME_PIN_UNCHANGED);
+
+	server.settings.pin = 8;
+	CHECK_EQUAL(check(&server, &database).floor_ms, leapt_ms);
+	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).floor_ms, NOW_MS + 1);
+
+	server.settings.pin = 7;
+	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).floor_ms, leapt_ms);
+}
+
+static void
+a_changed_server_keeps_the_order_if_that_is_cheap(void)
+{
+	Server server = new_server(original, NO_MACHINE_ID, "default");
+	Server moved;
+
+	server.settings.max_lead_ms = 10000;
+	check(&server, &(Database){0});
+	issue_until(&server, NOW_MS + 12000);
+	moved = copy_of(&server, new_container);
+	CHECK_EQUAL(check(&moved, &(Database){0}).floor_ms, NOW_MS + 12000);
+	moved = copy_of(&server, copy);
+	CHECK_EQUAL(check(&moved, &(Database){0}).floor_ms, 0);
+}
+
+static void
+memory_stands_in_for_a_lost_file(void)
+{
+	Server server = new_server(original, 7, "default");
+	Database database = {0};
+
+	check(&server, &database);
+	server.file = record_blank(&server.settings.layout);
+	server.settings.used_machine_id = 7;
+	server.settings.used_until_ms = NOW_MS + 5000;
+	run(&server, &database, COMMAND_TAKE_OVER);
+
+	server.settings.used_until_ms = 0;
+	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).outcome,
+				OUTCOME_PIN_UNCHANGED);
+	CHECK_EQUAL(check(&server, &database).floor_ms, NOW_MS + 5000);
+}
+
+static void
+a_new_layout_needs_consent_once(void)
+{
+	Server server = new_server(original, 7, "default");
+	Server restored = new_server(second_copy, 8, "default");
+	Server standby;
+	Database one = {0};
+	Database two = {0};
+	Database newer = {0};
+
+	check(&server, &one);
+	check(&server, &two);
+	issue_until(&server, NOW_MS);
+	server.settings.layout = layout_of("twitter");
+	standby = copy_of(&server, copy);
+	standby.settings.pin = 9;
+
+	CHECK_EQUAL(check(&server, &(Database){0}).outcome,
+				OUTCOME_LAYOUT_CONFLICT);
+	CHECK_EQUAL(check(&standby, &one).outcome, OUTCOME_LAYOUT_CONFLICT);
+	CHECK_EQUAL(run(&server, &one, COMMAND_ACCEPT_LAYOUT).floor_ms, NOW_MS);
+	CHECK_EQUAL(check(&server, &two).outcome, OUTCOME_KEPT);
+
+	/* A database made since has no row of the layout in the standby's file. */
+	check(&server, &newer);
+	CHECK_EQUAL(check(&standby, &newer).outcome, OUTCOME_TAKEN);
+	CHECK_EQUAL(check(&standby, &one).outcome, OUTCOME_KEPT);
+	CHECK_EQUAL(check(&restored, &two).outcome, OUTCOME_LAYOUT_CONFLICT);
+
+	server.settings.layout = layout_of("default");
+	CHECK_EQUAL(check(&server, &one).outcome, OUTCOME_LAYOUT_CONFLICT);
+}
+
+void
+test_decision(void)
+{
+	every_line_of_the_table(NO_MACHINE_ID);
+	every_line_of_the_table(7);
+	a_take_over_covers_every_database_until_taken_back();
+	a_pin_follows_a_chain_of_changes();
+	a_finite_lease_is_a_stranger_then_a_floor();
+	picks_are_free_and_in_the_region();
+	only_its_own_directory_reuses_a_machine_id();
+	only_a_switch_goes_below_the_last_id();
+	a_changed_server_keeps_the_order_if_that_is_cheap();
+	memory_stands_in_for_a_lost_file();
+	a_new_layout_needs_consent_once();
+}

@@ -1,0 +1,73 @@
+/*
+ * main.c
+ *	  Runs the unit tests and counts their checks.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "check.h"
+#include "core/layout_text.h"
+
+static int passed;
+static int failed;
+
+/* One malloc each, so that the sanitizer sees every overrun. */
+static void *allocations[1 << 20];
+static size_t allocation_count;
+
+void *
+test_allocate(size_t size)
+{
+	void *memory = calloc(1, size);
+
+	if (memory == NULL || allocation_count == COUNT_OF(allocations))
+		abort();
+	return allocations[allocation_count++] = memory;
+}
+
+void
+check_equal(const char *file, int line, const char *what, int64_t got,
+			int64_t want)
+{
+	*(got == want ? &passed : &failed) += 1;
+	if (got != want)
+		printf("%s:%d: %s is %lld, expected %lld\n", file, line, what,
+			   (long long) got, (long long) want);
+}
+
+void
+check_text(const char *file, int line, const char *got, const char *want)
+{
+	*(strcmp(got, want) == 0 ? &passed : &failed) += 1;
+	if (strcmp(got, want) != 0)
+		printf("%s:%d: got \"%s\", expected \"%s\"\n", file, line, got, want);
+}
+
+Layout
+layout_of(const char *text)
+{
+	Layout layout;
+	LayoutError error;
+
+	if (!layout_parse(text, &layout, &error))
+	{
+		printf("cannot parse \"%s\": %s\n", text, error.detail);
+		exit(1);
+	}
+	return layout;
+}
+
+int
+main(void)
+{
+	test_layout();
+	test_rule();
+	test_record();
+	test_decision();
+
+	while (allocation_count > 0)
+		free(allocations[--allocation_count]);
+	printf("%d passed, %d failed\n", passed, failed);
+	return failed > 0;
+}

@@ -1,0 +1,113 @@
+/*
+ * record_test.c
+ *	  The stored form of the state record, and the names of holders.
+ */
+#include "check.h"
+#include "core/record.h"
+
+static RecordStatus
+decode_copy(const uint8_t *bytes, size_t size, Record *record)
+{
+	return record_decode(memcpy(test_allocate(size), bytes, size), size, record,
+						 test_allocate);
+}
+
+static void
+a_record_is_read_whole_or_not_at_all(void)
+{
+	Horizon horizons[] = {{7, {1, 2, 3}, 1000}, {9, {4, 5, 6}, 0}};
+	Claim claims[] = {{7, 2, {1, 2, 3}, {4, 5, 6}, FOREVER_MS}};
+	Layout retired[] = {layout_of("sonyflake")};
+	Record record = {layout_of("twitter"), 7,		11, 12, horizons, 2,
+					 {claims, 1},		   retired, 1};
+	size_t size = record_size(&record);
+	uint8_t *bytes = test_allocate(size + 1);
+	uint8_t *again = test_allocate(size);
+	Record decoded = {0};
+	int accepted = 0;
+
+	record_encode(&record, bytes);
+	CHECK_EQUAL(size, 230);
+	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_OK);
+	CHECK_EQUAL(record_horizon(&decoded, 7)->until_ms, 1000);
+	CHECK_EQUAL(decoded.order_floor_ms, 11);
+	CHECK_EQUAL(decoded.claims.items[0].displaces.place, 6);
+	record_encode(&decoded, again);
+	CHECK_EQUAL(memcmp(bytes, again, size), 0);
+
+	for (size_t length = 0; length <= size + 1; length++)
+		accepted += decode_copy(bytes, length, &decoded) == RECORD_OK;
+	CHECK_EQUAL(accepted, 1);
+
+	for (size_t bit = 0; bit < size * 8; bit++)
+	{
+		bytes[bit / 8] ^= 1 << bit % 8;
+		accepted += decode_copy(bytes, size, &decoded) == RECORD_OK;
+		bytes[bit / 8] ^= 1 << bit % 8;
+	}
+	CHECK_EQUAL(accepted, 1);
+
+	bytes[11] = RECORD_FORMAT_VERSION + 1;
+	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_TOO_NEW);
+}
+
+static Kinship
+kinship(HolderFacts a, HolderFacts b)
+{
+	Holder first = holder_from_facts(&a);
+	Holder second = holder_from_facts(&b);
+
+	return holder_kinship(&first, &second);
+}
+
+static void
+holders_tell_changes_from_copies(void)
+{
+	const HolderFacts base = {1, 1, "host", "/data", 50, 900};
+	const HolderFacts no_birth = {1, 1, "host", "/data", 50, 0};
+	const struct
+	{
+		HolderFacts facts;
+		Kinship want;
+	} cases[] = {{{1, 1, "host", "/data", 50, 900}, KIN_SAME_SERVER},
+				 {{2, 1, "host", "/data", 50, 900}, KIN_SAME_PLACE},
+				 {{1, 2, "host", "/data", 50, 900}, KIN_SAME_PLACE},
+				 {{1, 1, "other", "/data", 50, 900}, KIN_SAME_PLACE},
+				 {{1, 1, "host", "/moved", 50, 900}, KIN_SAME_PLACE},
+				 {{1, 1, "host", "/data", 51, 901}, KIN_SAME_PLACE},
+				 {{1, 1, "host", "/copy", 51, 901}, KIN_STRANGER},
+				 {{1, 1, "other", "/data", 50, 901}, KIN_STRANGER}};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		CHECK_EQUAL(kinship(base, cases[i].facts), cases[i].want);
+	CHECK_EQUAL(kinship(no_birth, (HolderFacts){1, 1, "other", "/data", 50, 0}),
+				KIN_STRANGER);
+	CHECK_EQUAL(kinship(no_birth, (HolderFacts){1, 1, "host", "/moved", 50, 0}),
+				KIN_SAME_PLACE);
+}
+
+/* If this name changed, every pinned server would be a stranger to itself. */
+static void
+holder_names_are_stable(void)
+{
+	Holder holder =
+		holder_from_facts(&(HolderFacts){1, 1, "host", "/data", 50, 900});
+	Holder named = holder_from_text("some application");
+	Holder parsed;
+	char text[HOLDER_TEXT_SIZE];
+
+	holder_format(&holder, text);
+	CHECK_TEXT(text, "d18d447987e4536d-1a7355888cd36d52-88fbd96d5eb83993");
+	parsed = holder_from_text(text);
+	CHECK_EQUAL(memcmp(&parsed, &holder, sizeof(Holder)), 0);
+	CHECK(!holder_is_nobody(&named));
+	CHECK_EQUAL(holder_kinship(&holder, &named), KIN_STRANGER);
+}
+
+void
+test_record(void)
+{
+	a_record_is_read_whole_or_not_at_all();
+	holders_tell_changes_from_copies();
+	holder_names_are_stable();
+}

@@ -1,0 +1,221 @@
+/*
+ * rule_test.c
+ *	  The generator's rule and the clock watch, on a clock that we set.
+ */
+#include "check.h"
+#include "core/clock_watch.h"
+#include "core/rule.h"
+
+/* An ID reads as hexadecimal: tick, one digit of machine, one of sequence. */
+#define SMALL "epoch=0 time=20 machine=4 sequence=4"
+
+static Generator
+open_wide(const char *layout_text, int32_t machine_id)
+{
+	Generator generator = {0};
+	Layout layout = layout_of(layout_text);
+
+	rule_open(&generator, &layout, machine_id, 0);
+	generator.ceiling_tick = layout_last_tick(&layout) + 1;
+	return generator;
+}
+
+static Request
+at_us(int64_t now_us)
+{
+	return (Request){.count = 1,
+					 .after_id = NO_ID,
+					 .now_us = now_us,
+					 .flushed_tick = NO_TICK};
+}
+
+static Step
+step(Generator *generator, Request request)
+{
+	return rule_step(generator, &request);
+}
+
+static void
+a_full_tick_carries_and_is_waited_out(void)
+{
+	Generator generator = open_wide(SMALL, 5);
+	Request request = at_us(0x100 * 1000L + 250);
+	Step result;
+
+	request.count = 100;
+	result = step(&generator, request);
+	CHECK_EQUAL(result.run.first_id, 0x10050);
+	CHECK_EQUAL(result.run.count, 16);
+	CHECK_EQUAL(generator.last_id, 0x1005f);
+	CHECK_EQUAL(generator.full_ticks, 1);
+
+	result = step(&generator, request);
+	CHECK_EQUAL(result.verdict, VERDICT_WAIT);
+	CHECK_EQUAL(result.cause, CAUSE_FULL_TICK);
+	CHECK_EQUAL(result.wait_us, 750);
+
+	request.waited_us = 500000;
+	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_TOO_FAR_AHEAD);
+
+	request.max_lead_us = 750;
+	CHECK_EQUAL(step(&generator, request).run.first_id, 0x10150);
+	CHECK_EQUAL(generator.ids_issued, 32);
+}
+
+static void
+a_clock_behind_waits_up_to_the_limit(void)
+{
+	Generator generator = open_wide(SMALL, 5);
+	Request request = at_us(4000000);
+	int64_t first = step(&generator, at_us(5000000)).run.first_id;
+	Run run;
+
+	request.max_wait_us = 1000000;
+	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_WAIT);
+	CHECK_EQUAL(step(&generator, request).cause, CAUSE_CLOCK_BEHIND);
+	request.now_us--;
+	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_TOO_FAR_AHEAD);
+
+	CHECK(!rule_stay_in_tick(&generator, 4999999, 0, 1, &run));
+	CHECK(!rule_stay_in_tick(&generator, 5001000, 0, 1, &run));
+	CHECK(rule_stay_in_tick(&generator, 4999999, 1, 1, &run));
+	CHECK_EQUAL(generator.last_id, first + 1);
+}
+
+static void
+nothing_passes_the_horizon(void)
+{
+	Generator generator = open_wide(SMALL, 5);
+	Request slow_disk = at_us(9000000);
+
+	generator.ceiling_tick = 5000;
+	CHECK_EQUAL(step(&generator, at_us(5000000)).verdict, VERDICT_MOVE_HORIZON);
+	CHECK_EQUAL(rule_used_until_ms(&generator), 0);
+
+	generator.ceiling_tick = rule_ceiling_for(&generator, 5000);
+	CHECK_EQUAL(generator.ceiling_tick, 7000);
+	CHECK(!step(&generator, at_us(5999000)).horizon_due);
+	CHECK(step(&generator, at_us(6000000)).horizon_due);
+	CHECK_EQUAL(rule_used_until_ms(&generator), 6001);
+
+	CHECK_EQUAL(step(&generator, slow_disk).verdict, VERDICT_MOVE_HORIZON);
+	slow_disk.flushed_tick = 5000;
+	CHECK_EQUAL(step(&generator, slow_disk).run.first_id >> 8, 6999);
+}
+
+static void
+a_restart_waits_out_the_lead_for_free(void)
+{
+	Generator generator = {0};
+	Layout layout = layout_of(SMALL " tick=10ms");
+	Run run;
+
+	rule_open(&generator, &layout, 5, 7001);
+	CHECK(!rule_stay_in_tick(&generator, 0, 0, 1, &run));
+	CHECK_EQUAL(step(&generator, at_us(5000000)).cause, CAUSE_WINDOW_FLOOR);
+	CHECK_EQUAL(step(&generator, at_us(5000000)).wait_us, 2010000);
+	CHECK_EQUAL(step(&generator, at_us(4999999)).verdict,
+				VERDICT_TOO_FAR_AHEAD);
+
+	rule_open(&generator, &layout, 5, 7000);
+	CHECK_EQUAL(step(&generator, at_us(7000000)).verdict, VERDICT_MOVE_HORIZON);
+}
+
+static void
+the_ends_of_a_layout_are_errors(void)
+{
+	Generator generator =
+		open_wide("epoch=1000 time=4 machine=1 sequence=0", 1);
+	Request last_tick = at_us(1015000);
+
+	CHECK_EQUAL(step(&generator, at_us(999999)).verdict, VERDICT_BEFORE_EPOCH);
+	CHECK_EQUAL(step(&generator, last_tick).run.first_id, 31);
+	last_tick.max_lead_us = 5000;
+	CHECK_EQUAL(step(&generator, last_tick).verdict, VERDICT_LAYOUT_ENDED);
+	CHECK_EQUAL(step(&generator, at_us(1016000)).verdict, VERDICT_LAYOUT_ENDED);
+	CHECK_EQUAL(rule_ceiling_for(&generator, 15), 16);
+}
+
+/* Against a plain search, for every machine and sequence of a tick. */
+static void
+after_gives_the_least_greater_id(const char *layout_text)
+{
+	int wrong = 0;
+
+	for (int64_t given = 0x10000; given <= 0x100ff; given++)
+	{
+		Generator generator = open_wide(layout_text, 5);
+		Request request = at_us(0);
+		int64_t least = given + 1;
+
+		while (layout_split(&generator.layout, least).machine_id != 5)
+			least++;
+		request.after_id = given;
+		request.max_lead_us = 1000000;
+		wrong += step(&generator, request).run.first_id != least;
+	}
+	CHECK_EQUAL(wrong, 0);
+}
+
+static void
+after_a_far_id_changes_nothing(void)
+{
+	Generator generator = open_wide("epoch=0 time=61 machine=1 sequence=1", 0);
+	Request request = at_us(1000);
+
+	request.after_id = INT64_MAX;
+	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_TOO_FAR_AHEAD);
+	CHECK_EQUAL(step(&generator, request).cause, CAUSE_GIVEN_ID);
+	CHECK_EQUAL(step(&generator, at_us(1000)).run.first_id, 4);
+}
+
+static void
+only_a_fresh_tick_starts_at_random(void)
+{
+	Generator generator = open_wide(SMALL, 5);
+	Request request = at_us(0x100 * 1000L);
+
+	request.random_start = 0xabcdef0e;
+	CHECK_EQUAL(step(&generator, request).run.first_id, 0x1005e);
+	CHECK_EQUAL(step(&generator, request).run.first_id, 0x1005f);
+	request.now_us += 1000;
+	CHECK_EQUAL(step(&generator, request).run.first_id, 0x10150);
+	request.now_us += 1000;
+	CHECK_EQUAL(step(&generator, request).run.first_id, 0x1025e);
+}
+
+static void
+the_watch_tells_steps_from_idle_time(void)
+{
+	const int64_t s = 1000000;
+	ClockWatch watch = {0};
+
+	CHECK_EQUAL(clock_watch_observe(&watch, 9000 * s, 1 * s), 0);
+	CHECK_EQUAL(clock_watch_observe(&watch, 9500 * s, 501 * s), 0);
+	CHECK_EQUAL(clock_watch_observe(&watch, 9561 * s, 502 * s), 0);
+	CHECK_EQUAL(clock_watch_observe(&watch, 9623 * s, 503 * s), 61 * s);
+	CHECK_EQUAL(clock_watch_observe(&watch, 9621 * s, 504 * s), -3 * s);
+	CHECK_EQUAL(watch.steps_forward, 1);
+	CHECK_EQUAL(watch.steps_back, 1);
+
+	CHECK(clock_watch_may_report(&watch));
+	clock_watch_observe(&watch, 9630 * s, 513 * s);
+	CHECK(!clock_watch_may_report(&watch));
+	clock_watch_observe(&watch, 9631 * s, 514 * s);
+	CHECK(clock_watch_may_report(&watch));
+}
+
+void
+test_rule(void)
+{
+	a_full_tick_carries_and_is_waited_out();
+	a_clock_behind_waits_up_to_the_limit();
+	nothing_passes_the_horizon();
+	a_restart_waits_out_the_lead_for_free();
+	the_ends_of_a_layout_are_errors();
+	after_gives_the_least_greater_id(SMALL);
+	after_gives_the_least_greater_id(SMALL " order=sequence-machine");
+	after_a_far_id_changes_nothing();
+	only_a_fresh_tick_starts_at_random();
+	the_watch_tells_steps_from_idle_time();
+}
