@@ -41,11 +41,14 @@ copy_postgres() {
 		tar -C "$folder" -c -f - --exclude=bitcode . |
 			tar -C "$sandbox/root$folder" -x -f -
 	done
+	[[ $("$bindir/pg_config" --sharedir) == */"${sandbox##*/}"/* ]] ||
+		die "This build of PostgreSQL does not run from a copy." \
+			"Use make install and make installcheck instead."
 }
 
-# Runs make in the sandbox, against the private copy of PostgreSQL.
+# A compiler that shares the server's folder does not work from the copy.
 sandbox_make() {
-	as_server_user make -s -C "$sandbox/idgen" PG_CONFIG="$PG_CONFIG" "$@"
+	PATH=${PATH#"$bindir":} as_server_user make -s -C "$sandbox/idgen" PG_CONFIG="$PG_CONFIG" "$@"
 }
 
 # create_sandbox CHECKOUT: builds and installs. Sets $sandbox and $bindir.
