@@ -162,6 +162,12 @@ describe(const Forecast *forecast)
 
 	if (forecast->refusal == NULL && forecast->have_assessment)
 		add_warnings(text, &forecast->assessment);
+	if (forecast->have_state && settings_lost() != NULL)
+		appendStringInfo(
+			text,
+			" This session was given an invalid or misplaced value of %s, so "
+			"the server's last known value applies; correct or remove it.",
+			settings_lost());
 	return text->data;
 }
 

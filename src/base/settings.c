@@ -14,9 +14,11 @@
 #include "compat.h"
 
 #include "access/parallel.h"
+#include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
+#include "base/clock.h"
 #include "base/settings.h"
 #include "core/decision.h"
 #include "core/layout_text.h"
@@ -62,56 +64,61 @@ static int random_sequence_start;
 static const struct config_enum_entry sequence_starts[] = {
 	{"zero", false, false}, {"random", true, false}, {NULL, 0, false}};
 
-/* A reload assigns each valid value in the file, changed or not. */
-static TimestampTz assigned_at[SERVER_SETTING_COUNT];
+/* Kept by the assign hooks.  A reload assigns each valid value in the file. */
+static DatedSettings assigned;
 
 /* The source of a rejected placeholder, or PGC_S_DEFAULT. */
 static GucSource lost_from[SERVER_SETTING_COUNT];
 
-/* What a parallel worker had before its leader's values replaced it. */
-static struct
-{
-	bool valid;
-	DatedSettings settings;
-	const char *lost;
-} inherited;
+/* The state of affairs when the library was loaded. */
+static bool defined;
+static TimestampTz defined_at_reload;
+static bool defined_from_leader;
 
 static void
-note_assignment(int setting)
+assign(int setting, const void *value)
 {
-	assigned_at[setting] = GetCurrentTimestamp();
-	if (lost_from[setting] == PGC_S_FILE)
-		lost_from[setting] = PGC_S_DEFAULT;
+	/* A worker keeps the postmaster's values; its leader's may be stale. */
+	if (defined && IsParallelWorker())
+		return;
+
+	memcpy((char *) &assigned.values + fields[setting].offset, value,
+		   fields[setting].size);
+	assigned.as_of_us[setting] = clock_monotonic_us();
 }
 
 static void
 assign_machine_id(int value, void *extra)
 {
-	note_assignment(SETTING_MACHINE_ID);
+	assign(SETTING_MACHINE_ID, &value);
 }
 
 static void
 assign_region(int value, void *extra)
 {
-	note_assignment(SETTING_REGION);
+	assign(SETTING_REGION, &value);
 }
 
 static void
-assign_layout(const char *value, void *extra)
+assign_layout(const char *text, void *extra)
 {
-	note_assignment(SETTING_LAYOUT);
+	Layout layout;
+	LayoutError error;
+
+	if (layout_parse(text, &layout, &error))
+		assign(SETTING_LAYOUT, &layout);
 }
 
 static void
-assign_max_clock_lead(int value, void *extra)
+assign_max_clock_lead(int value_ms, void *extra)
 {
-	note_assignment(SETTING_MAX_CLOCK_LEAD);
+	assign(SETTING_MAX_CLOCK_LEAD, &(int64){value_ms * INT64CONST(1000)});
 }
 
 static void
 assign_sequence_start(int value, void *extra)
 {
-	note_assignment(SETTING_SEQUENCE_START);
+	assign(SETTING_SEQUENCE_START, &(bool){value});
 }
 
 static bool
@@ -174,78 +181,102 @@ source_of(int setting)
 	return IsParallelWorker() ? variable->source : variable->reset_source;
 }
 
+/* Do this early: a step of the clock since that time makes it wrong. */
+static int64
+to_monotonic_us(TimestampTz time)
+{
+	int64 now_us = clock_monotonic_us();
+	int64 age_us = GetCurrentTimestamp() - time;
+
+	return age_us >= 0 ? now_us - age_us : DATE_UNKNOWN;
+}
+
+/* What the postmaster passed on was right then, however old its reload. */
+static int64
+process_start_us(void)
+{
+	static int pid;
+	static int64 start_us;
+
+	if (pid != MyProcPid)
+		start_us = to_monotonic_us(MyStartTimestamp);
+	pid = MyProcPid;
+	return start_us;
+}
+
 void
 settings_init(void)
 {
 	GucSource given_from[SERVER_SETTING_COUNT];
+	int64 started_us = process_start_us();
+	int64 reloaded_us = to_monotonic_us(PgReloadTime);
 
 	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
 		given_from[i] = source_of(i);
 
 	define_settings();
+	defined = true;
+	defined_at_reload = PgReloadTime;
+	defined_from_leader = IsParallelWorker() && !InitializingParallelWorker;
 
 	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
 	{
-		assigned_at[i] = PgReloadTime;
+		assigned.as_of_us[i] = Max(reloaded_us, started_us);
 		if (given_from[i] != PGC_S_DEFAULT && source_of(i) == PGC_S_DEFAULT)
 			lost_from[i] = given_from[i];
 	}
-
-	if (InitializingParallelWorker)
-	{
-		inherited.lost = settings_read(&inherited.settings);
-		inherited.valid = true;
-	}
 }
 
-static TimestampTz
-known_as_of(int setting)
+/*
+ * Did the last reload find a line for this setting?  An invalid one leaves no
+ * other trace than this flag, which the reload happens to leave set.
+ */
+static bool
+is_in_file(int setting)
 {
-	const struct config_generic *variable =
-		compat_find_setting(fields[setting].name);
+	return compat_find_setting(fields[setting].name)->status & GUC_IS_IN_FILE;
+}
 
-	/* A worker has its leader's values, but the postmaster's reload time. */
-	if (lost_from[setting] != PGC_S_DEFAULT ||
-		(IsParallelWorker() && !InitializingParallelWorker))
-		return DT_NOBEGIN;
-
-	/*
-	 * A default can be stale too, if the file has an invalid value instead.
-	 * The only trace of that is a flag which the reload happens to leave set.
-	 */
-	if (variable->source == PGC_S_FILE || (variable->source == PGC_S_DEFAULT &&
-										   (variable->status & GUC_IS_IN_FILE)))
-		return assigned_at[setting];
-	return PgReloadTime;
+/* A reload can mend or remove an invalid line, but no other cause. */
+static bool
+is_lost(int setting)
+{
+	if (lost_from[setting] == PGC_S_FILE && PgReloadTime != defined_at_reload &&
+		(source_of(setting) == PGC_S_FILE || !is_in_file(setting)))
+		lost_from[setting] = PGC_S_DEFAULT;
+	return lost_from[setting] != PGC_S_DEFAULT;
 }
 
 const char *
-settings_read(DatedSettings *settings)
+settings_lost(void)
 {
-	ServerSettings *values = &settings->values;
-	const char *lost = NULL;
-	LayoutError error;
-
-	if (inherited.valid)
+	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
 	{
-		*settings = inherited.settings;
-		return inherited.lost;
+		if (is_lost(i))
+			return fields[i].name;
 	}
+	return NULL;
+}
 
-	if (!layout_parse(layout_text, &values->layout, &error))
-		elog(ERROR, "idgen.layout passed its check but is invalid");
-	values->machine_id = machine_id;
-	values->region = region;
-	values->max_clock_lead_us = max_clock_lead_ms * INT64CONST(1000);
-	values->random_sequence_start = random_sequence_start;
+DatedSettings
+settings_read(void)
+{
+	DatedSettings settings = assigned;
+	int64 started_us = process_start_us();
+	int64 reloaded_us = to_monotonic_us(PgReloadTime);
 
 	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
 	{
-		settings->as_of[i] = known_as_of(i);
-		if (lost_from[i] != PGC_S_DEFAULT)
-			lost = fields[i].name;
+		int64 *as_of_us = &settings.as_of_us[i];
+
+		/* No hook runs to confirm a value that is not in the file. */
+		if (source_of(i) != PGC_S_FILE && !is_in_file(i))
+			*as_of_us = Max(*as_of_us, reloaded_us);
+		*as_of_us = is_lost(i) || defined_from_leader
+						? DATE_UNKNOWN
+						: Max(*as_of_us, started_us);
 	}
-	return lost;
+	return settings;
 }
 
 bool
@@ -256,9 +287,9 @@ settings_update(DatedSettings *settings, const DatedSettings *offered)
 
 	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
 	{
-		if (offered->as_of[i] <= settings->as_of[i])
+		if (offered->as_of_us[i] <= settings->as_of_us[i])
 			continue;
-		settings->as_of[i] = offered->as_of[i];
+		settings->as_of_us[i] = offered->as_of_us[i];
 		memcpy((char *) after + fields[i].offset,
 			   (const char *) &offered->values + fields[i].offset,
 			   fields[i].size);

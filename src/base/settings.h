@@ -6,8 +6,6 @@
 #ifndef IDGEN_SETTINGS_H
 #define IDGEN_SETTINGS_H
 
-#include "datatype/timestamp.h"
-
 #include "core/layout.h"
 
 typedef struct ServerSettings
@@ -21,19 +19,23 @@ typedef struct ServerSettings
 
 #define SERVER_SETTING_COUNT 5
 
-/* Values, each with the time when it was last known to be right. */
+#define DATE_UNKNOWN PG_INT64_MIN
+
+/* Values, each with the monotonic time when it was last known to be right. */
 typedef struct DatedSettings
 {
 	ServerSettings values;
-	TimestampTz as_of[SERVER_SETTING_COUNT]; /* DT_NOBEGIN if unknown */
+	int64 as_of_us[SERVER_SETTING_COUNT];
 } DatedSettings;
 
 extern int max_clock_wait_ms;
 
 extern void settings_init(void);
 
-/* Returns the name of a setting whose value this backend lacks, or NULL. */
-extern const char *settings_read(DatedSettings *settings);
+extern DatedSettings settings_read(void);
+
+/* Names a setting whose value this backend does not know, or is NULL. */
+extern const char *settings_lost(void);
 
 /* Takes each value that is newer.  Returns whether any differed. */
 extern bool settings_update(DatedSettings *settings,

@@ -49,7 +49,7 @@ typedef enum Outcome
 	OUTCOME_PICKED,
 	OUTCOME_TAKEN_OVER,
 
-	/* Refused. */
+	/* Refused, in the order of the checks: settings, layout, machine ID. */
 	OUTCOME_NO_MACHINE_BITS,
 	OUTCOME_PIN_OUT_OF_RANGE,
 	OUTCOME_REGION_OUT_OF_RANGE,

@@ -122,48 +122,25 @@ advance_generation(void)
 	pg_atomic_fetch_add_u64(&idgen_shared->generation, 1);
 }
 
-/*
- * Settings are dated by the wall clock.  So that a reload after a step back
- * still counts as the later one, no date lies in the future, and the published
- * ones move back with the clock.
- */
-static void
-align_dates(DatedSettings *offered)
-{
-	TimestampTz now = GetCurrentTimestamp();
-	int64 offset_us = now - clock_monotonic_us();
-	int64 step_back_us =
-		Max(idgen_shared->wall_minus_monotonic_us - offset_us, 0);
-	TimestampTz *published = idgen_shared->published.as_of;
-
-	idgen_shared->wall_minus_monotonic_us = offset_us;
-	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
-	{
-		offered->as_of[i] = Min(offered->as_of[i], now);
-		if (!TIMESTAMP_IS_NOBEGIN(published[i]))
-			published[i] -= step_back_us;
-	}
-}
-
 /* Backends see a reload at different moments; the latest knowledge wins. */
 static void
 offer_settings(void)
 {
-	DatedSettings ours;
-	const char *lost = settings_read(&ours);
+	DatedSettings ours = settings_read();
+	const char *lost = settings_lost();
 	bool changed;
 
 	if (lost != NULL && shared_generation() == NO_GENERATION)
-		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-				errmsg("cannot tell the server's value of %s", lost),
-				errdetail("This session was given an invalid value, or one "
-						  "from a source that may not set it."),
-				errhint("Give it a valid value in the configuration file "
-						"and reload, or remove it from PGOPTIONS, ALTER "
-						"ROLE or ALTER DATABASE and reconnect."));
+		ereport(
+			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("cannot tell the server's value of %s", lost),
+			errdetail("This session was given an invalid value, or one "
+					  "from a source that may not set it."),
+			errhint("Correct it in the configuration file and reload, or on "
+					"the server's command line and restart, or remove it from "
+					"PGOPTIONS, ALTER ROLE or ALTER DATABASE and reconnect."));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	align_dates(&ours);
 	changed = shared_generation() == NO_GENERATION;
 	if (changed)
 		idgen_shared->published = ours;

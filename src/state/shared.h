@@ -43,9 +43,8 @@ typedef struct Shared
 	pg_atomic_uint64 generation;
 	ServerState state;
 
-	/* The source of state.settings, dated by this clock.  Under "lock". */
+	/* The source of state.settings.  Under "lock". */
 	DatedSettings published;
-	int64 wall_minus_monotonic_us;
 
 	/* For writing the state file and changing the window.  Comes first. */
 	LWLock file_lock;

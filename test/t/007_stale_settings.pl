@@ -5,7 +5,8 @@ use warnings;
 use IdgenNode;
 use Test::More;
 
-my $node = IdgenNode->create('main', conf => 'idgen.machine_id = 5');
+my $node = IdgenNode->create('main', fake_clock => 1,
+	conf => 'idgen.machine_id = 5');
 my $draw = 'SELECT machine_id FROM snowflake_decode(snowflake_next())';
 
 sub add_to_file_and_reload
@@ -36,6 +37,7 @@ for my $value (9, '')
 	$node->reload_and_wait;
 	local $ENV{PGOPTIONS} = "-c idgen.machine_id=$value";
 	is($node->next_machine_id, 5, "PGOPTIONS '$value' gets the server's value");
+	like($node->status('detail'), qr/misplaced value/, 'as the status says');
 }
 
 # An idle session reads the file only when it wakes, and so can miss a value.
@@ -44,6 +46,10 @@ $idle->query_safe("LOAD 'idgen'");
 add_to_file_and_reload('idgen.machine_id = 7');
 is($node->next_machine_id, 7, 'a new pin');
 add_to_file_and_reload("idgen.machine_id = '8x'");
+$node->step_clock(-3600);
+is($idle->query('SELECT machine_id FROM idgen_status'),
+	7, 'a step back does not make a stale value look new');
+$node->step_clock(3600);
 is($idle->query($draw), 7, 'an invalid value does not bring back an old one');
 is($node->next_machine_id, 7, 'nor does it drop the pin');
 
@@ -59,7 +65,8 @@ add_to_file_and_reload('idgen.machine_id = 3', 'idgen.sequence_start = rand');
 is($node->next_machine_id, 3, 'one invalid setting does not hide another');
 
 # With nothing in shared memory to fall back on, it is an error until mended.
-$node->restart;
+$node->stop;
+$node->start;
 $idle = $node->background_psql('postgres', on_error_stop => 0);
 is($idle->query("$draw;\n\\echo :SQLSTATE"), '55000', 'invalid from the start');
 add_to_file_and_reload('idgen.sequence_start = zero');
@@ -71,6 +78,32 @@ add_to_file_and_reload('idgen.machine_id = 4');
 is($node->next_machine_id, 4, 'another new pin');
 $node->append_conf('postgresql.conf', 'no_such_setting = 1');
 is($idle->query($draw), 4, 'a session that could not reload follows the server');
+$idle->quit;
+$node->stop;
+
+# With preloading, the postmaster itself can lose a value.
+$node = IdgenNode->create('preloaded',
+	conf => "shared_preload_libraries = idgen\nidgen.region = x");
+$node->refuses('55000', qr/value of idgen.region/, 'invalid at the start');
+$node->adjust_conf('postgresql.conf', 'idgen.region', undef);
+add_to_file_and_reload('idgen.machine_id = 5');
+is($node->next_machine_id, 5, 'removing the line mends it');
+
+add_to_file_and_reload('idgen.machine_id = 6');
+is( $node->sql(
+		'CREATE TABLE source WITH (parallel_workers = 1) AS SELECT 1 AS n;
+		 SET parallel_setup_cost = 0;
+		 SET parallel_tuple_cost = 0;
+		 SET parallel_leader_participation = off;
+		 SELECT snowflake_next() >> 12 & 1023 FROM source'),
+	6,
+	'a parallel worker can be the first to see a reload');
+
+$idle = $node->background_psql('postgres');
+$node->reload_and_wait;
+$node->append_conf('postgresql.conf', 'idgen.machine_id = 11');
+$idle->query_safe($draw);
+is($node->next_machine_id, 6, 'a new session undoes an edit that was not reloaded');
 $idle->quit;
 
 done_testing();
