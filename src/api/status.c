@@ -121,7 +121,7 @@ add_warnings(StringInfo text, const Assessment *assessment)
 	const Situation *situation = &assessment->situation;
 	const Decision *decision = &assessment->decision;
 	int64 last_tick_ms = layout_last_tick_ms(&situation->layout);
-	int32 allowed = decision->last_machine_id - decision->first_machine_id + 1;
+	int32 allowed = decision_allowed_count(decision);
 
 	if (last_tick_ms - situation->now_ms < YEAR_MS)
 		appendStringInfo(text,

@@ -141,8 +141,7 @@ raise_if_machine_id_refused(const Situation *situation,
 				errmsg("no machine ID is free"),
 				errdetail("idgen.layout and idgen.region allow %d, and each is "
 						  "or may be in use.",
-						  decision->last_machine_id -
-							  decision->first_machine_id + 1),
+						  decision_allowed_count(decision)),
 				errhint("Find a holder in idgen_leases that has stopped for "
 						"good and call idgen_take_over(machine_id), or change "
 						"idgen.region."));

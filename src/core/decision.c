@@ -148,7 +148,7 @@ uses_up_an_id(Claims claims, int i, const Decision *decision)
 static int32_t
 count_free(Claims claims, const Decision *decision)
 {
-	int32_t count = decision->last_machine_id - decision->first_machine_id + 1;
+	int32_t count = decision_allowed_count(decision);
 
 	for (int i = 0; i < claims.count; i++)
 		count -= uses_up_an_id(claims, i, decision);

@@ -90,6 +90,12 @@ decision_granted(const Decision *decision)
 	return decision->outcome <= OUTCOME_TAKEN_OVER;
 }
 
+static inline int32_t
+decision_allowed_count(const Decision *decision)
+{
+	return decision->last_machine_id - decision->first_machine_id + 1;
+}
+
 /* Updates the record to match.  Checking again afterwards changes nothing. */
 extern Decision decide(const Situation *situation, Record *record);
 

@@ -27,17 +27,17 @@ check_layout(void)
 	const Layout *earlier;
 	uint64 generation;
 	LeaseTable table;
+	Record record;
 
 	/* The file may be ahead of the settings that we saw a moment ago. */
 	do
 	{
 		Holder self = identity_of_server();
-		Record *record = palloc(sizeof(Record));
 
 		generation = shared_snapshot(&state);
 		table = lease_table_read();
-		*record = state_file_peek(layout);
-		earlier = layout_history_conflict(record, table.rows, &self, layout);
+		record = state_file_peek(layout);
+		earlier = layout_history_conflict(&record, table.rows, &self, layout);
 	} while (earlier != NULL && shared_generation() != generation);
 
 	raise_if_layout_conflict(layout, earlier);

@@ -59,7 +59,7 @@ initialize(Shared *shared)
 	shared->version = SHARED_VERSION;
 }
 
-void
+static void
 shared_attach(void)
 {
 	ErrorContextCallback hint = {error_context_stack, add_attach_hint, NULL};

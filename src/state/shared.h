@@ -53,7 +53,7 @@ typedef struct Shared
 	pg_atomic_uint64 refusals;
 } Shared;
 
-/* NULL until shared_attach() or shared_snapshot() has run. */
+/* NULL until shared_snapshot() has run, unless preloaded. */
 extern Shared *idgen_shared;
 
 /* The PgReloadTime of the settings that this backend last offered. */
@@ -73,7 +73,6 @@ shared_knows_our_settings(void)
 }
 
 extern void shared_reserve(void);
-extern void shared_attach(void);
 
 /* Both return the generation.  The first offers our settings beforehand. */
 extern uint64 shared_snapshot(ServerState *state);

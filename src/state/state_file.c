@@ -2,8 +2,7 @@
  * state_file.c
  *	  The state file.  Each write replaces it by a rename, so a reader, a base
  *	  backup or a crash sees one whole record.  A bad checksum therefore means
- *	  damage, and there is no older record that it would be safe to fall back
- *on.
+ *	  damage, and no older record would be safe to fall back on.
  */
 #include "postgres.h"
 
@@ -34,28 +33,34 @@
 	"An automatic server then takes a new machine ID, and a pinned one needs " \
 	"a new pin or idgen_take_over(). Do not put back an older copy."
 
-/* Returns 0 or an errno.  A file too large to be ours reads as empty. */
+/*
+ * Returns an errno, or 0 and the status.  The record is filled only if that is
+ * RECORD_OK.  A file too large to be ours reads as empty.
+ */
 static int
-read_bytes(uint8 **bytes, size_t *size)
+load(Record *record, RecordStatus *status)
 {
 	int fd = OpenTransientFile(STATE_FILE, O_RDONLY | PG_BINARY);
-	struct stat status;
+	struct stat file;
+	uint8 *bytes = NULL;
 	ssize_t got = -1;
 	int failure;
 
 	if (fd < 0)
 		return errno;
-	if (fstat(fd, &status) == 0)
+	if (fstat(fd, &file) == 0)
 	{
 		size_t length =
-			AllocSizeIsValid(status.st_size) ? (size_t) status.st_size : 0;
+			AllocSizeIsValid(file.st_size) ? (size_t) file.st_size : 0;
 
-		*bytes = palloc(length);
-		got = read(fd, *bytes, length);
-		*size = (size_t) got;
+		bytes = palloc(length);
+		got = read(fd, bytes, length);
 	}
 	failure = got < 0 ? errno : 0;
 	CloseTransientFile(fd);
+
+	if (got >= 0)
+		*status = record_decode(bytes, (size_t) got, record, palloc0);
 	return failure;
 }
 
@@ -63,10 +68,8 @@ Record
 state_file_read(const Layout *layout)
 {
 	Record record = record_blank(layout);
-	uint8 *bytes = NULL;
-	size_t size = 0;
-	int failure = read_bytes(&bytes, &size);
-	RecordStatus status;
+	RecordStatus status = RECORD_DAMAGED;
+	int failure = load(&record, &status);
 
 	if (failure == ENOENT)
 		return record;
@@ -76,7 +79,6 @@ state_file_read(const Layout *layout)
 				errmsg("could not read file \"%s\": %m", STATE_FILE),
 				errhint(HINT_STORAGE));
 
-	status = record_decode(bytes, size, &record, palloc0);
 	if (status == RECORD_TOO_NEW)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("state file \"%s\" has a newer format", STATE_FILE),
@@ -99,11 +101,9 @@ Record
 state_file_peek(const Layout *layout)
 {
 	Record record = record_blank(layout);
-	uint8 *bytes = NULL;
-	size_t size = 0;
+	RecordStatus ignored;
 
-	if (read_bytes(&bytes, &size) == 0)
-		(void) record_decode(bytes, size, &record, palloc0);
+	(void) load(&record, &ignored);
 	return record;
 }
 
