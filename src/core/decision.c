@@ -253,6 +253,7 @@ order_floor_ms(const Situation *situation, const Record *record)
 		floor_ms > situation->now_ms + situation->max_lead_ms + HORIZON_LEAD_MS)
 		floor_ms = 0;
 
+	floor_ms = MAX(floor_ms, situation->window_floor_ms);
 	floor_ms = MAX(floor_ms, situation->used_until_ms);
 	if (situation->command == COMMAND_SWITCH && floor_ms > situation->now_ms)
 		floor_ms = situation->now_ms + 1;
@@ -278,6 +279,21 @@ note_last_use(const Situation *situation, Record *record)
 		horizon->until_ms = situation->used_until_ms;
 }
 
+/*
+ * Whoever used this machine ID before may have gone past any horizon that we
+ * know, though not past the present.  A claim that ends now makes that a floor,
+ * which holds in a long tick, and if the clock steps back later.
+ */
+static void
+fence_off_the_past(const Situation *situation, Record *record,
+				   int32_t machine_id)
+{
+	Claim past = own_claim(situation, machine_id, 0);
+
+	past.until_ms = situation->now_ms;
+	claims_merge(&record->claims, (Claims){&past, 1}, situation->allocate);
+}
+
 static void
 record_grant(const Situation *situation, Record *record, Decision *decision)
 {
@@ -286,12 +302,20 @@ record_grant(const Situation *situation, Record *record, Decision *decision)
 	Claim own = own_claim(situation, machine_id,
 						  term_after(claims_highest_term(claims, NULL)));
 	Horizon *horizon = record_horizon(record, machine_id);
+	bool is_new = record->machine_id != machine_id ||
+				  !record_belongs_to(record, &situation->self);
 
 	if (tenure_of(situation, record, machine_id, NULL) != TENURE_SELF)
-		claims_merge(
+		is_new |= claims_merge(
 			&record->claims,
 			claims_needed(claims, &own, situation->now_ms, situation->allocate),
 			situation->allocate);
+	if (is_new && claims.count > 0)
+		fence_off_the_past(situation, record, machine_id);
+
+	/* A rival from this place at the highest term cannot be outranked. */
+	if (!is_new && situation->command != COMMAND_SWITCH)
+		return;
 
 	if (horizon == NULL)
 		horizon = record_add_horizon(record, machine_id, situation->allocate);

@@ -35,6 +35,9 @@ typedef struct Situation
 	int64_t used_until_ms;
 	int32_t used_machine_id;
 
+	/* Where its window began, or 0.  That may be all that is left of a file. */
+	int64_t window_floor_ms;
+
 	int64_t now_ms;
 	uint32_t random;
 	Allocator allocate;

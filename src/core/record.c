@@ -189,6 +189,10 @@ get_lists(const uint8_t **cursor, Record *record, Allocator allocate)
 		get_holder(cursor, &claim->holder);
 		get_holder(cursor, &claim->displaces);
 		claim->until_ms = (int64_t) bytes_get(cursor, 8);
+
+		/* No take-over could name it, so a check would never come to rest. */
+		if (holder_is_nobody(&claim->holder))
+			return false;
 	}
 	claims_normalize(&record->claims);
 

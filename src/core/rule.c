@@ -31,6 +31,7 @@ rule_open(Generator *generator, const Layout *layout, int32_t machine_id,
 
 	generator->layout = *layout;
 	generator->machine_id = machine_id;
+	generator->floor_ms = floor_ms;
 	generator->floor = first_of_tick(generator, tick);
 	generator->next = generator->floor;
 	generator->ceiling_tick = tick;

@@ -21,6 +21,7 @@ typedef struct Generator
 {
 	Layout layout;
 	int32_t machine_id;
+	int64_t floor_ms; /* as it was asked for, before rounding to a tick */
 	int64_t floor;
 	int64_t next; /* the lowest position not yet issued */
 	int64_t ceiling_tick;

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "core/window.h"
 #include "state/assessment.h"
 #include "state/identity.h"
 #include "state/state_file.h"
@@ -26,8 +27,6 @@ assess(const ServerState *state, LeaseRows rows, Command command,
 					  .self = identity_of_server(),
 					  .rows = rows,
 					  .max_lead_ms = settings->max_clock_lead_us / 1000,
-					  .used_machine_id = state->generator.machine_id,
-					  .used_until_ms = rule_used_until_ms(&state->generator),
 					  .now_ms = clock_wall_us() / 1000,
 					  .allocate = palloc0},
 		.record = state_file_read(&settings->layout)};
@@ -35,6 +34,7 @@ assess(const ServerState *state, LeaseRows rows, Command command,
 	Horizon *current = record_horizon(&result.record, result.record.machine_id);
 	Horizon on_disk = current ? *current : (Horizon){0};
 
+	window_describe(&state->generator, situation);
 	random_fill(&situation->random, sizeof(situation->random));
 	result.decision = decide(situation, &result.record);
 
@@ -47,13 +47,6 @@ bool
 assessment_calls_for_change(const Assessment *assessment,
 							const ServerState *state)
 {
-	const Decision *decision = &assessment->decision;
-	const Generator *generator = &state->generator;
-
-	if (decision->record_changed)
-		return true;
-	return decision_granted(decision) &&
-		   !(state->window_open &&
-			 generator->machine_id == decision->machine_id &&
-			 layout_equal(&generator->layout, &assessment->situation.layout));
+	return window_must_change(&state->generator, state->window_open,
+							  &assessment->situation, &assessment->decision);
 }

@@ -19,7 +19,6 @@ typedef struct Assessment
 extern Assessment assess(const ServerState *state, LeaseRows rows,
 						 Command command, int32 named_machine_id);
 
-/* Must the file or the window change before the decision holds? */
 extern bool assessment_calls_for_change(const Assessment *assessment,
 										const ServerState *state);
 

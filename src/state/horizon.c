@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 
 #include "base/clock.h"
+#include "core/window.h"
 #include "state/horizon.h"
 #include "state/identity.h"
 #include "state/shared.h"
@@ -19,15 +20,9 @@ flush_horizon(const Generator *generator, int64 ceiling_tick)
 {
 	Record record = state_file_read(&generator->layout);
 	Holder self = identity_of_server();
-	Horizon *horizon = record_horizon(&record, generator->machine_id);
-	int64 until_ms = layout_tick_start_ms(&generator->layout, ceiling_tick);
 
-	if (!record_belongs_to(&record, &self) ||
-		record.machine_id != generator->machine_id ||
-		!layout_equal(&record.layout, &generator->layout))
+	if (!window_record_ceiling(generator, ceiling_tick, &self, &record))
 		return false;
-
-	horizon->until_ms = Max(horizon->until_ms, until_ms);
 	record.moved_at_ms = clock_wall_us() / 1000;
 	state_file_write(&record);
 	return true;

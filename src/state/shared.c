@@ -17,7 +17,7 @@
 #include "state/shared.h"
 
 /* Raise this with any change to Shared.  Its name must never change. */
-#define SHARED_VERSION 1
+#define SHARED_VERSION 2
 #define SHARED_NAME	   "idgen"
 
 #define FILE_LOCK_POLL_US 500

@@ -148,12 +148,12 @@ every_line_of_the_table(int32_t pin)
 		Database database = lines[i].has_table ? table : (Database){0};
 		Decision decision = check(&server, &database);
 		bool keeps = pin >= 0 || lines[i].pinned == OUTCOME_KEPT;
+		int64_t kept_from_ms = lines[i].has_file ? NOW_MS + 9000 : NOW_MS;
 
 		CHECK_EQUAL(decision.outcome, keeps ? lines[i].pinned : OUTCOME_PICKED);
 		CHECK_EQUAL(decision.machine_id == taken.machine_id, keeps);
 		if (decision_granted(&decision))
-			CHECK_EQUAL(decision.floor_ms,
-						keeps && lines[i].has_file ? NOW_MS + 9000 : 0);
+			CHECK_EQUAL(decision.floor_ms, keeps ? kept_from_ms : 0);
 		else
 			CHECK_EQUAL(run(&server, &database, COMMAND_TAKE_OVER).outcome,
 						OUTCOME_TAKEN_OVER);
@@ -318,6 +318,43 @@ memory_stands_in_for_a_lost_file(void)
 }
 
 static void
+an_unused_window_still_remembers_its_floor(void)
+{
+	Server server = new_server(original, 7, "default");
+
+	server.settings.window_floor_ms = NOW_MS + 5000;
+	CHECK_EQUAL(check(&server, &(Database){0}).floor_ms, NOW_MS + 5000);
+}
+
+static void
+a_take_over_puts_the_past_out_of_reach(void)
+{
+	Server first = new_server(original, 7, "default");
+	Server second = new_server(copy, 7, "default");
+	Database database = {0};
+
+	CHECK_EQUAL(check(&first, &database).floor_ms, 0);
+	CHECK_EQUAL(run(&second, &database, COMMAND_TAKE_OVER).floor_ms, NOW_MS);
+
+	second.settings.now_ms -= 3600000;
+	CHECK_EQUAL(check(&second, &database).floor_ms, NOW_MS);
+	CHECK_EQUAL(run(&second, &database, COMMAND_SWITCH).outcome,
+				OUTCOME_PIN_UNCHANGED);
+}
+
+static void
+a_rival_at_the_highest_term_does_not_loop(void)
+{
+	Server server = new_server(original, 7, "default");
+	Database database = {{{{7, INT32_MAX, new_timeline, original, FOREVER_MS},
+						   server.settings.layout}},
+						 1};
+
+	CHECK(decide_once(&server, &database, COMMAND_CHECK).record_changed);
+	CHECK(!decide_once(&server, &database, COMMAND_CHECK).record_changed);
+}
+
+static void
 a_new_layout_needs_consent_once(void)
 {
 	Server server = new_server(original, 7, "default");
@@ -363,5 +400,8 @@ test_decision(void)
 	only_a_switch_goes_below_the_last_id();
 	a_changed_server_keeps_the_order_if_that_is_cheap();
 	memory_stands_in_for_a_lost_file();
+	an_unused_window_still_remembers_its_floor();
+	a_take_over_puts_the_past_out_of_reach();
+	a_rival_at_the_highest_term_does_not_loop();
 	a_new_layout_needs_consent_once();
 }

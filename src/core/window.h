@@ -1,0 +1,27 @@
+/*
+ * window.h
+ *	  Keeps a running generator's window in step with the state record.
+ */
+#ifndef IDGEN_CORE_WINDOW_H
+#define IDGEN_CORE_WINDOW_H
+
+#include "decision.h"
+#include "rule.h"
+
+/* Tells the decision table what the generator remembers, open or closed. */
+extern void window_describe(const Generator *generator, Situation *situation);
+
+/* Must the file or the window change before the decision holds? */
+extern bool window_must_change(const Generator *generator, bool is_open,
+							   const Situation *situation,
+							   const Decision *decision);
+
+/*
+ * Moves the record's horizon to a new ceiling; flush it before raising that.
+ * Returns false if the record no longer describes this window.
+ */
+extern bool window_record_ceiling(const Generator *generator,
+								  int64_t ceiling_tick, const Holder *self,
+								  Record *record);
+
+#endif
