@@ -2,7 +2,6 @@ EXTENSION = idgen
 EXTVERSION = 0.1.0
 
 MODULE_big = idgen
-CORE_SOURCES = $(wildcard src/core/*.c)
 SOURCES = $(sort $(wildcard src/*.c src/*/*.c))
 HEADER_FILES = $(wildcard src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
@@ -12,7 +11,7 @@ DATA_built = sql/idgen--$(EXTVERSION).sql
 
 REGRESS = snowflake layout reading uuid privileges catalog
 PROVE_TESTS = test/t/*.pl
-EXTRA_CLEAN = test/unit/unit tmp_check
+EXTRA_CLEAN = test/bin tmp_check
 
 PG_CONFIG ?= pg_config
 PKG_CONFIG ?= pkg-config
@@ -34,17 +33,11 @@ $(OBJS): $(HEADER_FILES)
 $(DATA_built): $(SQL_PARTS)
 	cat $^ > $@
 
-# The core builds without the server's headers and flags, which hide overflow.
-test/unit/unit: $(wildcard test/unit/*.[ch]) $(CORE_SOURCES) $(HEADER_FILES)
-	$(CC) -g -O1 -Wall -fsanitize=address,undefined -fno-sanitize-recover=all \
-		-Isrc $(SODIUM_CFLAGS) -o $@ $(filter %.c,$^) $(SODIUM_LIBS)
-
-unitcheck: test/unit/unit
-	$<
+include test/core.mk
 
 # Not part of installcheck: these start servers of their own.
 tapcheck: PG_PROVE_FLAGS += -I test/lib
 tapcheck:
 	$(prove_installcheck)
 
-.PHONY: unitcheck tapcheck
+.PHONY: tapcheck

@@ -5,11 +5,9 @@
 #ifndef IDGEN_CHECK_H
 #define IDGEN_CHECK_H
 
-#include <stddef.h>
-
 #include "core/layout.h"
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#include "support/arena.h"
+#include "support/dice.h"
 
 #define CHECK(condition) CHECK_EQUAL(!!(condition), 1)
 #define CHECK_EQUAL(got, want)                                                 \
@@ -21,8 +19,6 @@ extern void check_equal(const char *file, int line, const char *what,
 extern void check_text(const char *file, int line, const char *got,
 					   const char *want);
 
-/* An Allocator whose memory lasts until the program ends. */
-extern void *test_allocate(size_t size);
 extern Layout layout_of(const char *text);
 
 extern void test_layout(void);

@@ -12,20 +12,6 @@
 static int passed;
 static int failed;
 
-/* One malloc each, so that the sanitizer sees every overrun. */
-static void *allocations[1 << 20];
-static size_t allocation_count;
-
-void *
-test_allocate(size_t size)
-{
-	void *memory = calloc(1, size);
-
-	if (memory == NULL || allocation_count == COUNT_OF(allocations))
-		abort();
-	return allocations[allocation_count++] = memory;
-}
-
 void
 check_equal(const char *file, int line, const char *what, int64_t got,
 			int64_t want)
@@ -66,8 +52,7 @@ main(void)
 	test_record();
 	test_decision();
 
-	while (allocation_count > 0)
-		free(allocations[--allocation_count]);
+	test_free_all();
 	printf("%d passed, %d failed\n", passed, failed);
 	return failed > 0;
 }

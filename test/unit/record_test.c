@@ -8,8 +8,7 @@
 static RecordStatus
 decode_copy(const uint8_t *bytes, size_t size, Record *record)
 {
-	return record_decode(memcpy(test_allocate(size), bytes, size), size, record,
-						 test_allocate);
+	return record_decode(test_copy(bytes, size), size, record, test_allocate);
 }
 
 static void
@@ -49,6 +48,10 @@ a_record_is_read_whole_or_not_at_all(void)
 
 	bytes[11] = RECORD_FORMAT_VERSION + 1;
 	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_TOO_NEW);
+
+	claims[0].holder.server = 0;
+	record_encode(&record, bytes);
+	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_DAMAGED);
 }
 
 static Kinship

@@ -1,0 +1,33 @@
+/*
+ * parser.c
+ *	  The list of parsers, and what their tests share.
+ */
+#include "parser.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+const Parser *const parsers[] = {&layout_text_parser, &record_parser, NULL};
+
+void
+property_failed(const char *file, int line, const char *condition)
+{
+	(void) fprintf(stderr, "%s:%d: not true: %s\n", file, line, condition);
+	abort();
+}
+
+Layout
+random_layout(Dice *dice)
+{
+	Layout layout = {0};
+
+	layout.epoch_ms = dice_edgy(dice, LAYOUT_MIN_EPOCH_MS, LAYOUT_MAX_EPOCH_MS);
+	layout.tick_ms = (int32_t) dice_edgy(dice, 1, LAYOUT_MAX_TICK_MS);
+	layout.machine_bits = (uint8_t) dice_edgy(dice, 0, LAYOUT_MAX_FIELD_BITS);
+	layout.region_bits = (uint8_t) dice_edgy(dice, 0, layout.machine_bits);
+	layout.sequence_bits = (uint8_t) dice_edgy(dice, 0, LAYOUT_MAX_FIELD_BITS);
+	layout.time_bits =
+		(uint8_t) dice_edgy(dice, 1, LAYOUT_MAX_BITS - layout_bits(&layout));
+	layout.sequence_first = dice_one_in(dice, 2);
+	return layout;
+}

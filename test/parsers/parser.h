@@ -1,0 +1,49 @@
+/*
+ * parser.h
+ *	  What the property tests and the fuzzer need to know of a parser.  To add
+ *	  one, describe it in a file of its own and list it in parser.c.
+ */
+#ifndef IDGEN_TEST_PARSER_H
+#define IDGEN_TEST_PARSER_H
+
+#include <stddef.h>
+
+#include "core/layout.h"
+#include "support/arena.h"
+#include "support/dice.h"
+
+#define MAX_INPUT_SIZE 4096
+
+#define REQUIRE(condition)                                                     \
+	((condition) ? (void) 0 : property_failed(__FILE__, __LINE__, #condition))
+
+typedef struct Input
+{
+	size_t size;
+	uint8_t bytes[MAX_INPUT_SIZE];
+} Input;
+
+typedef struct Parser
+{
+	const char *name;
+
+	/* Writes a random value, and requires that it reads back the same. */
+	void (*round_trip)(Dice *dice, Input *written);
+
+	/* Requires what must hold for any bytes.  Returns whether they parsed. */
+	bool (*examine)(const uint8_t *bytes, size_t size);
+} Parser;
+
+extern const Parser layout_text_parser;
+extern const Parser record_parser;
+
+/* Ends with NULL. */
+extern const Parser *const parsers[];
+
+extern _Noreturn void property_failed(const char *file, int line,
+									  const char *condition);
+
+/* Any valid layout. */
+extern Layout random_layout(Dice *dice);
+
+#endif

@@ -1,0 +1,95 @@
+/*
+ * disk.c
+ *	  A write goes to a temporary file, is renamed, and is then flushed.  It
+ *	  can fail or be cut off between any two of those.
+ */
+#include "disk.h"
+
+#define WRITE_FAILS_ONE_IN 30
+
+bool
+disk_read(const File *file, const Layout *layout, Record *record)
+{
+	*record = record_blank(layout);
+	return file->bytes == NULL || record_decode(file->bytes, file->size, record,
+												test_allocate) == RECORD_OK;
+}
+
+void
+disk_begin_write(Disk *disk, const Record *record, const Testimony *testimony)
+{
+	uint8_t *bytes = test_allocate(record_size(record));
+
+	record_encode(record, bytes);
+	disk->in_flight = (File){bytes, record_size(record), *testimony};
+}
+
+bool
+disk_finish_write(Disk *disk)
+{
+	bool flushed = !dice_one_in(&world.dice, WRITE_FAILS_ONE_IN);
+
+	if (flushed || dice_one_in(&world.dice, 2))
+		disk->visible = disk->in_flight;
+	if (flushed)
+	{
+		disk->flushed = disk->in_flight;
+		disk->tampered = false;
+	}
+	disk->in_flight.bytes = NULL;
+	return flushed;
+}
+
+/* Cut short, zeroed from some point on, or with one bit flipped. */
+static File
+torn(File file)
+{
+	uint8_t *bytes = test_copy(file.bytes, file.size);
+	size_t at = (size_t) dice_below(&world.dice, (int) file.size);
+	int kind = dice_below(&world.dice, 3);
+
+	if (kind == 0)
+		file.size = at;
+	else if (kind == 1)
+		memset(bytes + at, 0, file.size - at);
+	else
+		bytes[at] ^= 1 << dice_below(&world.dice, 8);
+	file.bytes = bytes;
+	return file;
+}
+
+void
+disk_lose_power(Disk *disk)
+{
+	int luck = dice_below(&world.dice, 8);
+
+	/* A sound file system never tears a renamed file, but not all are sound. */
+	if (disk_is_writing(disk) && luck < 3)
+		disk->flushed = luck == 0 ? torn(disk->in_flight) : disk->in_flight;
+	else if (luck < 5)
+		disk->flushed = disk->visible;
+	disk->visible = disk->flushed;
+	disk->in_flight.bytes = NULL;
+}
+
+void
+disk_damage_file(Disk *disk)
+{
+	if (disk->visible.size == 0)
+		return;
+	disk->flushed = disk->visible = torn(disk->visible);
+	disk->tampered = true;
+}
+
+void
+disk_remove_file(Disk *disk)
+{
+	disk->flushed = disk->visible = (File){0};
+	disk->tampered = true;
+}
+
+Disk
+disk_copy(const Disk *disk)
+{
+	return (Disk){.visible = disk->visible, .flushed = disk->visible};
+}

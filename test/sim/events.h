@@ -1,0 +1,13 @@
+/*
+ * events.h
+ *	  What can happen in a world.
+ */
+#ifndef IDGEN_SIM_EVENTS_H
+#define IDGEN_SIM_EVENTS_H
+
+/* Sets up the first server, and gives this world its own mix of faults. */
+extern void events_begin(void);
+
+extern void events_step(void);
+
+#endif

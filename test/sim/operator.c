@@ -1,0 +1,140 @@
+/*
+ * operator.c
+ *	  The remedies of docs/errors.md, with the care that they ask for.
+ */
+#include "operator.h"
+
+#include "disk.h"
+#include "oracle.h"
+
+/* Each attempt can meet a failed write or a crash, so this is generous. */
+#define MAX_ATTEMPTS 100
+
+static void
+run_command(Server *server, Session *session, Command command,
+			int32_t machine_id)
+{
+	if (!session->read_only)
+		(void) session_check(server, session, command, machine_id);
+}
+
+/* Stops the other holders for good, and waits for the clock to pass them. */
+static void
+take_over(Server *server, Session *session, int32_t machine_id)
+{
+	int64_t lag_ms =
+		oracle_last_id_ms(machine_id) + 1 - clock_us(server) / 1000;
+
+	for (Server *other = world.servers; other < world.servers + SERVER_COUNT;
+		 other++)
+	{
+		if (other != server && other->role != ROLE_NONE &&
+			oracle_may_return_to(other, machine_id))
+		{
+			trace(other, "is fenced");
+			server_crash(other, false);
+			other->role = ROLE_FENCED;
+		}
+	}
+	oracle_fenced(server, machine_id);
+	if (lag_ms > 0)
+		server->clock_offset_us += lag_ms * 1000;
+	run_command(server, session, COMMAND_TAKE_OVER, machine_id);
+}
+
+static void
+pin_another(Server *server)
+{
+	Settings settings = server->settings;
+
+	settings.pin = random_pin(layout_in_use(server));
+	settings.region = ANY_REGION;
+	server_reload(server, settings);
+}
+
+static void
+answer_refusal(Server *server, Session *session, const Decision *decision)
+{
+	Outcome outcome = decision->outcome;
+
+	if (outcome == OUTCOME_LAYOUT_CONFLICT)
+		run_command(server, session, COMMAND_ACCEPT_LAYOUT, NO_MACHINE_ID);
+	else if (outcome == OUTCOME_NONE_FREE &&
+			 decision_allowed_count(decision) > 0)
+		take_over(server, session,
+				  (int32_t) dice_between(&world.dice,
+										 decision->first_machine_id,
+										 decision->last_machine_id));
+	else if ((outcome == OUTCOME_HELD_BY_STRANGER ||
+			  outcome == OUTCOME_HORIZON_LOST) &&
+			 !dice_one_in(&world.dice, 3))
+		take_over(server, session, decision->machine_id);
+	else
+		pin_another(server);
+}
+
+static void
+answer_clock_behind(Server *server, Session *session, int64_t wait_us)
+{
+	if (dice_one_in(&world.dice, 2))
+	{
+		server->clock_offset_us += wait_us;
+		return;
+	}
+	if (server->settings.pin != NO_MACHINE_ID)
+		pin_another(server);
+	run_command(server, session, COMMAND_SWITCH, NO_MACHINE_ID);
+}
+
+void
+operator_follow_hint(Server *server, Session *session, const Reply *reply)
+{
+	if (reply->answer == ANSWER_BUSY)
+		server_finish_write(server);
+	else if (reply->answer == ANSWER_WAIT)
+		world_pass_time(reply->wait_us);
+	else if (reply->answer == ANSWER_CLOCK_BEHIND)
+		answer_clock_behind(server, session, reply->wait_us);
+	else if (reply->answer == ANSWER_OUTSIDE_LAYOUT)
+		server->clock_offset_us = 0;
+	else if (reply->answer == ANSWER_DAMAGED)
+		disk_remove_file(&server->disk);
+	else if (reply->answer == ANSWER_REFUSED)
+		answer_refusal(server, session, &reply->decision);
+}
+
+static void
+restore_service(Server *server, Session *session)
+{
+	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++)
+	{
+		Reply reply;
+
+		if (!server->running)
+			server_start(server);
+		server_finish_write(server);
+		session_end_transaction(server, session, true);
+		reply = session_draw(server, session, 1, NO_ID);
+		oracle_check_windows();
+
+		/* The remedy for that is a layout that this world does not have. */
+		if (reply.answer == ANSWER_DONE ||
+			reply.answer == ANSWER_OUTSIDE_LAYOUT)
+			return;
+		operator_follow_hint(server, session, &reply);
+	}
+	fail(server, "following the hints does not bring IDs back");
+}
+
+void
+operator_restore_service(void)
+{
+	for (int i = 0; i < SERVER_COUNT; i++)
+	{
+		Server *server = &world.servers[i];
+
+		trace(server, "is to be put back in service");
+		for (int j = 0; j < DATABASE_COUNT && server->role == ROLE_PRIMARY; j++)
+			restore_service(server, &server->memory.sessions[j]);
+	}
+}

@@ -1,0 +1,320 @@
+/*
+ * server.c
+ *	  Calls the core in the order that lease_check.c, generator.c and horizon.c
+ *	  do.  A step stands for what they do under one lock.
+ */
+#include "server.h"
+
+#include <stdio.h>
+
+#include "disk.h"
+#include "oracle.h"
+
+#define CRASH_IN_WRITE_ONE_IN 40
+
+/* For a command, for the check after it, and for finding nothing to do. */
+#define MAX_CHECK_ROUNDS 3
+
+static Holder
+identity_of(const Server *server)
+{
+	char host[16];
+	char path[16];
+
+	(void) snprintf(host, sizeof(host), "db%d", server->host);
+	(void) snprintf(path, sizeof(path), "/data/%d", server->path);
+
+	/* Where creation times are known, hosts are alike down to their inodes. */
+	return holder_from_facts(&(HolderFacts){
+		.system_identifier = server->system_identifier,
+		.timeline = server->timeline,
+		.host = host,
+		.path = path,
+		.inode = world.has_creation_times ? 2 : (uint64_t) server->directory,
+		.created_ns =
+			world.has_creation_times ? (uint64_t) server->directory : 0});
+}
+
+void
+server_start(Server *server)
+{
+	server->holder = identity_of(server);
+	server->memory = (Memory){.generation = 1};
+	server->running = true;
+}
+
+void
+server_crash(Server *server, bool power_lost)
+{
+	if (power_lost)
+		disk_lose_power(&server->disk);
+	server->disk.in_flight.bytes = NULL;
+	server->running = false;
+}
+
+void
+server_reload(Server *server, Settings settings)
+{
+	if (server->clone_family != 0)
+		settings.pin = NO_MACHINE_ID;
+	server->settings = settings;
+	server->memory.generation++;
+}
+
+void
+server_invalidate(Server *server)
+{
+	for (int i = 0; i < SESSION_COUNT; i++)
+		server->memory.sessions[i].checked_generation = 0;
+}
+
+static void
+close_window(Memory *memory)
+{
+	memory->window_open = false;
+	memory->generation++;
+}
+
+LeaseRows
+rows_joined(LeaseRows first, LeaseRows second)
+{
+	if (second.count == 0)
+		return first;
+	first.items = array_grow(test_allocate, first.items, first.count,
+							 second.count, sizeof(LeaseRow));
+	for (int i = 0; i < second.count; i++)
+		first.items[first.count++] = second.items[i];
+	return first;
+}
+
+static Situation
+situation_of(Server *server, const Session *session, Command command,
+			 int32_t named_machine_id)
+{
+	Situation situation = {.command = command,
+						   .named_machine_id = named_machine_id,
+						   .pin = server->settings.pin,
+						   .region = server->settings.region,
+						   .layout = *layout_in_use(server),
+						   .max_lead_ms = server->settings.max_lead_us / 1000,
+						   .self = server->holder,
+						   .rows =
+							   rows_joined(database_of(server, session)->rows,
+										   session->uncommitted_rows),
+						   .now_ms = clock_us(server) / 1000,
+						   .random = (uint32_t) dice_bits(&world.dice),
+						   .allocate = test_allocate};
+
+	window_describe(&server->memory.generator, &situation);
+	return situation;
+}
+
+/* Returns false if the state file could not be written. */
+static bool
+change_window(Server *server, const Session *session, const Decision *decision,
+			  const Record *record)
+{
+	Memory *memory = &server->memory;
+
+	if (disk_is_writing(&server->disk))
+		return false;
+
+	close_window(memory);
+	if (decision->record_changed)
+	{
+		Testimony testimony = oracle_decided(server, session, decision);
+
+		disk_begin_write(&server->disk, record, &testimony);
+		if (dice_one_in(&world.dice, CRASH_IN_WRITE_ONE_IN))
+		{
+			trace(server, "loses power in the write");
+			server_crash(server, true);
+			return false;
+		}
+		if (!disk_finish_write(&server->disk))
+			return false;
+	}
+	if (decision_granted(decision))
+	{
+		rule_open(&memory->generator, layout_in_use(server),
+				  decision->machine_id, decision->floor_ms);
+		memory->window_open = true;
+		memory->generation++;
+		oracle_opened(server);
+	}
+	return true;
+}
+
+static void
+append_rows(Session *session, const Situation *situation,
+			const Decision *decision)
+{
+	for (int i = 0; i < decision->new_rows.count; i++)
+	{
+		LeaseRow row = {decision->new_rows.items[i], situation->layout,
+						decision->layout_term, NULL};
+
+		session->uncommitted_rows =
+			rows_joined(session->uncommitted_rows, (LeaseRows){&row, 1});
+	}
+}
+
+Reply
+session_check(Server *server, Session *session, Command command,
+			  int32_t named_machine_id)
+{
+	Memory *memory = &server->memory;
+
+	session->checked_generation = 0;
+	session->flushed_tick = NO_TICK;
+	oracle_commanded(server, command);
+	for (int round = 0; round < MAX_CHECK_ROUNDS; round++)
+	{
+		Situation situation =
+			situation_of(server, session, command, named_machine_id);
+		Record record;
+		Decision decision;
+
+		if (!disk_read(&server->disk.visible, &situation.layout, &record))
+			return (Reply){.answer = ANSWER_DAMAGED};
+		decision = decide(&situation, &record);
+		trace(server, "command %d, pin %d: outcome %d, machine ID %d", command,
+			  situation.pin, decision.outcome, decision.machine_id);
+
+		if (window_must_change(&memory->generator, memory->window_open,
+							   &situation, &decision))
+		{
+			if (!change_window(server, session, &decision, &record))
+				return (Reply){.answer = ANSWER_BUSY};
+			if (decision_granted(&decision))
+				command = COMMAND_CHECK;
+			continue;
+		}
+		if (!decision_granted(&decision))
+			return (Reply){.answer = ANSWER_REFUSED, .decision = decision};
+
+		oracle_checked(server, session);
+		if (!session->read_only)
+			append_rows(session, &situation, &decision);
+		session->checked_generation = memory->generation;
+		return (Reply){.answer = ANSWER_DONE};
+	}
+	fail(server, "the check does not come to rest");
+}
+
+/* Returns false if the state file is damaged. */
+static bool
+begin_horizon_move(Server *server, int64_t tick)
+{
+	Memory *memory = &server->memory;
+	const Generator *generator = &memory->generator;
+	Disk *disk = &server->disk;
+	Record record;
+
+	if (disk_is_writing(disk) || !rule_horizon_due(generator, tick))
+		return true;
+	if (!disk_read(&disk->visible, &generator->layout, &record))
+		return false;
+
+	memory->ceiling_in_flight = rule_ceiling_for(generator, tick);
+	if (window_record_ceiling(generator, memory->ceiling_in_flight,
+							  &server->holder, &record))
+		disk_begin_write(disk, &record, &disk->visible.testimony);
+	else
+		close_window(memory);
+	return true;
+}
+
+void
+server_finish_write(Server *server)
+{
+	if (disk_is_writing(&server->disk) && disk_finish_write(&server->disk))
+		server->memory.generator.ceiling_tick =
+			server->memory.ceiling_in_flight;
+}
+
+static Reply
+take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
+{
+	const Settings *settings = &server->settings;
+	Request request = {.count = count,
+					   .after_id = after_id,
+					   .now_us = clock_us(server),
+					   .max_lead_us = settings->max_lead_us,
+					   .max_wait_us = settings->max_wait_us,
+					   .random_start = settings->random_start
+										   ? (uint32_t) dice_bits(&world.dice)
+										   : 0,
+					   .flushed_tick = session->flushed_tick};
+	Step step = rule_step(&server->memory.generator, &request);
+
+	session->flushed_tick =
+		step.verdict == VERDICT_MOVE_HORIZON ? step.tick : NO_TICK;
+	switch (step.verdict)
+	{
+		case VERDICT_ISSUE:
+			oracle_issued(server, session, &step.run, request.now_us, after_id);
+			if (step.horizon_due)
+				(void) begin_horizon_move(server, step.tick);
+			return (Reply){.answer = ANSWER_DONE};
+		case VERDICT_MOVE_HORIZON:
+			return (Reply){.answer = begin_horizon_move(server, step.tick)
+										 ? ANSWER_BUSY
+										 : ANSWER_DAMAGED};
+		case VERDICT_WAIT:
+			return (Reply){.answer = ANSWER_WAIT, .wait_us = step.wait_us};
+		case VERDICT_TOO_FAR_AHEAD:
+			return (Reply){.answer = ANSWER_CLOCK_BEHIND,
+						   .wait_us = step.wait_us};
+		default:
+			return (Reply){.answer = ANSWER_OUTSIDE_LAYOUT};
+	}
+}
+
+Reply
+session_draw(Server *server, Session *session, int64_t count, int64_t after_id)
+{
+	Memory *memory = &server->memory;
+	Run run;
+
+	if (session->checked_generation != memory->generation)
+	{
+		Reply reply =
+			session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID);
+
+		if (reply.answer != ANSWER_DONE)
+			return reply;
+	}
+
+	/* The fast path reads the clock first, and may then be held up for long. */
+	if (!dice_one_in(&world.dice, 8))
+		session->clock_read_us = clock_us(server);
+	if (after_id != NO_ID ||
+		!rule_stay_in_tick(&memory->generator, session->clock_read_us,
+						   server->settings.max_lead_us, count, &run))
+		return take_slowly(server, session, count, after_id);
+
+	oracle_issued(server, session, &run, session->clock_read_us, NO_ID);
+	return (Reply){.answer = ANSWER_DONE};
+}
+
+void
+session_end_transaction(Server *server, Session *session, bool commit)
+{
+	Database *database = database_of(server, session);
+	bool wrote = session->uncommitted_rows.count > 0;
+
+	if (commit && !session->read_only)
+	{
+		database->rows = rows_joined(database->rows, session->uncommitted_rows);
+		database->committed_under |= session->drew_under;
+	}
+	if (commit && wrote)
+		server_invalidate(server);
+	if (wrote || session->read_only)
+		session->checked_generation = 0;
+
+	session->uncommitted_rows.count = 0;
+	session->drew_under = 0;
+	session->read_only = dice_one_in(&world.dice, 10);
+}

@@ -1,0 +1,49 @@
+/*
+ * server.h
+ *	  What src/state does with the core, on a simulated server.
+ */
+#ifndef IDGEN_SIM_SERVER_H
+#define IDGEN_SIM_SERVER_H
+
+#include "world.h"
+
+typedef enum Answer
+{
+	ANSWER_DONE,
+	ANSWER_BUSY, /* with a write, or it failed; try again */
+	ANSWER_WAIT,
+	ANSWER_CLOCK_BEHIND,
+	ANSWER_OUTSIDE_LAYOUT,
+	ANSWER_DAMAGED,
+	ANSWER_REFUSED
+} Answer;
+
+typedef struct Reply
+{
+	Answer answer;
+	int64_t wait_us;   /* until the next ID is due */
+	Decision decision; /* for ANSWER_REFUSED */
+} Reply;
+
+extern void server_start(Server *server);
+extern void server_crash(Server *server, bool power_lost);
+extern void server_reload(Server *server, Settings settings);
+
+/* Tells the sessions that idgen_leases has changed. */
+extern void server_invalidate(Server *server);
+
+/* Finishes the move of the horizon that is under way, if any. */
+extern void server_finish_write(Server *server);
+
+extern Reply session_check(Server *server, Session *session, Command command,
+						   int32_t named_machine_id);
+
+/* One attempt of a call. */
+extern Reply session_draw(Server *server, Session *session, int64_t count,
+						  int64_t after_id);
+extern void session_end_transaction(Server *server, Session *session,
+									bool commit);
+
+extern LeaseRows rows_joined(LeaseRows first, LeaseRows second);
+
+#endif

@@ -1,0 +1,176 @@
+/*
+ * world.h
+ *	  A simulated fleet.  One seed makes one world, and all that happens in it.
+ *
+ * Rows and file contents are never changed in place, so assigning a struct
+ * copies a database, a disk or a server.
+ */
+#ifndef IDGEN_SIM_WORLD_H
+#define IDGEN_SIM_WORLD_H
+
+#include "core/window.h"
+#include "support/arena.h"
+#include "support/dice.h"
+
+#define SERVER_COUNT	 5
+#define DATABASE_COUNT	 2
+#define SESSION_COUNT	 3
+#define LAYOUT_COUNT	 2
+#define MAX_MACHINE_BITS 4
+#define MACHINE_ID_COUNT (1 << MAX_MACHINE_BITS)
+
+/* One server's spell on one machine ID; see oracle.c.  0 stands for none. */
+typedef int TenureId;
+typedef uint64_t TenureSet;
+
+/* What a state file has been told, whatever its bytes say.  The oracle's. */
+typedef struct Testimony
+{
+	TenureId current;
+	TenureSet held;
+	TenureSet heard_of;
+	int64_t used_until_ms[MACHINE_ID_COUNT];
+	TenureId last_issuer;
+	int last_layout;
+} Testimony;
+
+typedef struct File
+{
+	const uint8_t *bytes; /* or NULL if there is no file */
+	size_t size;
+	Testimony testimony;
+} File;
+
+typedef struct Disk
+{
+	File visible;
+	File flushed;
+	File in_flight; /* the temporary file of an unfinished write */
+	bool tampered;	/* with, since the last flush */
+} Disk;
+
+typedef struct Database
+{
+	LeaseRows rows;
+	TenureSet committed_under; /* the oracle's */
+} Database;
+
+typedef struct Settings
+{
+	int32_t pin;
+	int32_t region;
+	int layout;
+	int64_t max_lead_us;
+	int64_t max_wait_us;
+	bool random_start;
+} Settings;
+
+typedef struct Session
+{
+	bool read_only;
+	LeaseRows uncommitted_rows;
+	TenureSet drew_under; /* in this transaction; the oracle's */
+
+	uint64_t checked_generation; /* or 0 if it must check again */
+	int64_t clock_read_us;		 /* before it last queued for the lock */
+	int64_t flushed_tick;
+} Session;
+
+/* What a crash loses. */
+typedef struct Memory
+{
+	Generator generator;
+	bool window_open;
+	uint64_t generation;
+	int64_t ceiling_in_flight;
+	Session sessions[SESSION_COUNT];
+	TenureId tenure; /* the oracle's */
+} Memory;
+
+typedef enum Role
+{
+	ROLE_NONE,
+	ROLE_PRIMARY,
+	ROLE_STANDBY,
+	ROLE_FENCED /* taken over from; it can return only as a new copy */
+} Role;
+
+typedef struct Server
+{
+	Role role;
+	bool running;
+	int upstream;
+
+	/* Stays while the server is moved, re-created, rewound or re-seeded. */
+	int line;
+
+	/* Shared by block-level clones, which are never pinned.  Or 0. */
+	int clone_family;
+
+	uint64_t system_identifier;
+	uint32_t timeline;
+	int host;
+	int path;
+	int directory;
+	Holder holder;
+
+	int64_t clock_offset_us;
+	int drift_ppm;
+
+	Settings settings;
+	Disk disk;
+	Database databases[DATABASE_COUNT];
+	Memory memory;
+} Server;
+
+typedef struct World
+{
+	Dice dice;
+	int64_t now_us; /* the true time */
+	Layout layouts[LAYOUT_COUNT];
+	bool has_creation_times;
+	int pinned_one_in;
+	int last_name; /* of a line, host, path, directory or timeline */
+
+	Server servers[SERVER_COUNT];
+	Server backup;
+} World;
+
+extern World world;
+
+static inline int64_t
+clock_us(const Server *server)
+{
+	return world.now_us + server->clock_offset_us;
+}
+
+static inline const Layout *
+layout_in_use(const Server *server)
+{
+	return &world.layouts[server->settings.layout];
+}
+
+static inline Database *
+database_of(Server *server, const Session *session)
+{
+	return &server->databases[(session - server->memory.sessions) %
+							  DATABASE_COUNT];
+}
+
+extern void world_create(uint64_t seed);
+extern void world_pass_time(int64_t time_us);
+
+extern int new_name(void);
+extern Settings random_settings(void);
+extern int32_t random_pin(const Layout *layout);
+
+/* Each of these leaves the server stopped. */
+extern void install_server(Server *server);
+extern void move_to_new_place(Server *server);
+
+/* These are in main.c. */
+extern void trace(const Server *server, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+extern _Noreturn void fail(const Server *server, const char *problem);
+
+#endif
