@@ -31,7 +31,7 @@ CREATE FUNCTION idgen_leases_guard() RETURNS trigger
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON idgen_leases
 	FOR EACH STATEMENT EXECUTE FUNCTION idgen_leases_guard();
 ALTER TABLE idgen_leases ENABLE ALWAYS TRIGGER guard;
-COMMENT ON FUNCTION idgen_leases_guard IS 'lets only superusers write idgen_leases, and tells running sessions';
+COMMENT ON FUNCTION idgen_leases_guard() IS 'lets only superusers write idgen_leases, and tells running sessions';
 COMMENT ON TRIGGER guard ON idgen_leases IS 'lets only superusers write, and tells running sessions';
 
 CREATE FUNCTION idgen_take_over() RETURNS integer
@@ -43,12 +43,12 @@ COMMENT ON FUNCTION idgen_take_over(integer) IS 'claims a machine ID from holder
 
 CREATE FUNCTION idgen_switch_machine_id() RETURNS integer
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
-COMMENT ON FUNCTION idgen_switch_machine_id IS
+COMMENT ON FUNCTION idgen_switch_machine_id() IS
 	'goes on at the present time under another machine ID, after a clock that leapt forward has come back';
 
 CREATE FUNCTION idgen_accept_layout() RETURNS snowflake_layout
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
-COMMENT ON FUNCTION idgen_accept_layout IS 'allows idgen.layout although earlier IDs have another layout';
+COMMENT ON FUNCTION idgen_accept_layout() IS 'allows idgen.layout although earlier IDs have another layout';
 
 REVOKE ALL ON FUNCTION idgen_leases_guard(), idgen_take_over(), idgen_take_over(integer),
 	idgen_switch_machine_id(), idgen_accept_layout() FROM PUBLIC;

@@ -20,7 +20,7 @@ CREATE FUNCTION idgen_status(
 CREATE VIEW idgen_status AS SELECT * FROM idgen_status();
 GRANT SELECT ON idgen_status TO PUBLIC;
 
-COMMENT ON FUNCTION idgen_status IS 'the row of the view idgen_status';
+COMMENT ON FUNCTION idgen_status() IS 'the row of the view idgen_status';
 COMMENT ON VIEW idgen_status IS 'whether this server can issue Snowflake IDs, and if not, why';
 COMMENT ON COLUMN idgen_status.state IS 'what a call made now would meet: ready, waiting or refusing';
 COMMENT ON COLUMN idgen_status.detail IS 'the reason, the remedy and any warnings';

@@ -32,20 +32,28 @@ raise_if_standby(void)
 				errhint("Connect to the primary, or promote this server."));
 }
 
+/* Going back would stop every other database, if the layout is in use there. */
 void
-raise_if_layout_conflict(const Layout *layout, const Layout *earlier_or_null)
+raise_if_layout_conflict(const Layout *layout, const Layout *earlier_or_null,
+						 bool layout_in_use)
 {
 	if (earlier_or_null != NULL)
-		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-				errmsg("idgen.layout differs from the layout of earlier IDs"),
-				errdetail("IDs were issued under \"%s\", and idgen.layout is "
-						  "\"%s\", which can repeat and misread them.",
-						  layout_to_cstring(earlier_or_null),
-						  layout_to_cstring(layout)),
-				errhint("Set idgen.layout to the earlier layout (LOAD 'idgen' "
-						"before ALTER SYSTEM) and reload, or call "
-						"idgen_accept_layout() in this database on the primary "
-						"to keep the new one."));
+		ereport(
+			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("idgen.layout differs from the layout of earlier IDs"),
+			errdetail("IDs were issued under \"%s\", and idgen.layout is "
+					  "\"%s\", which can repeat and misread them.",
+					  layout_to_cstring(earlier_or_null),
+					  layout_to_cstring(layout)),
+			layout_in_use
+				? errhint(
+					  "This server has issued IDs under its own layout. "
+					  "Restore this database on a server with the earlier one, "
+					  "or call idgen_accept_layout() in it on the primary.")
+				: errhint("Set idgen.layout to the earlier layout (LOAD "
+						  "'idgen' before ALTER SYSTEM) and reload, or call "
+						  "idgen_accept_layout() in this database on the "
+						  "primary to keep the new one."));
 }
 
 static void
@@ -161,7 +169,8 @@ void
 raise_if_decision_refused(const Situation *situation, const Decision *decision)
 {
 	if (decision->outcome == OUTCOME_LAYOUT_CONFLICT)
-		raise_if_layout_conflict(&situation->layout, &decision->earlier_layout);
+		raise_if_layout_conflict(&situation->layout, &decision->earlier_layout,
+								 decision->layout_in_use);
 	raise_if_settings_refused(situation, decision);
 	raise_if_machine_id_refused(situation, decision);
 

@@ -15,7 +15,8 @@
 /* Each of these returns if there is nothing to refuse. */
 extern void raise_if_standby(void);
 extern void raise_if_layout_conflict(const Layout *layout,
-									 const Layout *earlier_or_null);
+									 const Layout *earlier_or_null,
+									 bool layout_in_use);
 extern void raise_if_decision_refused(const Situation *situation,
 									  const Decision *decision);
 extern void raise_if_step_refused(const Layout *layout, bool pinned,

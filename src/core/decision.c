@@ -110,6 +110,8 @@ settle_layout(const Situation *situation, Record *record, Decision *decision)
 	if (earlier != NULL && situation->command != COMMAND_ACCEPT_LAYOUT)
 	{
 		decision->earlier_layout = *earlier;
+		decision->layout_in_use =
+			layout_history_in_use(record, &situation->layout);
 		return refuse(decision, OUTCOME_LAYOUT_CONFLICT);
 	}
 	if (earlier != NULL)

@@ -83,8 +83,11 @@ typedef struct Decision
 	Claims new_rows;
 	int32_t layout_term;
 
-	Holder rival;		   /* for OUTCOME_HELD_BY_STRANGER */
-	Layout earlier_layout; /* for OUTCOME_LAYOUT_CONFLICT */
+	Holder rival; /* for OUTCOME_HELD_BY_STRANGER */
+
+	/* For OUTCOME_LAYOUT_CONFLICT. */
+	Layout earlier_layout;
+	bool layout_in_use;
 } Decision;
 
 static inline bool

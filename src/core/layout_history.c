@@ -40,6 +40,12 @@ has_issued(const Record *record)
 	return false;
 }
 
+bool
+layout_history_in_use(const Record *record, const Layout *layout)
+{
+	return has_issued(record) && layout_equal(&record->layout, layout);
+}
+
 /* A current layout of the table that differs and is not retired, or NULL. */
 static const Layout *
 table_conflict(LeaseRows rows, const Layout *layout, const Record *record)

@@ -40,7 +40,8 @@ check_layout(void)
 		earlier = layout_history_conflict(&record, table.rows, &self, layout);
 	} while (earlier != NULL && shared_generation() != generation);
 
-	raise_if_layout_conflict(layout, earlier);
+	raise_if_layout_conflict(layout, earlier,
+							 layout_history_in_use(&record, layout));
 	checked.layout = *layout;
 	checked.generation = generation;
 	checked.table_version = table.version;
