@@ -35,9 +35,13 @@ $(DATA_built): $(SQL_PARTS)
 
 include test/core.mk
 
+test/bin/faulty_disk.so: test/lib/faulty_disk.c
+	mkdir -p $(@D)
+	$(CC) -Wall -shared -fPIC -o $@ $< -ldl
+
 # Not part of installcheck: these start servers of their own.
 tapcheck: PG_PROVE_FLAGS += -I test/lib
-tapcheck:
+tapcheck: test/bin/faulty_disk.so
 	$(prove_installcheck)
 
 .PHONY: tapcheck

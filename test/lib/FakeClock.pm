@@ -4,6 +4,10 @@ package FakeClock;
 use strict;
 use warnings;
 
+use Files;
+use POSIX qw(strftime);
+use Time::HiRes qw(time);
+
 sub library
 {
 	my ($path) = grep { -f }
@@ -14,8 +18,8 @@ sub library
 sub new
 {
 	my ($class, $file) = @_;
-	my $self = bless { file => $file, offset => 0 }, $class;
-	$self->step(0);
+	my $self = bless { file => $file }, $class;
+	$self->correct;
 	return $self;
 }
 
@@ -24,24 +28,41 @@ sub environment
 {
 	my ($self) = @_;
 	return (
-		LD_PRELOAD => library(),
 		FAKETIME_TIMESTAMP_FILE => $self->{file},
 		FAKETIME_NO_CACHE => 1,
 		FAKETIME_DISABLE_SHM => 1,
-		DONT_FAKE_MONOTONIC => 1);
+		DONT_FAKE_MONOTONIC => 1,
+		NO_FAKE_STAT => 1,
+		TZ => 'UTC');
 }
 
 sub step
 {
 	my ($self, $seconds) = @_;
 	$self->{offset} += $seconds;
+	return replace_file($self->{file}, sprintf "%+.4f\n", $self->{offset});
+}
 
-	# The server must never read half a file.
-	open my $out, '>', "$self->{file}.new" or die "open: $!";
-	printf {$out} "%+.3f\n", $self->{offset};
-	close $out or die "close: $!";
-	rename "$self->{file}.new", $self->{file} or die "rename: $!";
-	return;
+sub correct
+{
+	my ($self) = @_;
+	return $self->set(time);
+}
+
+# The clock runs on from this Unix time.
+sub set
+{
+	my ($self, $time) = @_;
+	$self->{offset} = 0;
+	return $self->step($time - time);
+}
+
+# The clock stands in the middle of this Unix millisecond, until it is set.
+sub freeze_at_ms
+{
+	my ($self, $ms) = @_;
+	my $second = strftime('%Y-%m-%d %H:%M:%S', gmtime int($ms / 1000));
+	return replace_file($self->{file}, sprintf "%s.%03d5\n", $second, $ms % 1000);
 }
 
 1;

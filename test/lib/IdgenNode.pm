@@ -3,37 +3,102 @@ package IdgenNode;
 
 use strict;
 use warnings;
+use feature 'state';
 use parent 'PostgreSQL::Test::Cluster';
 
+use Cwd 'abs_path';
 use FakeClock;
+use FaultyDisk;
+use PostgreSQL::Test::Utils;
+use Refusal;
 use Test::More;
+use Wait;
 
-# Options: conf (text), fake_clock (boolean), and those of init().
+# An ID in most ticks of a tenth of a second, so that any overlap shows.
+our $BURST = 'SELECT snowflake_next() FROM generate_series(1, 100) n
+	WHERE n = 1 OR pg_sleep(0.001 + 0 * n) IS NOT NULL';
+
+# Options: fake_clock and faulty_disk (booleans), and the scenario, if any.
+sub blank
+{
+	my ($class, $name, %options) = @_;
+	my $scenario = $options{scenario};
+	my $self = $class->new($scenario ? "$name$scenario->{number}" : $name);
+
+	$self->{idgen_clock} = FakeClock->new($self->basedir . '/clock')
+	  if $options{fake_clock};
+	$self->{idgen_disk} = FaultyDisk->new($self->basedir . '/disk')
+	  if $options{faulty_disk};
+	$self->{idgen_scenario} = $scenario;
+	push @{ $scenario->{nodes} }, $self if $scenario;
+	return $self;
+}
+
+# One initdb serves a whole file: a copy takes a fraction of the time.
+sub template
+{
+	state $template;
+	return $template if $template;
+
+	$template = PostgreSQL::Test::Cluster->new('template');
+	$template->init(
+		allows_streaming => 'logical',
+		extra => ['--wal-segsize=1']);
+	$template->append_conf('postgresql.conf',
+		"log_statement = none\nmax_connections = 50\nshared_buffers = 16MB");
+	return $template;
+}
+
+# Copies the data directory of a stopped server by cp -a.
+sub init_by_cp
+{
+	my ($self, $source) = @_;
+
+	system_or_bail('cp', '-a', $source->data_dir, $self->data_dir);
+	mkdir $_ for $self->backup_dir, $self->archive_dir;
+	return $self->restore_port;
+}
+
+# For a configuration file that came from another server.
+sub restore_port
+{
+	my ($self) = @_;
+	return $self->append_conf('postgresql.conf', 'port = ' . $self->port);
+}
+
+# More options: conf (text), has_archiving, and empty (neither started nor with
+# the extension).
 sub create
 {
 	my ($class, $name, %options) = @_;
-	my $self = $class->new($name);
+	my $self = $class->blank($name, %options);
 
-	$self->init(%options);
+	$self->init_by_cp(template());
+	$self->enable_archiving if $options{has_archiving};
 	$self->append_conf('postgresql.conf',
-		"cluster_name = '$name'\nlog_statement = none\n"
-		  . ($options{conf} // ''));
-	$self->{idgen_clock} = FakeClock->new($self->basedir . '/clock')
-	  if $options{fake_clock};
+		($options{faulty_disk} ? "fsync = on\n" : '') . ($options{conf} // ''));
+	return $self if $options{empty};
 	$self->start;
 	$self->sql('CREATE EXTENSION idgen');
 	return $self;
 }
 
-# A physical copy, started. Options are those of init_from_backup().
+# A server with no data yet, in the same scenario.
+sub blank_sibling
+{
+	my ($self, $name, %options) = @_;
+	return ref($self)
+	  ->blank($name, %options, scenario => $self->{idgen_scenario});
+}
+
+# A copy by pg_basebackup, started. Also takes init_from_backup()'s options.
 sub copy
 {
 	my ($self, $name, %options) = @_;
-	my $copy = ref($self)->new($name);
+	my $copy = $self->blank_sibling($name, %options);
 
 	$self->backup($name);
 	$copy->init_from_backup($self, $name, %options);
-	$copy->append_conf('postgresql.conf', "cluster_name = '$name'");
 	$copy->start;
 	return $copy;
 }
@@ -41,22 +106,60 @@ sub copy
 sub start
 {
 	my ($self, @options) = @_;
-	local %ENV =
-	  (%ENV, $self->{idgen_clock} ? $self->{idgen_clock}->environment : ());
+	my @shims = grep { defined } $self->disk, $self->clock;
+
+	local %ENV = (%ENV, map { $_->environment } @shims);
+	local $ENV{LD_PRELOAD} = join ' ', map { $_->library } @shims;
 	return $self->SUPER::start(@options);
+}
+
+# The inherited one would leave the shims behind.
+sub restart
+{
+	my ($self) = @_;
+	$self->stop;
+	return $self->start;
+}
+
+# The server's processes are those that work in its data directory.
+sub process_ids
+{
+	my ($self) = @_;
+	my $data = abs_path($self->data_dir);
+
+	return map { m{(\d+)} }
+	  grep { (readlink($_) // '') eq $data } glob '/proc/[0-9]*/cwd';
+}
+
+# kill -9 of the postmaster, and of all else if asked. Returns when all are gone.
+sub kill_and_wait
+{
+	my ($self, %options) = @_;
+	my $postmaster = $self->{_pid};
+
+	$self->kill9;
+	kill 'KILL', $self->process_ids if $options{everything};
+	return wait_until 'the server is gone',
+	  sub { !kill(0, $postmaster) && !$self->process_ids };
 }
 
 sub crash_and_start
 {
 	my ($self) = @_;
-	$self->stop('immediate');
+	$self->kill_and_wait;
 	return $self->start;
 }
 
-sub step_clock
+sub clock
 {
-	my ($self, $seconds) = @_;
-	return $self->{idgen_clock}->step($seconds);
+	my ($self) = @_;
+	return $self->{idgen_clock};
+}
+
+sub disk
+{
+	my ($self) = @_;
+	return $self->{idgen_disk};
 }
 
 sub state_file
@@ -65,32 +168,80 @@ sub state_file
 	return $self->data_dir . '/idgen/state';
 }
 
+# A call that hangs fails its test, and does not hold up the others.
+sub psql
+{
+	my ($self, $database, $sql, %options) = @_;
+	return $self->SUPER::psql(
+		$database, $sql,
+		timeout => $PostgreSQL::Test::Utils::timeout_default,
+		%options);
+}
+
 sub sql
 {
 	my ($self, $sql, $database) = @_;
 	return $self->safe_psql($database // 'postgres', $sql);
 }
 
-# Returns what the server said on stderr, with SQLSTATEs.
+sub wait_for_sql
+{
+	my ($self, $sql, $database) = @_;
+	return wait_until $sql, sub { $self->sql($sql, $database) eq 't' };
+}
+
+# Returns what the server said on stderr, with SQLSTATEs. Any line of output
+# that is only a number is taken for an ID.
 sub messages_of
 {
 	my ($self, $sql, $database) = @_;
-	my (undef, undef, $stderr) =
+	my (undef, $stdout, $stderr) =
 	  $self->psql($database // 'postgres', "\\set VERBOSITY verbose\n$sql");
+
+	$self->note_ids($stdout =~ /^(\d+)$/mg);
 	return $stderr;
+}
+
+# Enters IDs in the scenario's ledger, and returns them.
+sub note_ids
+{
+	my ($self, @ids) = @_;
+	$self->{idgen_scenario}{ledger}->add(@ids) if $self->{idgen_scenario};
+	return @ids;
+}
+
+# Runs SQL that prints IDs, by default a burst of them. Returns the first.
+sub draw
+{
+	my ($self, $sql, $database) = @_;
+	my @ids = $self->note_ids(split ' ', $self->sql($sql // $BURST, $database));
+
+	return $ids[0] // die 'no ID was drawn';
 }
 
 sub next_id
 {
 	my ($self, $database) = @_;
-	return $self->sql('SELECT snowflake_next()', $database);
+	return $self->draw('SELECT snowflake_next()', $database);
+}
+
+sub machine_id_of
+{
+	my ($self, $id, $database) = @_;
+	return $self->sql("SELECT machine_id FROM snowflake_decode($id)", $database);
 }
 
 sub next_machine_id
 {
 	my ($self, $database) = @_;
-	return $self->sql(
-		'SELECT machine_id FROM snowflake_decode(snowflake_next())', $database);
+	return $self->machine_id_of($self->next_id($database), $database);
+}
+
+# In Unix seconds, for the fake clock.
+sub time_of
+{
+	my ($self, $id) = @_;
+	return $self->sql("SELECT extract(epoch FROM snowflake_time($id))");
 }
 
 sub status
@@ -99,20 +250,14 @@ sub status
 	return $self->sql("SELECT $columns FROM idgen_status", $database);
 }
 
-# Returns once every session has been told to reload.
+# Returns once every session has been told to reload, by this SQL if given.
 sub reload_and_wait
 {
-	my ($self) = @_;
-
-	# Polling takes a warning at login for a failure.
-	local $ENV{PGOPTIONS} = '-c client_min_messages=error';
+	my ($self, $sql) = @_;
 	my $loaded = $self->sql('SELECT pg_conf_load_time()');
 
-	$self->reload;
-	$self->poll_query_until('postgres',
-		"SELECT pg_conf_load_time() <> '$loaded'")
-	  or die 'the server did not reload';
-	return;
+	$self->sql($sql // 'SELECT pg_reload_conf()');
+	return $self->wait_for_sql("SELECT pg_conf_load_time() <> '$loaded'");
 }
 
 # Sets idgen.NAME in the way that the hints give. Undef resets it.
@@ -127,7 +272,17 @@ sub configure
 	return $self->reload_and_wait;
 }
 
-# The status foretells the refusal, and the call meets it, with a hint.
+# The SQL meets an error that the manual lists. Returns it as a Refusal.
+sub fails
+{
+	my ($self, $sql, $sqlstate, $pattern, $name, $database) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	return Refusal->check($self->messages_of($sql, $database),
+		$sqlstate, $pattern, $name)->on($self, $database);
+}
+
+# The status foretells the refusal, and a call for IDs meets it.
 sub refuses
 {
 	my ($self, $sqlstate, $pattern, $name, $database) = @_;
@@ -135,11 +290,7 @@ sub refuses
 
 	like($self->status('state, detail', $database),
 		qr/^refusing\|.*$pattern/s, "$name: status");
-	like(
-		$self->messages_of('SELECT snowflake_next()', $database),
-		qr/ERROR:  $sqlstate: (?=.*HINT:).*$pattern/s,
-		"$name: error");
-	return;
+	return $self->fails($BURST, $sqlstate, $pattern, $name, $database);
 }
 
 1;

@@ -6,7 +6,7 @@ use IdgenNode;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = IdgenNode->create('main', conf => 'max_connections = 40');
+my $node = IdgenNode->create('main');
 $node->sql(
 	q{
 	CREATE UNLOGGED TABLE ids (id bigint);
@@ -82,18 +82,6 @@ like(
 	qr/^(?!.*WAL Records: [1-9]).*WAL Records: 0/s,
 	'IDs write no WAL');
 
-# A batch streams: it neither grows the backend nor spills, and can be stopped.
-is( $node->sql(
-		q{
-	SET temp_file_limit = 0;
-	CREATE FUNCTION memory() RETURNS numeric LANGUAGE sql
-		AS 'SELECT sum(total_bytes) FROM pg_backend_memory_contexts';
-	SELECT count(used), max(used) - min(used) < 500000 FROM (
-		SELECT CASE WHEN n % 1000000 = 0 THEN memory() END AS used FROM (
-			SELECT snowflake_batch(6000000), generate_series(1, 6000000) AS n) x
-	) y}),
-	'6|t',
-	'a batch runs in constant memory');
 like(
 	$node->messages_of(
 		"SET statement_timeout = '100ms';

@@ -46,10 +46,10 @@ $idle->query_safe("LOAD 'idgen'");
 add_to_file_and_reload('idgen.machine_id = 7');
 is($node->next_machine_id, 7, 'a new pin');
 add_to_file_and_reload("idgen.machine_id = '8x'");
-$node->step_clock(-3600);
+$node->clock->step(-3600);
 is($idle->query('SELECT machine_id FROM idgen_status'),
 	7, 'a step back does not make a stale value look new');
-$node->step_clock(3600);
+$node->clock->step(3600);
 is($idle->query($draw), 7, 'an invalid value does not bring back an old one');
 is($node->next_machine_id, 7, 'nor does it drop the pin');
 

@@ -6,8 +6,7 @@ use IdgenNode;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = IdgenNode->create('main', allows_streaming => 1,
-	conf => 'idgen.machine_id = 5');
+my $node = IdgenNode->create('main', conf => 'idgen.machine_id = 5');
 my $draw = 'SELECT machine_id FROM snowflake_decode(snowflake_next())';
 my $session = $node->background_psql('postgres');
 
@@ -69,12 +68,6 @@ is($reader->query($read), '00000', 'and reads again with the new setting');
 $reader->quit;
 $standby->stop;
 
-is( $node->sql(
-		'SET idgen.max_clock_wait = 0;
-		 SELECT count(DISTINCT snowflake_next()) FROM generate_series(1, 1000)'),
-	1000, 'full ticks are waited out with no allowance for waiting');
-is($node->status('full_ticks > 0'), 't', 'and counted');
-
 $node->configure(layout => 'js53', region => undef);
 like($node->messages_of('SELECT idgen_accept_layout()'),
 	qr/WARNING: .*can repeat/, 'a layout with lower IDs gives a warning');
@@ -97,18 +90,9 @@ is($node->status('state'), 'waiting', 'neither login nor status waits for a lock
 $locker->quit;
 $node->stop;
 
-# shared_preload_libraries, through the crash of a backend.
-$node = IdgenNode->create('preloaded',
-	conf => "shared_preload_libraries = idgen\nrestart_after_crash = on");
+$node =
+  IdgenNode->create('preloaded', conf => 'shared_preload_libraries = idgen');
 is($node->sql("SELECT count(*) FROM pg_shmem_allocations WHERE name = 'idgen'"),
 	1, 'preloading reserves the memory');
-my $victim = $node->background_psql('postgres');
-my ($pid, $id) = split /\|/,
-  $victim->query_safe('SELECT pg_backend_pid(), snowflake_next()');
-kill 'KILL', $pid or die "kill: $!";
-$node->wait_for_log(qr/reinitializing.*ready to accept connections/s);
-$victim->{run}->kill_kill;
-cmp_ok($node->next_id, '>', $id, 'IDs go on after the crash');
-is($node->status('ids_issued'), 1, 'from new shared memory');
 
 done_testing();

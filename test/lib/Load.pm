@@ -1,0 +1,97 @@
+# Clients that draw IDs in the background, through errors and reconnects.
+package Load;
+
+use strict;
+use warnings;
+
+use File::Basename;
+use IPC::Run;
+use List::Util qw(any uniq);
+use PostgreSQL::Test::Utils;
+use Wait;
+
+my $client_count = 0;
+
+# Options: clients (2), and lists of sql and databases for them to take in turn.
+sub start
+{
+	my ($class, $node, %options) = @_;
+	my @sql = @{ $options{sql} // ['SELECT snowflake_batch(5)'] };
+	my @databases = @{ $options{databases} // ['postgres'] };
+	my $self = bless { node => $node, clients => [] }, $class;
+
+	for my $i (0 .. ($options{clients} // 2) - 1)
+	{
+		my $name = 'client' . ++$client_count;
+		my $client = {
+			ids => $node->basedir . "/$name.ids",
+			outcomes => $node->basedir . "/$name.outcomes",
+			stdin => ''
+		};
+		my @command = (
+			$^X,
+			dirname(__FILE__) . '/client.pl',
+			$node->connstr($databases[ $i % @databases ])
+			  . ' application_name=load',
+			$sql[ $i / @databases % @sql ],
+			$client->{ids});
+
+		$client->{run} = IPC::Run::start(
+			\@command,
+			'<' => \$client->{stdin},
+			'>' => $client->{outcomes},
+			'2>>' => $node->logfile =~ s/\.log$/_clients.log/r);
+		push @{ $self->{clients} }, $client;
+	}
+	return $self;
+}
+
+# Until every client has had this outcome of calls that began after now.
+sub wait_for
+{
+	my ($self, $outcome, $times) = @_;
+	my @logs = map { $_->{outcomes} } @{ $self->{clients} };
+	my %offset = map { $_ => -s $_ } @logs;
+
+	for my $log (@logs)
+	{
+		wait_until "a client has met $outcome", sub {
+			my (undef, @met) = slurp_file($log, $offset{$log}) =~ /(\w+)\n/g;
+			return grep({ $_ eq $outcome } @met) >= ($times // 1);
+		};
+	}
+	return;
+}
+
+sub wait_for_ids
+{
+	my ($self, $times) = @_;
+	return $self->wait_for('00000', $times);
+}
+
+# Enters the IDs in the ledger. Returns what else the clients met, in one text:
+# SQLSTATEs, "lost" for a connection, and "descending" for an ID out of order.
+sub stop
+{
+	my ($self) = @_;
+	my @met;
+
+	for my $client (@{ $self->{clients} })
+	{
+		$client->{stdin} = "stop\n";
+		$client->{run}->pump_nb;
+	}
+	while (my $client = shift @{ $self->{clients} })
+	{
+		$client->{run}->finish or push @met, 'died';
+
+		my @ids = split ' ', slurp_file($client->{ids});
+
+		$self->{node}->note_ids(@ids);
+		push @met, grep { $_ ne '00000' } split ' ', slurp_file($client->{outcomes});
+		push @met, 'descending' if any { $ids[$_] <= $ids[ $_ - 1 ] } 1 .. $#ids;
+	}
+	return join ' ', uniq sort @met;
+}
+
+1;

@@ -1,0 +1,111 @@
+# A fault scenario runs twice on new servers, with automatic and with pinned
+# machine IDs. It then fails if any ID has reached a client twice.
+package Scenario;
+
+use strict;
+use warnings;
+
+use Exporter 'import';
+use IdgenNode;
+use Ledger;
+use Load;
+use Test::More;
+
+our @EXPORT = qw(scenario pinned server small_server load
+  give_own_machine_id draw_side_by_side);
+
+my $run_count = 0;
+my $current;
+
+sub pinned
+{
+	return $current->{pinned};
+}
+
+# Takes the options of IdgenNode->create(). Every pinned server starts on 1.
+sub server
+{
+	my ($name, %options) = @_;
+	my $pin = pinned() ? "idgen.machine_id = 1\n" : '';
+
+	return IdgenNode->create(
+		$name, %options,
+		conf => $pin . ($options{conf} // ''),
+		scenario => $current);
+}
+
+# With three automatic machine IDs, so that a pick is seldom right by luck.
+sub small_server
+{
+	my ($name, %options) = @_;
+	return server($name, %options,
+		conf => "idgen.layout = 'default machine=2'\n" . ($options{conf} // ''));
+}
+
+# For a server that has inherited its machine ID. Only a pinned one needs help.
+sub give_own_machine_id
+{
+	my ($node, $pin, $database) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	$node->refuses('55000', qr/held by another server/,
+		'an inherited pin', $database)->pin($pin)
+	  if pinned();
+	return;
+}
+
+# Takes the options of Load->start().
+sub load
+{
+	my ($node, %options) = @_;
+	my $load = Load->start($node, %options);
+
+	push @{ $current->{loads} }, $load;
+	return $load;
+}
+
+# In the same ticks, so that servers with one machine ID are sure to collide.
+sub draw_side_by_side
+{
+	my @nodes = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my @loads = map { load($_) } @nodes;
+
+	$_->wait_for_ids for @loads;
+	$_->wait_for_ids(100) for @loads;
+	is(join('', map { $_->stop } @loads), '', 'the servers draw side by side');
+	return;
+}
+
+sub run_once
+{
+	my ($is_pinned, $body) = @_;
+	$current = {
+		number => ++$run_count,
+		pinned => $is_pinned,
+		ledger => Ledger->new,
+		nodes => [],
+		loads => []
+	};
+
+	my $finished = eval { $body->(); 1 };
+	ok($finished, 'the scenario runs to its end') or diag $@;
+
+	$_->stop('immediate', fail_ok => 1) for @{ $current->{nodes} };
+	$_->stop for @{ $current->{loads} };
+	$current->{ledger}->check;
+	$_->clean_node for @{ $current->{nodes} };
+	return;
+}
+
+sub scenario
+{
+	my ($name, $body) = @_;
+	return if $name !~ ($ENV{IDGEN_SCENARIO} // qr/^/);
+
+	subtest "$name, automatic" => \&run_once, 0, $body;
+	subtest "$name, pinned" => \&run_once, 1, $body;
+	return;
+}
+
+1;

@@ -1,0 +1,223 @@
+# Clocks that step, and the two ends of a layout.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Utils;
+use Scenario;
+use Test::More;
+
+my $HOUR = 3600;
+my $YEAR = 365 * 24 * $HOUR;
+
+sub server_with_clock
+{
+	my ($conf) = @_;
+	return server('main', fake_clock => 1, conf => $conf);
+}
+
+scenario 'back by 1 ms' => sub {
+	my $node = server_with_clock();
+	my $ms = (time + 10) * 1000;
+
+	# Only a clock that stands can be stepped by so little and be seen to.
+	$node->clock->freeze_at_ms($ms);
+	$node->next_id;
+	$node->clock->freeze_at_ms($ms + 1);
+	my $last = $node->next_id;
+	$node->clock->freeze_at_ms($ms);
+	is($node->status('state'), 'waiting', 'the next ID has to wait');
+	$node->fails('SELECT snowflake_next()',
+		'55006', qr/clock is behind/, 'a clock that never arrives')
+	  ->advises(qr/try again when it has caught up/);
+	is($node->status('clock_steps_back'), 1, 'the step is counted');
+
+	$node->clock->freeze_at_ms($ms + 1);
+	is($node->next_id, $last + 1, 'the tick goes on where it was');
+};
+
+scenario 'back by 500 ms' => sub {
+	my $node = server_with_clock();
+	my $load = load($node, clients => 4);
+
+	$load->wait_for_ids(200);
+	$node->clock->step(-0.5);
+	my ($id, $is_due) = split /\|/, $node->sql(
+		'SELECT snowflake_next() AS id \gset
+		 SELECT :id, snowflake_time(:id) <= clock_timestamp()');
+	$node->note_ids($id);
+	is($is_due, 't', 'a call returns when its ID is due');
+	$load->wait_for_ids(200);
+	is($load->stop, '', 'the step is waited out');
+};
+
+scenario 'back by an hour' => sub {
+	my $node = server_with_clock();
+
+	$node->clock->step(-$HOUR);
+	my $earlier = $node->time_of($node->draw);
+	$node->clock->step($HOUR);
+	my $last = $node->next_id;
+
+	$node->clock->set($earlier);
+	my $refusal = $node->refuses('55006', qr/clock is behind/, 'a call');
+	$node->messages_of('SELECT snowflake_next()') for 1 .. 3;
+	is($node->status('clock_steps_back, refusals, last_id'),
+		"1|4|$last", 'one step and each refusal are counted');
+	cmp_ok(scalar(() = slurp_file($node->logfile) =~ /LOG:  idgen .* clock/g),
+		'<', 4, 'the log is rate-limited');
+	ok($node->log_contains(qr/idgen saw the clock step back by 3\d{3}\./),
+		'the log has the size of the step');
+	ok($node->sql('SELECT uuid_v4_opaque()'), 'UUIDs need no clock');
+
+	$refusal->advises(qr/^Correct the clock/);
+	$node->clock->correct;
+	cmp_ok($node->draw, '>', $last, 'IDs go on rising');
+};
+
+scenario 'back within idgen.max_clock_lead' => sub {
+	my $node =
+	  server_with_clock("idgen.max_clock_lead = 2h\nidgen.max_clock_wait = 0");
+	my $first = $node->draw;
+
+	$node->clock->set($node->time_of($first) - $HOUR);
+	my $ahead = $node->draw;
+	cmp_ok($ahead, '>', $first, 'IDs run ahead instead of waiting');
+	$node->crash_and_start;
+	cmp_ok($node->draw, '>', $ahead, 'after a crash too');
+
+	$node->configure(max_clock_lead => 0);
+	$node->refuses('55006', qr/clock is behind/, 'with the lead taken away');
+	$node->clock->step(2 * $HOUR);
+	cmp_ok($node->draw, '>', $ahead, 'until the clock has caught up');
+};
+
+scenario 'jitter' => sub {
+	my $node = server_with_clock();
+	my $load = load($node, clients => 4);
+
+	for my $ms ((1, 2, 7, 30, 100) x 4)
+	{
+		for my $direction (1, -1, -1, 1)
+		{
+			$node->clock->step($direction * $ms / 1000);
+			$load->wait_for_ids;
+		}
+	}
+	is($load->stop, '', 'IDs go on rising, with no error');
+};
+
+scenario 'forward a year and back' => sub {
+	my $node = server_with_clock();
+	my $spoilt = $node->machine_id_of($node->draw);
+
+	# The reload gives the server's settings a date in the future.
+	$node->clock->step($YEAR);
+	$node->reload_and_wait;
+	like(
+		$node->messages_of('SELECT snowflake_next()'),
+		qr/WARNING: .* clock leapt forward by 3153\d{4} s/,
+		'a leap gives a warning');
+	is($node->status('clock_steps_forward'), 1, 'and is counted');
+	my $future = $node->time_of($node->draw);
+
+	$node->clock->correct;
+	my $refusal = $node->refuses('55006', qr/clock is behind/, 'back again');
+	if (pinned())
+	{
+		$node->fails('SELECT idgen_switch_machine_id()',
+			'55000', qr/cannot switch away/, 'a switch alone');
+		$refusal->pin(2);
+		$node->refuses('55006', qr/clock is behind/, 'a new pin alone');
+	}
+	my $fresh = $refusal->call('idgen_switch_machine_id');
+	isnt($fresh, $spoilt, 'the switch takes another machine ID');
+	is($node->machine_id_of($node->draw), $fresh, 'IDs flow');
+	$node->crash_and_start;
+	is($node->next_machine_id, $fresh, 'after a crash too');
+
+	$node->configure(machine_id => $spoilt);
+	$node->sql('SELECT idgen_switch_machine_id()');
+	$node->refuses('55006', qr/clock is behind/, 'the spoilt machine ID');
+
+	# The year passes.
+	$node->clock->set($future);
+	cmp_ok($node->time_of($node->draw), '>', $future, 'it can be used again');
+};
+
+for my $stop ([ 'a clean restart' => 'stop' ], [ 'kill -9' => 'kill_and_wait' ])
+{
+	my ($name, $method) = @$stop;
+
+	scenario "set back across $name" => sub {
+		my $node = server_with_clock("idgen.max_clock_wait = '1min'");
+		my $first = $node->draw;
+		my $time = $node->time_of($first);
+		my $machine_id = $node->machine_id_of($first);
+
+		$node->$method;
+		$node->clock->step(-$HOUR);
+		$node->start;
+		my $refusal = $node->refuses('55006', qr/clock is behind/, 'by an hour');
+		is($node->status('clock_steps_back'), 1, 'the step is counted');
+
+		$refusal->advises(qr/try again when it has caught up/);
+		$node->$method;
+		$node->start;
+		$node->clock->set($time);
+		my $next = $node->draw;
+		cmp_ok($node->time_of($next),
+			'>', $time + 0.1, 'to the time of earlier IDs: that is waited out');
+		is($node->machine_id_of($next), $machine_id, 'under the same machine ID');
+	};
+}
+
+scenario 'the last tick of a layout' => sub {
+	my $node = server_with_clock('idgen.max_clock_lead = 1s');
+	my $last_ms = 1_735_689_600_000 + 2**41 - 1;
+	my $machine_id = $node->next_machine_id;
+
+	$node->clock->freeze_at_ms($last_ms);
+	$node->draw('SELECT snowflake_batch(4096)');
+	is( $node->status('last_id'),
+		(((1 << 41) - 1) << 22) + ($machine_id << 12) + 4095,
+		'it is used to its last ID');
+
+	$node->clock->freeze_at_ms($last_ms + 1);
+	$node->refuses('2200H', qr/past the end/, 'the tick after it');
+
+	# The lead makes the next tick due, and there is none to carry into.
+	$node->clock->freeze_at_ms($last_ms);
+	$node->refuses('2200H', qr/past the end/, 'the last tick, when full');
+	$node->restart;
+	$node->refuses('2200H', qr/past the end/, 'and after a restart');
+};
+
+scenario 'a layout that begins and runs out' => sub {
+	# 2^35 milliseconds are 398 days, and they begin tomorrow.
+	my $epoch_ms = (time + 24 * $HOUR) * 1000;
+	my $node = server_with_clock("idgen.layout = 'epoch=$epoch_ms time=35'");
+	my $warned = "state, detail ~ 'runs out'";
+
+	$node->refuses('55000', qr/before the layout's epoch/, 'before the epoch')
+	  ->advises(qr/^Correct the clock/);
+	$node->clock->step(48 * $HOUR);
+	is($node->status($warned), 'ready|f', 'a young layout');
+	$node->clock->step($YEAR);
+	is($node->status($warned), 'ready|t', 'its last year');
+
+	my $load = load($node);
+	$load->wait_for_ids;
+	$node->clock->set(($epoch_ms + 2**35) / 1000 - 0.2);
+	$load->wait_for('2200H');
+	is($load->stop, '2200H', 'clients run into its end');
+	my $last = $node->status('last_id');
+	cmp_ok($last, '<', 1 << 57, 'with no ID beyond it');
+
+	my $refusal = $node->refuses('2200H', qr/past the end/, 'past the end');
+	$refusal->advises(qr/set an idgen.layout that lasts longer/);
+	$node->configure(layout => "epoch=$epoch_ms time=41");
+	$refusal->call('idgen_accept_layout');
+	cmp_ok($node->draw, '>', $last, 'a longer layout goes on from there');
+};
+
+done_testing();

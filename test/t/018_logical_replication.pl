@@ -1,0 +1,104 @@
+# Subscriptions to FOR ALL TABLES, which includes idgen_leases.
+use strict;
+use warnings;
+
+use Scenario;
+use Test::More;
+
+my $INSERT = 'INSERT INTO orders DEFAULT VALUES RETURNING id';
+
+# PostgreSQL 15 cannot keep a row from coming back, so a trigger drops it.
+sub server_with_orders
+{
+	my ($name) = @_;
+	my $node = small_server($name);
+
+	$node->sql(
+		q{
+		CREATE TABLE orders (
+			id bigint PRIMARY KEY DEFAULT snowflake_next(),
+			origin text DEFAULT current_setting('cluster_name'));
+		CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql
+			AS 'BEGIN RETURN NULL; END';
+		CREATE TRIGGER skip_own BEFORE INSERT ON orders FOR EACH ROW
+			WHEN (NEW.origin = current_setting('cluster_name'))
+			EXECUTE FUNCTION skip();
+		ALTER TABLE orders ENABLE REPLICA TRIGGER skip_own;
+		CREATE PUBLICATION everything FOR ALL TABLES});
+	return $node;
+}
+
+sub subscribe
+{
+	my ($subscriber, $publisher) = @_;
+	my $source = $publisher->connstr . ' dbname=postgres';
+
+	$subscriber->sql(
+		"CREATE SUBSCRIPTION everything CONNECTION '$source'
+		 PUBLICATION everything");
+	return $subscriber->wait_for_sql(
+		"SELECT bool_and(srsubstate IN ('r', 's')) FROM pg_subscription_rel");
+}
+
+# With bad luck, the two have the same machine ID until they hear of each other.
+sub publisher_and_subscriber
+{
+	my @nodes = map { server_with_orders($_) } qw(publisher subscriber);
+	my $machine_id = $nodes[0]->machine_id_of($nodes[0]->draw($INSERT));
+
+	$nodes[1]->sql("SELECT idgen_take_over($machine_id)");
+	subscribe(reverse @nodes);
+	give_own_machine_id($nodes[1], 2);
+	isnt($nodes[1]->next_machine_id,
+		$machine_id, 'the first copy moves the subscriber off the machine ID');
+	return @nodes;
+}
+
+sub insert_side_by_side
+{
+	my @nodes = @_;
+	my @loads = map { load($_, sql => [$INSERT]) } @nodes;
+
+	$_->wait_for_ids(100) for @loads;
+	is(join('', map { $_->stop } @loads), '', 'both insert into one table');
+	return;
+}
+
+sub receives_all
+{
+	my ($subscriber, $publisher) = @_;
+	my $count = "SELECT count(*) FROM orders WHERE origin = '${\$publisher->name}'";
+	my $sent = $publisher->sql($count);
+
+	$subscriber->wait_for_sql("SELECT ($count) = $sent");
+	ok(!$subscriber->log_contains(qr/ERROR:  (?!machine ID)/),
+		"$sent rows arrive, with no error");
+	return;
+}
+
+scenario 'logical replication, one way' => sub {
+	my ($publisher, $subscriber) = publisher_and_subscriber();
+	my $rows = $subscriber->sql('SELECT count(*) FROM idgen_leases');
+
+	# A table that has lost its row gets it again, in the midst of the inserts.
+	$publisher->sql('DELETE FROM idgen_leases');
+	insert_side_by_side($publisher, $subscriber);
+	receives_all($subscriber, $publisher);
+	is($subscriber->sql('SELECT count(*) FROM idgen_leases'),
+		$rows - 1, 'the rows that idgen writes are not sent');
+};
+
+scenario 'logical replication, both ways' => sub {
+	my ($east, $west) = publisher_and_subscriber();
+
+	# Now the other learns that it has shared its machine ID.
+	subscribe($east, $west);
+	give_own_machine_id($east, 0);
+	isnt($east->next_machine_id, $west->next_machine_id, 'each has its own');
+
+	insert_side_by_side($east, $west);
+	receives_all($west, $east);
+	receives_all($east, $west);
+};
+
+done_testing();
