@@ -34,6 +34,14 @@ ALTER TABLE idgen_leases ENABLE ALWAYS TRIGGER guard;
 COMMENT ON FUNCTION idgen_leases_guard() IS 'lets only superusers write idgen_leases, and tells running sessions';
 COMMENT ON TRIGGER guard ON idgen_leases IS 'lets only superusers write, and tells running sessions';
 
+CREATE FUNCTION idgen_leases_receive() RETURNS trigger
+	AS 'MODULE_PATHNAME' LANGUAGE C;
+CREATE TRIGGER receive BEFORE INSERT ON idgen_leases
+	FOR EACH ROW EXECUTE FUNCTION idgen_leases_receive();
+ALTER TABLE idgen_leases ENABLE REPLICA TRIGGER receive;
+COMMENT ON FUNCTION idgen_leases_receive() IS 'drops a replicated row that idgen_leases has already';
+COMMENT ON TRIGGER receive ON idgen_leases IS 'keeps rows from circling between subscribers';
+
 CREATE FUNCTION idgen_take_over() RETURNS integer
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
 CREATE FUNCTION idgen_take_over(machine_id integer) RETURNS integer
@@ -50,6 +58,6 @@ CREATE FUNCTION idgen_accept_layout() RETURNS snowflake_layout
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
 COMMENT ON FUNCTION idgen_accept_layout() IS 'allows idgen.layout although earlier IDs have another layout';
 
-REVOKE ALL ON FUNCTION idgen_leases_guard(), idgen_take_over(), idgen_take_over(integer),
+REVOKE ALL ON FUNCTION idgen_leases_guard(), idgen_leases_receive(), idgen_take_over(), idgen_take_over(integer),
 	idgen_switch_machine_id(), idgen_accept_layout() FROM PUBLIC;
 

@@ -1,15 +1,13 @@
 /*
  * admin.c
- *	  The ways out of a refusal, and the guard on idgen_leases.  The first act
- *	  on the whole server at once; a rollback does not undo them.
+ *	  The ways out of a refusal.  They act on the whole server at once; a
+ *	  rollback does not undo them.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
-#include "commands/trigger.h"
 #include "miscadmin.h"
-#include "utils/inval.h"
 
 #include "base/layout_datum.h"
 #include "state/lease_check.h"
@@ -46,27 +44,4 @@ idgen_accept_layout(PG_FUNCTION_ARGS)
 	PreventCommandIfReadOnly("idgen_accept_layout()");
 	layout = lease_check_accepting_layout();
 	PG_RETURN_DATUM(layout_to_datum(&layout));
-}
-
-/*
- * Fires for SQL that writes idgen_leases, which should only be a restore.
- * Privileges are not enough of a guard: GRANT ALL ON ALL TABLES is common.
- */
-SQL_FUNCTION(idgen_leases_guard);
-Datum
-idgen_leases_guard(PG_FUNCTION_ARGS)
-{
-	if (!CALLED_AS_TRIGGER(fcinfo))
-		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("idgen_leases_guard() must be called as a trigger"));
-	if (!superuser())
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to change idgen_leases"),
-				errdetail("Its rows keep servers from repeating each other's "
-						  "IDs, and idgen maintains them."),
-				errhint("Restore a dump as a superuser."));
-
-	/* Running sessions then check the new rows before their next ID. */
-	CacheInvalidateRelcache(((TriggerData *) fcinfo->context)->tg_relation);
-	return PointerGetDatum(NULL);
 }

@@ -99,6 +99,11 @@ scenario 'logical replication, both ways' => sub {
 	insert_side_by_side($east, $west);
 	receives_all($west, $east);
 	receives_all($east, $west);
+
+	# Each server's first copy of the other's rows is published in its turn.
+	is( $_->sql(
+			'SELECT count(*) - count(DISTINCT l) FROM idgen_leases l'),
+		0, 'no row of idgen_leases goes round and round') for $east, $west;
 };
 
 done_testing();
