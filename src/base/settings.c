@@ -262,8 +262,11 @@ DatedSettings
 settings_read(void)
 {
 	DatedSettings settings = assigned;
-	int64 started_us = process_start_us();
 	int64 reloaded_us = to_monotonic_us(PgReloadTime);
+
+	/* With preloading, the start is dated only now: too late after a reload. */
+	int64 started_us =
+		PgReloadTime > MyStartTimestamp ? DATE_UNKNOWN : process_start_us();
 
 	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
 	{

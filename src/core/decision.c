@@ -111,7 +111,7 @@ settle_layout(const Situation *situation, Record *record, Decision *decision)
 	{
 		decision->earlier_layout = *earlier;
 		decision->layout_in_use =
-			layout_history_in_use(record, &situation->layout);
+			layout_history_in_use(record, &situation->self, &situation->layout);
 		return refuse(decision, OUTCOME_LAYOUT_CONFLICT);
 	}
 	if (earlier != NULL)
@@ -283,8 +283,8 @@ note_last_use(const Situation *situation, Record *record)
 
 /*
  * Whoever used this machine ID before may have gone past any horizon that we
- * know, though not past the present.  A claim that ends now makes that a floor,
- * which holds in a long tick, and if the clock steps back later.
+ * know, so all that we can go by is the clock.  A claim that ends now makes it
+ * a floor, which holds in a long tick, and if the clock steps back later.
  */
 static void
 fence_off_the_past(const Situation *situation, Record *record,

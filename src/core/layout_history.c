@@ -41,9 +41,11 @@ has_issued(const Record *record)
 }
 
 bool
-layout_history_in_use(const Record *record, const Layout *layout)
+layout_history_in_use(const Record *record, const Holder *self,
+					  const Layout *layout)
 {
-	return has_issued(record) && layout_equal(&record->layout, layout);
+	return record_belongs_to(record, self) && has_issued(record) &&
+		   layout_equal(&record->layout, layout);
 }
 
 /* A current layout of the table that differs and is not retired, or NULL. */

@@ -28,8 +28,9 @@ extern const Layout *layout_history_conflict(const Record *record,
 											 LeaseRows rows, const Holder *self,
 											 const Layout *layout);
 
-/* Has the server issued IDs under this layout, and under no other since? */
-extern bool layout_history_in_use(const Record *record, const Layout *layout);
+/* Is this the layout of the server's own IDs, and not of an inherited file? */
+extern bool layout_history_in_use(const Record *record, const Holder *self,
+								  const Layout *layout);
 
 /* Retires the earlier layouts that stand against this one. */
 extern void layout_history_accept(Record *record, LeaseRows rows,

@@ -49,7 +49,9 @@ identity_of_server(void)
 	if (gethostname(host, sizeof(host) - 1) != 0 ||
 		getcwd(path, sizeof(path)) == NULL || stat(".", &status) != 0)
 		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not identify the host and data directory: %m"));
+				errmsg("could not identify the host and data directory: %m"),
+				errhint("Check that the data directory still exists, and that "
+						"the server may read the folders above it."));
 
 	return holder_from_facts(&(HolderFacts){
 		.system_identifier = GetSystemIdentifier(),

@@ -24,6 +24,7 @@ check_layout(void)
 {
 	ServerState state;
 	const Layout *layout = &state.settings.layout;
+	Holder self = identity_of_server();
 	const Layout *earlier;
 	uint64 generation;
 	LeaseTable table;
@@ -32,8 +33,6 @@ check_layout(void)
 	/* The file may be ahead of the settings that we saw a moment ago. */
 	do
 	{
-		Holder self = identity_of_server();
-
 		generation = shared_snapshot(&state);
 		table = lease_table_read();
 		record = state_file_peek(layout);
@@ -41,7 +40,7 @@ check_layout(void)
 	} while (earlier != NULL && shared_generation() != generation);
 
 	raise_if_layout_conflict(layout, earlier,
-							 layout_history_in_use(&record, layout));
+							 layout_history_in_use(&record, &self, layout));
 	checked.layout = *layout;
 	checked.generation = generation;
 	checked.table_version = table.version;

@@ -63,6 +63,10 @@ cmp_ok($node->next_id('other'), '>', $last, 'for every database');
 
 $node->wait_for_catchup($standby);
 is($reader->query($read), '55000', 'the standby will not misread new IDs');
+like(
+	$standby->messages_of('SELECT snowflake_time(0)'),
+	qr/HINT:  Set idgen.layout/,
+	'its hint is to follow the primary');
 $standby->configure(layout => $tiny);
 is($reader->query($read), '00000', 'and reads again with the new setting');
 $reader->quit;

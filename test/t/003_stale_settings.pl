@@ -82,7 +82,7 @@ $idle->quit;
 $node->stop;
 
 # With preloading, the postmaster itself can lose a value.
-$node = IdgenNode->create('preloaded',
+$node = IdgenNode->create('preloaded', fake_clock => 1,
 	conf => "shared_preload_libraries = idgen\nidgen.region = x");
 $node->refuses('55000', qr/value of idgen.region/, 'invalid at the start');
 $node->adjust_conf('postgresql.conf', 'idgen.region', undef);
@@ -104,6 +104,19 @@ $node->reload_and_wait;
 $node->append_conf('postgresql.conf', 'idgen.machine_id = 11');
 $idle->query_safe($draw);
 is($node->next_machine_id, 6, 'a new session undoes an edit that was not reloaded');
+$idle->quit;
+
+# Such a session dates its own start only when it first calls idgen.
+$idle = $node->background_psql('postgres');
+my $started_ms = $idle->query_safe(
+	'SELECT ceil(extract(epoch FROM backend_start) * 1000)
+	 FROM pg_stat_activity WHERE pid = pg_backend_pid()');
+add_to_file_and_reload('idgen.machine_id = 7');
+is($node->next_machine_id, 7, 'a pin that an idle session misses');
+add_to_file_and_reload("idgen.machine_id = '8x'");
+$node->clock->freeze_at_ms($started_ms);
+is($idle->query('SELECT machine_id FROM idgen_status'),
+	7, 'a step back does not make that session look new');
 $idle->quit;
 
 done_testing();
