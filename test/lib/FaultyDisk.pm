@@ -38,12 +38,18 @@ sub fail_at
 	return replace_file($self->{file}, "$step $errno");
 }
 
-# Returns once a write has got there.
+sub hold_at
+{
+	my ($self, $step) = @_;
+	return replace_file($self->{file}, "$step 0");
+}
+
+# Returns once a write is held there.
 sub stall_at
 {
 	my ($self, $step) = @_;
 
-	replace_file($self->{file}, "$step 0");
+	$self->hold_at($step);
 	return wait_until "a write stalls at $step",
 	  sub { -e "$self->{file}.$step" };
 }

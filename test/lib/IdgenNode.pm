@@ -219,6 +219,19 @@ sub draw
 	return $ids[0] // die 'no ID was drawn';
 }
 
+# Like draw(), at this Unix time. It connects first, so that the burst begins
+# on time and runs into the ticks of an earlier one.
+sub draw_at
+{
+	my ($self, $time, $sql) = @_;
+	my $session = $self->background_psql('postgres');
+
+	$self->clock->set($time);
+	my @ids = $self->note_ids(split ' ', scalar $session->query($sql // $BURST));
+	$session->quit;
+	return $ids[0] // die 'no ID was drawn';
+}
+
 sub next_id
 {
 	my ($self, $database) = @_;

@@ -34,7 +34,7 @@ sub server
 		scenario => $current);
 }
 
-# With three automatic machine IDs, so that a pick is seldom right by luck.
+# With three automatic machine IDs, so that a blind pick often collides.
 sub small_server
 {
 	my ($name, %options) = @_;
@@ -101,8 +101,9 @@ sub run_once
 sub scenario
 {
 	my ($name, $body) = @_;
-	return if $name !~ ($ENV{IDGEN_SCENARIO} // qr/^/);
 
+	return Test::More->builder->skip($name)
+	  if $name !~ ($ENV{IDGEN_SCENARIO} // qr/^/);
 	subtest "$name, automatic" => \&run_once, 0, $body;
 	subtest "$name, pinned" => \&run_once, 1, $body;
 	return;

@@ -1,7 +1,6 @@
 /*
  * faulty_disk.c
- *	  Preloaded into a server, makes one step of writing the state file go
- *wrong.
+ *	  Preloaded into a server, spoils one step of writing the state file.
  *
  * The file that FAULTY_DISK_FILE names holds a step and an errno, or 0 to stall
  * there until the file changes.  A stall is shown by creating "<file>.<step>".

@@ -1,7 +1,7 @@
 /*
  * parser.h
  *	  What the property tests and the fuzzer need to know of a parser.  To add
- *	  one, describe it in a file of its own and list it in parser.c.
+ *	  one, give it a file, declare it below, and list it in parser.c.
  */
 #ifndef IDGEN_TEST_PARSER_H
 #define IDGEN_TEST_PARSER_H

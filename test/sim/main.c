@@ -113,8 +113,9 @@ run_world(uint64_t seed)
 {
 	int step = 0;
 
-	on_failure_print("To replay: scripts/simulate --trace --seed %" PRIu64,
-					 seed);
+	on_failure_print(
+		"To replay: make test/bin/sim && test/bin/sim --trace --seed %" PRIu64,
+		seed);
 	world_create(seed);
 	oracle_reset();
 	events_begin();

@@ -9,16 +9,28 @@ use Test::More;
 my $STRING = qr/"(?:[^"\\]|\\.)*"/;
 my $source = join '', map { slurp_file($_) } glob 'src/*.[ch] src/*/*.[ch]';
 my @reports = $source =~ /\b(?:ereport\(\s*ERROR|ereturn\()(.*?\));\n/gs;
-my @formats = map { /\berrmsg\(((?:\s*$STRING)+)/g } @reports;
 
-cmp_ok(scalar @formats, '>', 25, 'the errors in the source are found');
-for my $format (@formats)
+# The server's names of SQLSTATEs, and ours for them.
+my ($sharedir) = run_command([qw(pg_config --sharedir)]);
+my %sqlstate_of =
+  reverse slurp_file("$sharedir/errcodes.txt") =~ /^(\w{5}) +\w +(\w+)/mg;
+$sqlstate_of{$1} = $sqlstate_of{$2} while $source =~ /define (ERRCODE\w+)\s+(\w+)/g;
+
+cmp_ok(scalar @reports, '>', 25, 'the errors in the source are found');
+for my $report (@reports)
 {
-	my $message = join '', map { substr $_, 1, -1 } $format =~ /$STRING/g;
+	my @raised = map { $sqlstate_of{$_} } $report =~ /\b(ERRCODE_\w+)/g;
 
-	$message =~ s/\\"/"/g;
-	$message =~ s/%l*[a-z]/X/g;
-	ok(scalar ErrorTable::sqlstates_of($message), "errors.md lists: $message");
+	for my $format ($report =~ /\berrmsg\(((?:\s*$STRING)+)/g)
+	{
+		my $message = join '', map { substr $_, 1, -1 } $format =~ /$STRING/g;
+
+		$message =~ s/\\"/"/g;
+		$message =~ s/%l*[a-z]/X/g;
+		my %listed = map { $_ => 1 } ErrorTable::sqlstates_of($message);
+		ok(scalar(@raised ? grep { $listed{$_} } @raised : %listed),
+			"errors.md lists: $message");
+	}
 }
 
 my %linked =

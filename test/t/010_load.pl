@@ -100,12 +100,12 @@ scenario 'cancel and terminate in mid-wait' => sub {
 	for my $signal (qw(pg_cancel_backend pg_terminate_backend))
 	{
 		$node->wait_for_sql("SELECT count(*) = 8 $sleepers");
-		my $latest = $node->sql("SELECT max(query_start) $sleepers");
+		my $calls = $node->sql("SELECT array_agg(query_start) $sleepers");
 		$node->sql(
 			"SELECT $signal(pid) FROM pg_stat_activity
 			 WHERE application_name = 'load'");
 		$node->wait_for_sql(
-			"SELECT count(*) = 8 $sleepers AND query_start > '$latest'");
+			"SELECT count(*) = 8 $sleepers AND query_start <> ALL ('$calls')");
 	}
 	like(
 		$node->messages_of(
@@ -125,7 +125,6 @@ scenario 'a reload of each setting under load' => sub {
 	my $node = server('main');
 	$node->sql('CREATE DATABASE other TEMPLATE postgres');
 	my $load = load($node, clients => 8, databases => [qw(postgres other)]);
-	my $machine_id = $node->next_machine_id;
 
 	# The pins go down too, which must not take the IDs down with them.
 	for my $change (

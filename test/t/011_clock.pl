@@ -107,7 +107,7 @@ scenario 'jitter' => sub {
 };
 
 scenario 'forward a year and back' => sub {
-	my $node = server_with_clock();
+	my $node = server_with_clock("idgen.max_clock_wait = '5min'");
 	my $spoilt = $node->machine_id_of($node->draw);
 
 	# The reload gives the server's settings a date in the future.
@@ -119,6 +119,7 @@ scenario 'forward a year and back' => sub {
 		'a leap gives a warning');
 	is($node->status('clock_steps_forward'), 1, 'and is counted');
 	my $future = $node->time_of($node->draw);
+	my $last = $node->status('last_id');
 
 	$node->clock->correct;
 	my $refusal = $node->refuses('55006', qr/clock is behind/, 'back again');
@@ -140,8 +141,7 @@ scenario 'forward a year and back' => sub {
 	$node->refuses('55006', qr/clock is behind/, 'the spoilt machine ID');
 
 	# The year passes.
-	$node->clock->set($future);
-	cmp_ok($node->time_of($node->draw), '>', $future, 'it can be used again');
+	cmp_ok($node->draw_at($future), '>', $last, 'it can be used again');
 };
 
 for my $stop ([ 'a clean restart' => 'stop' ], [ 'kill -9' => 'kill_and_wait' ])
@@ -149,10 +149,11 @@ for my $stop ([ 'a clean restart' => 'stop' ], [ 'kill -9' => 'kill_and_wait' ])
 	my ($name, $method) = @$stop;
 
 	scenario "set back across $name" => sub {
-		my $node = server_with_clock("idgen.max_clock_wait = '1min'");
+		my $node = server_with_clock("idgen.max_clock_wait = '5min'");
 		my $first = $node->draw;
 		my $time = $node->time_of($first);
 		my $machine_id = $node->machine_id_of($first);
+		my $last = $node->status('last_id');
 
 		$node->$method;
 		$node->clock->step(-$HOUR);
@@ -163,10 +164,8 @@ for my $stop ([ 'a clean restart' => 'stop' ], [ 'kill -9' => 'kill_and_wait' ])
 		$refusal->advises(qr/try again when it has caught up/);
 		$node->$method;
 		$node->start;
-		$node->clock->set($time);
-		my $next = $node->draw;
-		cmp_ok($node->time_of($next),
-			'>', $time + 0.1, 'to the time of earlier IDs: that is waited out');
+		my $next = $node->draw_at($time);
+		cmp_ok($next, '>', $last, 'to the time of earlier IDs: it is waited out');
 		is($node->machine_id_of($next), $machine_id, 'under the same machine ID');
 	};
 }

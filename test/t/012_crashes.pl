@@ -71,12 +71,12 @@ for my $step (FaultyDisk::steps())
 		$node->wait_for_sql("SELECT now() > '$horizon'");
 		like(
 			$node->messages_of(
-				"SET statement_timeout = '200ms'; $IdgenNode::BURST"),
+				"SET statement_timeout = '200ms'; SELECT snowflake_next()"),
 			qr/ERROR:  57014/,
 			'a call waits for the disk, and can be cancelled');
 		is($node->status("snowflake_time(last_id) < '$horizon'"),
 			't', 'no ID passes the horizon that is flushed');
-		my $time = $node->time_of($node->status('last_id'));
+		my $last = $node->status('last_id');
 
 		# As a power cut would, this undoes a rename that was not flushed.
 		$node->kill_and_wait(everything => 1);
@@ -85,8 +85,8 @@ for my $step (FaultyDisk::steps())
 		replace_file($node->state_file, $flushed);
 		$node->disk->mend;
 		$node->start;
-		$node->clock->set($time - 0.1);
-		cmp_ok($node->time_of($node->draw), '>', $time, 'IDs go on rising');
+		cmp_ok($node->draw_at($node->time_of($last) - 0.1),
+			'>', $last, 'IDs go on rising');
 	};
 }
 
@@ -95,7 +95,7 @@ scenario 'a crash while the first record is written' => sub {
 
 	for my $step (FaultyDisk::steps())
 	{
-		$node->disk->fail_at($step, 0);
+		$node->disk->hold_at($step);
 		my $load = load($node);
 		$node->disk->stall_at($step);
 		is($node->status('ids_issued'), 0, "no ID comes before the $step");

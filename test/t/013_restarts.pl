@@ -13,7 +13,10 @@ scenario 'twenty restarts' => sub {
 	# The horizon's lead is no fault of the clock, so it needs no allowance.
 	for my $round (1 .. 20)
 	{
-		my $horizon = $node->status('horizon');
+		my ($horizon, $is_ahead) = split /\|/,
+		  $node->status('horizon, horizon > snowflake_time(last_id)');
+		is($is_ahead, 't', 'the horizon is past the last ID');
+
 		$round % 2 ? $node->restart : $node->crash_and_start;
 		my $id = $node->draw(
 			'SET idgen.max_clock_wait = 0; SELECT snowflake_batch(10)');

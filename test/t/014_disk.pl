@@ -16,8 +16,7 @@ sub goes_on_without_file
 	$node->clock->set($time);
 	$node->refuses('55000', qr/how far machine ID 1/, 'no file')->pin(2)
 	  if pinned();
-	$node->clock->set($time);
-	isnt($node->machine_id_of($node->draw),
+	isnt($node->machine_id_of($node->draw_at($time)),
 		$machine_id, 'IDs flow under another machine ID');
 	return;
 }
@@ -34,13 +33,15 @@ scenario 'the state file is missing' => sub {
 };
 
 scenario 'the state file is removed under load' => sub {
-	my $node = server('main');
+	my $node = server('main', faulty_disk => 1);
 	my $machine_id = $node->next_machine_id;
 	my $load = load($node);
 
-	# A write that is under way would put the file back.
+	# At any other moment, a write that is under way could put the file back.
 	$load->wait_for_ids;
+	$node->disk->stall_at('write');
 	system_or_bail('mv', $node->data_dir . '/idgen', $node->basedir);
+	$node->disk->mend;
 	if (pinned())
 	{
 		$load->wait_for('55000');
@@ -55,7 +56,7 @@ scenario 'the state file is removed under load' => sub {
 		isnt($node->next_machine_id, $machine_id, 'it takes another machine ID');
 	}
 	$load->wait_for_ids;
-	like($load->stop, qr/^(55000)? ?(58P01)?$/,
+	is($load->stop, pinned() ? '55000 58P01' : '58P01',
 		'running sessions notice, and IDs go on rising');
 };
 

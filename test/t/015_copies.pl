@@ -68,8 +68,8 @@ scenario 'a moved data directory' => sub {
 		!!pinned(),
 		'a pin that is kept is logged');
 
-	$node->clock->set($node->time_of($first));
 	$node->restart;
+	$node->clock->step(-3600);
 	$node->refuses('55006', qr/clock is behind/, 'the horizon has moved with it');
 	$node->clock->step(3600);
 	cmp_ok($node->draw, '>', $first, 'IDs go on rising');

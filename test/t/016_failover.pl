@@ -42,11 +42,13 @@ for my $when (qw(before after))
 
 		$refusal->advises(qr/promote this server/);
 		fail_over($primary, $standby);
-		$standby->clock->set($standby->time_of($id));
+		my $time = $standby->time_of($id);
+		$standby->clock->set($time);
 		give_own_machine_id($standby, 2);
-		$standby->clock->set($standby->time_of($id));
-		isnt($standby->machine_id_of($standby->draw),
+		isnt($standby->machine_id_of($standby->draw_at($time)),
 			$standby->machine_id_of($id), 'IDs flow under another machine ID');
+		is($standby->status('free_machine_ids'), 1, 'and not by luck')
+		  if !pinned();
 	};
 }
 
@@ -156,7 +158,8 @@ scenario 'failback with pg_rewind' => sub {
 		$first->clock->correct;
 		is($refusal->call('idgen_take_over'), 1, 'it takes the pin back');
 	}
-	ok($first->draw, 'IDs flow after the failback');
+	ok(pinned() ? $first->draw : $first->draw_at($time),
+		'IDs flow after the failback');
 	is( $first->sql('SELECT count(DISTINCT machine_id) FROM idgen_leases'),
 		pinned() ? 1 : 3,
 		'the table has every machine ID');
@@ -194,8 +197,7 @@ scenario 'point-in-time recovery beside the original' => sub {
 
 	recover($recovered, $original);
 	give_own_machine_id($recovered, 2);
-	$recovered->clock->set($original->time_of($lost_id));
-	$recovered->draw;
+	$recovered->draw_at($original->time_of($lost_id));
 	$recovered->clock->correct;
 	draw_side_by_side($original, $recovered);
 };
@@ -211,10 +213,11 @@ scenario 'point-in-time recovery in place' => sub {
 	recover($node, $node);
 
 	# A pin is kept without its last horizon, which needs a clock that is right.
-	$node->clock->set($time) if !pinned();
-	is( $node->machine_id_of($node->draw) == $node->machine_id_of($lost_id),
-		!!pinned(),
-		'IDs flow with no operator, and only a pin is kept');
+	my $id = pinned() ? $node->draw : $node->draw_at($time);
+	is($node->machine_id_of($id) == $node->machine_id_of($lost_id),
+		!!pinned(), 'IDs flow with no operator, and only a pin is kept');
+	is(!!$node->log_contains(qr/LOG:  idgen keeps machine ID 1 although/),
+		!!pinned(), 'which is logged');
 };
 
 done_testing();

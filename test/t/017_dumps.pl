@@ -119,7 +119,8 @@ scenario 'a dump onto a server that uses another layout' => sub {
 	my $other = server('other', conf => 'idgen.layout = twitter');
 
 	$other->draw;
-	dump_and_restore($original, $other, 'shop');
+	dump_and_restore($original, $other, 'shop', format => 'custom',
+		user => 'owner');
 	my $refusal = $other->refuses('55000', qr/layout differs/, 'a call', 'shop');
 	ok($other->draw, 'other databases go on');
 	unlike($refusal->hint, qr/Set idgen.layout/,
@@ -160,7 +161,7 @@ scenario 'pg_upgrade' => sub {
 		$new->clock->correct;
 		$refusal->call('idgen_take_over');
 	}
-	$new->draw;
+	pinned() ? $new->draw : $new->draw_at($time);
 	is( $new->machine_id_of($new->draw($INSERT, 'shop')) ==
 		  $new->machine_id_of($id),
 		!!pinned(),
@@ -181,12 +182,12 @@ scenario 'DROP EXTENSION and create again' => sub {
 	is($node->sql('SELECT count(*) FROM idgen_leases'),
 		1, 'a running session writes its row in the new table');
 
+	my $last = $node->status('last_id');
 	$node->sql('DROP EXTENSION idgen');
 	$node->restart;
 	$node->sql('CREATE EXTENSION idgen');
-	$node->clock->set($time);
-	my $next = $node->draw;
-	cmp_ok($node->time_of($next), '>', $time + 0.1, 'the horizon outlasts it');
+	my $next = $node->draw_at($time);
+	cmp_ok($next, '>', $last, 'the horizon outlasts it');
 	is($node->machine_id_of($next), $node->machine_id_of($first),
 		'as does the machine ID');
 };

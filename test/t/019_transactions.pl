@@ -43,13 +43,12 @@ for my $case (
 			END});
 
 		my $first = $node->draw($sql);
-		my $time = $node->time_of($first);
+		my $last = $node->status('last_id');
 		is($node->sql($ROWS), 0, 'it leaves no row');
 
 		$node->crash_and_start;
-		$node->clock->set($time);
-		my $next = $node->draw("$sql; $ONE; $ONE");
-		cmp_ok($node->time_of($next), '>', $time + 0.1, 'but a horizon');
+		cmp_ok($node->draw_at($node->time_of($first), "$sql; $ONE; $ONE"),
+			'>', $last, 'but a horizon');
 		is( $node->sql('SELECT machine_id FROM idgen_leases'),
 			$node->machine_id_of($first),
 			"the session's next ID writes one row, for the same machine ID");
@@ -102,8 +101,8 @@ scenario 'the first ID before CREATE EXTENSION commits' => sub {
 	my $time = $node->sql('SELECT extract(epoch FROM now())');
 	my $first = $node->draw("$create; ROLLBACK");
 	$node->crash_and_start;
-	$node->clock->set($time);
-	cmp_ok($node->draw("$create; COMMIT"), '>', $first, 'IDs go on rising');
+	cmp_ok($node->draw_at($time, "$create; COMMIT"),
+		'>', $first, 'IDs go on rising');
 	is( $node->sql('SELECT machine_id FROM idgen_leases'),
 		$node->machine_id_of($first),
 		'the row commits with the extension');

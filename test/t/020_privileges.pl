@@ -60,8 +60,13 @@ scenario 'SET and ALTER ROLE' => sub {
 		is($node->machine_id_of($id), $machine_id, "SET $name has no effect");
 
 		user_meets($node, '55P02', "SELECT snowflake_next(); SET $assignment");
-		user_meets($node, '42501', "$_ SET $assignment")
-		  for 'ALTER ROLE app', 'ALTER DATABASE postgres', 'ALTER SYSTEM';
+		for my $alter ('ALTER ROLE app', 'ALTER DATABASE postgres')
+		{
+			user_meets($node, '42501', "$alter SET $assignment");
+			user_meets($node, '55P02',
+				"SELECT snowflake_next(); $alter SET $assignment");
+		}
+		user_meets($node, '42501', "ALTER SYSTEM SET $assignment");
 	}
 
 	$node->sql("ALTER ROLE app SET idgen.$_ = '$SETTINGS{$_}'")
@@ -157,6 +162,7 @@ scenario 'search_path and pg_temp' => sub {
 			as_user(sub { $copy->draw("$decoys $IdgenNode::BURST") })),
 		$machine_id,
 		'the real table is read');
+	is($copy->status('free_machine_ids'), 1, 'and not by luck') if !pinned();
 	is( $copy->sql(
 			'SELECT count(*), (SELECT count(*) FROM mine.idgen_leases)
 			 FROM public.idgen_leases'),
