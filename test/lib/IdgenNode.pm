@@ -226,6 +226,8 @@ sub draw_at
 	my ($self, $time, $sql) = @_;
 	my $session = $self->background_psql('postgres');
 
+	# After a step back, the session could not tell how fresh its settings are.
+	$session->query_safe("LOAD 'idgen'");
 	$self->clock->set($time);
 	my @ids = $self->note_ids(split ' ', scalar $session->query($sql // $BURST));
 	$session->quit;
