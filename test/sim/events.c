@@ -171,7 +171,7 @@ clone_disk(Server *server)
 	if (clone == NULL || world.pinned_one_in == 1 ||
 		server->settings.pin != NO_MACHINE_ID)
 		return;
-	server->clone_family = server->directory;
+	server->has_clones = true;
 	*clone = *server;
 	copy_data(clone, server);
 	clone->line = new_name();

@@ -27,7 +27,7 @@ typedef struct Tenure
 	int32_t machine_id;
 	Holder holder;
 	int line;
-	int clone_family;
+	int directory;
 	bool fenced;
 	TenureSet blind_to;
 
@@ -93,8 +93,8 @@ is_tenure_of(TenureId id, const Server *server, int32_t machine_id)
 static bool
 are_clones(const Tenure *tenure, const Server *server)
 {
-	return tenure->clone_family == server->directory &&
-		   server->clone_family != 0 && tenure->line != server->line;
+	return tenure->directory == server->directory && server->has_clones &&
+		   tenure->line != server->line;
 }
 
 static bool
@@ -142,7 +142,7 @@ begin_tenure(const Server *server, const Testimony *file,
 	Tenure tenure = {.machine_id = decision->machine_id,
 					 .holder = server->holder,
 					 .line = server->line,
-					 .clone_family = server->directory};
+					 .directory = server->directory};
 
 	for (int i = 0; i < LAYOUT_COUNT; i++)
 		tenure.last_tick[i] = NO_TICK;
@@ -152,7 +152,7 @@ begin_tenure(const Server *server, const Testimony *file,
 			begins_blind_to(id, server, file, decision))
 			tenure.blind_to |= TENURE(id);
 	}
-	if (server->clone_family != 0 && decision->free_count == 0)
+	if (server->has_clones && decision->free_count == 0)
 		truth.ever_shared[tenure.machine_id] = true;
 
 	if (truth.last_tenure == MAX_TENURES - 1)

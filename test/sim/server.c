@@ -55,7 +55,7 @@ server_crash(Server *server, bool power_lost)
 void
 server_reload(Server *server, Settings settings)
 {
-	if (server->clone_family != 0)
+	if (server->has_clones)
 		settings.pin = NO_MACHINE_ID;
 	server->settings = settings;
 	server->memory.generation++;

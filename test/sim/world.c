@@ -96,7 +96,7 @@ move_to_new_place(Server *server)
 {
 	server->running = false;
 	server->line = new_name();
-	server->clone_family = 0;
+	server->has_clones = false;
 	server->directory = new_name();
 	if (dice_one_in(&world.dice, 3))
 		server->path = new_name();

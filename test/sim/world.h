@@ -104,8 +104,8 @@ typedef struct Server
 	/* Stays while the server is moved, re-created, rewound or re-seeded. */
 	int line;
 
-	/* Shared by block-level clones, which are never pinned.  Or 0. */
-	int clone_family;
+	/* Block-level clones share a directory, and are never pinned. */
+	bool has_clones;
 
 	uint64_t system_identifier;
 	uint32_t timeline;
