@@ -12,7 +12,7 @@ use Load;
 use Test::More;
 
 our @EXPORT = qw(scenario pinned server small_server load
-  give_own_machine_id draw_side_by_side);
+  give_own_machine_id load_side_by_side draw_side_by_side);
 
 my $run_count = 0;
 my $current;
@@ -65,16 +65,23 @@ sub load
 }
 
 # In the same ticks, so that servers with one machine ID are sure to collide.
+# Takes the options of Load->start(), and returns what Load->stop() does.
+sub load_side_by_side
+{
+	my ($nodes, %options) = @_;
+	my @loads = map { load($_, %options) } @$nodes;
+
+	$_->wait_for_ids for @loads;
+	$_->wait_for_ids(100) for @loads;
+	return join '', map { $_->stop } @loads;
+}
+
 sub draw_side_by_side
 {
 	my @nodes = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
-	my @loads = map { load($_) } @nodes;
 
-	$_->wait_for_ids for @loads;
-	$_->wait_for_ids(100) for @loads;
-	is(join('', map { $_->stop } @loads), '', 'the servers draw side by side');
-	return;
+	return is(load_side_by_side(\@nodes), '', 'the servers draw side by side');
 }
 
 sub run_once

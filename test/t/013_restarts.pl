@@ -6,7 +6,7 @@ use Scenario;
 use Test::More;
 
 scenario 'twenty restarts' => sub {
-	my $node = server('main', conf => "idgen.layout = 'default machine=2'");
+	my $node = small_server('main');
 	my $machine_id = $node->next_machine_id;
 	my $free = $node->status('free_machine_ids');
 

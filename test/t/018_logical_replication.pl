@@ -57,11 +57,9 @@ sub publisher_and_subscriber
 sub insert_side_by_side
 {
 	my @nodes = @_;
-	my @loads = map { load($_, sql => [$INSERT]) } @nodes;
 
-	$_->wait_for_ids(100) for @loads;
-	is(join('', map { $_->stop } @loads), '', 'both insert into one table');
-	return;
+	return is(load_side_by_side(\@nodes, sql => [$INSERT]),
+		'', 'both insert into one table');
 }
 
 sub receives_all
