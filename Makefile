@@ -2,11 +2,12 @@ EXTENSION = idgen
 EXTVERSION = 0.1.0
 
 MODULE_big = idgen
-SOURCES = $(sort $(wildcard src/*.c src/*/*.c))
+MODULES = src/libpq/idgen_libpq
+SOURCES = $(filter-out $(MODULES).c,$(sort $(wildcard src/*.c src/*/*.c)))
 HEADER_FILES = $(wildcard src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 
-SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout generators reading leases status)
+SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout generators reading leases coordinator status)
 DATA_built = sql/idgen--$(EXTVERSION).sql
 
 REGRESS = snowflake layout reading uuid privileges catalog
@@ -20,7 +21,7 @@ SODIUM_LIBS := $(shell $(PKG_CONFIG) --libs libsodium 2>/dev/null || echo -lsodi
 
 # The server loads libraries into one namespace, so export only what SQL calls.
 # JIT cannot inline code that uses hidden symbols, so there is no bitcode.
-PG_CPPFLAGS = -Isrc $(SODIUM_CFLAGS)
+PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) $(SODIUM_CFLAGS)
 PG_CFLAGS = -fvisibility=hidden
 SHLIB_LINK = $(SODIUM_LIBS)
 override with_llvm = no
@@ -28,7 +29,9 @@ override with_llvm = no
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-$(OBJS): $(HEADER_FILES)
+$(OBJS) $(MODULES).o: $(HEADER_FILES)
+
+$(MODULES)$(DLSUFFIX): LDFLAGS_SL += $(libpq)
 
 $(DATA_built): $(SQL_PARTS)
 	cat $^ > $@

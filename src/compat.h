@@ -19,6 +19,7 @@
 #endif
 
 #include "access/genam.h"
+#include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_extension.h"
@@ -26,6 +27,9 @@
 #include "fmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/guc_tables.h"
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
 
 /* Older minor releases lack this flag. */
 #ifndef GUC_ALLOW_IN_PARALLEL
@@ -52,6 +56,19 @@ compat_find_setting(const char *name)
 			return all[i];
 	}
 	return NULL;
+#endif
+}
+
+/* For a table with no index. */
+static inline void
+compat_heap_update(Relation table, ItemPointer place, HeapTuple tuple)
+{
+#if PG_VERSION_NUM >= 160000
+	TU_UpdateIndexes unused;
+
+	simple_heap_update(table, place, tuple, &unused);
+#else
+	simple_heap_update(table, place, tuple);
 #endif
 }
 

@@ -9,10 +9,13 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "storage/ipc.h"
 
 #include "base/random.h"
+#include "base/remote.h"
 #include "base/settings.h"
 #include "state/forecast.h"
+#include "state/keeper_link.h"
 #include "state/lease_check.h"
 #include "state/lease_table.h"
 #include "state/shared.h"
@@ -20,6 +23,45 @@
 PG_MODULE_MAGIC;
 
 extern PGDLLEXPORT void _PG_init(void);
+
+static shmem_request_hook_type previous_request_hook;
+static shmem_startup_hook_type previous_startup_hook;
+
+static void
+request_space(void)
+{
+	if (previous_request_hook != NULL)
+		previous_request_hook();
+	shared_reserve();
+	keeper_reserve();
+}
+
+static void
+claim_space(void)
+{
+	if (previous_startup_hook != NULL)
+		previous_startup_hook();
+
+	/* After a crash, the postmaster runs this again on new memory. */
+	idgen_shared = NULL;
+	shared_attach();
+	keeper_attach();
+}
+
+static void
+preload(void)
+{
+	previous_request_hook = shmem_request_hook;
+	shmem_request_hook = request_space;
+	previous_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = claim_space;
+
+	/* If this failed later, in a reload, it would end the postmaster. */
+	(void) remote_library();
+
+	if (coordinator_conninfo[0] != '\0')
+		keeper_start_with_server();
+}
 
 void
 _PG_init(void)
@@ -30,7 +72,7 @@ _PG_init(void)
 	lease_check_init();
 
 	if (process_shared_preload_libraries_in_progress)
-		shared_reserve();
+		preload();
 	else if (IsInitProcessingMode() && IsTransactionState() &&
 			 OidIsValid(MyDatabaseId))
 		forecast_warn_at_login(); /* from session_preload_libraries */

@@ -15,7 +15,13 @@ CREATE FUNCTION idgen_status(
 	OUT clock_steps_back bigint,
 	OUT clock_steps_forward bigint,
 	OUT time_waited interval,
-	OUT refusals bigint)
+	OUT refusals bigint,
+	OUT mode text,
+	OUT lease_remaining interval,
+	OUT last_renewal_at timestamptz,
+	OUT last_renewal_duration interval,
+	OUT last_renewal_error text,
+	OUT failed_renewals bigint)
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 CREATE VIEW idgen_status AS SELECT * FROM idgen_status();
 GRANT SELECT ON idgen_status TO PUBLIC;
@@ -37,3 +43,9 @@ COMMENT ON COLUMN idgen_status.clock_steps_back IS 'times that the clock read le
 COMMENT ON COLUMN idgen_status.clock_steps_forward IS 'leaps of more than a minute';
 COMMENT ON COLUMN idgen_status.time_waited IS 'time that calls have slept, summed over sessions';
 COMMENT ON COLUMN idgen_status.refusals IS 'calls for an ID that ended in an error';
+COMMENT ON COLUMN idgen_status.mode IS 'embedded, coordinator, or leaving while the coordinator has yet to be told';
+COMMENT ON COLUMN idgen_status.lease_remaining IS 'how long IDs flow if the coordinator fails now; null when embedded';
+COMMENT ON COLUMN idgen_status.last_renewal_at IS 'when the last attempt to get or renew a lease began';
+COMMENT ON COLUMN idgen_status.last_renewal_duration IS 'how long it took, with connecting';
+COMMENT ON COLUMN idgen_status.last_renewal_error IS 'why it failed, or null';
+COMMENT ON COLUMN idgen_status.failed_renewals IS 'attempts that have failed';

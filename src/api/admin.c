@@ -7,10 +7,19 @@
 
 #include "compat.h"
 
+#include "access/xlog.h"
 #include "miscadmin.h"
 
 #include "base/layout_datum.h"
 #include "state/lease_check.h"
+
+/* A standby in a fleet needs these too, and the check refuses any other. */
+static void
+refuse_if_read_only(const char *function)
+{
+	if (!RecoveryInProgress())
+		PreventCommandIfReadOnly(function);
+}
 
 SQL_FUNCTION(idgen_take_over);
 Datum
@@ -18,7 +27,7 @@ idgen_take_over(PG_FUNCTION_ARGS)
 {
 	int32 machine_id = PG_NARGS() > 0 ? PG_GETARG_INT32(0) : NO_MACHINE_ID;
 
-	PreventCommandIfReadOnly("idgen_take_over()");
+	refuse_if_read_only("idgen_take_over()");
 	if (PG_NARGS() > 0 && machine_id < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot take over machine ID %d", machine_id),
@@ -31,8 +40,8 @@ SQL_FUNCTION(idgen_switch_machine_id);
 Datum
 idgen_switch_machine_id(PG_FUNCTION_ARGS)
 {
-	PreventCommandIfReadOnly("idgen_switch_machine_id()");
-	PG_RETURN_INT32(lease_check(COMMAND_SWITCH, NO_MACHINE_ID));
+	refuse_if_read_only("idgen_switch_machine_id()");
+	PG_RETURN_INT32(lease_check_switching());
 }
 
 SQL_FUNCTION(idgen_accept_layout);
@@ -41,7 +50,7 @@ idgen_accept_layout(PG_FUNCTION_ARGS)
 {
 	Layout layout;
 
-	PreventCommandIfReadOnly("idgen_accept_layout()");
+	refuse_if_read_only("idgen_accept_layout()");
 	layout = lease_check_accepting_layout();
 	PG_RETURN_DATUM(layout_to_datum(&layout));
 }

@@ -11,9 +11,12 @@
 #include "access/tableam.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
+#include "replication/logicalworker.h"
 #include "utils/inval.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+
+#include "state/lease_tuple.h"
 
 static TriggerData *
 trigger_of(FunctionCallInfo fcinfo)
@@ -65,22 +68,35 @@ has_row(Relation table, HeapTuple wanted)
 	return found;
 }
 
+static bool
+is_subscribed_lease(Relation table, HeapTuple tuple)
+{
+	return IsLogicalWorker() && lease_tuple_fits(table) &&
+		   lease_tuple_read(table, tuple).kind >= KIND_LEASE;
+}
+
 /*
  * Fires for each row that a subscription brings.  A subscriber publishes its
  * first copy in its turn, so between two servers that subscribe to each other
- * those rows would go round for ever.
+ * those rows would go round for ever.  And a coordinator's updates, unlike its
+ * inserts, cannot be kept from being sent.
  */
 SQL_FUNCTION(idgen_leases_receive);
 Datum
 idgen_leases_receive(PG_FUNCTION_ARGS)
 {
 	TriggerData *trigger = trigger_of(fcinfo);
+	Relation table = trigger->tg_relation;
+	HeapTuple row = trigger->tg_trigtuple;
 
-	if (trigger->tg_trigtuple == NULL ||
-		has_row(trigger->tg_relation, trigger->tg_trigtuple))
+	if (row == NULL || (TRIGGER_FIRED_BY_INSERT(trigger->tg_event)
+							? has_row(table, row)
+							: is_subscribed_lease(table, row)))
 		return PointerGetDatum(NULL);
 
 	/* After the first copy, a subscription fires no statement trigger. */
-	CacheInvalidateRelcache(trigger->tg_relation);
-	return PointerGetDatum(trigger->tg_trigtuple);
+	CacheInvalidateRelcache(table);
+	return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(trigger->tg_event)
+							   ? trigger->tg_newtuple
+							   : row);
 }

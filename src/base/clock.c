@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 #include "storage/latch.h"
+#include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
 #include "base/clock.h"
@@ -49,6 +50,16 @@ TimestampTz
 timestamptz_from_unix_ms(int64 unix_ms)
 {
 	return (unix_ms - UNIX_TO_POSTGRES_MS) * 1000;
+}
+
+Datum
+unix_ms_to_datum(int64 unix_ms)
+{
+	if (unix_ms < timestamptz_to_unix_ms(MIN_TIMESTAMP))
+		return TimestampTzGetDatum(DT_NOBEGIN);
+	if (unix_ms >= timestamptz_to_unix_ms(END_TIMESTAMP))
+		return TimestampTzGetDatum(DT_NOEND);
+	return TimestampTzGetDatum(timestamptz_from_unix_ms(unix_ms));
 }
 
 char *

@@ -38,6 +38,9 @@ extern int64 clock_sleep(int64 wait_us);
 extern int64 timestamptz_to_unix_ms(TimestampTz time);
 extern TimestampTz timestamptz_from_unix_ms(int64 unix_ms);
 
+/* A timestamptz, which is an infinity if the time lies beyond the others. */
+extern Datum unix_ms_to_datum(int64 unix_ms);
+
 /* For messages: in UTC, because the log is shared by all sessions. */
 extern char *unix_ms_to_cstring(int64 unix_ms);
 

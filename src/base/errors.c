@@ -28,8 +28,10 @@ raise_if_standby(void)
 	if (RecoveryInProgress())
 		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
 				errmsg("cannot issue Snowflake IDs during recovery"),
-				errdetail("A standby has no machine ID of its own."),
-				errhint("Connect to the primary, or promote this server."));
+				errdetail("A standby has no machine ID of its own, unless it "
+						  "leases one."),
+				errhint("Connect to the primary, promote this server, or set "
+						"idgen.coordinator."));
 }
 
 /* Going back would stop every other database, if the layout is in use there. */
@@ -99,6 +101,13 @@ raise_if_settings_refused(const Situation *situation, const Decision *decision)
 								decision->last_machine_id),
 				errhint("Name a machine ID that the settings allow, or change "
 						"them first."));
+
+	if (decision->outcome == OUTCOME_NAMED_IN_FLEET)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot take over machine ID %d",
+					   situation->named_machine_id),
+				errdetail("The coordinator chooses this server's machine ID."),
+				errhint("Pin it first %s.", HOW_TO_SET_MACHINE_ID));
 }
 
 static const char *

@@ -12,6 +12,9 @@
 #define ERRCODE_IDGEN_RETRY	   ERRCODE_OBJECT_IN_USE
 #define ERRCODE_IDGEN_OPERATOR ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE
 
+/* A holder that hears this from its coordinator must stop at once. */
+#define ERRCODE_IDGEN_NO_SUCH_LEASE ERRCODE_UNDEFINED_OBJECT
+
 /* Each of these returns if there is nothing to refuse. */
 extern void raise_if_standby(void);
 extern void raise_if_layout_conflict(const Layout *layout,

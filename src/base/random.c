@@ -78,3 +78,9 @@ random_fill(void *buffer, size_t length)
 		length -= part;
 	}
 }
+
+void
+random_fill_unpooled(void *buffer, size_t length)
+{
+	randombytes_buf(buffer, length);
+}

@@ -14,17 +14,21 @@
 #include "compat.h"
 
 #include "access/parallel.h"
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
 #include "base/clock.h"
+#include "base/conninfo.h"
 #include "base/settings.h"
-#include "core/decision.h"
 #include "core/layout_text.h"
+#include "core/lease.h"
 
 /* The library may first be needed in the middle of a parallel query. */
 #define FLAGS GUC_ALLOW_IN_PARALLEL
+
+#define DEFAULT_LEASE_TTL_MS 120000
 
 enum
 {
@@ -32,7 +36,9 @@ enum
 	SETTING_REGION,
 	SETTING_LAYOUT,
 	SETTING_MAX_CLOCK_LEAD,
-	SETTING_SEQUENCE_START
+	SETTING_SEQUENCE_START,
+	SETTING_LEASE_TTL,
+	SETTING_COORDINATOR
 };
 
 #define FIELD(member)                                                          \
@@ -51,15 +57,19 @@ static const struct
 								FIELD(max_clock_lead_us)},
 	[SETTING_SEQUENCE_START] = {"idgen.sequence_start",
 								FIELD(random_sequence_start)},
+	[SETTING_LEASE_TTL] = {"idgen.lease_ttl", FIELD(lease_ttl_ms)},
+	[SETTING_COORDINATOR] = {"idgen.coordinator", FIELD(coordinator_hash)},
 };
 
 int max_clock_wait_ms = 1000;
+char *coordinator_conninfo;
 
 static int machine_id = NO_MACHINE_ID;
 static int region = ANY_REGION;
 static char *layout_text;
 static int max_clock_lead_ms;
 static int random_sequence_start;
+static int lease_ttl_ms = DEFAULT_LEASE_TTL_MS;
 
 static const struct config_enum_entry sequence_starts[] = {
 	{"zero", false, false}, {"random", true, false}, {NULL, 0, false}};
@@ -121,6 +131,21 @@ assign_sequence_start(int value, void *extra)
 	assign(SETTING_SEQUENCE_START, &(bool){value});
 }
 
+static void
+assign_lease_ttl(int value_ms, void *extra)
+{
+	assign(SETTING_LEASE_TTL, &value_ms);
+}
+
+static void
+assign_coordinator(const char *text, void *extra)
+{
+	uint64 hash =
+		hash_bytes_extended((const uint8 *) text, (int) strlen(text), 0) | 1;
+
+	assign(SETTING_COORDINATOR, &(uint64){text[0] != '\0' ? hash : 0});
+}
+
 static bool
 check_layout(char **text, void **extra, GucSource source)
 {
@@ -163,6 +188,17 @@ define_settings(void)
 		"Sets the longest wait for a clock that is behind the IDs.",
 		"A longer wait is an error.", &max_clock_wait_ms, 1000, 0, INT_MAX,
 		PGC_USERSET, FLAGS | GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomStringVariable(
+		"idgen.coordinator",
+		"Sets the database that leases this server its machine ID.",
+		"It is a libpq connection string with no password, or empty for none.",
+		&coordinator_conninfo, "", PGC_SIGHUP, FLAGS, check_conninfo,
+		assign_coordinator, NULL);
+	DefineCustomIntVariable("idgen.lease_ttl",
+							"Sets the length of a lease from the coordinator.",
+							NULL, &lease_ttl_ms, DEFAULT_LEASE_TTL_MS,
+							LEASE_MIN_TTL_MS, LEASE_MAX_TTL_MS, PGC_SIGHUP,
+							FLAGS | GUC_UNIT_MS, NULL, assign_lease_ttl, NULL);
 	MarkGUCPrefixReserved("idgen");
 }
 
@@ -302,5 +338,7 @@ settings_update(DatedSettings *settings, const DatedSettings *offered)
 		   before.region != after->region ||
 		   !layout_equal(&before.layout, &after->layout) ||
 		   before.max_clock_lead_us != after->max_clock_lead_us ||
-		   before.random_sequence_start != after->random_sequence_start;
+		   before.random_sequence_start != after->random_sequence_start ||
+		   before.lease_ttl_ms != after->lease_ttl_ms ||
+		   before.coordinator_hash != after->coordinator_hash;
 }

@@ -15,9 +15,11 @@ typedef struct ServerSettings
 	Layout layout;
 	int64 max_clock_lead_us;
 	bool random_sequence_start;
+	int lease_ttl_ms;
+	uint64 coordinator_hash; /* 0 if there is none; the keeper has the text */
 } ServerSettings;
 
-#define SERVER_SETTING_COUNT 5
+#define SERVER_SETTING_COUNT 7
 
 #define DATE_UNKNOWN PG_INT64_MIN
 
@@ -29,6 +31,7 @@ typedef struct DatedSettings
 } DatedSettings;
 
 extern int max_clock_wait_ms;
+extern char *coordinator_conninfo;
 
 extern void settings_init(void);
 

@@ -29,21 +29,55 @@ compare_claims(const void *left, const void *right)
 		return COMPARE(a->holder.server, b->holder.server);
 	if (a->displaces.server != b->displaces.server)
 		return COMPARE(a->displaces.server, b->displaces.server);
+	if (a->leased != b->leased)
+		return COMPARE(a->leased, b->leased);
 	return COMPARE(a->until_ms, b->until_ms);
+}
+
+/* All that a claim with an end says, one with a later end says too. */
+static bool
+is_floor(const Claim *claim)
+{
+	return claim->until_ms != FOREVER_MS && holder_is_nobody(&claim->displaces);
+}
+
+/* Takes the sorted claims from one machine ID's first on. */
+static const Claim *
+highest_floor(const Claim *first, const Claim *end)
+{
+	const Claim *highest = NULL;
+
+	for (const Claim *claim = first;
+		 claim < end && claim->machine_id == first->machine_id; claim++)
+	{
+		if (is_floor(claim) &&
+			(highest == NULL || claim->until_ms > highest->until_ms))
+			highest = claim;
+	}
+	return highest;
 }
 
 void
 claims_normalize(Claims *claims)
 {
-	int kept = 1;
+	Claim *items = claims->items;
+	const Claim *floor = NULL;
+	int32_t machine_id = 0;
+	int kept = 0;
 
 	if (claims->count == 0)
 		return;
-	qsort(claims->items, (size_t) claims->count, sizeof(Claim), compare_claims);
-	for (int i = 1; i < claims->count; i++)
+	qsort(items, (size_t) claims->count, sizeof(Claim), compare_claims);
+	for (int i = 0; i < claims->count; i++)
 	{
-		if (compare_claims(&claims->items[kept - 1], &claims->items[i]) != 0)
-			claims->items[kept++] = claims->items[i];
+		if (i == 0 || items[i].machine_id != machine_id)
+			floor = highest_floor(&items[i], &items[claims->count]);
+		machine_id = items[i].machine_id;
+
+		if (is_floor(&items[i]) && &items[i] != floor)
+			continue;
+		if (kept == 0 || compare_claims(&items[kept - 1], &items[i]) != 0)
+			items[kept++] = items[i];
 	}
 	claims->count = kept;
 }
@@ -51,14 +85,22 @@ claims_normalize(Claims *claims)
 bool
 claims_merge(Claims *claims, Claims more, Allocator allocate)
 {
-	int known = claims->count;
+	Claims known = *claims;
 
-	claims->items =
-		array_grow(allocate, claims->items, known, more.count, sizeof(Claim));
+	claims->items = array_grow(allocate, known.items, known.count, more.count,
+							   sizeof(Claim));
 	for (int i = 0; i < more.count; i++)
 		claims->items[claims->count++] = more.items[i];
 	claims_normalize(claims);
-	return claims->count > known;
+
+	if (claims->count != known.count)
+		return true;
+	for (int i = 0; i < known.count; i++)
+	{
+		if (compare_claims(&known.items[i], &claims->items[i]) != 0)
+			return true;
+	}
+	return false;
 }
 
 Claims
@@ -165,6 +207,50 @@ claims_rival(Claims claims, const Holder *self, int64_t now_ms,
 		rival = claim;
 	}
 	return rival;
+}
+
+/* Is the holder's latest claim one under a coordinator? */
+bool
+claims_show_leased(Claims claims, const Holder *holder)
+{
+	for (int i = 0; i < claims.count; i++)
+	{
+		if (holder_equal(holder, &claims.items[i].holder) &&
+			claims.items[i].until_ms == FOREVER_MS)
+			return claims.items[i].leased;
+	}
+	return false;
+}
+
+static bool
+is_outranked(Claims claims, const Claim *claim)
+{
+	for (const Claim *other = claims.items; other->term > claim->term; other++)
+	{
+		if (holder_equal(&other->holder, &claim->holder) ||
+			holder_equal(&other->displaces, &claim->holder))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The claim of a server that may be stamping the machine ID with no lease, and
+ * is less close kin than is tolerated; or NULL.
+ */
+const Claim *
+claims_embedded_rival(Claims claims, const Holder *self, Kinship tolerated)
+{
+	for (int i = 0; i < claims.count; i++)
+	{
+		const Claim *claim = &claims.items[i];
+
+		if (!claim->leased && claim->until_ms == FOREVER_MS &&
+			holder_kinship(self, &claim->holder) > tolerated &&
+			!is_outranked(claims, claim))
+			return claim;
+	}
+	return NULL;
 }
 
 /*

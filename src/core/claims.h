@@ -23,6 +23,7 @@ typedef struct Claim
 	Holder holder;
 	Holder displaces; /* or nobody */
 	int64_t until_ms;
+	bool leased; /* a coordinator keeps this holder apart from its others */
 } Claim;
 
 typedef struct Claims
@@ -37,7 +38,7 @@ term_after(int32_t term)
 	return term < INT32_MAX ? term + 1 : term;
 }
 
-/* Sorts by machine ID and drops duplicates. */
+/* Sorts by machine ID, and drops duplicates and floors below another. */
 extern void claims_normalize(Claims *claims);
 
 /* Adds to a normalized list.  Returns whether any claim was new. */
@@ -50,6 +51,9 @@ extern Claims claims_on(Claims claims, int32_t machine_id);
 extern int32_t claims_highest_term(Claims claims, const Holder *holder_or_null);
 extern const Claim *claims_rival(Claims claims, const Holder *self,
 								 int64_t now_ms, Allocator allocate);
+extern const Claim *claims_embedded_rival(Claims claims, const Holder *self,
+										  Kinship tolerated);
+extern bool claims_show_leased(Claims claims, const Holder *holder);
 extern Claims claims_needed(Claims claims, const Claim *own, int64_t now_ms,
 							Allocator allocate);
 

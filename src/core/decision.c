@@ -10,11 +10,14 @@
  *	  this server, horizon lost     pick a free one   refuse
  *	  a stranger                    pick a free one   refuse
  *
+ * In a fleet the lease decides, unless an embedded server holds its machine ID.
+ *
  * The lease rows are merged into the record first, so that the strictest line
  * applies, and so that what one database has shown holds for all of them.
  */
 #include "decision.h"
 
+#include "membership.h"
 #include "rule.h"
 
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -72,28 +75,22 @@ find_allowed_range(const Situation *situation, Decision *decision)
 {
 	const Layout *layout = &situation->layout;
 	int32_t highest = (int32_t) max_of_bits(layout->machine_bits);
+	MachineRange range = layout_automatic_range(layout, situation->region);
 
 	if (layout->machine_bits == 0)
 		return refuse(decision, OUTCOME_NO_MACHINE_BITS);
 	if (situation->pin > highest)
 		return refuse(decision, OUTCOME_PIN_OUT_OF_RANGE);
 
-	/* The highest machine ID is kept for backfills. */
-	decision->last_machine_id = highest - 1;
 	if (situation->pin != NO_MACHINE_ID)
-		decision->first_machine_id = decision->last_machine_id = situation->pin;
+		range = (MachineRange){situation->pin, situation->pin};
 	else if (situation->region > max_of_bits(layout->region_bits))
 		return refuse(decision, OUTCOME_REGION_OUT_OF_RANGE);
-	else if (situation->region != ANY_REGION)
-	{
-		int worker_bits = layout_worker_bits(layout);
-		int32_t first = situation->region << worker_bits;
-		int32_t last = first | (int32_t) max_of_bits(worker_bits);
-
-		decision->first_machine_id = first;
-		if (last < highest)
-			decision->last_machine_id = last;
-	}
+	else if (situation->named_machine_id != NO_MACHINE_ID &&
+			 situation->has_coordinator)
+		return refuse(decision, OUTCOME_NAMED_IN_FLEET);
+	decision->first_machine_id = range.first;
+	decision->last_machine_id = range.last;
 
 	if (situation->named_machine_id != NO_MACHINE_ID &&
 		!is_allowed(decision, situation->named_machine_id))
@@ -122,19 +119,6 @@ settle_layout(const Situation *situation, Record *record, Decision *decision)
 		earlier != NULL || !layout_equal(&record->layout, &situation->layout);
 	record->layout = situation->layout;
 	return true;
-}
-
-static Claims
-claims_of_rows(const Situation *situation)
-{
-	LeaseRows rows = situation->rows;
-	Claims claims = {situation->allocate((size_t) rows.count * sizeof(Claim)),
-					 rows.count};
-
-	for (int i = 0; i < rows.count; i++)
-		claims.items[i] = rows.items[i].claim;
-	claims_normalize(&claims);
-	return claims;
 }
 
 /* Is this the first claim on a machine ID that the settings allow? */
@@ -212,6 +196,15 @@ choose_automatic(const Situation *situation, const Record *record,
 												 : OUTCOME_PICKED;
 }
 
+/* A switch can lift the order floor, but never a machine ID's horizon. */
+static bool
+switch_is_futile(const Situation *situation, const Record *record)
+{
+	return situation->command == COMMAND_SWITCH &&
+		   record->order_floor_ms <=
+			   record_horizon(record, record->machine_id)->until_ms;
+}
+
 static Outcome
 choose_given(const Situation *situation, const Record *record,
 			 int32_t machine_id, Decision *decision)
@@ -229,12 +222,94 @@ choose_given(const Situation *situation, const Record *record,
 		return OUTCOME_KEPT_IN_PLACE;
 	if (tenure == TENURE_NOBODY || machine_id != record->machine_id)
 		return OUTCOME_TAKEN;
+	return switch_is_futile(situation, record) ? OUTCOME_PIN_UNCHANGED
+											   : OUTCOME_KEPT;
+}
 
-	/* A switch can lift the order floor, but never a machine ID's horizon. */
-	if (situation->command == COMMAND_SWITCH &&
-		record->order_floor_ms <= record_horizon(record, machine_id)->until_ms)
-		return OUTCOME_PIN_UNCHANGED;
-	return OUTCOME_KEPT;
+/* Does the record show this server as the holder, and in its present mode? */
+static bool
+is_settled(const Situation *situation, const Record *record,
+		   const Decision *decision)
+{
+	int32_t machine_id = decision->machine_id;
+
+	return tenure_of(situation, record, machine_id, NULL) == TENURE_SELF &&
+		   claims_show_leased(claims_on(record->claims, machine_id),
+							  &situation->self) ==
+			   (decision->until_ms != FOREVER_MS);
+}
+
+/* Earlier members that had the machine ID are displaced without ado. */
+static Outcome
+choose_leased(const Situation *situation, const Record *record,
+			  Decision *decision)
+{
+	const Lease *lease = &record->lease;
+	const Claim *rival =
+		claims_embedded_rival(claims_on(record->claims, lease->machine_id),
+							  &situation->self, KIN_SAME_PLACE);
+
+	decision->machine_id = lease->machine_id;
+	decision->until_ms = lease->until_ms;
+	if (rival != NULL)
+	{
+		decision->rival = rival->holder;
+		return situation->command == COMMAND_TAKE_OVER
+				   ? OUTCOME_TAKEN_OVER
+				   : OUTCOME_HELD_BY_STRANGER;
+	}
+	if (lease->machine_id != record->machine_id ||
+		!is_settled(situation, record, decision))
+		return OUTCOME_LEASED;
+	return situation->pin != NO_MACHINE_ID &&
+				   switch_is_futile(situation, record)
+			   ? OUTCOME_PIN_UNCHANGED
+			   : OUTCOME_KEPT;
+}
+
+/* The operator vouches for what the coordinator was never told. */
+static Outcome
+leave_by_take_over(const Situation *situation, Record *record, int32_t given,
+				   Decision *decision)
+{
+	decision->machine_id =
+		given != NO_MACHINE_ID ? given : record->lease.machine_id;
+	if (!is_allowed(decision, decision->machine_id) &&
+		choose_automatic(situation, record, decision) == OUTCOME_NONE_FREE)
+		return OUTCOME_NONE_FREE;
+
+	record->lease = (Lease){0};
+	decision->in_fleet = false;
+	decision->record_changed = true;
+	return OUTCOME_TAKEN_OVER;
+}
+
+static Outcome
+choose(const Situation *situation, Record *record, Decision *decision)
+{
+	const Lease *lease = &record->lease;
+	int32_t given = MAX(situation->pin, situation->named_machine_id);
+	bool suits = lease_suits(situation, record);
+
+	if (decision->in_fleet)
+	{
+		if (situation->command == COMMAND_TAKE_OVER &&
+			!situation->has_coordinator)
+			return leave_by_take_over(situation, record, given, decision);
+		return suits && token_is_set(&lease->token) && situation->lease_vetted
+				   ? choose_leased(situation, record, decision)
+				   : OUTCOME_NO_LEASE;
+	}
+
+	/* The machine ID that the server took along when it left a fleet. */
+	if (suits && lease->until_ms == FOREVER_MS &&
+		situation->command != COMMAND_SWITCH &&
+		(given == NO_MACHINE_ID || given == lease->machine_id))
+		return choose_leased(situation, record, decision);
+
+	return given == NO_MACHINE_ID
+			   ? choose_automatic(situation, record, decision)
+			   : choose_given(situation, record, given, decision);
 }
 
 /*
@@ -263,12 +338,15 @@ order_floor_ms(const Situation *situation, const Record *record)
 }
 
 static Claim
-own_claim(const Situation *situation, int32_t machine_id, int32_t term)
+own_claim(const Situation *situation, const Decision *decision, int32_t term)
 {
-	return (Claim){.machine_id = machine_id,
+	/* A member's claim has no end either: its copies cannot tell when that is.
+	 */
+	return (Claim){.machine_id = decision->machine_id,
 				   .term = term,
 				   .holder = situation->self,
-				   .until_ms = FOREVER_MS};
+				   .until_ms = FOREVER_MS,
+				   .leased = decision->until_ms != FOREVER_MS};
 }
 
 /* Memory knows exactly how far IDs went, even if the file was lost. */
@@ -288,9 +366,9 @@ note_last_use(const Situation *situation, Record *record)
  */
 static void
 fence_off_the_past(const Situation *situation, Record *record,
-				   int32_t machine_id)
+				   const Decision *decision)
 {
-	Claim past = own_claim(situation, machine_id, 0);
+	Claim past = own_claim(situation, decision, 0);
 
 	past.until_ms = situation->now_ms;
 	claims_merge(&record->claims, (Claims){&past, 1}, situation->allocate);
@@ -301,19 +379,19 @@ record_grant(const Situation *situation, Record *record, Decision *decision)
 {
 	int32_t machine_id = decision->machine_id;
 	Claims claims = claims_on(record->claims, machine_id);
-	Claim own = own_claim(situation, machine_id,
+	Claim own = own_claim(situation, decision,
 						  term_after(claims_highest_term(claims, NULL)));
 	Horizon *horizon = record_horizon(record, machine_id);
 	bool is_new = record->machine_id != machine_id ||
 				  !record_belongs_to(record, &situation->self);
 
-	if (tenure_of(situation, record, machine_id, NULL) != TENURE_SELF)
+	if (!is_settled(situation, record, decision))
 		is_new |= claims_merge(
 			&record->claims,
 			claims_needed(claims, &own, situation->now_ms, situation->allocate),
 			situation->allocate);
 	if (is_new && claims.count > 0)
-		fence_off_the_past(situation, record, machine_id);
+		fence_off_the_past(situation, record, decision);
 
 	/* A rival from this place at the highest term cannot be outranked. */
 	if (!is_new && situation->command != COMMAND_SWITCH)
@@ -326,6 +404,13 @@ record_grant(const Situation *situation, Record *record, Decision *decision)
 	record->order_floor_ms = decision->floor_ms;
 	note_last_use(situation, record);
 
+	/* A lease follows its server through a promotion, but not to another ID. */
+	if (lease_is_ours(situation, &record->lease) &&
+		record->lease.machine_id == machine_id)
+		record->lease.holder = situation->self;
+	else
+		record->lease = (Lease){0};
+
 	decision->record_changed = true;
 }
 
@@ -336,6 +421,8 @@ machine_floor_ms(const Record *record, int32_t machine_id)
 	Claims claims = claims_on(record->claims, machine_id);
 	int64_t floor_ms = record_horizon(record, machine_id)->until_ms;
 
+	if (record->lease.machine_id == machine_id)
+		floor_ms = MAX(floor_ms, record->lease.from_ms);
 	for (int i = 0; i < claims.count; i++)
 	{
 		if (claims.items[i].until_ms != FOREVER_MS)
@@ -350,7 +437,7 @@ plan_rows(const Situation *situation, const Record *record, Claims in_table,
 {
 	int32_t machine_id = decision->machine_id;
 	Claim own =
-		own_claim(situation, machine_id,
+		own_claim(situation, decision,
 				  claims_highest_term(claims_on(record->claims, machine_id),
 									  &situation->self));
 	bool layout_shown = layout_history_term(situation->rows, &situation->layout,
@@ -366,8 +453,11 @@ plan_rows(const Situation *situation, const Record *record, Claims in_table,
 Decision
 decide(const Situation *situation, Record *record)
 {
-	Decision decision = {.machine_id = NO_MACHINE_ID};
-	int32_t given = MAX(situation->pin, situation->named_machine_id);
+	Decision decision = {.machine_id = NO_MACHINE_ID,
+						 .until_ms = FOREVER_MS,
+						 .in_fleet =
+							 situation->has_coordinator ||
+							 is_fleet_member(situation, &record->lease)};
 	Claims in_table;
 	int64_t machine_floor;
 
@@ -376,14 +466,13 @@ decide(const Situation *situation, Record *record)
 		return decision;
 
 	note_last_use(situation, record);
-	in_table = claims_of_rows(situation);
+	in_table = claims_of_rows(situation->rows, !decision.in_fleet,
+							  situation->allocate);
 	decision.record_changed |=
 		claims_merge(&record->claims, in_table, situation->allocate);
 	decision.free_count = count_free(record->claims, &decision);
 
-	decision.outcome = given == NO_MACHINE_ID
-						   ? choose_automatic(situation, record, &decision)
-						   : choose_given(situation, record, given, &decision);
+	decision.outcome = choose(situation, record, &decision);
 	if (!decision_granted(&decision))
 		return decision;
 

@@ -7,41 +7,7 @@
 #define IDGEN_CORE_DECISION_H
 
 #include "layout_history.h"
-
-#define ANY_REGION (-1)
-
-typedef enum Command
-{
-	COMMAND_CHECK,
-	COMMAND_TAKE_OVER,
-	COMMAND_SWITCH,
-	COMMAND_ACCEPT_LAYOUT
-} Command;
-
-typedef struct Situation
-{
-	Command command;
-	int32_t named_machine_id; /* to take over, or NO_MACHINE_ID */
-
-	int32_t pin; /* or NO_MACHINE_ID for automatic */
-	int32_t region;
-	Layout layout;
-	int64_t max_lead_ms;
-
-	Holder self;
-	LeaseRows rows;
-
-	/* How far the running generator has stamped which machine ID, or 0. */
-	int64_t used_until_ms;
-	int32_t used_machine_id;
-
-	/* Where its window began, or 0.  That may be all that is left of a file. */
-	int64_t window_floor_ms;
-
-	int64_t now_ms;
-	uint32_t random;
-	Allocator allocate;
-} Situation;
+#include "situation.h"
 
 typedef enum Outcome
 {
@@ -50,6 +16,7 @@ typedef enum Outcome
 	OUTCOME_KEPT_IN_PLACE, /* a pin, from an earlier server in this place */
 	OUTCOME_TAKEN,		   /* a pin that nobody else holds */
 	OUTCOME_PICKED,
+	OUTCOME_LEASED,
 	OUTCOME_TAKEN_OVER,
 
 	/* Refused, in the order of the checks: settings, layout, machine ID. */
@@ -57,7 +24,9 @@ typedef enum Outcome
 	OUTCOME_PIN_OUT_OF_RANGE,
 	OUTCOME_REGION_OUT_OF_RANGE,
 	OUTCOME_NAMED_OUT_OF_RANGE,
+	OUTCOME_NAMED_IN_FLEET,
 	OUTCOME_LAYOUT_CONFLICT,
+	OUTCOME_NO_LEASE, /* the keeper may yet bring one */
 	OUTCOME_HELD_BY_STRANGER,
 	OUTCOME_HORIZON_LOST,
 	OUTCOME_NONE_FREE,
@@ -71,6 +40,9 @@ typedef struct Decision
 	/* Flush the record before acting on the outcome, even on a refusal. */
 	bool record_changed;
 
+	/* Does the server need a lease: is it in a fleet, or not yet out of one? */
+	bool in_fleet;
+
 	/* The machine IDs that the settings allow, and how many nobody has had. */
 	int32_t first_machine_id;
 	int32_t last_machine_id;
@@ -78,6 +50,7 @@ typedef struct Decision
 
 	int32_t machine_id; /* the one granted or refused, or NO_MACHINE_ID */
 	int64_t floor_ms;
+	int64_t until_ms; /* the end of the lease, or FOREVER_MS */
 
 	/* What the table lacks to show the grant. */
 	Claims new_rows;

@@ -59,6 +59,12 @@ holder_from_facts(const HolderFacts *facts)
 	return holder;
 }
 
+uint64_t
+holder_boot(const Holder *holder, const char *boot_id, uint64_t device)
+{
+	return mix_number(mix_text(holder->directory, boot_id), device) | 1;
+}
+
 Kinship
 holder_kinship(const Holder *a, const Holder *b)
 {

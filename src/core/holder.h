@@ -49,6 +49,14 @@ holder_is_nobody(const Holder *holder)
 }
 
 extern Holder holder_from_facts(const HolderFacts *facts);
+
+/*
+ * Names a directory for as long as its kernel runs.  No copy of the disk has
+ * the same name; only a copy of the memory does.  Never 0.
+ */
+extern uint64_t holder_boot(const Holder *holder, const char *boot_id,
+							uint64_t device);
+
 extern Kinship holder_kinship(const Holder *a, const Holder *b);
 extern void holder_format(const Holder *holder, char text[HOLDER_TEXT_SIZE]);
 

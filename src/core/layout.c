@@ -88,6 +88,29 @@ layout_floor(const Layout *layout, int64_t unix_ms)
 	return layout_compose(layout, (IdFields){.tick = tick});
 }
 
+/*
+ * The machine IDs that may be picked in a region; none if it does not fit.  The
+ * highest of all is kept for backfills.
+ */
+MachineRange
+layout_automatic_range(const Layout *layout, int32_t region)
+{
+	int worker_bits = layout_worker_bits(layout);
+	MachineRange range = {0, (int32_t) max_of_bits(layout->machine_bits) - 1};
+	int32_t last_in_region;
+
+	if (region == ANY_REGION)
+		return range;
+	if (region > max_of_bits(layout->region_bits))
+		return (MachineRange){0, -1};
+
+	range.first = region << worker_bits;
+	last_in_region = range.first | (int32_t) max_of_bits(worker_bits);
+	if (last_in_region < range.last)
+		range.last = last_in_region;
+	return range;
+}
+
 void
 layout_encode(const Layout *layout, uint8_t bytes[LAYOUT_ENCODED_SIZE])
 {

@@ -19,6 +19,9 @@
 
 #define LAYOUT_ENCODED_SIZE 17
 
+#define NO_MACHINE_ID (-1)
+#define ANY_REGION	  (-1)
+
 typedef struct Layout
 {
 	int64_t epoch_ms;
@@ -36,6 +39,19 @@ typedef struct IdFields
 	int32_t machine_id;
 	int32_t sequence;
 } IdFields;
+
+/* Both ends are included. */
+typedef struct MachineRange
+{
+	int32_t first;
+	int32_t last;
+} MachineRange;
+
+static inline bool
+range_has(MachineRange range, int32_t machine_id)
+{
+	return machine_id >= range.first && machine_id <= range.last;
+}
 
 static inline int64_t
 max_of_bits(int bits)
@@ -90,6 +106,8 @@ extern int64_t layout_last_tick(const Layout *layout);
 extern int64_t layout_last_tick_ms(const Layout *layout);
 extern int64_t layout_tick_at(const Layout *layout, int64_t unix_ms);
 extern int64_t layout_floor(const Layout *layout, int64_t unix_ms);
+extern MachineRange layout_automatic_range(const Layout *layout,
+										   int32_t region);
 
 /* The stored form: of a column, on the wire and in the state file. */
 extern void layout_encode(const Layout *layout,

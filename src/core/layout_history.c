@@ -48,9 +48,9 @@ layout_history_in_use(const Record *record, const Holder *self,
 		   layout_equal(&record->layout, layout);
 }
 
-/* A current layout of the table that differs and is not retired, or NULL. */
-static const Layout *
-table_conflict(LeaseRows rows, const Layout *layout, const Record *record)
+const Layout *
+layout_history_table_conflict(LeaseRows rows, const Layout *layout,
+							  const Record *record)
 {
 	int32_t term = highest_term(rows);
 
@@ -70,13 +70,14 @@ layout_history_conflict(const Record *record, LeaseRows rows,
 						const Holder *self, const Layout *layout)
 {
 	/* A standby's file is as old as its base backup, but its table is not. */
-	bool table_overrules = !record_belongs_to(record, self) && rows.count > 0 &&
-						   table_conflict(rows, layout, NULL) == NULL;
+	bool table_overrules =
+		!record_belongs_to(record, self) && rows.count > 0 &&
+		layout_history_table_conflict(rows, layout, NULL) == NULL;
 
 	if (has_issued(record) && !layout_equal(&record->layout, layout) &&
 		!table_overrules)
 		return &record->layout;
-	return table_conflict(rows, layout, record);
+	return layout_history_table_conflict(rows, layout, record);
 }
 
 /* Retiring a layout in the record gives consent for every database. */
@@ -99,14 +100,15 @@ layout_history_accept(Record *record, LeaseRows rows, const Layout *layout,
 
 	if (has_issued(record) && !layout_equal(&record->layout, layout))
 		retire(record, &record->layout, allocate);
-	while ((other = table_conflict(rows, layout, record)) != NULL)
+	while ((other = layout_history_table_conflict(rows, layout, record)) !=
+		   NULL)
 		retire(record, other, allocate);
 }
 
 bool
 layout_history_term(LeaseRows rows, const Layout *layout, int32_t *term)
 {
-	bool current = table_conflict(rows, layout, NULL) == NULL;
+	bool current = layout_history_table_conflict(rows, layout, NULL) == NULL;
 
 	*term = rows.count > 0 ? highest_term(rows) : 0;
 	if (!current)

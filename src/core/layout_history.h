@@ -6,27 +6,18 @@
 #ifndef IDGEN_CORE_LAYOUT_HISTORY_H
 #define IDGEN_CORE_LAYOUT_HISTORY_H
 
+#include "lease_row.h"
 #include "record.h"
-
-/* A row of idgen_leases. */
-typedef struct LeaseRow
-{
-	Claim claim;
-	Layout layout;
-	int32_t layout_term; /* the highest marks the database's layout */
-	const char *label;	 /* or NULL */
-} LeaseRow;
-
-typedef struct LeaseRows
-{
-	LeaseRow *items;
-	int count;
-} LeaseRows;
 
 /* Returns an earlier layout that stands against this one, or NULL. */
 extern const Layout *layout_history_conflict(const Record *record,
 											 LeaseRows rows, const Holder *self,
 											 const Layout *layout);
+
+/* The same for the table alone.  Only a record can show what is retired. */
+extern const Layout *layout_history_table_conflict(LeaseRows rows,
+												   const Layout *layout,
+												   const Record *record);
 
 /* Is this the layout of the server's own IDs, and not of an inherited file? */
 extern bool layout_history_in_use(const Record *record, const Holder *self,

@@ -8,12 +8,14 @@
 
 #include "bytes.h"
 
-#define MAGIC		  UINT64_C(0x696467656e0d0a00) /* "idgen\r\n" */
-#define PREFIX_SIZE	  (8 + 4)
-#define HEADER_SIZE	  (PREFIX_SIZE + LAYOUT_ENCODED_SIZE + 4 + 8 + 8 + 3 * 4)
-#define HOLDER_SIZE	  (3 * 8)
-#define HORIZON_SIZE  (4 + HOLDER_SIZE + 8)
-#define CLAIM_SIZE	  (4 + 4 + 2 * HOLDER_SIZE + 8)
+#define MAGIC		 UINT64_C(0x696467656e0d0a00) /* "idgen\r\n" */
+#define PREFIX_SIZE	 (8 + 4)
+#define HEADER_SIZE	 (PREFIX_SIZE + LAYOUT_ENCODED_SIZE + 4 + 8 + 8 + 4 * 4)
+#define HOLDER_SIZE	 (3 * 8)
+#define HORIZON_SIZE (4 + HOLDER_SIZE + 8)
+#define CLAIM_SIZE	 (4 + 4 + 2 * HOLDER_SIZE + 8 + 1)
+#define LEASE_SIZE                                                             \
+	(8 + HOLDER_SIZE + 4 + LAYOUT_ENCODED_SIZE + 8 + 8 + 2 * TOKEN_SIZE + 1)
 #define CHECKSUM_SIZE 16
 
 Record
@@ -51,18 +53,18 @@ record_belongs_to(const Record *record, const Holder *self)
 }
 
 static uint64_t
-size_for(uint64_t horizons, uint64_t claims, uint64_t layouts)
+size_for(uint64_t horizons, uint64_t claims, uint64_t layouts, uint64_t leases)
 {
 	return HEADER_SIZE + horizons * HORIZON_SIZE + claims * CLAIM_SIZE +
-		   layouts * LAYOUT_ENCODED_SIZE + CHECKSUM_SIZE;
+		   layouts * LAYOUT_ENCODED_SIZE + leases * LEASE_SIZE + CHECKSUM_SIZE;
 }
 
 size_t
 record_size(const Record *record)
 {
-	return (size_t) size_for((uint64_t) record->horizon_count,
-							 (uint64_t) record->claims.count,
-							 (uint64_t) record->retired_layout_count);
+	return (size_t) size_for(
+		(uint64_t) record->horizon_count, (uint64_t) record->claims.count,
+		(uint64_t) record->retired_layout_count, record->lease.boot != 0);
 }
 
 static void
@@ -87,6 +89,27 @@ put_layout(uint8_t **cursor, const Layout *layout)
 	*cursor += LAYOUT_ENCODED_SIZE;
 }
 
+static void
+put_token(uint8_t **cursor, const Token *token)
+{
+	memcpy(*cursor, token->bytes, TOKEN_SIZE);
+	*cursor += TOKEN_SIZE;
+}
+
+static void
+put_lease(uint8_t **cursor, const Lease *lease)
+{
+	bytes_put(cursor, 8, lease->boot);
+	put_holder(cursor, &lease->holder);
+	bytes_put(cursor, 4, (uint64_t) lease->machine_id);
+	put_layout(cursor, &lease->layout);
+	bytes_put(cursor, 8, (uint64_t) lease->from_ms);
+	bytes_put(cursor, 8, (uint64_t) lease->until_ms);
+	put_token(cursor, &lease->token);
+	put_token(cursor, &lease->next_token);
+	bytes_put(cursor, 1, lease->given_up);
+}
+
 /* Fills record_size() bytes. */
 void
 record_encode(const Record *record, uint8_t *bytes)
@@ -102,6 +125,7 @@ record_encode(const Record *record, uint8_t *bytes)
 	bytes_put(&cursor, 4, (uint64_t) record->horizon_count);
 	bytes_put(&cursor, 4, (uint64_t) record->claims.count);
 	bytes_put(&cursor, 4, (uint64_t) record->retired_layout_count);
+	bytes_put(&cursor, 4, record->lease.boot != 0);
 
 	for (int i = 0; i < record->horizon_count; i++)
 	{
@@ -120,9 +144,12 @@ record_encode(const Record *record, uint8_t *bytes)
 		put_holder(&cursor, &claim->holder);
 		put_holder(&cursor, &claim->displaces);
 		bytes_put(&cursor, 8, (uint64_t) claim->until_ms);
+		bytes_put(&cursor, 1, claim->leased);
 	}
 	for (int i = 0; i < record->retired_layout_count; i++)
 		put_layout(&cursor, &record->retired_layouts[i]);
+	if (record->lease.boot != 0)
+		put_lease(&cursor, &record->lease);
 
 	checksum(bytes, record_size(record), cursor);
 }
@@ -143,11 +170,43 @@ get_layout(const uint8_t **cursor, Layout *layout)
 }
 
 static bool
-get_header(const uint8_t **cursor, size_t size, Record *record)
+get_flag(const uint8_t **cursor, bool *flag)
+{
+	uint64_t value = bytes_get(cursor, 1);
+
+	*flag = value == 1;
+	return value <= 1;
+}
+
+static void
+get_token(const uint8_t **cursor, Token *token)
+{
+	memcpy(token->bytes, *cursor, TOKEN_SIZE);
+	*cursor += TOKEN_SIZE;
+}
+
+static bool
+get_lease(const uint8_t **cursor, Lease *lease)
+{
+	lease->boot = bytes_get(cursor, 8);
+	get_holder(cursor, &lease->holder);
+	lease->machine_id = (int32_t) bytes_get(cursor, 4);
+	if (!get_layout(cursor, &lease->layout))
+		return false;
+	lease->from_ms = (int64_t) bytes_get(cursor, 8);
+	lease->until_ms = (int64_t) bytes_get(cursor, 8);
+	get_token(cursor, &lease->token);
+	get_token(cursor, &lease->next_token);
+	return get_flag(cursor, &lease->given_up) && lease->boot != 0;
+}
+
+static bool
+get_header(const uint8_t **cursor, size_t size, Record *record, bool *has_lease)
 {
 	uint64_t horizons;
 	uint64_t claims;
 	uint64_t layouts;
+	uint64_t leases;
 
 	if (!get_layout(cursor, &record->layout))
 		return false;
@@ -157,11 +216,14 @@ get_header(const uint8_t **cursor, size_t size, Record *record)
 	horizons = bytes_get(cursor, 4);
 	claims = bytes_get(cursor, 4);
 	layouts = bytes_get(cursor, 4);
+	leases = bytes_get(cursor, 4);
 
 	record->horizon_count = (int) horizons;
 	record->claims.count = (int) claims;
 	record->retired_layout_count = (int) layouts;
-	return size == size_for(horizons, claims, layouts) && size <= INT32_MAX;
+	*has_lease = leases == 1;
+	return leases <= 1 && size == size_for(horizons, claims, layouts, leases) &&
+		   size <= INT32_MAX;
 }
 
 static bool
@@ -189,6 +251,8 @@ get_lists(const uint8_t **cursor, Record *record, Allocator allocate)
 		get_holder(cursor, &claim->holder);
 		get_holder(cursor, &claim->displaces);
 		claim->until_ms = (int64_t) bytes_get(cursor, 8);
+		if (!get_flag(cursor, &claim->leased))
+			return false;
 
 		/* No take-over could name it, so a check would never come to rest. */
 		if (holder_is_nobody(&claim->holder))
@@ -214,7 +278,8 @@ record_decode(const uint8_t *bytes, size_t size, Record *record,
 	const uint8_t *cursor = bytes;
 	uint8_t sum[CHECKSUM_SIZE];
 	uint64_t version;
-	Record decoded;
+	Record decoded = {0};
+	bool has_lease;
 
 	if (size < PREFIX_SIZE || bytes_get(&cursor, 8) != MAGIC)
 		return RECORD_DAMAGED;
@@ -223,13 +288,14 @@ record_decode(const uint8_t *bytes, size_t size, Record *record,
 	version = bytes_get(&cursor, 4);
 	if (version > RECORD_FORMAT_VERSION)
 		return RECORD_TOO_NEW;
-	if (version == 0 || size < size_for(0, 0, 0))
+	if (version == 0 || size < size_for(0, 0, 0, 0))
 		return RECORD_DAMAGED;
 
 	checksum(bytes, size, sum);
 	if (memcmp(sum, bytes + size - CHECKSUM_SIZE, CHECKSUM_SIZE) != 0 ||
-		!get_header(&cursor, size, &decoded) ||
-		!get_lists(&cursor, &decoded, allocate))
+		!get_header(&cursor, size, &decoded, &has_lease) ||
+		!get_lists(&cursor, &decoded, allocate) ||
+		(has_lease && !get_lease(&cursor, &decoded.lease)))
 		return RECORD_DAMAGED;
 
 	*record = decoded;

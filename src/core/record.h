@@ -7,11 +7,9 @@
 #define IDGEN_CORE_RECORD_H
 
 #include "claims.h"
-#include "layout.h"
+#include "lease.h"
 
 #define RECORD_FORMAT_VERSION 1
-
-#define NO_MACHINE_ID (-1)
 
 /* A machine ID that was used with this state file. */
 typedef struct Horizon
@@ -37,6 +35,8 @@ typedef struct Record
 	Claims claims; /* our own and all that any database has shown us */
 	Layout *retired_layouts;
 	int retired_layout_count;
+
+	Lease lease;
 } Record;
 
 typedef enum RecordStatus

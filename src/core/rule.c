@@ -15,6 +15,15 @@ first_of_tick(const Generator *generator, int64_t tick)
 	return tick << generator->layout.sequence_bits;
 }
 
+/* The first tick that starts at or after a time, or one past the last. */
+static int64_t
+tick_from(const Layout *layout, int64_t unix_ms)
+{
+	int64_t tick = layout_tick_at(layout, unix_ms - 1);
+
+	return tick <= layout_last_tick(layout) ? tick + 1 : tick;
+}
+
 /*
  * Starts a window at the first whole tick from floor_ms on.  It is empty until
  * the caller has flushed a horizon and raised ceiling_tick.  The layout must
@@ -24,10 +33,7 @@ void
 rule_open(Generator *generator, const Layout *layout, int32_t machine_id,
 		  int64_t floor_ms)
 {
-	int64_t tick = layout_tick_at(layout, floor_ms - 1);
-
-	if (tick <= layout_last_tick(layout))
-		tick++;
+	int64_t tick = tick_from(layout, floor_ms);
 
 	generator->layout = *layout;
 	generator->machine_id = machine_id;
@@ -35,8 +41,16 @@ rule_open(Generator *generator, const Layout *layout, int32_t machine_id,
 	generator->floor = first_of_tick(generator, tick);
 	generator->next = generator->floor;
 	generator->ceiling_tick = tick;
+	generator->end_tick = layout_last_tick(layout) + 1;
 	generator->tick_start_us = 0;
 	generator->tick_limit = 0;
+}
+
+/* Ends a window with its lease.  Once in use, it may only be extended. */
+void
+rule_end_at(Generator *generator, int64_t until_ms)
+{
+	generator->end_tick = tick_from(&generator->layout, until_ms);
 }
 
 /* The lowest position whose ID, on this machine, is greater than "id". */
@@ -161,6 +175,8 @@ rule_step(Generator *generator, const Request *request)
 		judge_wait(generator, request, &step);
 	else if (step.tick > last_tick)
 		step.verdict = VERDICT_LAYOUT_ENDED;
+	else if (step.tick >= generator->end_tick)
+		step.verdict = VERDICT_LEASE_ENDED;
 	else if (step.tick >= generator->ceiling_tick)
 		step.verdict = VERDICT_MOVE_HORIZON;
 	else

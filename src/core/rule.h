@@ -16,15 +16,16 @@
 #define NO_ID	(-1)
 #define NO_TICK (-1)
 
-/* Only positions from "floor" to the start of "ceiling_tick" are stamped. */
+/* Stamps only from "floor" on, and before "ceiling_tick" and "end_tick". */
 typedef struct Generator
 {
 	Layout layout;
 	int32_t machine_id;
 	int64_t floor_ms; /* as it was asked for, before rounding to a tick */
 	int64_t floor;
-	int64_t next; /* the lowest position not yet issued */
-	int64_t ceiling_tick;
+	int64_t next;		  /* the lowest position not yet issued */
+	int64_t ceiling_tick; /* the horizon */
+	int64_t end_tick;	  /* the end of the lease, if any */
 
 	/* The tick in use, kept so that the common step needs no division. */
 	int64_t tick_start_us;
@@ -63,6 +64,7 @@ typedef enum Verdict
 	VERDICT_ISSUE,
 	VERDICT_WAIT,
 	VERDICT_MOVE_HORIZON,
+	VERDICT_LEASE_ENDED,
 	VERDICT_TOO_FAR_AHEAD,
 	VERDICT_BEFORE_EPOCH,
 	VERDICT_LAYOUT_ENDED
@@ -91,6 +93,7 @@ typedef struct Step
 
 extern void rule_open(Generator *generator, const Layout *layout,
 					  int32_t machine_id, int64_t floor_ms);
+extern void rule_end_at(Generator *generator, int64_t until_ms);
 extern Step rule_step(Generator *generator, const Request *request);
 extern int64_t rule_ceiling_for(const Generator *generator, int64_t tick);
 extern bool rule_horizon_due(const Generator *generator, int64_t tick);

@@ -12,15 +12,36 @@ window_describe(const Generator *generator, Situation *situation)
 	situation->window_floor_ms = generator->floor_ms;
 }
 
+void
+window_open(Generator *generator, const Situation *situation,
+			const Decision *decision)
+{
+	rule_open(generator, &situation->layout, decision->machine_id,
+			  decision->floor_ms);
+	rule_end_at(generator, decision->until_ms);
+}
+
+void
+window_extend(Generator *generator, const Lease *lease)
+{
+	if (generator->machine_id == lease->machine_id &&
+		layout_equal(&generator->layout, &lease->layout))
+		rule_end_at(generator, lease->until_ms);
+}
+
 bool
 window_must_change(const Generator *generator, bool is_open,
 				   const Situation *situation, const Decision *decision)
 {
-	if (decision->record_changed)
-		return true;
-	return decision_granted(decision) &&
-		   !(is_open && generator->machine_id == decision->machine_id &&
-			 layout_equal(&generator->layout, &situation->layout));
+	Generator granted;
+
+	if (decision->record_changed || !decision_granted(decision))
+		return decision->record_changed;
+
+	window_open(&granted, situation, decision);
+	return !is_open || generator->machine_id != granted.machine_id ||
+		   generator->end_tick != granted.end_tick ||
+		   !layout_equal(&generator->layout, &granted.layout);
 }
 
 bool

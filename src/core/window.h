@@ -11,6 +11,13 @@
 /* Tells the decision table what the generator remembers, open or closed. */
 extern void window_describe(const Generator *generator, Situation *situation);
 
+/* Starts the window that a decision grants. */
+extern void window_open(Generator *generator, const Situation *situation,
+						const Decision *decision);
+
+/* Lets an open window grow with its lease.  Flush the record first. */
+extern void window_extend(Generator *generator, const Lease *lease);
+
 /* Must the file or the window change before the decision holds? */
 extern bool window_must_change(const Generator *generator, bool is_open,
 							   const Situation *situation,

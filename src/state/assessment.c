@@ -13,28 +13,40 @@
 #include "state/identity.h"
 #include "state/state_file.h"
 
+Situation
+situation_of(const ServerState *state)
+{
+	const ServerSettings *settings = &state->settings;
+	Situation situation = {.named_machine_id = NO_MACHINE_ID,
+						   .pin = settings->machine_id,
+						   .region = settings->region,
+						   .layout = settings->layout,
+						   .max_lead_ms = settings->max_clock_lead_us / 1000,
+						   .has_coordinator = settings->coordinator_hash != 0,
+						   .lease_ttl_ms = settings->lease_ttl_ms,
+						   .self = identity_of_server(),
+						   .lease_vetted = state->lease_vetted,
+						   .now_ms = clock_wall_us() / 1000,
+						   .allocate = palloc0};
+
+	situation.boot = identity_of_boot(&situation.self);
+	window_describe(&state->generator, &situation);
+	return situation;
+}
+
 Assessment
 assess(const ServerState *state, LeaseRows rows, Command command,
 	   int32 named_machine_id)
 {
-	const ServerSettings *settings = &state->settings;
-	Assessment result = {
-		.situation = {.command = command,
-					  .named_machine_id = named_machine_id,
-					  .pin = settings->machine_id,
-					  .region = settings->region,
-					  .layout = settings->layout,
-					  .self = identity_of_server(),
-					  .rows = rows,
-					  .max_lead_ms = settings->max_clock_lead_us / 1000,
-					  .now_ms = clock_wall_us() / 1000,
-					  .allocate = palloc0},
-		.record = state_file_read(&settings->layout)};
+	Assessment result = {.situation = situation_of(state),
+						 .record = state_file_read(&state->settings.layout)};
 	Situation *situation = &result.situation;
 	Horizon *current = record_horizon(&result.record, result.record.machine_id);
 	Horizon on_disk = current ? *current : (Horizon){0};
 
-	window_describe(&state->generator, situation);
+	situation->command = command;
+	situation->named_machine_id = named_machine_id;
+	situation->rows = rows;
 	random_fill(&situation->random, sizeof(situation->random));
 	result.decision = decide(situation, &result.record);
 

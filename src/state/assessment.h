@@ -16,6 +16,9 @@ typedef struct Assessment
 	int64 horizon_ms; /* on disk, of the granted machine ID, or 0 */
 } Assessment;
 
+/* With no command and no rows. */
+extern Situation situation_of(const ServerState *state);
+
 extern Assessment assess(const ServerState *state, LeaseRows rows,
 						 Command command, int32 named_machine_id);
 

@@ -14,6 +14,21 @@
 #include "state/lease_table.h"
 #include "state/state_file.h"
 
+static void
+note_fleet(Forecast *forecast)
+{
+	forecast->in_fleet = true;
+	forecast->keeper = keeper_last_report();
+}
+
+/* This starts the keeper, or a health check could wait for a lease for ever. */
+static void
+await_lease(Forecast *forecast, const Generator *ended_or_null)
+{
+	forecast->awaits_lease = true;
+	keeper_raise_if_stuck(ended_or_null);
+}
+
 static bool
 assess_without_waiting(Forecast *forecast)
 {
@@ -25,6 +40,8 @@ assess_without_waiting(Forecast *forecast)
 
 		generation = shared_snapshot(&forecast->state);
 		forecast->have_state = true;
+		if (forecast->state.settings.coordinator_hash != 0)
+			note_fleet(forecast);
 		if (!lease_table_try_read(&table))
 			return false;
 		forecast->assessment =
@@ -46,16 +63,24 @@ dry_run(Forecast *forecast)
 	forecast->table_locked = !forecast->have_assessment;
 	if (forecast->table_locked)
 		return;
+	if (decision->in_fleet)
+		note_fleet(forecast);
+	if (decision->outcome == OUTCOME_NO_LEASE)
+	{
+		await_lease(forecast, NULL);
+		return;
+	}
 	raise_if_decision_refused(situation, decision);
 
 	generator = state->generator;
 	if (assessment_calls_for_change(&forecast->assessment, state))
-		rule_open(&generator, &situation->layout, decision->machine_id,
-				  decision->floor_ms);
+		window_open(&generator, situation, decision);
 	request = generator_request(&state->settings);
 	forecast->step = rule_step(&generator, &request);
 	raise_if_step_refused(&situation->layout, situation->pin != NO_MACHINE_ID,
 						  &request, &forecast->step);
+	if (forecast->step.verdict == VERDICT_LEASE_ENDED)
+		await_lease(forecast, &generator);
 
 	if (forecast->step.verdict != VERDICT_ISSUE || forecast->step.horizon_due)
 		state_file_check_writable(state);
@@ -99,8 +124,9 @@ forecast_warn_at_login(void)
 {
 	ErrorData *refusal;
 
-	/* A standby always refuses, and its users know. */
-	if (RecoveryInProgress() || !lease_table_exists())
+	/* An embedded standby always refuses, and its users know. */
+	if ((RecoveryInProgress() && coordinator_conninfo[0] == '\0') ||
+		!lease_table_exists())
 		return;
 
 	refusal = forecast_make()->refusal;

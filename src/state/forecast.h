@@ -6,6 +6,7 @@
 #define IDGEN_FORECAST_H
 
 #include "state/assessment.h"
+#include "state/keeper_link.h"
 
 /* Filled in this order, as far as a call would get. */
 typedef struct Forecast
@@ -13,14 +14,19 @@ typedef struct Forecast
 	bool have_state;
 	ServerState state;
 
+	bool in_fleet;
+	KeeperReport keeper;
+
 	bool table_locked;
 
 	bool have_assessment;
 	Assessment assessment;
 
+	bool awaits_lease;
 	Step step;
 
-	/* On a standby, all of this describes the server once it is promoted. */
+	/* On an embedded standby, all of this describes the server once it is
+	 * promoted. */
 	ErrorData *refusal;
 } Forecast;
 

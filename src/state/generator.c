@@ -12,6 +12,7 @@
 #include "base/errors.h"
 #include "state/generator.h"
 #include "state/horizon.h"
+#include "state/keeper_link.h"
 #include "state/lease_check.h"
 
 /* One call, across its attempts. */
@@ -23,6 +24,7 @@ typedef struct Call
 	int64 waited_us;
 	int64 flushed_tick;
 	uint64 generation; /* that the three above belong to */
+	KeeperWait lease_wait;
 } Call;
 
 /* What one attempt saw under the lock. */
@@ -107,6 +109,15 @@ report_clock(const Attempt *attempt)
 				errhidestmt(true));
 }
 
+static void
+await_renewal(Call *call)
+{
+	ServerState state;
+
+	(void) shared_copy(&state);
+	keeper_await(&call->lease_wait, &state.generator);
+}
+
 static Run
 take_with_retries(Call *call)
 {
@@ -144,6 +155,8 @@ take_with_retries(Call *call)
 			call->flushed_tick = step->tick;
 			CHECK_FOR_INTERRUPTS();
 		}
+		else if (step->verdict == VERDICT_LEASE_ENDED)
+			await_renewal(call);
 		else
 		{
 			call->awaited_position = step->position;

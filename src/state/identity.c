@@ -10,10 +10,14 @@
 #include <unistd.h>
 
 #include "access/xlog.h"
+#include "storage/fd.h"
+#include "utils/timestamp.h"
 
 #include "state/identity.h"
 
 #define HOST_NAME_SIZE 256
+
+#define BOOT_ID_FILE "/proc/sys/kernel/random/boot_id"
 
 static uint64
 to_ns(int64 seconds, int64 nanoseconds)
@@ -60,4 +64,21 @@ identity_of_server(void)
 		.path = path,
 		.inode = status.st_ino,
 		.created_ns = creation_time_ns(&status)});
+}
+
+/* Where the kernel does not name its boots, every start of the server is one.
+ */
+uint64
+identity_of_boot(const Holder *self)
+{
+	char boot_id[64] = "";
+	int fd = OpenTransientFile(BOOT_ID_FILE, O_RDONLY);
+	struct stat status;
+
+	if (fd < 0 || read(fd, boot_id, sizeof(boot_id) - 1) <= 0)
+		snprintf(boot_id, sizeof(boot_id), "%lld", (long long) PgStartTime);
+	if (fd >= 0)
+		CloseTransientFile(fd);
+	return holder_boot(self, boot_id,
+					   stat(".", &status) == 0 ? status.st_dev : 0);
 }

@@ -10,4 +10,7 @@
 /* On a standby, it matches no server, just as it will once promoted. */
 extern Holder identity_of_server(void);
 
+/* See holder_boot(). */
+extern uint64 identity_of_boot(const Holder *self);
+
 #endif

@@ -14,7 +14,9 @@
 #include "base/errors.h"
 #include "base/layout_datum.h"
 #include "state/assessment.h"
+#include "state/keeper_link.h"
 #include "state/lease_check.h"
+#include "state/lease_store.h"
 #include "state/state_file.h"
 
 LeaseCheck last_lease_check = {.reload_time = DT_NOBEGIN};
@@ -68,6 +70,11 @@ log_grant(const Decision *decision)
 		ereport(LOG,
 				errmsg("idgen took over machine ID %d", decision->machine_id),
 				errhidestmt(true));
+	else if (decision->outcome == OUTCOME_LEASED)
+		ereport(LOG,
+				errmsg("idgen uses machine ID %d from the coordinator",
+					   decision->machine_id),
+				errhidestmt(true));
 	else if (decision->outcome != OUTCOME_KEPT)
 		ereport(LOG, errmsg("idgen took machine ID %d", decision->machine_id),
 				errhidestmt(true));
@@ -99,8 +106,7 @@ change_window(const Situation *seen, uint64 generation)
 	if (final.decision.record_changed)
 		state_file_write(&final.record);
 	if (granted)
-		shared_open_window(&final.situation.layout, final.decision.machine_id,
-						   final.decision.floor_ms,
+		shared_open_window(&final.situation, &final.decision,
 						   final.horizon_ms ? final.record.moved_at_ms : 0);
 	LWLockRelease(&idgen_shared->file_lock);
 
@@ -134,7 +140,6 @@ settle(Command command, int32 named_machine_id)
 	Assessment assessment;
 
 	last_lease_check.reload_time = DT_NOBEGIN;
-	raise_if_standby();
 	for (;;)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -143,6 +148,8 @@ settle(Command command, int32 named_machine_id)
 		generation = shared_snapshot(&state);
 		table = lease_table_read();
 		assessment = assess(&state, table.rows, command, named_machine_id);
+		if (!assessment.decision.in_fleet)
+			raise_if_standby();
 
 		if (assessment_calls_for_change(&assessment, &state))
 		{
@@ -167,9 +174,26 @@ int32
 lease_check(Command command, int32 named_machine_id)
 {
 	Assessment assessment = settle(command, named_machine_id);
+	KeeperWait wait = {0};
 
+	while (assessment.decision.outcome == OUTCOME_NO_LEASE)
+	{
+		keeper_await(&wait, NULL);
+		assessment = settle(command, named_machine_id);
+	}
 	raise_if_decision_refused(&assessment.situation, &assessment.decision);
 	return assessment.decision.machine_id;
+}
+
+int32
+lease_check_switching(void)
+{
+	Assessment before = settle(COMMAND_CHECK, NO_MACHINE_ID);
+
+	if (before.decision.in_fleet && decision_granted(&before.decision) &&
+		before.situation.pin == NO_MACHINE_ID)
+		lease_store_give_up();
+	return lease_check(COMMAND_SWITCH, NO_MACHINE_ID);
 }
 
 /* New IDs that start below the old ones will, in time, run through them. */

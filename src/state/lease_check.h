@@ -41,6 +41,9 @@ extern void lease_check_init(void);
 /* Leaves the window open and returns its machine ID, or raises an error. */
 extern int32 lease_check(Command command, int32 named_machine_id);
 
+/* The same for COMMAND_SWITCH, which in a fleet needs a new lease first. */
+extern int32 lease_check_switching(void);
+
 /* Succeeds even if the machine ID is refused, which has its own remedies. */
 extern Layout lease_check_accepting_layout(void);
 

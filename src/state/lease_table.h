@@ -5,7 +5,9 @@
 #ifndef IDGEN_LEASE_TABLE_H
 #define IDGEN_LEASE_TABLE_H
 
+#include "access/htup.h"
 #include "access/xact.h"
+#include "utils/relcache.h"
 
 #include "core/decision.h"
 
@@ -35,5 +37,9 @@ extern bool lease_table_try_read(LeaseTable *result);
 /* Adds a decision's rows in the caller's transaction, unless it must wait. */
 extern void lease_table_append(const Situation *situation,
 							   const Decision *decision);
+
+/* For a coordinator's writes, which may wait. */
+extern Relation lease_table_open_to_write(void);
+extern void lease_table_insert(Relation table, HeapTuple tuple);
 
 #endif

@@ -17,7 +17,7 @@
 #include "state/shared.h"
 
 /* Raise this with any change to Shared.  Its name must never change. */
-#define SHARED_VERSION 2
+#define SHARED_VERSION 3
 #define SHARED_NAME	   "idgen"
 
 #define FILE_LOCK_POLL_US 500
@@ -26,13 +26,10 @@
 	"Restart the server: another version of the idgen library has run since "  \
 	"it started."
 
-StaticAssertDecl(sizeof(Shared) <= 512, "shared state must stay small");
+StaticAssertDecl(sizeof(Shared) <= 640, "shared state must stay small");
 
 Shared *idgen_shared;
 TimestampTz offered_reload_time = DT_NOBEGIN;
-
-static shmem_request_hook_type previous_request_hook;
-static shmem_startup_hook_type previous_startup_hook;
 
 static void
 add_attach_hint(void *arg)
@@ -59,10 +56,21 @@ initialize(Shared *shared)
 	shared->version = SHARED_VERSION;
 }
 
-static void
-shared_attach(void)
+void *
+shared_find(const char *name, Size size, bool *found)
 {
 	ErrorContextCallback hint = {error_context_stack, add_attach_hint, NULL};
+	void *memory;
+
+	error_context_stack = &hint;
+	memory = ShmemInitStruct(name, size, found);
+	error_context_stack = hint.previous;
+	return memory;
+}
+
+void
+shared_attach(void)
+{
 	Shared *shared;
 	bool found;
 
@@ -70,9 +78,7 @@ shared_attach(void)
 		return;
 
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	error_context_stack = &hint;
-	shared = ShmemInitStruct(SHARED_NAME, sizeof(Shared), &found);
-	error_context_stack = hint.previous;
+	shared = shared_find(SHARED_NAME, sizeof(Shared), &found);
 	if (!found)
 		initialize(shared);
 	LWLockRelease(AddinShmemInitLock);
@@ -88,32 +94,10 @@ shared_attach(void)
 	idgen_shared = shared;
 }
 
-static void
-request_space(void)
-{
-	if (previous_request_hook != NULL)
-		previous_request_hook();
-	RequestAddinShmemSpace(sizeof(Shared));
-}
-
-static void
-claim_space(void)
-{
-	if (previous_startup_hook != NULL)
-		previous_startup_hook();
-
-	/* After a crash, the postmaster runs this again on new memory. */
-	idgen_shared = NULL;
-	shared_attach();
-}
-
 void
 shared_reserve(void)
 {
-	previous_request_hook = shmem_request_hook;
-	shmem_request_hook = request_space;
-	previous_startup_hook = shmem_startup_hook;
-	shmem_startup_hook = claim_space;
+	RequestAddinShmemSpace(sizeof(Shared));
 }
 
 static void
@@ -149,6 +133,7 @@ offer_settings(void)
 	if (changed)
 	{
 		idgen_shared->state.settings = idgen_shared->published.values;
+		idgen_shared->state.settings_version++;
 		advance_generation();
 	}
 	LWLockRelease(&idgen_shared->lock);
@@ -187,6 +172,30 @@ shared_wait(int64 wait_us)
 	return waited_us;
 }
 
+void
+shared_vet_lease(bool vetted)
+{
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	if (idgen_shared->state.lease_vetted != vetted)
+		advance_generation();
+	idgen_shared->state.lease_vetted = vetted;
+	LWLockRelease(&idgen_shared->lock);
+}
+
+int64
+shared_first_call_ms(uint64 grantor)
+{
+	int64 time_ms = clock_wall_us() / 1000;
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	if (idgen_shared->grantor == grantor)
+		time_ms = Min(time_ms, idgen_shared->first_call_ms);
+	idgen_shared->grantor = grantor;
+	idgen_shared->first_call_ms = time_ms;
+	LWLockRelease(&idgen_shared->lock);
+	return time_ms;
+}
+
 /* Polls, because a queue behind a slow disk could not be cancelled. */
 void
 shared_lock_file(void)
@@ -209,7 +218,7 @@ shared_close_window(ServerState *state)
 
 /* clock_seen_ms is what the clock read before the last restart, or 0. */
 void
-shared_open_window(const Layout *layout, int32 machine_id, int64 floor_ms,
+shared_open_window(const Situation *situation, const Decision *decision,
 				   int64 clock_seen_ms)
 {
 	ServerState *state = &idgen_shared->state;
@@ -217,10 +226,21 @@ shared_open_window(const Layout *layout, int32 machine_id, int64 floor_ms,
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	rule_open(&state->generator, layout, machine_id, floor_ms);
+	window_open(&state->generator, situation, decision);
 	state->window_open = true;
 	if (state->clock.wall_us == 0)
 		state->clock.wall_us = clock_seen_ms * 1000;
 	advance_generation();
+	LWLockRelease(&idgen_shared->lock);
+}
+
+/* No new generation: sessions go on under the check that they have made. */
+void
+shared_extend_window(const Lease *lease)
+{
+	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	window_extend(&idgen_shared->state.generator, lease);
 	LWLockRelease(&idgen_shared->lock);
 }

@@ -11,7 +11,7 @@
 
 #include "base/settings.h"
 #include "core/clock_watch.h"
-#include "core/rule.h"
+#include "core/window.h"
 
 #define NO_GENERATION 0
 
@@ -22,6 +22,8 @@ typedef struct ServerState
 	bool window_open;
 	ClockWatch clock;
 	ServerSettings settings;
+	uint64 settings_version; /* advances when they change */
+	bool lease_vetted;		 /* see Situation */
 
 	/* If the last write of the state file failed: how, and when (monotonic). */
 	int write_sqlstate;
@@ -36,15 +38,20 @@ typedef struct Shared
 	LWLock lock;
 
 	/*
-	 * Advances, under "lock", whenever the window opens or closes or the
-	 * settings change.  A backend may issue IDs only in the generation that it
-	 * has checked.  It is NO_GENERATION until there are settings.
+	 * Advances, under "lock", whenever the window opens or closes, or the
+	 * settings or lease_vetted change.  A backend may issue IDs only in the
+	 * generation that it has checked.  It is NO_GENERATION until there are
+	 * settings.
 	 */
 	pg_atomic_uint64 generation;
 	ServerState state;
 
 	/* The source of state.settings.  Under "lock". */
 	DatedSettings published;
+
+	/* A coordinator's first call under its present identity.  Under "lock". */
+	uint64 grantor;
+	int64 first_call_ms;
 
 	/* For writing the state file and changing the window.  Comes first. */
 	LWLock file_lock;
@@ -53,7 +60,7 @@ typedef struct Shared
 	pg_atomic_uint64 refusals;
 } Shared;
 
-/* NULL until shared_snapshot() has run, unless preloaded. */
+/* NULL until shared_attach(), which shared_snapshot() calls. */
 extern Shared *idgen_shared;
 
 /* The PgReloadTime of the settings that this backend last offered. */
@@ -73,6 +80,10 @@ shared_knows_our_settings(void)
 }
 
 extern void shared_reserve(void);
+extern void shared_attach(void);
+
+/* ShmemInitStruct(), with hints for its errors.  Hold AddinShmemInitLock. */
+extern void *shared_find(const char *name, Size size, bool *found);
 
 /* Both return the generation.  The first offers our settings beforehand. */
 extern uint64 shared_snapshot(ServerState *state);
@@ -81,11 +92,17 @@ extern uint64 shared_copy(ServerState *state);
 /* Sleeps, counts the time, and obeys interrupts.  Returns the time. */
 extern int64 shared_wait(int64 wait_us);
 
+extern void shared_vet_lease(bool vetted);
+
+/* When this coordinator was first called, which may be now. */
+extern int64 shared_first_call_ms(uint64 grantor);
+
 extern void shared_lock_file(void);
 
 /* Hold file_lock for these.  Closing also gives the final state. */
 extern void shared_close_window(ServerState *state);
-extern void shared_open_window(const Layout *layout, int32 machine_id,
-							   int64 floor_ms, int64 clock_seen_ms);
+extern void shared_open_window(const Situation *situation,
+							   const Decision *decision, int64 clock_seen_ms);
+extern void shared_extend_window(const Lease *lease);
 
 #endif

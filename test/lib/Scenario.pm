@@ -11,7 +11,7 @@ use Ledger;
 use Load;
 use Test::More;
 
-our @EXPORT = qw(scenario pinned server small_server load
+our @EXPORT = qw(scenario automatic_scenario pinned server small_server load
   give_own_machine_id load_side_by_side draw_side_by_side);
 
 my $run_count = 0;
@@ -105,15 +105,27 @@ sub run_once
 	return;
 }
 
-sub scenario
+sub run_as
 {
-	my ($name, $body) = @_;
+	my ($name, $body, @modes) = @_;
 
 	return Test::More->builder->skip($name)
 	  if $name !~ ($ENV{IDGEN_SCENARIO} // qr/^/);
-	subtest "$name, automatic" => \&run_once, 0, $body;
-	subtest "$name, pinned" => \&run_once, 1, $body;
+	subtest "$name, $_" => \&run_once, $_ eq 'pinned', $body for @modes;
 	return;
+}
+
+sub scenario
+{
+	my ($name, $body) = @_;
+	return run_as($name, $body, qw(automatic pinned));
+}
+
+# For one that a pin would not change, or would make pointless.
+sub automatic_scenario
+{
+	my ($name, $body) = @_;
+	return run_as($name, $body, 'automatic');
 }
 
 1;

@@ -111,7 +111,8 @@ situation_of(Server *server, const Session *session, Command command,
 
 /* Returns false if the state file could not be written. */
 static bool
-change_window(Server *server, const Session *session, const Decision *decision,
+change_window(Server *server, const Session *session,
+			  const Situation *situation, const Decision *decision,
 			  const Record *record)
 {
 	Memory *memory = &server->memory;
@@ -136,8 +137,7 @@ change_window(Server *server, const Session *session, const Decision *decision,
 	}
 	if (decision_granted(decision))
 	{
-		rule_open(&memory->generator, layout_in_use(server),
-				  decision->machine_id, decision->floor_ms);
+		window_open(&memory->generator, situation, decision);
 		memory->window_open = true;
 		memory->generation++;
 		oracle_opened(server);
@@ -151,8 +151,9 @@ append_rows(Session *session, const Situation *situation,
 {
 	for (int i = 0; i < decision->new_rows.count; i++)
 	{
-		LeaseRow row = {decision->new_rows.items[i], situation->layout,
-						decision->layout_term, NULL};
+		LeaseRow row = {.claim = decision->new_rows.items[i],
+						.layout = situation->layout,
+						.layout_term = decision->layout_term};
 
 		session->uncommitted_rows =
 			rows_joined(session->uncommitted_rows, (LeaseRows){&row, 1});
@@ -184,7 +185,7 @@ session_check(Server *server, Session *session, Command command,
 		if (window_must_change(&memory->generator, memory->window_open,
 							   &situation, &decision))
 		{
-			if (!change_window(server, session, &decision, &record))
+			if (!change_window(server, session, &situation, &decision, &record))
 				return (Reply){.answer = ANSWER_BUSY};
 			if (decision_granted(&decision))
 				command = COMMAND_CHECK;

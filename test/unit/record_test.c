@@ -26,7 +26,7 @@ a_record_is_read_whole_or_not_at_all(void)
 	int accepted = 0;
 
 	record_encode(&record, bytes);
-	CHECK_EQUAL(size, 230);
+	CHECK_EQUAL(size, 235);
 	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_OK);
 	CHECK_EQUAL(record_horizon(&decoded, 7)->until_ms, 1000);
 	CHECK_EQUAL(decoded.order_floor_ms, 11);

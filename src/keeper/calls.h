@@ -1,0 +1,28 @@
+/*
+ * calls.h
+ *	  The keeper's errands, as SQL calls on the coordinator.
+ */
+#ifndef IDGEN_CALLS_H
+#define IDGEN_CALLS_H
+
+#include "base/remote.h"
+#include "core/errand.h"
+
+typedef struct Coordinator
+{
+	Remote remote;		/* has the reason for any failure */
+	const char *schema; /* of the extension there, quoted */
+} Coordinator;
+
+typedef enum Answer
+{
+	ANSWER_TERMS,
+	ANSWER_NO_LEASE, /* see errand_conclude() */
+	ANSWER_NONE
+} Answer;
+
+extern bool coordinator_connect(Coordinator *coordinator, const char *conninfo);
+extern Answer coordinator_call(Coordinator *coordinator, const Errand *errand,
+							   Terms *terms);
+
+#endif

@@ -1,0 +1,365 @@
+/*
+ * keeper.c
+ *	  The background worker that acquires, renews and releases the lease.
+ *
+ * It works in rounds, with a new connection for each.  So a thousand servers do
+ * not tie up a thousand connections, a change of leader needs no special case,
+ * and a server that leases from itself keeps no database open.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "storage/fd.h"
+#include "storage/ipc.h"
+#include "storage/latch.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "keeper/calls.h"
+#include "state/assessment.h"
+#include "state/keeper_link.h"
+#include "state/lease_store.h"
+#include "state/state_file.h"
+
+#define RENEWALS_PER_TTL 4
+
+/* Time-outs and pauses are an eighth of the lease, within these bounds. */
+#define MIN_TIMEOUT_MS		1000
+#define MAX_TIMEOUT_MS		5000
+#define FIRST_PAUSE_MS		50
+#define MAX_PAUSE_MS		5000
+#define FAREWELL_TIMEOUT_MS 1000
+
+/* The wall clock can leap, and a paused machine's monotonic one stands still.
+ */
+#define LONGEST_SLEEP_MS 1000
+
+#define REPEAT_WARNING_US (60 * USECS_PER_SEC)
+
+/* Enough to renew in vain, reclaim in vain, acquire, release and do it again.
+ */
+#define MAX_ERRANDS_PER_ROUND 8
+
+typedef struct Keeper
+{
+	/* The last one set, which a server that leaves its fleet still needs. */
+	char *conninfo;
+
+	Coordinator coordinator;
+	uint64 settings_version; /* of the last round */
+
+	/* By the monotonic clock: when to renew, and when to try at the earliest.
+	 */
+	int64 renew_at_us;
+	int64 pause_until_us;
+	int64 pause_ms; /* doubles with each failure */
+
+	LeaseFailure failure; /* of the last round */
+	int64 warned_us;
+	bool in_farewell;
+
+	/* After an error of our own, the file may lack the coordinator's answer. */
+	bool file_in_doubt;
+} Keeper;
+
+static Keeper keeper;
+
+extern PGDLLEXPORT void idgen_keeper_main(Datum arg);
+
+static ServerState
+follow_settings(void)
+{
+	ServerState state;
+
+	if (ConfigReloadPending)
+	{
+		ConfigReloadPending = false;
+		ProcessConfigFile(PGC_SIGHUP);
+	}
+	(void) shared_snapshot(&state);
+	return state;
+}
+
+/* Returns whether it has changed. */
+static bool
+follow_conninfo(void)
+{
+	if (coordinator_conninfo[0] == '\0' ||
+		(keeper.conninfo && strcmp(keeper.conninfo, coordinator_conninfo) == 0))
+		return false;
+	if (keeper.conninfo != NULL)
+		pfree(keeper.conninfo);
+	keeper.conninfo =
+		MemoryContextStrdup(TopMemoryContext, coordinator_conninfo);
+	return true;
+}
+
+static bool
+round_is_overtaken(void)
+{
+	return !keeper.in_farewell &&
+		   (ShutdownRequestPending ||
+			follow_settings().settings_version != keeper.settings_version);
+}
+
+/* From half of it to all, so that servers which start together drift apart. */
+static int64
+jitter_us(int64 time_ms)
+{
+	return (int64) pg_prng_uint64_range(
+		&pg_global_prng_state, (uint64) time_ms * 500, (uint64) time_ms * 1000);
+}
+
+static void
+log_answer(const Errand *errand, Answer answer)
+{
+	if (answer == ANSWER_NO_LEASE && errand->kind != ERRAND_RELEASE &&
+		errand->kind != ERRAND_RECLAIM)
+		ereport(WARNING, errmsg("idgen has lost its lease"),
+				errdetail("It has gone to another server or to a clone of this "
+						  "one, or the coordinator has forgotten it."));
+	else if (answer == ANSWER_TERMS && errand->kind == ERRAND_RESERVE)
+		ereport(LOG,
+				errmsg("idgen has left the fleet, and keeps its machine ID"));
+}
+
+/* Returns false if the coordinator has left us short of our aim. */
+static bool
+run_errands(ErrandChooser choose)
+{
+	for (int i = 0; i < MAX_ERRANDS_PER_ROUND; i++)
+	{
+		Errand errand = lease_store_prepare(choose);
+		Terms terms;
+		Answer answer;
+
+		if (errand.kind == ERRAND_NONE)
+			break;
+		answer = coordinator_call(&keeper.coordinator, &errand, &terms);
+		if (answer == ANSWER_NONE)
+			return false;
+
+		lease_store_conclude(&errand, answer == ANSWER_TERMS ? &terms : NULL);
+		log_answer(&errand, answer);
+		if (answer == ANSWER_TERMS)
+			break;
+	}
+	return true;
+}
+
+static void
+report_failure(const LeaseFailure *failure, const char *whole_message)
+{
+	int64 now_us = clock_monotonic_us();
+
+	if (failure->sqlstate == keeper.failure.sqlstate &&
+		now_us - keeper.warned_us < REPEAT_WARNING_US)
+		return;
+	keeper.warned_us = now_us;
+	ereport(WARNING, errmsg("idgen could not get or renew its lease"),
+			errdetail_internal("%s", whole_message),
+			errhint("%s", lease_failure_hint(failure)));
+}
+
+static void
+finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
+			 const char *message)
+{
+	int64 now_us = clock_monotonic_us();
+	LeaseFailure failure = {0};
+
+	if (message != NULL)
+	{
+		failure = lease_failure(sqlstate, message);
+		report_failure(&failure, message);
+		keeper.pause_ms = Min(Max(keeper.pause_ms * 2, FIRST_PAUSE_MS),
+							  Min(ttl_ms / 8, MAX_PAUSE_MS));
+	}
+	else
+	{
+		if (keeper.failure.sqlstate != 0)
+			ereport(LOG, errmsg("idgen has a lease again"));
+		keeper.pause_ms = 0;
+		keeper.renew_at_us = began_us + jitter_us(ttl_ms / RENEWALS_PER_TTL);
+	}
+	keeper.pause_until_us = now_us + jitter_us(keeper.pause_ms);
+	keeper.failure = failure;
+	keeper_publish(began_ms, now_us - began_us, keeper.settings_version,
+				   &failure);
+}
+
+static void
+do_round(const Situation *situation)
+{
+	Remote *remote = &keeper.coordinator.remote;
+	int64 ttl_ms = situation->lease_ttl_ms;
+	int64 began_us = clock_monotonic_us();
+	bool succeeded;
+
+	remote->timeout_ms =
+		(int) Min(Max(ttl_ms / 8, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS);
+	succeeded = coordinator_connect(&keeper.coordinator, keeper.conninfo) &&
+				run_errands(errand_next);
+	remote_library()->disconnect(remote);
+	if (!succeeded && round_is_overtaken())
+		return;
+
+	/* With no word against it, a lease from before a restart is good. */
+	keeper.file_in_doubt &= !succeeded;
+	if (!keeper.file_in_doubt)
+		shared_vet_lease(true);
+	finish_round(situation->now_ms, began_us, ttl_ms, remote->sqlstate,
+				 succeeded ? NULL : remote->error);
+}
+
+static bool
+is_due(ErrandKind kind, const Situation *situation, const Lease *lease)
+{
+	int64 now_us = clock_monotonic_us();
+
+	if (now_us < keeper.pause_until_us)
+		return false;
+	return kind != ERRAND_RENEW || now_us >= keeper.renew_at_us ||
+		   keeper.failure.sqlstate != 0 || lease->until_ms == FOREVER_MS ||
+		   lease->until_ms - situation->now_ms < situation->lease_ttl_ms / 2;
+}
+
+/* Does a round if one is due.  Returns false if there will never be one. */
+static bool
+attend(void)
+{
+	ServerState state = follow_settings();
+	Situation situation = situation_of(&state);
+	Record record;
+	ErrandKind kind;
+
+	if (follow_conninfo() || state.settings_version != keeper.settings_version)
+		keeper.renew_at_us = keeper.pause_until_us = keeper.pause_ms = 0;
+	keeper.settings_version = state.settings_version;
+
+	if (keeper.conninfo == NULL && !situation.has_coordinator)
+		return false;
+	if (keeper.conninfo == NULL)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("cannot tell the server's value of %s",
+					   "idgen.coordinator"));
+
+	record = state_file_read(&situation.layout);
+	kind = errand_next(&situation, &record);
+	if (kind != ERRAND_NONE && is_due(kind, &situation, &record.lease))
+		do_round(&situation);
+	return kind != ERRAND_NONE;
+}
+
+/* Errors of our own, such as a full disk, count as failed rounds. */
+static bool
+attend_or_report(void)
+{
+	MemoryContext context = CurrentMemoryContext;
+	volatile bool is_needed = true;
+
+	PG_TRY();
+	{
+		CHECK_FOR_INTERRUPTS();
+		is_needed = attend();
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+
+		/* The error has reset the count that releasing a lock lowers. */
+		HOLD_INTERRUPTS();
+		LWLockReleaseAll();
+		RESUME_INTERRUPTS();
+		pgstat_report_wait_end();
+		AtEOXact_Files(false);
+		if (keeper.coordinator.remote.connection != NULL)
+			remote_library()->disconnect(&keeper.coordinator.remote);
+
+		keeper.file_in_doubt = true;
+		finish_round(clock_wall_us() / 1000, clock_monotonic_us(),
+					 8 * (int64) LONGEST_SLEEP_MS, ERRCODE_IDGEN_OPERATOR,
+					 error->message);
+	}
+	PG_END_TRY();
+	return is_needed;
+}
+
+static void
+sleep_until_due(void)
+{
+	int64 due_us = keeper.failure.sqlstate != 0 ? keeper.pause_until_us
+												: keeper.renew_at_us;
+	int64 wait_ms = (due_us - clock_monotonic_us()) / 1000 + 1;
+
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+					 Min(Max(wait_ms, 1), LONGEST_SLEEP_MS), PG_WAIT_EXTENSION);
+}
+
+/* If the coordinator is out of reach, the lease stays whole for the restart. */
+static void
+say_farewell(void)
+{
+	Remote *remote = &keeper.coordinator.remote;
+
+	if (lease_store_suspend() == ERRAND_NONE || keeper.conninfo == NULL)
+		return;
+	keeper.in_farewell = true;
+	remote->deadline_us =
+		clock_monotonic_us() + FAREWELL_TIMEOUT_MS * INT64CONST(1000);
+	remote->timeout_ms = FAREWELL_TIMEOUT_MS;
+	if (!coordinator_connect(&keeper.coordinator, keeper.conninfo) ||
+		!run_errands(errand_last))
+		ereport(LOG, errmsg("idgen could not release its lease"),
+				errdetail_internal("%s", remote->error));
+	remote_library()->disconnect(remote);
+}
+
+void
+idgen_keeper_main(Datum arg)
+{
+	MemoryContext context;
+
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	BackgroundWorkerUnblockSignals();
+	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+
+	shared_attach();
+	if (!keeper_take_post())
+		proc_exit(0);
+	keeper.coordinator.remote.should_stop = round_is_overtaken;
+	context = AllocSetContextCreate(TopMemoryContext, "idgen keeper",
+									ALLOCSET_SMALL_SIZES);
+
+	for (;;)
+	{
+		MemoryContextReset(context);
+		MemoryContextSwitchTo(context);
+		ResetLatch(MyLatch);
+		if (ShutdownRequestPending)
+			break;
+		if (!attend_or_report())
+		{
+			shared_vet_lease(false);
+			proc_exit(0);
+		}
+		if (!ShutdownRequestPending)
+			sleep_until_due();
+	}
+	say_farewell();
+
+	/* Unless the server is stopping, this has the postmaster start us again. */
+	proc_exit(1);
+}

@@ -1,0 +1,17 @@
+/*
+ * lease_tuple.h
+ *	  The columns of idgen_leases, and its rows as heap tuples.
+ */
+#ifndef IDGEN_LEASE_TUPLE_H
+#define IDGEN_LEASE_TUPLE_H
+
+#include "access/htup.h"
+#include "utils/relcache.h"
+
+#include "core/lease_row.h"
+
+extern bool lease_tuple_fits(Relation table);
+extern LeaseRow lease_tuple_read(Relation table, HeapTuple tuple);
+extern HeapTuple lease_tuple_form(Relation table, const LeaseRow *row);
+
+#endif

@@ -1,0 +1,80 @@
+# Coordinators and their members, for use in a scenario.
+package Fleet;
+
+use strict;
+use warnings;
+use feature 'state';
+
+use Exporter 'import';
+use PostgreSQL::Test::Utils;
+use Scenario;
+
+our @EXPORT = qw(coordinator make_coordinator conninfo_of fleet_conf member
+  lease_of wait_for_renewal $ONE_ID);
+
+our $ONE_ID = "idgen.layout = 'default machine=1'\n";
+
+# Runs the manual's own statements, so its list of grants is what is tested.
+sub make_coordinator
+{
+	my ($node, $database) = @_;
+	my ($sql) = slurp_file('docs/fleets.md') =~ /```sql\n(CREATE EXTENSION .*?)```/s;
+
+	$sql =~ s/^CREATE ROLE .*//m
+	  if $node->sql("SELECT to_regrole('idgen_keeper') IS NOT NULL") eq 't';
+	$node->sql($sql =~ s/^CREATE EXTENSION \K/IF NOT EXISTS /r, $database);
+	return $node;
+}
+
+# Takes the options of IdgenNode->create().
+sub coordinator
+{
+	my ($name, %options) = @_;
+	return make_coordinator(server($name // 'coordinator', %options));
+}
+
+# For one or more servers that may be the coordinator.
+sub conninfo_of
+{
+	my @nodes = @_;
+	return sprintf 'host=%s port=%s dbname=postgres user=idgen_keeper',
+	  join(',', map { $_->host } @nodes), join(',', map { $_->port } @nodes);
+}
+
+# The lease outlasts any test unless it gives a ttl.
+sub fleet_conf
+{
+	my ($conninfo, $ttl) = @_;
+	return sprintf "idgen.coordinator = '%s'\nidgen.lease_ttl = '%s'\n",
+	  ref $conninfo ? conninfo_of($conninfo) : $conninfo, $ttl // '10min';
+}
+
+# Takes a coordinator or its conninfo, the options of IdgenNode->create(), a
+# ttl, and the pin to have in a pinned run (1).
+sub member
+{
+	my ($name, $coordinator, %options) = @_;
+	my $pin = pinned() && $options{pin} ? "idgen.machine_id = $options{pin}\n" : '';
+
+	return server($name, %options,
+		conf => fleet_conf($coordinator, $options{ttl}) . $pin . ($options{conf} // ''));
+}
+
+sub lease_of
+{
+	my ($coordinator, $machine_id, $columns) = @_;
+	return $coordinator->sql(
+		"SELECT $columns FROM idgen_leases WHERE kind = 'lease' AND machine_id = $machine_id");
+}
+
+# Until one that began after now has succeeded.
+sub wait_for_renewal
+{
+	my ($node) = @_;
+	my $now = $node->sql('SELECT now()');
+
+	return $node->wait_for_sql(
+		"SELECT last_renewal_at > '$now' AND last_renewal_error IS NULL FROM idgen_status");
+}
+
+1;
