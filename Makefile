@@ -10,7 +10,7 @@ OBJS = $(SOURCES:.c=.o)
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout generators reading leases coordinator status)
 DATA_built = sql/idgen--$(EXTVERSION).sql
 
-REGRESS = snowflake layout reading uuid privileges catalog
+REGRESS = snowflake layout reading uuid privileges coordinator catalog
 PROVE_TESTS = test/t/*.pl
 EXTRA_CLEAN = test/bin tmp_check
 
@@ -38,13 +38,13 @@ $(DATA_built): $(SQL_PARTS)
 
 include test/core.mk
 
-test/bin/faulty_disk.so: test/lib/faulty_disk.c
+test/bin/%.so: test/lib/%.c
 	mkdir -p $(@D)
 	$(CC) -Wall -shared -fPIC -o $@ $< -ldl
 
 # Not part of installcheck: these start servers of their own.
 tapcheck: PG_PROVE_FLAGS += -I test/lib
-tapcheck: test/bin/faulty_disk.so
+tapcheck: test/bin/faulty_disk.so test/bin/plain_select.so
 	$(prove_installcheck)
 
 .PHONY: tapcheck

@@ -11,9 +11,9 @@
 
 #define HINT_OUTAGE                                                            \
 	"Bring the coordinator back, or correct idgen.coordinator and reload. "    \
-	"IDs flow again as soon as it answers."
+	"The keeper keeps trying."
 
-/* What the keeper may hear.  A class stands for all of its SQLSTATEs. */
+/* What the keeper may hear. */
 static const struct
 {
 	int sqlstate;
@@ -37,8 +37,7 @@ static const struct
 	 "reload."},
 	{ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, true,
 	 "Correct this server's clock or the coordinator's."},
-	{ERRCODE_IDGEN_OPERATOR, true,
-	 "Mend that. IDs then flow again by themselves."},
+	{ERRCODE_IDGEN_OPERATOR, true, "Mend that. The keeper keeps trying."},
 	{ERRCODE_IDGEN_RETRY, false,
 	 "Try again later. If it persists, stop a server that holds a lease, or "
 	 "change idgen.region or idgen.machine_id."},
@@ -66,10 +65,13 @@ lease_failure(int sqlstate, const char *message)
 static int
 find_cause(const LeaseFailure *failure)
 {
+	int sqlstate = failure->sqlstate == ERRCODE_INVALID_PASSWORD
+					   ? ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION
+					   : failure->sqlstate;
+
 	for (int i = 0; i < (int) lengthof(causes); i++)
 	{
-		if (causes[i].sqlstate == failure->sqlstate ||
-			causes[i].sqlstate == ERRCODE_TO_CATEGORY(failure->sqlstate))
+		if (causes[i].sqlstate == sqlstate)
 			return i;
 	}
 	return -1;
@@ -163,8 +165,8 @@ raise_none_free(const Petition *petition)
 			petition->region != ANY_REGION
 				? errmsg("region %d is full", petition->region)
 				: errmsg("the fleet is full"),
-			errdetail("It has %d machine IDs, and each is or may be in use.",
-					  range.last - range.first + 1),
+			errdetail("Each of its machine IDs, %d to %d, is or may be in use.",
+					  range.first, range.last),
 			errhint("Try again when a lease has ended, or use another region "
 					"or a layout with more machine IDs."));
 }

@@ -35,6 +35,7 @@
 #define MAX_TIMEOUT_MS		5000
 #define FIRST_PAUSE_MS		50
 #define MAX_PAUSE_MS		5000
+#define MAX_CROWD_PAUSE_MS	30000 /* when the coordinator is out of slots */
 #define FAREWELL_TIMEOUT_MS 1000
 
 /* The wall clock can leap, and a paused machine's monotonic one stands still.
@@ -177,10 +178,14 @@ finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
 
 	if (message != NULL)
 	{
+		int64 longest_ms = sqlstate == ERRCODE_TOO_MANY_CONNECTIONS
+							   ? MAX_CROWD_PAUSE_MS
+							   : MAX_PAUSE_MS;
+
 		failure = lease_failure(sqlstate, message);
 		report_failure(&failure, message);
 		keeper.pause_ms = Min(Max(keeper.pause_ms * 2, FIRST_PAUSE_MS),
-							  Min(ttl_ms / 8, MAX_PAUSE_MS));
+							  Min(ttl_ms / 8, longest_ms));
 	}
 	else
 	{

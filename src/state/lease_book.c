@@ -43,6 +43,7 @@ typedef struct Entry
 {
 	int32 machine_id; /* NO_MACHINE_ID for the hold */
 	ItemPointerData place;
+	TransactionId writer;
 } Entry;
 
 /* One call's view of the table. */
@@ -141,7 +142,7 @@ add_row(Sitting *sitting, HeapTuple tuple)
 	if (row.kind == KIND_LEASE || row.kind == KIND_HOLD)
 		sitting->entries[sitting->entry_count++] = (Entry){
 			row.kind == KIND_HOLD ? NO_MACHINE_ID : row.claim.machine_id,
-			tuple->t_self};
+			tuple->t_self, HeapTupleHeaderGetRawXmin(tuple->t_data)};
 
 	if (row.kind != KIND_HOLD)
 		book->rows.items[book->rows.count++] = row;
@@ -157,7 +158,7 @@ read_book(Sitting *sitting)
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	TableScanDesc scan =
 		table_beginscan_strat(sitting->table, snapshot, 0, NULL, true, false);
-	Size capacity = 64;
+	Size capacity = LEASE_ROWS_KEPT;
 	HeapTuple tuple;
 
 	book->rows = (LeaseRows){palloc(capacity * sizeof(LeaseRow)), 0};
@@ -170,7 +171,7 @@ read_book(Sitting *sitting)
 	{
 		if (seen == capacity)
 		{
-			capacity *= 4;
+			capacity *= 2;
 			book->rows.items =
 				repalloc(book->rows.items, capacity * sizeof(LeaseRow));
 			sitting->entries =
@@ -181,6 +182,40 @@ read_book(Sitting *sitting)
 	table_endscan(scan);
 	UnregisterSnapshot(snapshot);
 	book->now_ms = clock_wall_us() / 1000;
+}
+
+static bool
+is_entry(const Sitting *sitting, HeapTuple tuple)
+{
+	for (int i = 0; i < sitting->entry_count; i++)
+	{
+		Entry *entry = &sitting->entries[i];
+
+		if (ItemPointerEquals(&entry->place, &tuple->t_self))
+			return entry->writer == HeapTupleHeaderGetRawXmin(tuple->t_data);
+	}
+	return false;
+}
+
+/* Is the book still right about this machine ID?  Cheaper than reading it. */
+static bool
+is_unchanged(const Sitting *sitting, int32 machine_id)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	ScanKeyData key = lease_tuple_key(machine_id);
+	TableScanDesc scan =
+		table_beginscan_strat(sitting->table, snapshot, 1, &key, true, false);
+	int unseen = 0;
+	HeapTuple tuple;
+
+	for (int i = 0; i < sitting->entry_count; i++)
+		unseen += sitting->entries[i].machine_id == machine_id;
+	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL &&
+		   is_entry(sitting, tuple))
+		unseen--;
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	return tuple == NULL && unseen == 0;
 }
 
 /* An update is HOT, so the table stays small even if it is never vacuumed. */
@@ -230,7 +265,7 @@ avoid(Petition *petition, int32 machine_id)
 	petition->avoid = list;
 }
 
-/* Rules again after taking a lock, until the ruling is on what is locked. */
+/* Rules until the ruling is on a machine ID that is locked and up to date. */
 static Ruling
 rule_under_lock(Sitting *sitting, Judge judge, Petition *petition)
 {
@@ -262,6 +297,9 @@ rule_under_lock(Sitting *sitting, Judge judge, Petition *petition)
 			locked = wanted;
 		else
 			avoid(petition, wanted);
+
+		if (locked != NO_MACHINE_ID && is_unchanged(sitting, locked))
+			return ruling;
 	}
 }
 

@@ -191,3 +191,13 @@ lease_tuple_form(Relation table, const LeaseRow *row)
 	values[COLUMN_GRANTOR] = UInt64GetDatum(row->grantor);
 	return heap_form_tuple(RelationGetDescr(table), values, nulls);
 }
+
+ScanKeyData
+lease_tuple_key(int32 machine_id)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, COLUMN_MACHINE_ID + 1, BTEqualStrategyNumber, F_INT4EQ,
+				Int32GetDatum(machine_id));
+	return key;
+}

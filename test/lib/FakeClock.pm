@@ -4,15 +4,22 @@ package FakeClock;
 use strict;
 use warnings;
 
+use Cwd 'abs_path';
 use Files;
 use POSIX qw(strftime);
 use Time::HiRes qw(time);
 
-sub library
+sub faketime
 {
 	my ($path) = grep { -f }
 	  glob '/usr/{,local/}lib{,64,/*}/faketime/libfaketime.so.1';
 	return $path // die "libfaketime is not installed\n";
+}
+
+# For LD_PRELOAD.
+sub library
+{
+	return abs_path('test/bin/plain_select.so') . ' ' . faketime();
 }
 
 sub new

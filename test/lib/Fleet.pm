@@ -10,9 +10,11 @@ use PostgreSQL::Test::Utils;
 use Scenario;
 
 our @EXPORT = qw(coordinator make_coordinator conninfo_of fleet_conf member
-  lease_of wait_for_renewal $ONE_ID);
+  lease_of keeper_pid renew_now wait_for_renewal wait_for_failure wait_for_lease
+  $ONE_ID $THREE_IDS);
 
 our $ONE_ID = "idgen.layout = 'default machine=1'\n";
+our $THREE_IDS = "idgen.layout = 'default machine=2'\n";
 
 # Runs the manual's own statements, so its list of grants is what is tested.
 sub make_coordinator
@@ -75,6 +77,38 @@ sub wait_for_renewal
 
 	return $node->wait_for_sql(
 		"SELECT last_renewal_at > '$now' AND last_renewal_error IS NULL FROM idgen_status");
+}
+
+sub wait_for_failure
+{
+	my ($node, $text) = @_;
+	return $node->wait_for_sql(
+		"SELECT last_renewal_error ~ \$\$$text\$\$ FROM idgen_status");
+}
+
+sub wait_for_lease
+{
+	my ($node) = @_;
+	return $node->wait_for_sql(
+		"SELECT lease_remaining > '0' AND last_renewal_error IS NULL FROM idgen_status");
+}
+
+# A change of any setting makes the keeper call. Returns when it has.
+sub renew_now
+{
+	my ($node) = @_;
+	state $seconds = 600;
+	my $before = $node->status('last_renewal_at');
+
+	$node->configure(lease_ttl => ++$seconds . 's');
+	return $node->wait_for_sql("SELECT last_renewal_at <> '$before' FROM idgen_status");
+}
+
+sub keeper_pid
+{
+	my ($node) = @_;
+	return $node->sql(
+		"SELECT pid FROM pg_stat_activity WHERE backend_type = 'idgen keeper'");
 }
 
 1;

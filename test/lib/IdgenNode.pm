@@ -143,6 +143,23 @@ sub kill_and_wait
 	  sub { !kill(0, $postmaster) && !$self->process_ids };
 }
 
+# SIGSTOP for the postmaster, so that it forks no more, and then for the rest.
+sub freeze
+{
+	my ($self) = @_;
+
+	kill 'STOP', $self->{_pid};
+	wait_until 'the postmaster has stopped',
+	  sub { slurp_file("/proc/$self->{_pid}/stat") =~ /\) T / };
+	return kill 'STOP', $self->process_ids;
+}
+
+sub thaw
+{
+	my ($self) = @_;
+	return -d $self->data_dir && kill 'CONT', $self->process_ids;
+}
+
 sub crash_and_start
 {
 	my ($self) = @_;

@@ -98,6 +98,7 @@ sub run_once
 	my $finished = eval { $body->(); 1 };
 	ok($finished, 'the scenario runs to its end') or diag $@;
 
+	$_->thaw for @{ $current->{nodes} };
 	$_->stop('immediate', fail_ok => 1) for @{ $current->{nodes} };
 	$_->stop for @{ $current->{loads} };
 	$current->{ledger}->check;

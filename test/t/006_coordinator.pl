@@ -1,0 +1,102 @@
+# The lease functions under concurrent calls, and beside logical replication.
+use strict;
+use warnings;
+
+use IdgenNode;
+use Test::More;
+
+my $node = IdgenNode->create('coordinator', conf => 'autovacuum = off');
+
+sub clients_run
+{
+	my ($name, $transactions, $script) = @_;
+	return $node->pgbench("-n -c 8 -j 2 -t $transactions",
+		0, [qr/failed transactions: 0 /], [qr/^$/], $name, { $name => $script });
+}
+
+# Nine machine IDs would do for eight clients, so these fifteen change hands a lot.
+$node->sql('CREATE TABLE history (machine_id int, during tstzrange)');
+for my $isolation ('read committed', 'repeatable read')
+{
+	clients_run($isolation =~ tr/ /_/r, 100, qq{
+		SET default_transaction_isolation = '$isolation';
+		SELECT quote_literal(token) AS token, machine_id AS id
+		FROM idgen_lease_acquire('c' || random(), 'default machine=4', '1min') \\gset
+		SELECT quote_literal(token) AS token, quote_literal(valid_from) AS since
+		FROM idgen_lease_renew(:token, next_token => gen_random_uuid()) \\gset
+		SELECT snowflake_floor(greatest(:since, now()) + interval '3ms',
+			'default machine=4') AS last \\gset
+		SELECT 1 / idgen_lease_release(:token, :last)::int;
+		INSERT INTO history
+		VALUES (:id, tstzrange(:since, snowflake_time(:last, 'default machine=4'), '[]'));
+	});
+}
+is( $node->sql(
+		'SELECT count(*), count(*) FILTER (WHERE meets) FROM (
+		   SELECT during && lag(during) OVER (PARTITION BY machine_id ORDER BY during)
+		   FROM history) h (meets)'),
+	'1600|0', 'no two leases overlap');
+is($node->sql('SELECT count(*) FROM idgen_leases'), 15, 'one row for each machine ID');
+cmp_ok($node->sql("SELECT pg_relation_size('idgen_leases')"),
+	'<', 200_000, 'and the table stays small with no vacuum');
+
+$node->sql('TRUNCATE idgen_leases');
+clients_run('retries', 20, "SELECT idgen_lease_acquire('one', 'default', '1min')");
+is($node->sql('SELECT count(*) FROM idgen_leases'), 1, 'racing retries make one lease');
+
+# Starts a call that must wait for an open transaction. Returns how it ends.
+sub after_commit_of
+{
+	my ($first_sql, $second_sql) = @_;
+	my ($first, $second) =
+	  map { $node->background_psql('postgres', on_error_stop => 0) } 1, 2;
+
+	$first->query_safe("BEGIN; $first_sql");
+	$second->query_until(qr/go/, "\\echo go\n$second_sql;\n");
+	$node->wait_for_sql('SELECT count(*) = 1 FROM pg_locks WHERE NOT granted');
+	$first->query_safe('COMMIT');
+	my ($sqlstate) = $second->query('\echo :SQLSTATE') =~ /(\w{5})\s*$/;
+	$_->quit for $first, $second;
+	return $sqlstate;
+}
+
+my $TOKEN = "'00000000-0000-0000-0000-000000000001'";
+my $RENEW = "SELECT idgen_lease_renew($TOKEN, next_token => gen_random_uuid())";
+
+$node->sql('TRUNCATE idgen_leases');
+is( after_commit_of(
+		"SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN)",
+		"SELECT idgen_lease_acquire('b', 'twitter', '1h')"),
+	'22023', 'of two first leases, only one sets the layout');
+is(after_commit_of($RENEW, $RENEW), '42704', 'of two clones, only one renews');
+
+$node->sql('DELETE FROM idgen_leases; SELECT snowflake_next()');
+my $pin = $node->status('(machine_id + 1) % 1000');
+is( after_commit_of(
+		map { "SELECT idgen_lease_acquire('$_', 'default', '1h', machine_id => $pin)" } qw(a b)),
+	'55006', 'of two holders, only one gets a pin');
+
+my $idler = $node->background_psql('postgres');
+$idler->query_safe("BEGIN; SELECT idgen_lease_acquire('idler', 'default', '1h', region => 3)");
+is( $node->sql(
+		"SELECT count(DISTINCT (idgen_lease_acquire('r' || n, 'default', '1h', 3)).machine_id)
+		 FROM generate_series(1, 29) n"),
+	29, 'an open transaction holds up no other lease');
+$idler->quit;
+
+$node->sql("TRUNCATE idgen_leases; DROP TABLE history;
+	SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN);
+	CREATE PUBLICATION everything FOR ALL TABLES");
+my $subscriber = IdgenNode->create('subscriber');
+$subscriber->sql("CREATE SUBSCRIPTION everything CONNECTION \$\$@{[ $node->connstr('postgres') ]}\$\$
+	PUBLICATION everything");
+$subscriber->wait_for_subscription_sync($node, 'everything');
+
+my $copied = $subscriber->sql('TABLE idgen_leases');
+like($copied, qr/\|lease\|/, "a subscriber's first copy has the leases");
+$node->sql("$RENEW; SELECT idgen_lease_acquire('b', 'default', '1h'), idgen_lease_hold('1s')");
+$node->wait_for_catchup('everything');
+is($subscriber->sql('TABLE idgen_leases'), $copied, 'later changes leave it alone');
+ok(!$subscriber->log_contains(qr/ERROR/), 'and replication goes on');
+
+done_testing();

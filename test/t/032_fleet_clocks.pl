@@ -1,0 +1,140 @@
+# Members that are paused, cloned with their memory, or have a wrong clock.
+use strict;
+use warnings;
+
+use Fleet;
+use PostgreSQL::Test::Utils;
+use Scenario;
+use Test::More;
+
+my $YEAR = 365 * 86400;
+my $PATIENT_BURST = "SET idgen.max_clock_wait = '10s'; $IdgenNode::BURST";
+
+sub rivals_for_one_id
+{
+	my ($coordinator, %options) = @_;
+	return member('first', $coordinator, %options, conf => $ONE_ID, fake_clock => 1),
+	  member('second', $coordinator, conf => $ONE_ID, fake_clock => 1);
+}
+
+for my $skew (0, 300, -300)
+{
+	scenario "a server is frozen past its lease, with a clock $skew s ahead" => sub {
+		my $coordinator = coordinator();
+		my ($sleeper, $heir) = rivals_for_one_id($coordinator, ttl => '2s');
+
+		$sleeper->clock->step($skew);
+		my $load = load($sleeper);
+		$load->wait_for_ids(100);
+		my $time = $sleeper->time_of($sleeper->draw);
+		$sleeper->freeze;
+		$coordinator->wait_for_sql('SELECT expires_at < now() FROM idgen_leases');
+
+		# The heir's clock runs through the sleeper's IDs, and then the other way.
+		wait_for_lease($heir);
+		$heir->draw_at($time, $PATIENT_BURST) if $skew > 0;
+		$time = $heir->time_of($heir->draw);
+		my $heir_load = load($heir);
+		$heir_load->wait_for_ids;
+		$sleeper->clock->set($time);
+		$sleeper->thaw;
+
+		wait_for_failure($sleeper, 'full|leased to another');
+		$load->wait_for('55006');
+		$sleeper->refuses('55006', qr/no lease/, 'it wakes without a lease');
+		$heir_load->wait_for_ids(100);
+		is($heir_load->stop, '', 'the heir is not disturbed');
+
+		$heir->stop;
+		$load->wait_for_ids;
+		is($load->stop, '55006', 'and the sleeper goes on after it');
+	};
+}
+
+automatic_scenario 'clocks that are minutes apart' => sub {
+	my $coordinator = coordinator();
+	my @nodes =
+	  map { member($_, $coordinator, conf => $THREE_IDS, fake_clock => 1, ttl => '1min') }
+	  qw(behind right ahead);
+
+	$nodes[$_]->clock->step(($_ - 1) * 600) for 0 .. 2;
+	draw_side_by_side(@nodes);
+	is($_->status("lease_remaining BETWEEN '30s' AND '1min'"),
+		't', 'each has a whole lease by its own clock') for @nodes;
+};
+
+scenario 'a server that is a year ahead' => sub {
+	my $coordinator = coordinator();
+	my ($node, $other) = rivals_for_one_id($coordinator);
+
+	$node->clock->step($YEAR);
+	wait_for_failure($node, 'clock');
+	$node->refuses('55000', qr/too far from the coordinator's. It is 3153\d+ s ahead/,
+		'gets no lease')->advises(qr/Correct this server's clock/);
+
+	$node->clock->correct;
+	wait_for_lease($node);
+	$node->draw;
+
+	$node->clock->step($YEAR);
+	wait_for_failure($node, 'clock');
+	$node->refuses('55000', qr/ran out/, 'nor a renewal');
+	$node->stop;
+	ok($other->draw, 'and its machine ID is not spoilt');
+};
+
+automatic_scenario 'a clock that leaps half an hour and comes back' => sub {
+	my $coordinator = coordinator();
+	my $primary = member('primary', $coordinator, conf => $THREE_IDS);
+	my $node = $primary->copy('standby', has_streaming => 1, fake_clock => 1);
+	my $spoilt = $node->machine_id_of($node->draw);
+
+	$node->clock->step(1800);
+	is($node->machine_id_of($node->draw), $spoilt, 'the lease follows the leap');
+	$node->clock->correct;
+	isnt(
+		$node->refuses('55006', qr/clock is behind/, 'back again')
+		  ->call('idgen_switch_machine_id'),
+		$spoilt, 'a switch exchanges the lease, on a standby too');
+	draw_side_by_side($node, $primary);
+	isnt($primary->next_machine_id, $spoilt, 'others keep off that machine ID');
+};
+
+# What a clone of the server's memory would send at its next renewal.
+sub renewal_by_clone
+{
+	my ($node) = @_;
+	my $token = unpack 'H32', substr slurp_file($node->state_file), -49;
+
+	return "SET ROLE idgen_keeper;
+		SELECT valid_until FROM idgen_lease_renew('$token', next_token => gen_random_uuid())";
+}
+
+scenario 'two holders present one lease' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', $coordinator, conf => $THREE_IDS);
+	my $machine_id = $node->machine_id_of($node->draw);
+	my $renewal = renewal_by_clone($node);
+
+	renew_now($node);
+	$coordinator->fails($renewal, '42704', qr/no lease has this token/,
+		'the clone loses if it calls second');
+
+	my $load = load($node);
+	$load->wait_for_ids;
+	$coordinator->sql(renewal_by_clone($node));
+	renew_now($node);
+	ok($node->log_contains(qr/has lost its lease/), 'and so does the server');
+	if (pinned())
+	{
+		$node->refuses('55006', qr/machine ID 1 is leased to another/, 'it stops');
+		return;
+	}
+	$load->wait_for_ids;
+	is($load->stop, '', 'with no failed call');
+	isnt($node->next_machine_id, $machine_id, 'it moves to another machine ID');
+	is($coordinator->sql("SELECT count(*) FROM idgen_leases WHERE kind = 'hold'"),
+		0, 'and the coordinator does not take that for a restore');
+};
+
+done_testing();

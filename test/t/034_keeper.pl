@@ -1,0 +1,207 @@
+# The keeper as a process, and what it says when the coordinator turns it away.
+use strict;
+use warnings;
+
+use Files;
+use Fleet;
+use PostgreSQL::Test::Utils;
+use Scenario;
+use Test::More;
+
+my $KEEPERS = "FROM pg_stat_activity WHERE backend_type = 'idgen keeper'";
+
+automatic_scenario 'one keeper, started on demand and again when it dies' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', $coordinator, conf => 'restart_after_crash = on');
+
+	is(keeper_pid($node), '', 'none runs before the first call');
+	my $load = load($node, clients => 8);
+	$load->wait_for_ids;
+	my $pid = keeper_pid($node);
+	like($pid, qr/^\d+$/, 'eight first calls start one');
+
+	$node->sql("SELECT pg_cancel_backend($pid)");
+	renew_now($node);
+	is(keeper_pid($node), $pid, 'a cancel does not end it');
+
+	$node->sql("SELECT pg_terminate_backend($pid, 60000)");
+	$load->wait_for_ids(20);
+	is($load->stop, '', 'no call fails when it is terminated');
+
+	for my $signal (qw(TERM KILL))
+	{
+		$node->wait_for_sql("SELECT count(*) = 1 $KEEPERS");
+		$pid = keeper_pid($node);
+		kill $signal, $pid;
+		ok( $node->poll_query_until(
+				'postgres', "SELECT count(*) = 1 AND min(pid) <> $pid $KEEPERS"),
+			"it comes back after SIG$signal, with no call");
+		$node->draw;
+	}
+};
+
+automatic_scenario 'a preloaded keeper starts with the server' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', $coordinator, conf => 'shared_preload_libraries = idgen');
+
+	$coordinator->wait_for_sql('SELECT count(*) = 1 FROM idgen_leases');
+	ok($node->draw, 'it has a lease before the first call');
+};
+
+automatic_scenario 'no slot for the keeper' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', $coordinator, conf => 'max_worker_processes = 0');
+
+	$node->refuses('53400', qr/could not start idgen's keeper/, 'no slot')
+	  ->advises(qr/raise max_worker_processes and restart/);
+	$node->append_conf('postgresql.conf', 'max_worker_processes = 2');
+	$node->restart;
+	ok($node->draw, 'IDs flow once there is one');
+};
+
+automatic_scenario 'DROP DATABASE and DROP EXTENSION' => sub {
+	my $node = server('node');
+
+	$node->sql("CREATE DATABASE $_ TEMPLATE postgres") for qw(leases app);
+	make_coordinator($node, 'leases');
+	$node->configure(coordinator => conninfo_of($node) . ' dbname=leases',
+		lease_ttl => '10min');
+	$node->draw(undef, 'app');
+	is($node->sql("SELECT datname IS NULL $KEEPERS"), 't', 'it has no database');
+
+	my $pid = keeper_pid($node);
+	$node->sql('DROP DATABASE app; DROP DATABASE leases; DROP EXTENSION idgen;
+		CREATE EXTENSION idgen');
+	$node->draw;
+	is(keeper_pid($node), $pid, 'they work beside a running keeper');
+};
+
+# Left alone, the keeper would wait ten minutes: longer than any step of a test.
+automatic_scenario 'reload, shutdown and DROP DATABASE while the coordinator hangs' => sub {
+	my ($hung, $sound) = map { coordinator($_) } qw(hung sound);
+	my $stuck = conninfo_of($hung) . ' connect_timeout=600';
+	my $node = member('node', $stuck);
+
+	$hung->freeze;
+	is($node->status('state'), 'waiting', 'the status does not wait');
+	like(
+		$node->messages_of("SET statement_timeout = '200ms'; SELECT snowflake_next()"),
+		qr/57014/, 'a call waits, and can be cancelled');
+	$node->fails('SELECT snowflake_next()', '55006', qr/no answer has come in 10 s/,
+		'but not for ever');
+	$node->sql('CREATE DATABASE brief; DROP DATABASE brief');
+
+	$node->configure(coordinator => conninfo_of($sound));
+	ok($node->draw, 'a reload takes effect');
+
+	$node->configure(coordinator => $stuck);
+	ok($node->stop, 'and so does a shutdown');
+	ok($node->log_contains(qr/could not release its lease/), 'which says what it left');
+};
+
+automatic_scenario "a disk that fails under the keeper" => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', $coordinator);
+	my $folder = $node->data_dir . '/idgen';
+	my $machine_id = $node->machine_id_of($node->draw);
+	my $pid = keeper_pid($node);
+
+	chmod 0500, $folder or die "chmod: $!";
+	renew_now($node);
+	like($node->status('last_renewal_error'), qr/Permission denied/, 'is reported');
+	chmod 0700, $folder or die "chmod: $!";
+	wait_for_lease($node);
+	is($node->machine_id_of($node->draw), $machine_id, 'the lease survives');
+	is(keeper_pid($node), $pid, 'and so does the keeper');
+
+	unlink $node->state_file or die "unlink: $!";
+	renew_now($node);
+	ok($node->draw, 'without its file, it gets a new lease');
+};
+
+sub is_turned_away
+{
+	my ($node, $cause, $advice) = @_;
+
+	wait_for_failure($node, $cause);
+	return $node->refuses('55000', qr/$cause/, $cause)->advises($advice);
+}
+
+automatic_scenario 'a wrong password, a missing extension and missing grants' => sub {
+	my $coordinator = server('coordinator', conf => 'log_statement = all');
+	my $passfile = $coordinator->basedir . '/pgpass';
+	my $write_password = sub {
+		local $_ = umask 077;
+		replace_file($passfile, "*:*:*:idgen_keeper:$_[0]\n");
+		umask $_;
+	};
+
+	make_coordinator($coordinator);
+	$coordinator->sql("SET log_statement = none; DROP EXTENSION idgen;
+		ALTER ROLE idgen_keeper PASSWORD 'right-sesame'");
+	replace_file($coordinator->data_dir . '/pg_hba.conf',
+		"local all idgen_keeper scram-sha-256\nlocal all all trust\n");
+	$coordinator->reload_and_wait;
+
+	my $node = member('node', conninfo_of($coordinator) . " passfile=$passfile", ttl => '4s');
+	is_turned_away($node, 'no password supplied', qr/Correct the password/);
+	$write_password->('wrong-sesame');
+	is_turned_away($node, 'password authentication failed', qr/Correct the password/);
+	my $shown = $node->sql('TABLE idgen_status');
+
+	$write_password->('right-sesame');
+	is_turned_away($node, 'extension "idgen" is missing', qr/CREATE EXTENSION idgen/);
+	$coordinator->sql('CREATE SCHEMA "Odd ""one"; CREATE EXTENSION idgen SCHEMA "Odd ""one"');
+	is_turned_away($node, 'permission denied for schema', qr/USAGE on idgen's schema/);
+	$coordinator->sql('GRANT USAGE ON SCHEMA "Odd ""one" TO idgen_keeper;
+		ALTER ROLE CURRENT_USER SET search_path = "Odd ""one"');
+	is_turned_away($node, 'permission denied for function idgen_lease_acquire',
+		qr/EXECUTE on idgen_lease_acquire/);
+	make_coordinator($coordinator);
+	wait_for_lease($node);
+	wait_for_renewal($node);
+	$node->draw;
+
+	$node->stop('immediate');
+	my $token = unpack 'H32', substr slurp_file($node->state_file), -49;
+	$node->start;
+	$shown .= $node->sql("LOAD 'idgen'; SHOW ALL; TABLE pg_stat_activity")
+	  . $coordinator->sql('TABLE idgen_leases')
+	  . join '', map { slurp_file($_->logfile) } $node, $coordinator;
+	like($shown, qr/execute .*idgen_lease_renew/, 'the coordinator logs every call');
+	unlike($shown =~ tr/-//dr, qr/sesame|$token/, 'but no secret shows');
+};
+
+automatic_scenario 'a password in the setting' => sub {
+	my $node = server('node');
+
+	for my $conninfo (
+		'host=a password=sesame',
+		"host=a sslpassword = 'sesame'",
+		'host=a password=open sesame',
+		'postgresql://keeper:sesame@a/db',
+		'postgresql://a/db?%70assword=sesame',
+		'postgresql://keeper:sesame%zz@a/db')
+	{
+		my $messages = $node->messages_of(
+			"LOAD 'idgen';\nALTER SYSTEM SET idgen.coordinator = \$\$$conninfo\$\$");
+
+		Refusal->check($messages, '22023', qr/passfile or service/, $conninfo);
+		unlike($messages, qr/sesame/, 'the error does not quote it');
+	}
+	$node->fails("LOAD 'idgen';\nALTER SYSTEM SET idgen.coordinator = 'hots=a'",
+		'22023', qr/invalid connection option "hots"/, 'a harmless typo is named');
+
+	$node->append_conf('postgresql.conf', "idgen.coordinator = 'host=a password=sesame'");
+	$node->restart;
+	$node->refuses('55000', qr/cannot tell the server's value of idgen.coordinator/,
+		'in the file, it stops IDs');
+	is($node->sql("LOAD 'idgen'; SHOW idgen.coordinator"), '', 'SHOW has nothing');
+	ok(!$node->log_contains(qr/sesame/), 'nor has the log');
+
+	$node->append_conf('postgresql.conf', "idgen.coordinator = ' '");
+	$node->reload_and_wait;
+	ok($node->draw, 'a blank one is none');
+};
+
+done_testing();
