@@ -13,12 +13,16 @@ use Wait;
 my $client_count = 0;
 
 # Options: clients (2), and lists of sql and databases for them to take in turn.
+# With a list of fallbacks, they connect to the first server that answers.
 sub start
 {
 	my ($class, $node, %options) = @_;
 	my @sql = @{ $options{sql} // ['SELECT snowflake_batch(5)'] };
 	my @databases = @{ $options{databases} // ['postgres'] };
-	my $self = bless { node => $node, clients => [] }, $class;
+	my @servers = ($node, @{ $options{fallbacks} // [] });
+	my $hosts = sprintf ' host=%s port=%s',
+	  join(',', map { $_->host } @servers), join(',', map { $_->port } @servers);
+	my $self = bless { node => $node, clients => [], id_files => [] }, $class;
 
 	for my $i (0 .. ($options{clients} // 2) - 1)
 	{
@@ -32,7 +36,7 @@ sub start
 			$^X,
 			dirname(__FILE__) . '/client.pl',
 			$node->connstr($databases[ $i % @databases ])
-			  . ' application_name=load',
+			  . "$hosts application_name=load",
 			$sql[ $i / @databases % @sql ],
 			$client->{ids});
 
@@ -88,10 +92,18 @@ sub stop
 		my @ids = split ' ', slurp_file($client->{ids});
 
 		$self->{node}->note_ids(@ids);
+		push @{ $self->{id_files} }, $client->{ids};
 		push @met, grep { $_ ne '00000' } split ' ', slurp_file($client->{outcomes});
 		push @met, 'descending' if any { $ids[$_] <= $ids[ $_ - 1 ] } 1 .. $#ids;
 	}
 	return join ' ', uniq sort @met;
+}
+
+# After stop(): for each client, a list of its IDs in the order that they came.
+sub ids
+{
+	my ($self) = @_;
+	return map { [ split ' ', slurp_file($_) ] } @{ $self->{id_files} };
 }
 
 1;
