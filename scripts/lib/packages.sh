@@ -80,6 +80,7 @@ need_debian_postgres() {
 	need "postgresql-$version" test -x "${PG_CONFIG%/*}/postgres"
 	need "postgresql-server-dev-$version" \
 		test -f "/usr/include/postgresql/$version/server/postgres.h"
+	need libpq-dev test -f /usr/include/postgresql/libpq-fe.h
 }
 
 need_given_postgres() {
@@ -93,6 +94,7 @@ need_given_postgres() {
 	need "postgresql-$version" test -x "$("$PG_CONFIG" --bindir)/postgres"
 	need "postgresql-server-dev-$version" \
 		test -f "$("$PG_CONFIG" --includedir-server)/postgres.h"
+	need libpq-dev test -f "$("$PG_CONFIG" --includedir)/libpq-fe.h"
 }
 
 # Sets PG_CONFIG, and notes what a build lacks.
@@ -110,6 +112,6 @@ need_build_packages() {
 	elif has pg_config; then
 		need_given_postgres pg_config
 	else
-		missing_packages+=(postgresql postgresql-server-dev-all)
+		missing_packages+=(postgresql postgresql-server-dev-all libpq-dev)
 	fi
 }
