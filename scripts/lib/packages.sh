@@ -3,6 +3,7 @@
 
 OLDEST_POSTGRES=15
 missing_packages=()
+unwanted_services=()
 
 die() {
 	printf '%s\n' "$@" >&2
@@ -16,6 +17,22 @@ has() {
 # need PACKAGE COMMAND...: notes the Debian package unless the command succeeds.
 need() {
 	"${@:2}" >/dev/null 2>&1 || missing_packages+=("$1")
+}
+
+# need_daemon PACKAGE SERVICE PROGRAM: for a package that also enables a service.
+need_daemon() {
+	has "$3" && return
+	missing_packages+=("$1")
+	unwanted_services+=("$2")
+}
+
+# Which services run is the administrator's choice, so we only tell.
+warn_of_services() {
+	((${#unwanted_services[@]} > 0)) || return 0
+	printf '%s\n' \
+		"Debian starts these as system services, now and at boot; some listen on all addresses." \
+		"The tests start their own copies, so you can turn the services off:" \
+		"  sudo systemctl disable --now ${unwanted_services[*]}" >&2
 }
 
 has_apt() {
@@ -45,6 +62,7 @@ install_missing_packages() {
 		"  ${missing_packages[*]}"
 
 	echo "Installing missing packages with apt-get: ${missing_packages[*]}"
+	warn_of_services
 	refresh_package_lists
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
 		--no-install-recommends "${missing_packages[@]}" >/dev/null
