@@ -28,7 +28,7 @@ remove_sandbox() {
 copy_source() {
 	mkdir "$sandbox/idgen"
 	tar -C "$1" -c -f - --exclude='*.o' --exclude='idgen--*.sql' \
-		--exclude=test/bin Makefile idgen.control docs src sql expected test |
+		--exclude=test/bin Makefile idgen.control docs monitoring src sql expected test |
 		tar -C "$sandbox/idgen" -x -f -
 }
 

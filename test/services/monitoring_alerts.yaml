@@ -1,0 +1,235 @@
+# For "promtool test rules". Each instance is named for its case, and those that an
+# alert does not list must stay quiet. promtool ignores the groups' intervals.
+rule_files: [../../monitoring/alerts.yaml]
+evaluation_interval: 5s
+group_eval_order: [idgen_urgent, idgen]
+
+tests:
+  - name: refusing
+    interval: 15s
+    input_series:
+      - {series: 'idgen_refusing{instance="ready"}', values: 0x4}
+      - {series: 'idgen_refusing{instance="blip"}', values: 0 1 0 0 0}
+      - {series: 'idgen_refusing{instance="primary"}', values: 0 1x3}
+      - {series: 'idgen_in_fleet{instance="primary"}', values: 0x4}
+      - {series: 'idgen_standby{instance="primary"}', values: 0x4}
+      - {series: 'idgen_refusing{instance="embedded_standby"}', values: 1x4}
+      - {series: 'idgen_in_fleet{instance="embedded_standby"}', values: 0x4}
+      - {series: 'idgen_standby{instance="embedded_standby"}', values: 1x4}
+      - {series: 'idgen_refusing{instance="member_standby"}', values: 0 1x3}
+      - {series: 'idgen_in_fleet{instance="member_standby"}', values: 1x4}
+      - {series: 'idgen_standby{instance="member_standby"}', values: 1x4}
+      - {series: 'idgen_refusing{instance="mode_unknown"}', values: 0 1x3}
+      - {series: 'idgen_in_fleet{instance="mode_unknown"}', values: NaN NaN NaN NaN NaN}
+      - {series: 'idgen_refusing{instance="coordinator"}', values: 1x4}
+      - {series: 'idgen_in_fleet{instance="coordinator"}', values: 0x4}
+      - {series: 'idgen_coordinator_leases{instance="coordinator"}', values: 3x4}
+      - {series: 'idgen_ids_issued_total{instance="coordinator"}', values: 0x4}
+      - {series: 'idgen_refusing{instance="issuing_coordinator"}', values: 0 1x3}
+      - {series: 'idgen_in_fleet{instance="issuing_coordinator"}', values: 0x4}
+      - {series: 'idgen_coordinator_leases{instance="issuing_coordinator"}', values: 3x4}
+      - {series: 'idgen_ids_issued_total{instance="issuing_coordinator"}', values: 9x4}
+    alert_rule_test:
+      - {eval_time: 25s, alertname: IdgenRefusing, exp_alerts: []}
+      - eval_time: 35s
+        alertname: IdgenRefusing
+        exp_alerts:
+          - exp_labels: {instance: primary, severity: critical}
+            exp_annotations: {summary: 'primary refuses to issue IDs; idgen_status.detail has the remedy.'}
+          - exp_labels: {instance: member_standby, severity: critical}
+            exp_annotations: {summary: 'member_standby refuses to issue IDs; idgen_status.detail has the remedy.'}
+          - exp_labels: {instance: mode_unknown, severity: critical}
+            exp_annotations: {summary: 'mode_unknown refuses to issue IDs; idgen_status.detail has the remedy.'}
+          - exp_labels: {instance: issuing_coordinator, severity: critical}
+            exp_annotations: {summary: 'issuing_coordinator refuses to issue IDs; idgen_status.detail has the remedy.'}
+
+  - name: an outage with the default lease
+    interval: 15s
+    input_series:
+      # The worst case: a scrape just misses the threshold. IDs stop at 1m57s.
+      - {series: 'idgen_lease_remaining_seconds{instance="outage"}', values: 117-15x7}
+      - {series: 'idgen_lease_ttl_seconds{instance="outage"}', values: 120x7}
+      - {series: 'idgen_renewal_failing{instance="outage"}', values: 0 0 1x5}
+      - {series: 'idgen_lease_remaining_seconds{instance="healthy"}', values: 120 105 90 120 105 90 120 105}
+      - {series: 'idgen_lease_ttl_seconds{instance="healthy"}', values: 120x7}
+      - {series: 'idgen_renewal_failing{instance="healthy"}', values: 0 0 1 0 0 1 0 0}
+      - {series: 'idgen_lease_remaining_seconds{instance="starting"}', values: 0 120 105 90 120 105 90 120}
+      - {series: 'idgen_lease_ttl_seconds{instance="starting"}', values: 120x7}
+      - {series: 'idgen_lease_remaining_seconds{instance="short_lease"}', values: 8x7}
+      - {series: 'idgen_lease_ttl_seconds{instance="short_lease"}', values: 10x7}
+      - {series: 'idgen_lease_remaining_seconds{instance="embedded"}', values: NaN NaN NaN NaN NaN NaN NaN NaN}
+      - {series: 'idgen_lease_ttl_seconds{instance="embedded"}', values: 120x7}
+    alert_rule_test:
+      - {eval_time: 40s, alertname: IdgenRenewalsFailing, exp_alerts: []}
+      - eval_time: 50s
+        alertname: IdgenRenewalsFailing
+        exp_alerts:
+          - exp_labels: {instance: outage, severity: warning}
+            exp_annotations: {summary: 'outage cannot get or renew its lease; see idgen_status.last_renewal_error.'}
+      - {eval_time: 10s, alertname: IdgenLeaseRunningLow, exp_alerts: []}
+      - {eval_time: 75s, alertname: IdgenLeaseRunningLow, exp_alerts: []}
+      - eval_time: 80s
+        alertname: IdgenLeaseRunningLow
+        exp_alerts:
+          - exp_labels: {instance: outage, severity: critical}
+            exp_annotations: {summary: 'outage has 42s of its lease left.'}
+
+  - name: an outage with a long lease
+    interval: 15s
+    input_series:
+      - {series: 'idgen_lease_remaining_seconds{instance="outage"}', values: 2190-15x6}
+      - {series: 'idgen_lease_ttl_seconds{instance="outage"}', values: 3600x6}
+    alert_rule_test:
+      - {eval_time: 45s, alertname: IdgenLeaseRunningLow, exp_alerts: []}
+      - eval_time: 65s
+        alertname: IdgenLeaseRunningLow
+        exp_alerts:
+          - exp_labels: {instance: outage, severity: critical}
+            exp_annotations: {summary: 'outage has 35m 30s of its lease left.'}
+
+  - name: a hold
+    interval: 15s
+    input_series:
+      - {series: 'idgen_coordinator_hold_remaining_seconds{instance="leader"}', values: 0 30 15 0}
+      - {series: 'idgen_standby{instance="leader"}', values: 0x3}
+      - {series: 'idgen_coordinator_hold_remaining_seconds{instance="replica"}', values: 0 30 15 0}
+      - {series: 'idgen_standby{instance="replica"}', values: 1x3}
+    alert_rule_test:
+      - {eval_time: 10s, alertname: IdgenCoordinatorOnHold, exp_alerts: []}
+      - eval_time: 15s
+        alertname: IdgenCoordinatorOnHold
+        exp_alerts:
+          - exp_labels: {instance: leader, severity: warning}
+            exp_annotations: {summary: 'leader grants no new leases for 30s.'}
+      - {eval_time: 45s, alertname: IdgenCoordinatorOnHold, exp_alerts: []}
+
+  - name: failed calls and clock steps
+    interval: 1m
+    input_series:
+      - {series: 'idgen_refusals_total{instance="failing"}', values: 0 0 1x16}
+      - {series: 'idgen_refusals_total{instance="restarted"}', values: 5 5 0x16}
+      - {series: 'idgen_refusals_total{instance="unknown"}', values: 5 NaN 5x16}
+      - {series: 'idgen_clock_steps_back_total{instance="back"}', values: 0 0 1x16}
+      - {series: 'idgen_clock_steps_forward_total{instance="back"}', values: 0x18}
+      - {series: 'idgen_clock_steps_back_total{instance="forward"}', values: 0x18}
+      - {series: 'idgen_clock_steps_forward_total{instance="forward"}', values: 0 0 1x16}
+      - {series: 'idgen_clock_steps_back_total{instance="restarted"}', values: 5 5 0x16}
+      - {series: 'idgen_clock_steps_forward_total{instance="restarted"}', values: 5 5 0x16}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: IdgenCallsFailing, exp_alerts: []}
+      - eval_time: 2m
+        alertname: IdgenCallsFailing
+        exp_alerts:
+          - exp_labels: {instance: failing, severity: warning}
+            exp_annotations: {summary: 'Calls for IDs have failed on failing; its log has the errors.'}
+      - {eval_time: 7m, alertname: IdgenCallsFailing, exp_alerts: []}
+      - {eval_time: 1m, alertname: IdgenClockStepped, exp_alerts: []}
+      - eval_time: 2m
+        alertname: IdgenClockStepped
+        exp_alerts:
+          - exp_labels: {instance: back, severity: warning}
+            exp_annotations: {summary: 'The clock of back has stepped.'}
+          - exp_labels: {instance: forward, severity: warning}
+            exp_annotations: {summary: 'The clock of forward has stepped.'}
+      - {eval_time: 17m, alertname: IdgenClockStepped, exp_alerts: []}
+
+  - name: full ticks
+    interval: 1m
+    input_series:
+      # The same count is a fifth of the long ticks, and a fiftieth of the short.
+      - {series: 'idgen_full_ticks_total{instance="long_ticks"}', values: 0+1200x16}
+      - {series: 'idgen_tick_seconds{instance="long_ticks"}', values: 0.01x16}
+      - {series: 'idgen_full_ticks_total{instance="short_ticks"}', values: 0+1200x16}
+      - {series: 'idgen_tick_seconds{instance="short_ticks"}', values: 0.001x16}
+      - {series: 'idgen_full_ticks_total{instance="bulk_load"}', values: 0 60000 120000x14}
+      - {series: 'idgen_tick_seconds{instance="bulk_load"}', values: 0.001x16}
+    alert_rule_test:
+      - {eval_time: 6m, alertname: IdgenTicksOftenFull, exp_alerts: []}
+      - eval_time: 15m
+        alertname: IdgenTicksOftenFull
+        exp_alerts:
+          - exp_labels: {instance: long_ticks, severity: warning}
+            exp_annotations: {summary: '20% of the ticks on long_ticks are full.'}
+
+  - name: running out
+    interval: 1m
+    input_series:
+      - {series: 'idgen_free_machine_ids{instance="few"}', values: 102x5}
+      - {series: 'idgen_machine_ids{instance="few"}', values: 1023x5}
+      - {series: 'idgen_layout_remaining_seconds{instance="few"}', values: 31536000x5}
+      - {series: 'idgen_free_machine_ids{instance="enough"}', values: 103x5}
+      - {series: 'idgen_machine_ids{instance="enough"}', values: 1023x5}
+      - {series: 'idgen_layout_remaining_seconds{instance="enough"}', values: 31708800x5}
+      - {series: 'idgen_free_machine_ids{instance="pinned"}', values: NaN NaN NaN NaN NaN NaN}
+      - {series: 'idgen_machine_ids{instance="pinned"}', values: NaN NaN NaN NaN NaN NaN}
+      - {series: 'idgen_free_machine_ids{instance="replica"}', values: 0x5}
+      - {series: 'idgen_machine_ids{instance="replica"}', values: 1023x5}
+      - {series: 'idgen_layout_remaining_seconds{instance="replica"}', values: 60x5}
+      - {series: 'idgen_in_fleet{instance="replica"}', values: 0x5}
+      - {series: 'idgen_standby{instance="replica"}', values: 1x5}
+      - {series: 'idgen_region_free_machine_ids{instance="replica", idgen_region="7"}', values: 3x5}
+      - {series: 'idgen_region_machine_ids{instance="replica", idgen_region="7"}', values: 32x5}
+      - {series: 'idgen_standby{instance="leader"}', values: 0x5}
+      - {series: 'idgen_region_free_machine_ids{instance="leader", idgen_region="7"}', values: 3x5}
+      - {series: 'idgen_region_machine_ids{instance="leader", idgen_region="7"}', values: 32x5}
+      - {series: 'idgen_region_free_machine_ids{instance="leader", idgen_region="8"}', values: 4x5}
+      - {series: 'idgen_region_machine_ids{instance="leader", idgen_region="8"}', values: 32x5}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: IdgenMachineIdsRunningOut, exp_alerts: []}
+      - eval_time: 5m
+        alertname: IdgenMachineIdsRunningOut
+        exp_alerts:
+          - exp_labels: {instance: few, severity: warning}
+            exp_annotations: {summary: 'Machine IDs left for copies of few: 102.'}
+      - {eval_time: 4m, alertname: IdgenRegionFillingUp, exp_alerts: []}
+      - eval_time: 5m
+        alertname: IdgenRegionFillingUp
+        exp_alerts:
+          - exp_labels: {instance: leader, idgen_region: '7', severity: warning}
+            exp_annotations: {summary: 'Machine IDs left in region 7 of leader: 3.'}
+      - {eval_time: 4m, alertname: IdgenLayoutRunningOut, exp_alerts: []}
+      - eval_time: 5m
+        alertname: IdgenLayoutRunningOut
+        exp_alerts:
+          - exp_labels: {instance: few, severity: warning}
+            exp_annotations: {summary: 'The layout of few has 365d 0h 0m 0s left.'}
+
+  - name: metrics missing from some servers
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="healthy"}', values: 1x4}
+      - {series: 'idgen_extension_installed{instance="healthy"}', values: 1x4}
+      - {series: 'idgen_refusing{instance="healthy"}', values: 0x4}
+      - {series: 'up{instance="down"}', values: 1 0x3}
+      - {series: 'idgen_extension_installed{instance="down"}', values: 1 stale}
+      - {series: 'idgen_refusing{instance="down"}', values: 0 stale}
+      - {series: 'up{instance="restarted"}', values: 1x4}
+      - {series: 'idgen_extension_installed{instance="restarted"}', values: 1 stale 1x2}
+      - {series: 'idgen_refusing{instance="restarted"}', values: 0 stale 0x2}
+      - {series: 'up{instance="retired"}', values: 1 stale}
+      - {series: 'idgen_extension_installed{instance="retired"}', values: 1 stale}
+      - {series: 'idgen_refusing{instance="retired"}', values: 0 stale}
+      - {series: 'up{instance="no_extension"}', values: 1x4}
+      - {series: 'idgen_extension_installed{instance="no_extension"}', values: 0x4}
+      - {series: 'up{instance="unrelated"}', values: 1x4}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: IdgenMetricsMissing, exp_alerts: []}
+      - eval_time: 3m
+        alertname: IdgenMetricsMissing
+        exp_alerts:
+          - exp_labels: {instance: down, severity: warning}
+            exp_annotations: {summary: 'No idgen metrics come from down.'}
+          - exp_labels: {instance: no_extension, severity: warning}
+            exp_annotations: {summary: 'No idgen metrics come from no_extension.'}
+
+  - name: metrics missing from all
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="no_queries"}', values: 1x2}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: IdgenMetricsMissing, exp_alerts: []}
+      - eval_time: 2m
+        alertname: IdgenMetricsMissing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 'No idgen metrics come from any server.'}
