@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # A temporary folder with a copy of the source, a private copy of PostgreSQL to
-# install into, and a server that listens only there. Needs packages.sh.
+# install into, and servers that listen only there. Needs packages.sh.
 
 # PostgreSQL does not run as root.
 as_server_user() {
@@ -84,10 +84,33 @@ create_sandbox() {
 	sandbox_make install DESTDIR="$sandbox/root"
 }
 
+# create_server NAME: a data directory in the sandbox.
+create_server() {
+	as_server_user initdb -D "$sandbox/$1" -U postgres -E UTF8 --no-sync \
+		--auth-local=trust --auth-host=scram-sha-256 >/dev/null
+}
+
+# try_to_start NAME [OPTIONS]: its socket is in its data directory.
+try_to_start() {
+	as_server_user pg_ctl start -s -D "$sandbox/$1" -l "$sandbox/$1.log" \
+		-o "-c listen_addresses= -k $sandbox/$1 ${2:-}"
+}
+
+start() {
+	try_to_start "$@" || die "$(cat "$sandbox/$1.log")"
+}
+
+stop() {
+	as_server_user pg_ctl stop -s -D "$sandbox/$1"
+}
+
+# sql NAME [PSQL ARGUMENTS]: prints bare values.
+sql() {
+	psql -X -q -At -v ON_ERROR_STOP=1 -h "$sandbox/$1" "${@:2}"
+}
+
+# The one that psql reaches by default.
 start_server() {
-	as_server_user initdb -D "$sandbox/data" -U postgres -A trust -E UTF8 \
-		--no-sync >/dev/null
-	as_server_user pg_ctl start -s -D "$sandbox/data" -l "$sandbox/server.log" \
-		-o "-c listen_addresses= -c unix_socket_directories=$sandbox" ||
-		die "$(cat "$sandbox/server.log")"
+	create_server server
+	start server "-k $sandbox"
 }
