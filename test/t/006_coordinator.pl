@@ -2,7 +2,9 @@
 use strict;
 use warnings;
 
+use Files;
 use IdgenNode;
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = IdgenNode->create('coordinator', conf => 'autovacuum = off');
@@ -10,15 +12,19 @@ my $node = IdgenNode->create('coordinator', conf => 'autovacuum = off');
 sub clients_run
 {
 	my ($name, $transactions, $script) = @_;
-	return $node->pgbench("-n -c 8 -j 2 -t $transactions",
-		0, [qr/failed transactions: 0 /], [qr/^$/], $name, { $name => $script });
+	my $file = $node->basedir . '/script';
+
+	replace_file($file, $script);
+	return command_like(
+		[ qw(pgbench -n -c 8 -j 2 -t), $transactions, '-f', $file, $node->connstr('postgres') ],
+		qr/failed transactions: 0 /, "$name: no call fails");
 }
 
-# Nine machine IDs would do for eight clients, so these fifteen change hands a lot.
+# Eight clients share fifteen machine IDs, which change hands all the time.
 $node->sql('CREATE TABLE history (machine_id int, during tstzrange)');
 for my $isolation ('read committed', 'repeatable read')
 {
-	clients_run($isolation =~ tr/ /_/r, 100, qq{
+	clients_run($isolation, 100, qq{
 		SET default_transaction_isolation = '$isolation';
 		SELECT quote_literal(token) AS token, machine_id AS id
 		FROM idgen_lease_acquire('c' || random(), 'default machine=4', '1min') \\gset
