@@ -132,7 +132,7 @@ static bool
 fail_as_libpq_says(Remote *remote)
 {
 	char *lines = pstrdup(PQerrorMessage(remote->connection));
-	char *rest;
+	char *rest = NULL;
 
 	for (char *line = strtok_r(lines, "\n", &rest); line != NULL;
 		 line = strtok_r(NULL, "\n", &rest))
