@@ -132,14 +132,14 @@ set_fleet_columns(Row *row, const Forecast *forecast)
 								1000);
 	set_column(row, COLUMN_FAILED_RENEWALS,
 			   Int64GetDatum(report->failed_rounds));
+	if (report->failure.sqlstate != 0)
+		set_text_column(row, COLUMN_LAST_RENEWAL_ERROR,
+						report->failure.message);
 	if (report->rounds == 0)
 		return;
 
 	set_time_column(row, COLUMN_LAST_RENEWAL_AT, report->began_ms);
 	set_interval_column(row, COLUMN_LAST_RENEWAL_DURATION, report->duration_us);
-	if (report->failure.sqlstate != 0)
-		set_text_column(row, COLUMN_LAST_RENEWAL_ERROR,
-						report->failure.message);
 }
 
 SQL_FUNCTION(idgen_status);

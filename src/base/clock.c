@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "core/calendar.h"
+#include "core/layout.h"
 
 #define UNIX_TO_POSTGRES_MS                                                    \
 	((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * (USECS_PER_DAY / 1000))
@@ -67,6 +68,11 @@ unix_ms_to_cstring(int64 unix_ms)
 {
 	char *text = palloc(CALENDAR_TEXT_SIZE);
 
-	calendar_format(unix_ms, text);
+	if (unix_ms >= timestamptz_to_unix_ms(END_TIMESTAMP))
+		strlcpy(text, "infinity", CALENDAR_TEXT_SIZE);
+	else if (unix_ms < LAYOUT_MIN_EPOCH_MS)
+		strlcpy(text, "-infinity", CALENDAR_TEXT_SIZE);
+	else
+		calendar_format(unix_ms, text);
 	return text;
 }

@@ -109,8 +109,14 @@ raise_no_lease(const Generator *ended_or_null, const LeaseFailure *failure)
 }
 
 void
-raise_no_worker_slot(void)
+raise_no_keeper(bool has_slot)
 {
+	if (has_slot)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("could not start idgen's keeper"),
+				errdetail("It has a worker slot, but has not appeared."),
+				errhint("See the server log. If idgen's files have been "
+						"replaced, restart the server."));
 	ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 			errmsg("could not start idgen's keeper"),
 			errdetail("No background worker slot is free."),

@@ -22,7 +22,7 @@ extern const char *lease_failure_hint(const LeaseFailure *failure);
 
 extern void raise_no_lease(const Generator *ended_or_null,
 						   const LeaseFailure *failure);
-extern void raise_no_worker_slot(void);
+extern void raise_no_keeper(bool has_slot);
 extern void raise_left_without_machine_id(void);
 
 extern void raise_if_ruling_refused(const Book *book, const Petition *petition,

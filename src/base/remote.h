@@ -22,6 +22,9 @@ typedef struct Remote
 
 	struct pg_conn *connection;
 
+	/* Hosts that have timed out are passed over, until all others fail too. */
+	char slow_hosts[1024];
+
 	/* The last failure.  It has an SQLSTATE if the other server gave one. */
 	int sqlstate;
 	char *error;

@@ -20,7 +20,9 @@
  */
 #define SQL_GREET                                                              \
 	"SELECT extnamespace::pg_catalog.regnamespace, "                           \
-	"pg_catalog.set_config('statement_timeout', $1, false) "                   \
+	"pg_catalog.set_config('statement_timeout', $1, false), "                  \
+	"pg_catalog.set_config('default_transaction_isolation', "                  \
+	"'read committed', false) "                                                \
 	"FROM pg_catalog.pg_extension "                                            \
 	"WHERE extname OPERATOR(pg_catalog.=) 'idgen'"
 

@@ -196,8 +196,8 @@ finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
 	}
 	keeper.pause_until_us = now_us + jitter_us(keeper.pause_ms);
 	keeper.failure = failure;
-	keeper_publish(began_ms, now_us - began_us, keeper.settings_version,
-				   &failure);
+	keeper_end_round(began_ms, now_us - began_us, keeper.settings_version,
+					 &failure);
 }
 
 static void
@@ -210,8 +210,14 @@ do_round(const Situation *situation)
 
 	remote->timeout_ms =
 		(int) Min(Max(ttl_ms / 8, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS);
-	succeeded = coordinator_connect(&keeper.coordinator, keeper.conninfo) &&
-				run_errands(errand_next);
+	keeper_begin_round(keeper.settings_version);
+	succeeded = coordinator_connect(&keeper.coordinator, keeper.conninfo);
+	if (succeeded && keeper_exchange_is_wanted())
+	{
+		lease_store_give_up();
+		keeper_withdraw_exchange();
+	}
+	succeeded = succeeded && run_errands(errand_next);
 	remote_library()->disconnect(remote);
 	if (!succeeded && round_is_overtaken())
 		return;
@@ -232,7 +238,8 @@ is_due(ErrandKind kind, const Situation *situation, const Lease *lease)
 	if (now_us < keeper.pause_until_us)
 		return false;
 	return kind != ERRAND_RENEW || now_us >= keeper.renew_at_us ||
-		   keeper.failure.sqlstate != 0 || lease->until_ms == FOREVER_MS ||
+		   keeper.failure.sqlstate != 0 || keeper_exchange_is_wanted() ||
+		   lease->until_ms == FOREVER_MS ||
 		   lease->until_ms - situation->now_ms < situation->lease_ttl_ms / 2;
 }
 
@@ -312,20 +319,39 @@ sleep_until_due(void)
 					 Min(Max(wait_ms, 1), LONGEST_SLEEP_MS), PG_WAIT_EXTENSION);
 }
 
-/* If the coordinator is out of reach, the lease stays whole for the restart. */
+static bool
+has_last_errand(void)
+{
+	ServerState state;
+	Situation situation;
+	Record record;
+
+	(void) shared_copy(&state);
+	if (keeper.conninfo == NULL || state.settings_version == 0)
+		return false;
+	situation = situation_of(&state);
+	record = state_file_peek(&situation.layout);
+	return errand_last(&situation, &record) != ERRAND_NONE;
+}
+
+/*
+ * A release cuts the lease short before it is sent, so a renewal goes first. If
+ * the coordinator cannot commit that, the lease stays whole for the next start.
+ * It also settles which token is the current one.
+ */
 static void
 say_farewell(void)
 {
 	Remote *remote = &keeper.coordinator.remote;
 
-	if (lease_store_suspend() == ERRAND_NONE || keeper.conninfo == NULL)
+	if (!has_last_errand())
 		return;
 	keeper.in_farewell = true;
 	remote->deadline_us =
 		clock_monotonic_us() + FAREWELL_TIMEOUT_MS * INT64CONST(1000);
 	remote->timeout_ms = FAREWELL_TIMEOUT_MS;
 	if (!coordinator_connect(&keeper.coordinator, keeper.conninfo) ||
-		!run_errands(errand_last))
+		!run_errands(errand_next) || !run_errands(errand_last))
 		ereport(LOG, errmsg("idgen could not release its lease"),
 				errdetail_internal("%s", remote->error));
 	remote_library()->disconnect(remote);

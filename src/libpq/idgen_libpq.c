@@ -201,51 +201,6 @@ name_host(const PGconn *connection)
 	return psprintf("\"%s\", port %s", PQhost(connection), PQport(connection));
 }
 
-/* libpq moves on from a host that refuses, but keeps no time for us. */
-static Wait
-poll_connection(Remote *remote)
-{
-	PGconn *connection = remote->connection;
-	Options resolved = options_from(PQconninfo(connection));
-	const char *given_s = get_option(&resolved, "connect_timeout");
-	int64 timeout_us =
-		given_s != NULL && strtol(given_s, NULL, 10) > 0
-			? Min(strtol(given_s, NULL, 10), SECS_PER_HOUR) * USECS_PER_SEC
-			: remote->timeout_ms * INT64CONST(1000);
-	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
-	const char *host = "";
-	int64 deadline_us = 0;
-
-	while (status != PGRES_POLLING_OK)
-	{
-		Wait wait;
-
-		if (PQstatus(connection) == CONNECTION_BAD)
-		{
-			fail_as_libpq_says(remote);
-			return WAIT_FAILED;
-		}
-		if (strcmp(host, name_host(connection)) != 0)
-		{
-			host = name_host(connection);
-			deadline_us = clock_monotonic_us() + timeout_us;
-		}
-
-		wait = wait_for_socket(remote,
-							   status == PGRES_POLLING_READING
-								   ? WL_SOCKET_READABLE
-								   : WL_SOCKET_WRITEABLE,
-							   deadline_us);
-		if (wait == WAIT_TIMED_OUT)
-			fail(remote,
-				 psprintf("connection to server at %s timed out", host));
-		if (wait != WAIT_READY)
-			return wait;
-		status = PQconnectPoll(connection);
-	}
-	return WAIT_READY;
-}
-
 /* As libpq splits lists of hosts and ports: at every comma. */
 static List *
 split_option(const Options *options, const char *keyword)
@@ -320,6 +275,67 @@ drop_current_host(PGconn *connection, Options *options)
 	return false;
 }
 
+static int64
+connect_timeout_us(const Remote *remote)
+{
+	Options resolved = options_from(PQconninfo(remote->connection));
+	const char *given = get_option(&resolved, "connect_timeout");
+	int64 given_s = given != NULL ? strtol(given, NULL, 10) : 0;
+
+	return given_s > 0 ? Min(given_s, SECS_PER_HOUR) * USECS_PER_SEC
+					   : remote->timeout_ms * INT64CONST(1000);
+}
+
+static Wait
+time_out(Remote *remote, const char *host)
+{
+	fail(remote, psprintf("connection to server at %s timed out", host));
+	if (strstr(remote->slow_hosts, psprintf("%s;", host)) == NULL)
+		strlcat(remote->slow_hosts, psprintf("%s;", host),
+				sizeof(remote->slow_hosts));
+	return WAIT_TIMED_OUT;
+}
+
+/* libpq moves on from a host that refuses, but keeps no time for us. */
+static Wait
+poll_connection(Remote *remote)
+{
+	PGconn *connection = remote->connection;
+	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
+	const char *host = "";
+	int64 deadline_us = 0;
+
+	while (status != PGRES_POLLING_OK)
+	{
+		Options others;
+		Wait wait;
+
+		if (PQstatus(connection) == CONNECTION_BAD)
+		{
+			fail_as_libpq_says(remote);
+			return WAIT_FAILED;
+		}
+		if (strcmp(host, name_host(connection)) != 0)
+		{
+			host = name_host(connection);
+			deadline_us = clock_monotonic_us() + connect_timeout_us(remote);
+			if (strstr(remote->slow_hosts, psprintf("%s;", host)) != NULL &&
+				drop_current_host(connection, &others))
+				return time_out(remote, host);
+		}
+
+		wait = wait_for_socket(remote,
+							   status == PGRES_POLLING_READING
+								   ? WL_SOCKET_READABLE
+								   : WL_SOCKET_WRITEABLE,
+							   deadline_us);
+		if (wait != WAIT_READY)
+			return wait == WAIT_TIMED_OUT ? time_out(remote, host) : wait;
+		status = PQconnectPoll(connection);
+	}
+	return WAIT_READY;
+}
+
 static bool
 connect_to_any(Remote *remote, const char *conninfo)
 {
@@ -346,7 +362,9 @@ connect_to_any(Remote *remote, const char *conninfo)
 	} while (wait == WAIT_TIMED_OUT &&
 			 drop_current_host(remote->connection, &options));
 
-	if (wait == WAIT_READY && PQsetnonblocking(remote->connection, true) != 0)
+	if (wait != WAIT_READY)
+		remote->slow_hosts[0] = '\0';
+	else if (PQsetnonblocking(remote->connection, true) != 0)
 		return fail_as_libpq_says(remote);
 	return wait == WAIT_READY;
 }

@@ -17,6 +17,7 @@
 static void
 note_fleet(Forecast *forecast)
 {
+	keeper_vet_if_slow();
 	forecast->in_fleet = true;
 	forecast->keeper = keeper_last_report();
 }

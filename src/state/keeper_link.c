@@ -19,19 +19,24 @@
 
 #define RESTART_AFTER_S 1
 
-/* A keeper that was asked for and has not appeared by then is asked for anew.
- */
-#define START_TIMEOUT_US (5 * USECS_PER_SEC)
+/* So long may a lease from before a restart wait for the coordinator's word. */
+#define VETTING_US (2 * USECS_PER_SEC)
 
-/* The longest that a call waits for a keeper that is still trying. */
+/* The longest that a call waits for the keeper, or a round counts as sound. */
 #define LEASE_WAIT_US (10 * USECS_PER_SEC)
 #define POLL_US		  2000
 
 /* SHARED_VERSION covers this too. */
 typedef struct KeeperPost
 {
-	Latch *latch;		/* or NULL if there is no keeper */
-	int64 requested_us; /* when one was last asked for, or 0 */
+	Latch *latch;	   /* or NULL if there is no keeper */
+	bool is_requested; /* one is registered, and has yet to appear */
+	bool exchange_is_wanted;
+
+	/* Of the round in progress; the time is monotonic, or 0. */
+	int64 round_began_us;
+	uint64 round_settings_version;
+
 	KeeperReport report;
 } KeeperPost;
 
@@ -91,87 +96,118 @@ keeper_start_with_server(void)
 	RegisterBackgroundWorker(&worker);
 }
 
-/* If this makes a second keeper, one of the two finds the post taken. */
-bool
-keeper_start(void)
+/*
+ * If this makes a second keeper, one of the two finds the post taken.  One that
+ * cannot start keeps its slot, so we never ask twice.
+ */
+static bool
+start_keeper(void)
 {
 	BackgroundWorker worker = describe_worker();
-	int64 now_us = clock_monotonic_us();
 	bool is_needed;
 
 	lock_post(LW_EXCLUSIVE);
-	is_needed =
-		post->latch == NULL && (post->requested_us == 0 ||
-								now_us - post->requested_us > START_TIMEOUT_US);
-	if (is_needed)
-		post->requested_us = now_us;
+	is_needed = post->latch == NULL && !post->is_requested;
+	post->is_requested |= is_needed;
 	unlock_post();
 
 	if (!is_needed || RegisterDynamicBackgroundWorker(&worker, NULL))
 		return true;
 
 	lock_post(LW_EXCLUSIVE);
-	post->requested_us = 0;
+	post->is_requested = false;
 	unlock_post();
 	return false;
 }
 
-static Latch *
-read_post(KeeperReport *report)
+static LeaseFailure
+no_answer(void)
 {
-	Latch *latch;
+	return lease_failure(0, psprintf("no answer has come in %d s",
+									 (int) (LEASE_WAIT_US / USECS_PER_SEC)));
+}
+
+static int64
+round_age_us(const KeeperPost *seen)
+{
+	return seen->round_began_us != 0
+			   ? clock_monotonic_us() - seen->round_began_us
+			   : 0;
+}
+
+/* A keeper that is stuck, say in the lookup of a name, cannot tell us so. */
+static KeeperPost
+read_post(void)
+{
+	KeeperPost seen;
 
 	lock_post(LW_SHARED);
-	latch = post->latch;
-	*report = post->report;
+	seen = *post;
 	unlock_post();
-	return latch;
+
+	if (round_age_us(&seen) > LEASE_WAIT_US &&
+		(seen.report.failure.sqlstate == 0 ||
+		 seen.report.settings_version != seen.round_settings_version))
+	{
+		seen.report.failure = no_answer();
+		seen.report.settings_version = seen.round_settings_version;
+	}
+	return seen;
 }
 
 KeeperReport
 keeper_last_report(void)
 {
-	KeeperReport report;
+	return read_post().report;
+}
 
-	(void) read_post(&report);
-	return report;
+void
+keeper_vet_if_slow(void)
+{
+	KeeperPost seen = read_post();
+
+	if (round_age_us(&seen) > VETTING_US)
+		shared_vet_lease(true);
 }
 
 /* Only a keeper that is running knows which coordinator a server is leaving. */
 static void
-raise_if_stuck(const ServerState *state, const KeeperReport *report,
-			   bool is_running, const Generator *ended_or_null)
+raise_if_stuck(const ServerState *state, const KeeperPost *seen,
+			   const Generator *ended_or_null)
 {
-	if (!is_running && state->settings.coordinator_hash == 0)
+	if (seen->latch == NULL && state->settings.coordinator_hash == 0)
 		raise_left_without_machine_id();
-	if (is_running && report->settings_version == state->settings_version &&
-		report->failure.sqlstate != 0)
-		raise_no_lease(ended_or_null, &report->failure);
+	if (seen->report.settings_version == state->settings_version &&
+		seen->report.failure.sqlstate != 0)
+		raise_no_lease(ended_or_null, &seen->report.failure);
 }
 
 void
 keeper_raise_if_stuck(const Generator *ended_or_null)
 {
-	KeeperReport report;
-	bool is_running = read_post(&report) != NULL;
+	KeeperPost seen = read_post();
 	ServerState state;
 
 	(void) shared_copy(&state);
-	raise_if_stuck(&state, &report, is_running, ended_or_null);
-	if (!keeper_start())
-		raise_no_worker_slot();
+	raise_if_stuck(&state, &seen, ended_or_null);
+	if (!start_keeper())
+		raise_no_keeper(false);
 }
 
 static void
-raise_out_of_patience(bool could_start, const Generator *ended_or_null)
+raise_if_out_of_patience(const KeeperWait *wait, const KeeperPost *seen,
+						 bool has_slot, const Generator *ended_or_null)
 {
-	LeaseFailure failure = {.sqlstate = ERRCODE_CONNECTION_FAILURE};
+	int64 waited_us = clock_monotonic_us() - wait->began_us;
+	LeaseFailure failure;
 
-	if (!could_start)
-		raise_no_worker_slot();
-	snprintf(failure.message, sizeof(failure.message),
-			 "no answer has come in %d s",
-			 (int) (LEASE_WAIT_US / USECS_PER_SEC));
+	/* A keeper that has died keeps its slot until it is started again. */
+	if (waited_us <
+		(has_slot ? LEASE_WAIT_US : USECS_PER_SEC * 2 * RESTART_AFTER_S))
+		return;
+	if (seen->latch == NULL)
+		raise_no_keeper(has_slot);
+	failure = no_answer();
 	raise_no_lease(ended_or_null, &failure);
 }
 
@@ -188,38 +224,66 @@ keeper_await(KeeperWait *wait, const Generator *ended_or_null)
 		wait->began_us = clock_monotonic_us();
 	for (;;)
 	{
-		KeeperReport report;
-		Latch *latch = read_post(&report);
+		KeeperPost seen = read_post();
 		ServerState state;
 		uint64 generation = shared_copy(&state);
-		int64 waited_us = clock_monotonic_us() - wait->began_us;
-		bool has_news = is_first || report.rounds != wait->rounds ||
-						generation != wait->generation;
-		int64 patience_us = LEASE_WAIT_US;
-		bool could_start = true;
 
-		if (!has_news)
+		if (is_first || seen.report.rounds != wait->rounds ||
+			generation != wait->generation)
 		{
-			raise_if_stuck(&state, &report, latch != NULL, ended_or_null);
-			could_start = keeper_start();
-		}
-
-		/* A keeper that has died keeps its slot until it is started again. */
-		if (!could_start)
-			patience_us = 2 * RESTART_AFTER_S * USECS_PER_SEC;
-		if (waited_us > patience_us)
-			raise_out_of_patience(could_start, ended_or_null);
-
-		if (has_news)
-		{
-			wait->rounds = report.rounds;
+			raise_if_out_of_patience(wait, &seen, true, ended_or_null);
+			wait->rounds = seen.report.rounds;
 			wait->generation = generation;
-			if (latch != NULL && is_first)
-				SetLatch(latch);
+			if (seen.latch != NULL && is_first)
+				SetLatch(seen.latch);
 			return;
 		}
+
+		keeper_vet_if_slow();
+		if (shared_generation() != generation)
+			continue;
+		raise_if_stuck(&state, &seen, ended_or_null);
+		raise_if_out_of_patience(wait, &seen, start_keeper(), ended_or_null);
 		shared_wait(POLL_US);
 	}
+}
+
+static void
+set_exchange_wanted(bool is_wanted)
+{
+	lock_post(LW_EXCLUSIVE);
+	post->exchange_is_wanted = is_wanted;
+	unlock_post();
+}
+
+bool
+keeper_exchange_is_wanted(void)
+{
+	return read_post().exchange_is_wanted;
+}
+
+void
+keeper_withdraw_exchange(void)
+{
+	set_exchange_wanted(false);
+}
+
+void
+keeper_request_exchange(void)
+{
+	KeeperWait wait = {0};
+
+	set_exchange_wanted(true);
+	PG_TRY();
+	{
+		while (keeper_exchange_is_wanted())
+			keeper_await(&wait, NULL);
+	}
+	PG_FINALLY();
+	{
+		keeper_withdraw_exchange();
+	}
+	PG_END_TRY();
 }
 
 static void
@@ -230,6 +294,7 @@ leave_post(int code, Datum arg)
 
 	lock_post(LW_EXCLUSIVE);
 	post->latch = NULL;
+	post->round_began_us = 0;
 	post->report.settings_version = 0;
 	unlock_post();
 }
@@ -243,7 +308,7 @@ keeper_take_post(void)
 	is_vacant = post->latch == NULL;
 	if (is_vacant)
 		post->latch = &MyProc->procLatch;
-	post->requested_us = 0;
+	post->is_requested = false;
 	unlock_post();
 
 	if (is_vacant)
@@ -252,12 +317,24 @@ keeper_take_post(void)
 }
 
 void
-keeper_publish(int64 began_ms, int64 duration_us, uint64 settings_version,
-			   const LeaseFailure *failure)
+keeper_begin_round(uint64 settings_version)
+{
+	int64 now_us = clock_monotonic_us();
+
+	lock_post(LW_EXCLUSIVE);
+	post->round_began_us = now_us;
+	post->round_settings_version = settings_version;
+	unlock_post();
+}
+
+void
+keeper_end_round(int64 began_ms, int64 duration_us, uint64 settings_version,
+				 const LeaseFailure *failure)
 {
 	KeeperReport *report;
 
 	lock_post(LW_EXCLUSIVE);
+	post->round_began_us = 0;
 	report = &post->report;
 	report->rounds++;
 	report->failed_rounds += failure->sqlstate != 0;

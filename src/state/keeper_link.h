@@ -32,23 +32,30 @@ extern void keeper_reserve(void);
 extern void keeper_attach(void);
 extern void keeper_start_with_server(void);
 
-/* Starts the keeper unless it runs.  Returns whether it does, or soon will. */
-extern bool keeper_start(void);
-
 extern KeeperReport keeper_last_report(void);
+
+/* Lets a lease be used unvetted if the coordinator is slow to answer. */
+extern void keeper_vet_if_slow(void);
 
 /*
  * For a server with no lease, or with this one that has ended.  The first
- * raises an error if there is no hope of a lease soon.  The second does too,
- * and otherwise returns when it is worth looking again.
+ * starts the keeper, and raises an error if there is no hope of a lease soon.
+ * The second does too, and otherwise returns when it is worth looking again.
  */
 extern void keeper_raise_if_stuck(const Generator *ended_or_null);
 extern void keeper_await(KeeperWait *wait, const Generator *ended_or_null);
 
+/* Returns when the keeper has reached the coordinator and given the lease up.
+ */
+extern void keeper_request_exchange(void);
+
 /* The rest is for the keeper.  False if the server has one already. */
 extern bool keeper_take_post(void);
-extern void keeper_publish(int64 began_ms, int64 duration_us,
-						   uint64 settings_version,
-						   const LeaseFailure *failure);
+extern bool keeper_exchange_is_wanted(void);
+extern void keeper_withdraw_exchange(void);
+extern void keeper_begin_round(uint64 settings_version);
+extern void keeper_end_round(int64 began_ms, int64 duration_us,
+							 uint64 settings_version,
+							 const LeaseFailure *failure);
 
 #endif

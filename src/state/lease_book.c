@@ -43,7 +43,6 @@ typedef struct Entry
 {
 	int32 machine_id; /* NO_MACHINE_ID for the hold */
 	ItemPointerData place;
-	TransactionId writer;
 } Entry;
 
 /* One call's view of the table. */
@@ -142,7 +141,7 @@ add_row(Sitting *sitting, HeapTuple tuple)
 	if (row.kind == KIND_LEASE || row.kind == KIND_HOLD)
 		sitting->entries[sitting->entry_count++] = (Entry){
 			row.kind == KIND_HOLD ? NO_MACHINE_ID : row.claim.machine_id,
-			tuple->t_self, HeapTupleHeaderGetRawXmin(tuple->t_data)};
+			tuple->t_self};
 
 	if (row.kind != KIND_HOLD)
 		book->rows.items[book->rows.count++] = row;
@@ -185,37 +184,41 @@ read_book(Sitting *sitting)
 }
 
 static bool
-is_entry(const Sitting *sitting, HeapTuple tuple)
+has_any_row(Relation table, Snapshot snapshot, int32 machine_id)
 {
-	for (int i = 0; i < sitting->entry_count; i++)
-	{
-		Entry *entry = &sitting->entries[i];
+	ScanKeyData key = lease_tuple_key(machine_id);
+	TableScanDesc scan =
+		table_beginscan_strat(table, snapshot, 1, &key, true, false);
+	bool found = heap_getnext(scan, ForwardScanDirection) != NULL;
 
-		if (ItemPointerEquals(&entry->place, &tuple->t_self))
-			return entry->writer == HeapTupleHeaderGetRawXmin(tuple->t_data);
-	}
-	return false;
+	table_endscan(scan);
+	return found;
 }
 
-/* Is the book still right about this machine ID?  Cheaper than reading it. */
+/*
+ * Is the book still right about this machine ID?  A ruling replaces all of its
+ * entries, and our statement's snapshot keeps their places from being reused.
+ */
 static bool
 is_unchanged(const Sitting *sitting, int32 machine_id)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	ScanKeyData key = lease_tuple_key(machine_id);
-	TableScanDesc scan =
-		table_beginscan_strat(sitting->table, snapshot, 1, &key, true, false);
-	int unseen = 0;
-	HeapTuple tuple;
+	TupleTableSlot *slot = table_slot_create(sitting->table, NULL);
+	Entry *entry = NULL;
+	bool unchanged;
 
 	for (int i = 0; i < sitting->entry_count; i++)
-		unseen += sitting->entries[i].machine_id == machine_id;
-	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL &&
-		   is_entry(sitting, tuple))
-		unseen--;
-	table_endscan(scan);
+	{
+		if (sitting->entries[i].machine_id == machine_id)
+			entry = &sitting->entries[i];
+	}
+	unchanged = entry != NULL
+					? table_tuple_fetch_row_version(
+						  sitting->table, &entry->place, snapshot, slot)
+					: !has_any_row(sitting->table, snapshot, machine_id);
+	ExecDropSingleTupleTableSlot(slot);
 	UnregisterSnapshot(snapshot);
-	return tuple == NULL && unseen == 0;
+	return unchanged;
 }
 
 /* An update is HOT, so the table stays small even if it is never vacuumed. */

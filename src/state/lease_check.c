@@ -16,7 +16,6 @@
 #include "state/assessment.h"
 #include "state/keeper_link.h"
 #include "state/lease_check.h"
-#include "state/lease_store.h"
 #include "state/state_file.h"
 
 LeaseCheck last_lease_check = {.reload_time = DT_NOBEGIN};
@@ -192,7 +191,7 @@ lease_check_switching(void)
 
 	if (before.decision.in_fleet && decision_granted(&before.decision) &&
 		before.situation.pin == NO_MACHINE_ID)
-		lease_store_give_up();
+		keeper_request_exchange();
 	return lease_check(COMMAND_SWITCH, NO_MACHINE_ID);
 }
 

@@ -78,19 +78,6 @@ lease_store_conclude(const Errand *errand, const Terms *terms_or_null)
 	LWLockRelease(&idgen_shared->file_lock);
 }
 
-ErrandKind
-lease_store_suspend(void)
-{
-	Situation situation;
-	Record record = lock_and_read(&situation);
-	ServerState state;
-
-	shared_vet_lease(false);
-	shared_close_window(&state);
-	LWLockRelease(&idgen_shared->file_lock);
-	return errand_last(&situation, &record);
-}
-
 void
 lease_store_give_up(void)
 {

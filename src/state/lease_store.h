@@ -16,10 +16,7 @@ extern Errand lease_store_prepare(ErrandChooser choose);
 extern void lease_store_conclude(const Errand *errand,
 								 const Terms *terms_or_null);
 
-/* Closes the window until a keeper vets the lease.  Gives errand_last(). */
-extern ErrandKind lease_store_suspend(void);
-
-/* Has the keeper exchange the lease for one on another machine ID. */
+/* Makes the next errands exchange the lease for another machine ID's. */
 extern void lease_store_give_up(void);
 
 #endif

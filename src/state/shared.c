@@ -50,7 +50,7 @@ initialize(Shared *shared)
 	memset(shared, 0, sizeof(Shared));
 	LWLockInitialize(&shared->lock, LWLockNewTrancheId());
 	LWLockInitialize(&shared->file_lock, LWLockNewTrancheId());
-	pg_atomic_init_u64(&shared->generation, NO_GENERATION);
+	pg_atomic_init_u64(&shared->generation, 0);
 	pg_atomic_init_u64(&shared->waited_us, 0);
 	pg_atomic_init_u64(&shared->refusals, 0);
 	shared->version = SHARED_VERSION;
@@ -112,9 +112,11 @@ offer_settings(void)
 {
 	DatedSettings ours = settings_read();
 	const char *lost = settings_lost();
+	ServerState state;
 	bool changed;
 
-	if (lost != NULL && shared_generation() == NO_GENERATION)
+	(void) shared_copy(&state);
+	if (lost != NULL && state.settings_version == 0)
 		ereport(
 			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 			errmsg("cannot tell the server's value of %s", lost),
@@ -125,7 +127,7 @@ offer_settings(void)
 					"PGOPTIONS, ALTER ROLE or ALTER DATABASE and reconnect."));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	changed = shared_generation() == NO_GENERATION;
+	changed = idgen_shared->state.settings_version == 0;
 	if (changed)
 		idgen_shared->published = ours;
 	else if (!ConfigReloadPending)
@@ -185,15 +187,19 @@ shared_vet_lease(bool vetted)
 int64
 shared_first_call_ms(uint64 grantor)
 {
-	int64 time_ms = clock_wall_us() / 1000;
+	FirstCall *calls = idgen_shared->first_calls;
+	FirstCall call = {grantor, clock_wall_us() / 1000};
+	size_t slot = 0;
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	if (idgen_shared->grantor == grantor)
-		time_ms = Min(time_ms, idgen_shared->first_call_ms);
-	idgen_shared->grantor = grantor;
-	idgen_shared->first_call_ms = time_ms;
+	while (slot < GRANTOR_SLOTS - 1 && calls[slot].grantor != grantor)
+		slot++;
+	if (calls[slot].grantor == grantor)
+		call.time_ms = Min(call.time_ms, calls[slot].time_ms);
+	memmove(&calls[1], &calls[0], slot * sizeof(FirstCall));
+	calls[0] = call;
 	LWLockRelease(&idgen_shared->lock);
-	return time_ms;
+	return call.time_ms;
 }
 
 /* Polls, because a queue behind a slow disk could not be cancelled. */

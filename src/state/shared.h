@@ -13,7 +13,7 @@
 #include "core/clock_watch.h"
 #include "core/window.h"
 
-#define NO_GENERATION 0
+#define GRANTOR_SLOTS 4
 
 /* All that "lock" protects. */
 typedef struct ServerState
@@ -22,13 +22,19 @@ typedef struct ServerState
 	bool window_open;
 	ClockWatch clock;
 	ServerSettings settings;
-	uint64 settings_version; /* advances when they change */
+	uint64 settings_version; /* 0 until there are any */
 	bool lease_vetted;		 /* see Situation */
 
 	/* If the last write of the state file failed: how, and when (monotonic). */
 	int write_sqlstate;
 	int64 write_failed_us;
 } ServerState;
+
+typedef struct FirstCall
+{
+	uint64 grantor;
+	int64 time_ms;
+} FirstCall;
 
 typedef struct Shared
 {
@@ -40,8 +46,7 @@ typedef struct Shared
 	/*
 	 * Advances, under "lock", whenever the window opens or closes, or the
 	 * settings or lease_vetted change.  A backend may issue IDs only in the
-	 * generation that it has checked.  It is NO_GENERATION until there are
-	 * settings.
+	 * generation that it has checked.
 	 */
 	pg_atomic_uint64 generation;
 	ServerState state;
@@ -49,9 +54,8 @@ typedef struct Shared
 	/* The source of state.settings.  Under "lock". */
 	DatedSettings published;
 
-	/* A coordinator's first call under its present identity.  Under "lock". */
-	uint64 grantor;
-	int64 first_call_ms;
+	/* When coordinators were first called, the latest first.  Under "lock". */
+	FirstCall first_calls[GRANTOR_SLOTS];
 
 	/* For writing the state file and changing the window.  Comes first. */
 	LWLock file_lock;

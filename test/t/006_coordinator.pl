@@ -6,6 +6,7 @@ use Files;
 use IdgenNode;
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Wait;
 
 my $node = IdgenNode->create('coordinator', conf => 'autovacuum = off');
 
@@ -89,6 +90,22 @@ is( $node->sql(
 		 FROM generate_series(1, 29) n"),
 	29, 'an open transaction holds up no other lease');
 $idler->quit;
+
+# Two restored coordinators on one server, each with a lease that ran out unreleased.
+my @restored = qw(east west);
+$node->sql("TRUNCATE idgen_leases; SELECT idgen_lease_acquire('old', 'default', '1s')");
+$node->wait_for_sql('SELECT expires_at < now() FROM idgen_leases');
+$node->sql("CREATE DATABASE $_ TEMPLATE postgres") for @restored;
+
+my $ACQUIRE = "SELECT idgen_lease_acquire('new', 'default', '1min')";
+$node->fails($ACQUIRE, '55006', qr/holding back/, "$_ holds", $_) for @restored;
+wait_until 'both holds have ended', sub {
+	!grep { $node->messages_of($ACQUIRE, $_) } @restored;
+};
+
+$node->sql("INSERT INTO idgen_leases (machine_id, holder, layout, valid_from, valid_until, kind)
+	VALUES (-1, 'by hand', 'default', now(), 'infinity', 'hold')");
+$node->fails($ACQUIRE, '55006', qr/until infinity/, 'a hold with no end');
 
 $node->sql("TRUNCATE idgen_leases; DROP TABLE history;
 	SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN);

@@ -86,6 +86,52 @@ scenario 'restarts during an outage' => sub {
 	$copy->refuses('55006', qr/no lease/, 'but not by a copy');
 };
 
+automatic_scenario 'a restart while the coordinator hangs' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', conninfo_of($coordinator) . ' connect_timeout=600');
+
+	$node->draw;
+	$coordinator->freeze;
+	$node->restart;
+	ok($node->draw, 'the lease is resumed before the keeper gives up');
+	wait_for_failure($node, 'no answer has come');
+	is($node->status('state'), 'ready', 'and the status warns of that too');
+};
+
+sub stall_commits
+{
+	my ($coordinator) = @_;
+
+	$coordinator->sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'");
+	return $coordinator->restart;
+}
+
+sub resume_commits
+{
+	my ($coordinator) = @_;
+	return $coordinator->reload_and_wait(
+		'ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()');
+}
+
+# The renewal at shutdown commits only later, so its answer is lost.
+scenario 'a restart while the coordinator cannot commit' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', $coordinator, conf => $THREE_IDS);
+	my $machine_id = $node->machine_id_of($node->draw);
+
+	stall_commits($coordinator);
+	$node->restart;
+	ok($node->draw, 'the lease is whole');
+
+	$node->stop;
+	resume_commits($coordinator);
+	$node->start;
+	wait_for_lease($node);
+	$node->wait_for_sql('SELECT last_renewal_at IS NOT NULL FROM idgen_status');
+	is($node->status('last_renewal_error'), '', 'the token is the right one');
+	is($node->next_machine_id, $machine_id, 'and is renewed afterwards');
+};
+
 automatic_scenario 'hosts that refuse, hang or cannot write' => sub {
 	my $coordinator = coordinator();
 	my $standby = $coordinator->copy('standby', has_streaming => 1);
@@ -97,6 +143,13 @@ automatic_scenario 'hosts that refuse, hang or cannot write' => sub {
 	my $node = member('node', conninfo_of(@hosts) . ' connect_timeout=2');
 	my $machine_id = $node->machine_id_of($node->draw);
 	is($node->status('failed_renewals'), 0, 'the keeper passes them by');
+
+	# A release may take a second, which is less than the time-out.
+	$node->stop;
+	is(lease_of($coordinator, $machine_id, 'token_hash IS NULL'),
+		't', 'and does not wait for the hung one again');
+	$node->start;
+	$node->draw;
 
 	append_to_file(my $services = $node->basedir . '/services',
 		"[ids]\nconnect_timeout=2\n" . conninfo_of(@hosts) =~ tr/ /\n/r);
@@ -120,9 +173,7 @@ automatic_scenario 'a commit that no standby confirms' => sub {
 
 	$coordinator->sql('ALTER ROLE idgen_keeper SET synchronous_commit = off;
 		ALTER ROLE idgen_keeper SET client_min_messages = error');
-	$coordinator->reload_and_wait(
-		"ALTER SYSTEM SET synchronous_standby_names = 'absent'; SELECT pg_reload_conf()");
-	$coordinator->restart;
+	stall_commits($coordinator);
 	$node->status('state');
 	$coordinator->wait_for_sql("SELECT bool_or(pg_cancel_backend(pid)) $WAITING");
 	wait_for_failure($node, '.');
@@ -130,8 +181,7 @@ automatic_scenario 'a commit that no standby confirms' => sub {
 	ok($node->log_contains(qr/may not have reached a synchronous standby/),
 		'and the log says why');
 
-	$coordinator->reload_and_wait(
-		'ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()');
+	resume_commits($coordinator);
 	wait_for_lease($node);
 	ok($node->draw, 'a retry gets the only machine ID that there is');
 };

@@ -64,7 +64,7 @@ automatic_scenario 'clocks that are minutes apart' => sub {
 };
 
 scenario 'a server that is a year ahead' => sub {
-	my $coordinator = coordinator();
+	my $coordinator = coordinator('coordinator', fake_clock => 1);
 	my ($node, $other) = rivals_for_one_id($coordinator);
 
 	$node->clock->step($YEAR);
@@ -80,7 +80,12 @@ scenario 'a server that is a year ahead' => sub {
 	wait_for_failure($node, 'clock');
 	$node->refuses('55000', qr/ran out/, 'nor a renewal');
 	$node->stop;
-	ok($other->draw, 'and its machine ID is not spoilt');
+	is($coordinator->sql("SELECT valid_until < now() + '10min' FROM idgen_leases"),
+		't', 'its lease ends as it would have');
+
+	$coordinator->clock->step(600);
+	$other->clock->step(600);
+	ok($other->draw, 'and then its machine ID serves another');
 };
 
 automatic_scenario 'a clock that leaps half an hour and comes back' => sub {
@@ -98,6 +103,21 @@ automatic_scenario 'a clock that leaps half an hour and comes back' => sub {
 		$spoilt, 'a switch exchanges the lease, on a standby too');
 	draw_side_by_side($node, $primary);
 	isnt($primary->next_machine_id, $spoilt, 'others keep off that machine ID');
+};
+
+automatic_scenario 'a switch that cannot be made' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', $coordinator, conf => $ONE_ID);
+	my $switch = 'SELECT idgen_switch_machine_id()';
+
+	$node->draw;
+	$node->messages_of($switch);
+	wait_for_lease($node);
+	ok($node->draw, 'in a full fleet, the server gets its machine ID back');
+
+	$coordinator->stop;
+	$node->fails($switch, '55006', qr/connection to server/, 'in an outage');
+	ok($node->draw, 'it keeps its lease');
 };
 
 # What a clone of the server's memory would send at its next renewal.

@@ -48,6 +48,19 @@ automatic_scenario 'a preloaded keeper starts with the server' => sub {
 	ok($node->draw, 'it has a lease before the first call');
 };
 
+automatic_scenario 'a keeper that ends before there are any settings' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', $coordinator);
+
+	$node->append_conf('postgresql.conf',
+		"shared_preload_libraries = idgen\nidgen.region = 'seven'");
+	$node->restart;
+	$node->wait_for_sql("SELECT bool_or(pg_terminate_backend(pid, 60000)) $KEEPERS");
+	$node->refuses('55000', qr/value of idgen.region/, 'the typo still stops IDs');
+	$node->configure(region => 7);
+	is($node->machine_id_of($node->draw) >> 5, 7, 'until it is mended');
+};
+
 automatic_scenario 'no slot for the keeper' => sub {
 	my $coordinator = coordinator();
 	my $node = member('node', $coordinator, conf => 'max_worker_processes = 0');
@@ -89,6 +102,7 @@ automatic_scenario 'reload, shutdown and DROP DATABASE while the coordinator han
 		qr/57014/, 'a call waits, and can be cancelled');
 	$node->fails('SELECT snowflake_next()', '55006', qr/no answer has come in 10 s/,
 		'but not for ever');
+	is($node->status('state'), 'refusing', 'and the status agrees');
 	$node->sql('CREATE DATABASE brief; DROP DATABASE brief');
 
 	$node->configure(coordinator => conninfo_of($sound));
