@@ -1,43 +1,14 @@
 /*
  * events.c
- *	  The work and the faults of a fleet, and how often each happens.
+ *	  The work and the faults of embedded servers, and how often each happens.
  */
 #include "events.h"
 
+#include "chores.h"
 #include "disk.h"
+#include "mix.h"
 #include "operator.h"
 #include "oracle.h"
-
-typedef enum Needs
-{
-	ANY_SERVER,
-	A_RUNNING_PRIMARY,
-	A_STANDBY
-} Needs;
-
-static Server *
-random_server(void)
-{
-	return &world.servers[dice_below(&world.dice, SERVER_COUNT)];
-}
-
-static Session *
-random_session(Server *server)
-{
-	return &server->memory.sessions[dice_below(&world.dice, SESSION_COUNT)];
-}
-
-/* A slot for a new server, or NULL.  A server that is there may be retired. */
-static Server *
-free_slot(const Server *source)
-{
-	Server *slot = random_server();
-
-	return slot != source &&
-				   (slot->role == ROLE_NONE || dice_one_in(&world.dice, 4))
-			   ? slot
-			   : NULL;
-}
 
 static void
 draw(Server *server)
@@ -55,27 +26,12 @@ draw(Server *server)
 }
 
 static void
-end_transaction(Server *server)
-{
-	Session *session = random_session(server);
-
-	session_end_transaction(server, session, !dice_one_in(&world.dice, 4));
-}
-
-static void
 pass_time(Server *server)
 {
 	int64_t tick_us = layout_in_use(server)->tick_ms * INT64_C(1000);
 
 	world_pass_time(dice_edgy(
 		&world.dice, 0, dice_one_in(&world.dice, 10) ? 1500000 : tick_us));
-}
-
-static void
-start(Server *server)
-{
-	if (!server->running && server->role != ROLE_FENCED)
-		server_start(server);
 }
 
 static void
@@ -102,15 +58,6 @@ crash(Server *server)
 }
 
 static void
-spoil_file(Server *server)
-{
-	if (dice_one_in(&world.dice, 2))
-		disk_damage_file(&server->disk);
-	else
-		disk_remove_file(&server->disk);
-}
-
-static void
 reload(Server *server)
 {
 	Settings settings = random_settings();
@@ -129,38 +76,10 @@ switch_machine_id(Server *server)
 						 NO_MACHINE_ID);
 }
 
-/* A new container around the data directory, or a new path to it. */
-static void
-relocate(Server *server)
-{
-	server_crash(server, false);
-	*(dice_one_in(&world.dice, 2) ? &server->host : &server->path) = new_name();
-}
-
-static void
-copy_data(Server *to, const Server *from)
-{
-	to->running = false;
-	to->system_identifier = from->system_identifier;
-	to->timeline = from->timeline;
-	to->disk = disk_copy(&from->disk);
-	memcpy(to->databases, from->databases, sizeof(to->databases));
-	server_reload(to, from->settings);
-}
-
 static void
 copy_to_new_server(Server *server)
 {
-	Server *copy = free_slot(server);
-
-	if (copy == NULL)
-		return;
-	*copy = *server;
-	move_to_new_place(copy);
-	copy_data(copy, server);
-	copy->role = dice_one_in(&world.dice, 2) ? ROLE_PRIMARY : ROLE_STANDBY;
-	copy->upstream = (int) (server - world.servers);
-	trace(copy, "is the copy");
+	(void) copy_to_free_slot(server);
 }
 
 static void
@@ -193,17 +112,6 @@ rejoin_as_standby(Server *server)
 	other->role = ROLE_STANDBY;
 	other->upstream = (int) (server - world.servers);
 	trace(other, "is the standby");
-}
-
-static void
-replicate(Server *standby)
-{
-	const Server *upstream = &world.servers[standby->upstream];
-
-	if (upstream != standby &&
-		upstream->system_identifier == standby->system_identifier)
-		memcpy(standby->databases, upstream->databases,
-			   sizeof(standby->databases));
 }
 
 /* The old primary is not told: that is a split brain. */
@@ -278,14 +186,7 @@ drop_extension(Server *server)
 	replace_database(server, (Database){0});
 }
 
-static const struct
-{
-	const char *name;
-	void (*happen)(Server *server);
-	Needs needs;
-	int weight;
-	bool is_fault;
-} events[] = {
+static const Event events[] = {
 	{"draws", draw, A_RUNNING_PRIMARY, 1500, false},
 	{"ends a transaction", end_transaction, A_RUNNING_PRIMARY, 200, false},
 	{"finishes a write", server_finish_write, A_RUNNING_PRIMARY, 200, false},
@@ -310,51 +211,9 @@ static const struct
 	{"drops the extension", drop_extension, A_RUNNING_PRIMARY, 1, true},
 };
 
-static int weights[COUNT_OF(events)];
-static int total_weight;
-
-/* A fault that is absent or rife reaches states that an even mix does not. */
 void
 events_begin(void)
 {
-	static const int factors[] = {0, 1, 1, 4};
-
-	total_weight = 0;
-	for (size_t i = 0; i < COUNT_OF(events); i++)
-	{
-		weights[i] = events[i].weight *
-					 (events[i].is_fault ? DICE_PICK(&world.dice, factors) : 1);
-		total_weight += weights[i];
-	}
+	mix_choose(events, COUNT_OF(events));
 	install_server(&world.servers[0]);
-}
-
-static bool
-is_fit(const Server *server, Needs needs)
-{
-	if (needs == A_RUNNING_PRIMARY)
-		return server->role == ROLE_PRIMARY && server->running;
-	return needs == A_STANDBY ? server->role == ROLE_STANDBY
-							  : server->role != ROLE_NONE;
-}
-
-/* Throws again until some server is fit for the event, so no step is idle. */
-void
-events_step(void)
-{
-	for (;;)
-	{
-		int roll = dice_below(&world.dice, total_weight);
-		Server *server = random_server();
-		size_t i = 0;
-
-		while (roll >= weights[i])
-			roll -= weights[i++];
-		if (is_fit(server, events[i].needs))
-		{
-			trace(server, "%s", events[i].name);
-			events[i].happen(server);
-			return;
-		}
-	}
 }

@@ -11,6 +11,8 @@
 #include <time.h>
 
 #include "events.h"
+#include "ledger.h"
+#include "mix.h"
 #include "operator.h"
 #include "oracle.h"
 #include "support/failure.h"
@@ -31,6 +33,7 @@ typedef struct Options
 } Options;
 
 static bool tracing;
+static Tally embedded_tally;
 
 void
 trace(const Server *server, const char *format, ...)
@@ -117,11 +120,13 @@ run_world(uint64_t seed)
 		"To replay: make test/bin/sim && test/bin/sim --trace --seed %" PRIu64,
 		seed);
 	world_create(seed);
+	world.oracle = &embedded_oracle;
+	ledger_reset(&embedded_tally);
 	oracle_reset();
 	events_begin();
 	for (; step < STEPS_PER_WORLD && oracle_has_room(); step++)
 	{
-		events_step();
+		mix_step();
 		oracle_check_windows();
 	}
 	operator_restore_service();
@@ -148,7 +153,7 @@ main(int argc, char **argv)
 	printf("seeds %" PRIu64 " to %" PRIu64 " passed: %" PRId64
 		   " steps, %" PRId64 " IDs, %" PRId64 " machine IDs taken\n"
 		   "%" PRId64 " IDs repeated in ways that idgen cannot know\n",
-		   options.seed, seed - 1, steps, tally.ids, tally.tenures,
-		   tally.excused_repeats);
+		   options.seed, seed - 1, steps, tally->ids, tally->tenures,
+		   tally->excused_repeats);
 	return 0;
 }

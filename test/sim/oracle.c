@@ -10,17 +10,7 @@
  */
 #include "oracle.h"
 
-#include <inttypes.h>
-
-#include "disk.h"
-
-#define MAX_TENURES		 64
-#define TENURES_RESERVED 24
-
-/* A power of two, and far more than one world can issue. */
-#define ID_TABLE_SIZE (1 << 16)
-
-#define TENURE(id) (UINT64_C(1) << (id))
+#include "ledger.h"
 
 typedef struct Tenure
 {
@@ -37,14 +27,6 @@ typedef struct Tenure
 	int64_t used_until_ms;
 } Tenure;
 
-typedef struct Issued
-{
-	int64_t id;
-	uint32_t world_number; /* an entry of an earlier world is free */
-	uint8_t layout;
-	uint8_t tenure;
-} Issued;
-
 /* A server's last ID, for as long as the next must be greater. */
 typedef struct Order
 {
@@ -53,8 +35,6 @@ typedef struct Order
 	int64_t id;
 	bool layout_accepted; /* since then */
 } Order;
-
-Tally tally;
 
 static struct
 {
@@ -65,16 +45,12 @@ static struct
 	int64_t recent_id[LAYOUT_COUNT];
 } truth;
 
-static Issued issued[ID_TABLE_SIZE];
-static uint32_t world_number;
-
 void
 oracle_reset(void)
 {
 	memset(&truth, 0, sizeof(truth));
 	for (int i = 0; i < LAYOUT_COUNT; i++)
 		truth.recent_id[i] = NO_ID;
-	world_number++;
 }
 
 bool
@@ -157,13 +133,13 @@ begin_tenure(const Server *server, const Testimony *file,
 
 	if (truth.last_tenure == MAX_TENURES - 1)
 		fail(server, "the machine ID changes without end");
-	tally.tenures++;
+	tally->tenures++;
 	truth.tenures[++truth.last_tenure] = tenure;
 	return truth.last_tenure;
 }
 
-Testimony
-oracle_decided(Server *server, const Session *session, const Decision *decision)
+static Testimony
+decided(Server *server, const Session *session, const Decision *decision)
 {
 	Testimony file = server->disk.visible.testimony;
 
@@ -184,8 +160,8 @@ order_of(const Server *server)
 	return &truth.orders[server - world.servers];
 }
 
-void
-oracle_commanded(const Server *server, Command command)
+static void
+commanded(Server *server, Command command)
 {
 	if (command == COMMAND_SWITCH)
 		order_of(server)->id = NO_ID;
@@ -201,14 +177,8 @@ must_keep_apart(TenureId a, TenureId b)
 		   !(truth.tenures[b].blind_to & TENURE(a));
 }
 
-static int64_t
-floor_tick_of(const Generator *generator)
-{
-	return generator->floor >> generator->layout.sequence_bits;
-}
-
-void
-oracle_opened(Server *server)
+static void
+opened(Server *server)
 {
 	Memory *memory = &server->memory;
 	const Testimony *file = &server->disk.visible.testimony;
@@ -232,8 +202,8 @@ oracle_opened(Server *server)
 	}
 }
 
-void
-oracle_checked(Server *server, const Session *session)
+static void
+checked(Server *server, const Session *session)
 {
 	Testimony *file = &server->disk.visible.testimony;
 	int32_t machine_id = server->memory.generator.machine_id;
@@ -249,55 +219,10 @@ oracle_checked(Server *server, const Session *session)
 	}
 }
 
-static void
-remember_id(const Server *server, int64_t id)
+static bool
+is_excused(int earlier, int later)
 {
-	Issued entry = {id, world_number, (uint8_t) server->settings.layout,
-					(uint8_t) server->memory.tenure};
-	uint64_t slot = dice_bits(&(Dice){(uint64_t) id}) % ID_TABLE_SIZE;
-
-	for (; issued[slot].world_number == world_number;
-		 slot = (slot + 1) % ID_TABLE_SIZE)
-	{
-		if (issued[slot].id != id || issued[slot].layout != entry.layout)
-			continue;
-		if (must_keep_apart(issued[slot].tenure, entry.tenure))
-			fail(server, "an ID is issued twice");
-		tally.excused_repeats++;
-	}
-	issued[slot] = entry;
-	truth.recent_id[entry.layout] = id;
-	tally.ids++;
-}
-
-static void
-check_id(const Server *server, int64_t id, int64_t clock_read_us)
-{
-	const Generator *generator = &server->memory.generator;
-	const Layout *layout = layout_in_use(server);
-	IdFields fields = layout_split(layout, id);
-	Order *order = order_of(server);
-
-	if (fields.machine_id != generator->machine_id ||
-		fields.tick < floor_tick_of(generator) ||
-		fields.tick >= generator->ceiling_tick ||
-		fields.tick > layout_last_tick(layout))
-		fail(server, "an ID lies outside the window");
-	if (layout_tick_start_ms(layout, fields.tick) * 1000 >
-		clock_read_us + server->settings.max_lead_us)
-		fail(server, "an ID is too far ahead of the clock");
-	if (order->layout == server->settings.layout && id <= order->id)
-		fail(server, "an ID is not greater than the one before");
-
-	*order = (Order){server->holder, server->settings.layout, id, false};
-	remember_id(server, id);
-}
-
-static void
-raise_to(int64_t *value, int64_t at_least)
-{
-	if (*value < at_least)
-		*value = at_least;
+	return !must_keep_apart(earlier, later);
 }
 
 static void
@@ -324,66 +249,27 @@ note_use(Server *server, int64_t tick)
 	}
 }
 
-void
-oracle_issued(Server *server, Session *session, const Run *run,
-			  int64_t clock_read_us, int64_t after_id)
+static void
+issued(Server *server, Session *session, const Run *run)
 {
 	const Testimony *file = &server->disk.visible.testimony;
+	Order *order = order_of(server);
+	int layout = server->settings.layout;
 
-	trace(server, "issues %" PRId64 " from %" PRId64 " in tenure %d",
-		  run->count, run->first_id, server->memory.tenure);
-	if (!server->memory.window_open || run->count < 1)
-		fail(server, "a run is issued from no window, or is empty");
-	if (run->first_id <= after_id)
-		fail(server, "an ID is not greater than the one that it was given");
 	if (holder_equal(&truth.tenures[file->last_issuer].holder,
 					 &server->holder) &&
-		file->last_layout != server->settings.layout &&
-		!order_of(server)->layout_accepted)
+		file->last_layout != layout && !order->layout_accepted)
 		fail(server, "the layout has changed without consent");
 
-	for (int64_t i = 0; i < run->count; i++)
-		check_id(server, run->first_id + i * run->stride, clock_read_us);
+	ledger_enter(server, run, order->layout == layout ? order->id : NO_ID,
+				 server->memory.tenure, is_excused);
+	*order = (Order){server->holder, layout, last_of_run(run), false};
+	truth.recent_id[layout] = order->id;
 	note_use(server, layout_split(layout_in_use(server), run->first_id).tick);
 	session->drew_under |= TENURE(server->memory.tenure);
 }
 
-static bool
-has_window(const Server *server)
-{
-	const Memory *memory = &server->memory;
-
-	return server->running && memory->window_open &&
-		   memory->generator.ceiling_tick > floor_tick_of(&memory->generator);
-}
-
-static void
-check_horizon(const Server *server)
-{
-	/* Decoding is slow, and the answer stands until the file changes. */
-	static struct
-	{
-		uint32_t world_number;
-		const uint8_t *bytes;
-		Record record;
-	} decoded[SERVER_COUNT];
-	const Generator *generator = &server->memory.generator;
-	const File *file = &server->disk.flushed;
-	ptrdiff_t i = server - world.servers;
-	const Horizon *horizon;
-
-	if (decoded[i].world_number != world_number ||
-		decoded[i].bytes != file->bytes)
-		(void) disk_read(file, &generator->layout, &decoded[i].record);
-	decoded[i].world_number = world_number;
-	decoded[i].bytes = file->bytes;
-
-	horizon = record_horizon(&decoded[i].record, generator->machine_id);
-	if (horizon == NULL ||
-		horizon->until_ms <
-			layout_tick_start_ms(&generator->layout, generator->ceiling_tick))
-		fail(server, "the window reaches past the flushed horizon");
-}
+const Oracle embedded_oracle = {decided, commanded, opened, checked, issued};
 
 static bool
 windows_overlap(const Generator *a, const Generator *b)
@@ -400,8 +286,7 @@ oracle_check_windows(void)
 	{
 		if (!has_window(a))
 			continue;
-		if (!a->disk.tampered)
-			check_horizon(a);
+		check_horizon(a);
 		for (const Server *b = world.servers; b < a; b++)
 		{
 			if (has_window(b) &&

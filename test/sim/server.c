@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "disk.h"
-#include "oracle.h"
+#include "ledger.h"
 
 #define CRASH_IN_WRITE_ONE_IN 40
 
@@ -123,7 +123,7 @@ change_window(Server *server, const Session *session,
 	close_window(memory);
 	if (decision->record_changed)
 	{
-		Testimony testimony = oracle_decided(server, session, decision);
+		Testimony testimony = world.oracle->decided(server, session, decision);
 
 		disk_begin_write(&server->disk, record, &testimony);
 		if (dice_one_in(&world.dice, CRASH_IN_WRITE_ONE_IN))
@@ -140,7 +140,7 @@ change_window(Server *server, const Session *session,
 		window_open(&memory->generator, situation, decision);
 		memory->window_open = true;
 		memory->generation++;
-		oracle_opened(server);
+		world.oracle->opened(server);
 	}
 	return true;
 }
@@ -168,7 +168,7 @@ session_check(Server *server, Session *session, Command command,
 
 	session->checked_generation = 0;
 	session->flushed_tick = NO_TICK;
-	oracle_commanded(server, command);
+	world.oracle->commanded(server, command);
 	for (int round = 0; round < MAX_CHECK_ROUNDS; round++)
 	{
 		Situation situation =
@@ -194,7 +194,7 @@ session_check(Server *server, Session *session, Command command,
 		if (!decision_granted(&decision))
 			return (Reply){.answer = ANSWER_REFUSED, .decision = decision};
 
-		oracle_checked(server, session);
+		world.oracle->checked(server, session);
 		if (!session->read_only)
 			append_rows(session, &situation, &decision);
 		session->checked_generation = memory->generation;
@@ -234,6 +234,14 @@ server_finish_write(Server *server)
 			server->memory.ceiling_in_flight;
 }
 
+static void
+hand_out(Server *server, Session *session, const Run *run,
+		 int64_t clock_read_us, int64_t after_id)
+{
+	check_run(server, run, clock_read_us, after_id);
+	world.oracle->issued(server, session, run);
+}
+
 static Reply
 take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
 {
@@ -254,7 +262,7 @@ take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
 	switch (step.verdict)
 	{
 		case VERDICT_ISSUE:
-			oracle_issued(server, session, &step.run, request.now_us, after_id);
+			hand_out(server, session, &step.run, request.now_us, after_id);
 			if (step.horizon_due)
 				(void) begin_horizon_move(server, step.tick);
 			return (Reply){.answer = ANSWER_DONE};
@@ -295,7 +303,7 @@ session_draw(Server *server, Session *session, int64_t count, int64_t after_id)
 						   server->settings.max_lead_us, count, &run))
 		return take_slowly(server, session, count, after_id);
 
-	oracle_issued(server, session, &run, session->clock_read_us, NO_ID);
+	hand_out(server, session, &run, session->clock_read_us, NO_ID);
 	return (Reply){.answer = ANSWER_DONE};
 }
 

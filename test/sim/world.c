@@ -57,6 +57,18 @@ world_pass_time(int64_t time_us)
 			time_us * world.servers[i].drift_ppm / 1000000;
 }
 
+Server *
+random_server(void)
+{
+	return &world.servers[dice_below(&world.dice, SERVER_COUNT)];
+}
+
+Session *
+random_session(Server *server)
+{
+	return &server->memory.sessions[dice_below(&world.dice, SESSION_COUNT)];
+}
+
 int
 new_name(void)
 {

@@ -23,6 +23,11 @@
 typedef int TenureId;
 typedef uint64_t TenureSet;
 
+#define MAX_TENURES		 64
+#define TENURES_RESERVED 24 /* for the repairs at the end */
+
+#define TENURE(id) (UINT64_C(1) << (id))
+
 /* What a state file has been told, whatever its bytes say.  The oracle's. */
 typedef struct Testimony
 {
@@ -123,8 +128,20 @@ typedef struct Server
 	Memory memory;
 } Server;
 
+/* What a server reports.  The first gives the testimony of the new file. */
+typedef struct Oracle
+{
+	Testimony (*decided)(Server *server, const Session *session,
+						 const Decision *decision);
+	void (*commanded)(Server *server, Command command);
+	void (*opened)(Server *server);
+	void (*checked)(Server *server, const Session *session);
+	void (*issued)(Server *server, Session *session, const Run *run);
+} Oracle;
+
 typedef struct World
 {
+	const Oracle *oracle;
 	Dice dice;
 	int64_t now_us; /* the true time */
 	Layout layouts[LAYOUT_COUNT];
@@ -157,8 +174,18 @@ database_of(Server *server, const Session *session)
 							  DATABASE_COUNT];
 }
 
+static inline void
+raise_to(int64_t *value, int64_t at_least)
+{
+	if (*value < at_least)
+		*value = at_least;
+}
+
 extern void world_create(uint64_t seed);
 extern void world_pass_time(int64_t time_us);
+
+extern Server *random_server(void);
+extern Session *random_session(Server *server);
 
 extern int new_name(void);
 extern Settings random_settings(void);

@@ -1,0 +1,135 @@
+/*
+ * ledger.c
+ *	  Remembers every ID of a world, and checks each against its window.
+ */
+#include "ledger.h"
+
+#include <inttypes.h>
+
+#include "disk.h"
+
+/* A power of two, and far more than one world can issue. */
+#define ID_TABLE_SIZE (1 << 16)
+
+typedef struct Issued
+{
+	int64_t id;
+	uint32_t world_number; /* an entry of an earlier world is free */
+	uint16_t layout;
+	uint16_t issuer;
+} Issued;
+
+Tally *tally;
+
+static Issued issued[ID_TABLE_SIZE];
+static uint32_t world_number;
+
+void
+ledger_reset(Tally *world_tally)
+{
+	tally = world_tally;
+	tally->worlds++;
+	world_number++;
+}
+
+static void
+remember_id(const Server *server, Issued entry, Excuse is_excused)
+{
+	uint64_t slot = dice_bits(&(Dice){(uint64_t) entry.id}) % ID_TABLE_SIZE;
+
+	for (; issued[slot].world_number == world_number;
+		 slot = (slot + 1) % ID_TABLE_SIZE)
+	{
+		if (issued[slot].id != entry.id || issued[slot].layout != entry.layout)
+			continue;
+		if (!is_excused(issued[slot].issuer, entry.issuer))
+			fail(server, "an ID is issued twice");
+		tally->excused_repeats++;
+	}
+	issued[slot] = entry;
+	tally->ids++;
+}
+
+void
+ledger_enter(const Server *server, const Run *run, int64_t id_before,
+			 int issuer, Excuse is_excused)
+{
+	if (run->first_id <= id_before || run->stride < 1)
+		fail(server, "an ID is not greater than the one before");
+	for (int64_t i = 0; i < run->count; i++)
+		remember_id(server,
+					(Issued){run->first_id + i * run->stride, world_number,
+							 (uint16_t) server->settings.layout,
+							 (uint16_t) issuer},
+					is_excused);
+}
+
+static void
+check_id(const Server *server, int64_t id, int64_t clock_read_us)
+{
+	const Generator *generator = &server->memory.generator;
+	const Layout *layout = layout_in_use(server);
+	IdFields fields = layout_split(layout, id);
+
+	if (fields.machine_id != generator->machine_id ||
+		fields.tick < floor_tick_of(generator) ||
+		fields.tick >= generator->ceiling_tick ||
+		fields.tick > layout_last_tick(layout))
+		fail(server, "an ID lies outside the window");
+	if (layout_tick_start_ms(layout, fields.tick) * 1000 >
+		clock_read_us + server->settings.max_lead_us)
+		fail(server, "an ID is too far ahead of the clock");
+}
+
+void
+check_run(const Server *server, const Run *run, int64_t clock_read_us,
+		  int64_t after_id)
+{
+	trace(server, "issues %" PRId64 " from %" PRId64 " on machine ID %d",
+		  run->count, run->first_id, server->memory.generator.machine_id);
+	if (!server->memory.window_open || run->count < 1)
+		fail(server, "a run is issued from no window, or is empty");
+	if (run->first_id <= after_id)
+		fail(server, "an ID is not greater than the one that it was given");
+	for (int64_t i = 0; i < run->count; i++)
+		check_id(server, run->first_id + i * run->stride, clock_read_us);
+}
+
+bool
+has_window(const Server *server)
+{
+	const Memory *memory = &server->memory;
+
+	return server->running && memory->window_open &&
+		   memory->generator.ceiling_tick > floor_tick_of(&memory->generator);
+}
+
+void
+check_horizon(const Server *server)
+{
+	/* Decoding is slow, and the answer stands until the file changes. */
+	static struct
+	{
+		uint32_t world_number;
+		const uint8_t *bytes;
+		Record record;
+	} decoded[SERVER_COUNT];
+	const Generator *generator = &server->memory.generator;
+	const File *file = &server->disk.flushed;
+	ptrdiff_t i = server - world.servers;
+	const Horizon *horizon;
+
+	if (server->disk.tampered)
+		return;
+	if (decoded[i].world_number != world_number ||
+		decoded[i].bytes != file->bytes)
+		(void) disk_read(file, &generator->layout, &decoded[i].record);
+	decoded[i].world_number = world_number;
+	decoded[i].bytes = file->bytes;
+
+	horizon = record_horizon(&decoded[i].record, generator->machine_id);
+	if (horizon == NULL ||
+		horizon->until_ms <
+			layout_tick_start_ms(&generator->layout, generator->ceiling_tick))
+		fail(server, "the window reaches past the flushed horizon");
+}

@@ -1,0 +1,51 @@
+/*
+ * ledger.h
+ *	  The checks of IDs and windows that hold in any world.
+ */
+#ifndef IDGEN_SIM_LEDGER_H
+#define IDGEN_SIM_LEDGER_H
+
+#include "world.h"
+
+/* Over all worlds of one kind. */
+typedef struct Tally
+{
+	int64_t worlds;
+	int64_t steps;
+	int64_t ids;
+	int64_t tenures;
+	int64_t excused_repeats;
+} Tally;
+
+/* May these two issuers have issued one ID?  The oracle numbers them. */
+typedef bool (*Excuse)(int earlier, int later);
+
+extern Tally *tally;
+
+/* Begins a world, which counts towards this tally. */
+extern void ledger_reset(Tally *world_tally);
+
+extern void ledger_enter(const Server *server, const Run *run,
+						 int64_t id_before, int issuer, Excuse is_excused);
+
+extern void check_run(const Server *server, const Run *run,
+					  int64_t clock_read_us, int64_t after_id);
+
+extern bool has_window(const Server *server);
+
+/* Of a server that has a window. */
+extern void check_horizon(const Server *server);
+
+static inline int64_t
+last_of_run(const Run *run)
+{
+	return run->first_id + (run->count - 1) * run->stride;
+}
+
+static inline int64_t
+floor_tick_of(const Generator *generator)
+{
+	return generator->floor >> generator->layout.sequence_bits;
+}
+
+#endif
