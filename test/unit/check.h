@@ -25,5 +25,10 @@ extern void test_layout(void);
 extern void test_rule(void);
 extern void test_record(void);
 extern void test_decision(void);
+extern void test_claims(void);
+extern void test_vacancy(void);
+extern void test_grant(void);
+extern void test_errand(void);
+extern void test_leased(void);
 
 #endif

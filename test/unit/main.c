@@ -51,6 +51,11 @@ main(void)
 	test_rule();
 	test_record();
 	test_decision();
+	test_claims();
+	test_vacancy();
+	test_grant();
+	test_errand();
+	test_leased();
 
 	test_free_all();
 	printf("%d passed, %d failed\n", passed, failed);

@@ -2,8 +2,13 @@
  * record_test.c
  *	  The stored form of the state record, and the names of holders.
  */
+#include <sodium.h>
+
 #include "check.h"
 #include "core/record.h"
+
+#define CHECKSUM_SIZE 16
+#define LEASE_SIZE	  102
 
 static RecordStatus
 decode_copy(const uint8_t *bytes, size_t size, Record *record)
@@ -52,6 +57,50 @@ a_record_is_read_whole_or_not_at_all(void)
 	claims[0].holder.server = 0;
 	record_encode(&record, bytes);
 	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_DAMAGED);
+}
+
+/* Changes one byte, counted from the end, and makes the checksum fit. */
+static RecordStatus
+decode_altered(const uint8_t *bytes, size_t size, size_t from_end, int value)
+{
+	uint8_t *altered = test_copy(bytes, size);
+	size_t sum_at = size - CHECKSUM_SIZE;
+	Record record;
+
+	altered[sum_at - from_end] = (uint8_t) value;
+	crypto_generichash(altered + sum_at, CHECKSUM_SIZE, altered, sum_at, NULL,
+					   0);
+	return decode_copy(altered, size, &record);
+}
+
+static void
+a_lease_and_the_flags_are_stored(void)
+{
+	Layout layout = layout_of("twitter");
+	Claim claim = {7, 2, {1, 2, 3}, {0}, FOREVER_MS, true};
+	Record record = {.layout = layout, .claims = {&claim, 1}};
+	size_t size_without = record_size(&record);
+	size_t size = size_without + LEASE_SIZE;
+	uint8_t *bytes = test_allocate(size);
+	Record decoded = {0};
+
+	record.lease =
+		(Lease){9, {4, 5, 6}, 7, layout, 11, FOREVER_MS, {{21}}, {{22}}, true};
+	CHECK_EQUAL(record_size(&record), size);
+	record_encode(&record, bytes);
+	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_OK);
+	CHECK(decoded.claims.count == 1 && decoded.claims.items[0].leased);
+	CHECK_EQUAL(decoded.lease.until_ms, FOREVER_MS);
+	CHECK_EQUAL(decoded.lease.next_token.bytes[0], 22);
+	CHECK(decoded.lease.given_up);
+
+	/* The lease's flag, the claim's, and the last byte of the boot. */
+	CHECK_EQUAL(decode_altered(bytes, size, 1, 0), RECORD_OK);
+	CHECK_EQUAL(decode_altered(bytes, size, 1, 2), RECORD_DAMAGED);
+	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE + 1, 0), RECORD_OK);
+	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE + 1, 2), RECORD_DAMAGED);
+	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE - 7, 1), RECORD_OK);
+	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE - 7, 0), RECORD_DAMAGED);
 }
 
 static Kinship
@@ -111,6 +160,7 @@ void
 test_record(void)
 {
 	a_record_is_read_whole_or_not_at_all();
+	a_lease_and_the_flags_are_stored();
 	holders_tell_changes_from_copies();
 	holder_names_are_stable();
 }

@@ -1,0 +1,70 @@
+/*
+ * claims_test.c
+ *	  What a list of claims keeps, and what it drops.
+ */
+#include "check.h"
+#include "core/claims.h"
+
+static const Holder first = {1, 10, 100};
+static const Holder second = {2, 20, 200};
+
+static void
+only_the_highest_floor_of_a_machine_id_is_kept(void)
+{
+	Claim items[] = {{3, 0, first, {0}, 70},   {3, 5, second, {0}, 50},
+					 {4, 0, first, {0}, 10},   {3, 1, second, {0}, 70},
+					 {3, 0, second, first, 5}, {3, 0, first, {0}, FOREVER_MS},
+					 {4, 0, first, {0}, 10}};
+	Claims claims = {items, COUNT_OF(items)};
+
+	claims_normalize(&claims);
+	CHECK_EQUAL(claims.count, 4);
+	CHECK_EQUAL(items[0].until_ms, 70);
+	CHECK_EQUAL(items[1].until_ms, FOREVER_MS);
+	CHECK_EQUAL(items[2].displaces.server, first.server);
+	CHECK_EQUAL(items[3].machine_id, 4);
+}
+
+/* Or every check would write the state file. */
+static void
+a_merge_is_news_only_if_it_changes_the_list(void)
+{
+	Claim floor = {3, 0, first, {0}, 70};
+	Claims more = {&floor, 1};
+	Claims claims = {0};
+
+	CHECK(claims_merge(&claims, more, test_allocate));
+	CHECK(!claims_merge(&claims, more, test_allocate));
+	floor.until_ms = 69;
+	CHECK(!claims_merge(&claims, more, test_allocate));
+	floor.until_ms = 71;
+	CHECK(claims_merge(&claims, more, test_allocate));
+	CHECK_EQUAL(claims.count, 1);
+
+	floor.until_ms = FOREVER_MS;
+	CHECK(claims_merge(&claims, more, test_allocate));
+	floor.leased = true;
+	CHECK(claims_merge(&claims, more, test_allocate));
+}
+
+static void
+a_holder_that_has_joined_is_no_embedded_rival(void)
+{
+	Claim items[] = {{3, 1, first, {0}, FOREVER_MS, true},
+					 {3, 0, first, {0}, FOREVER_MS, false}};
+	Claims before = {&items[1], 1};
+	Claims after = {items, 2};
+
+	CHECK(claims_embedded_rival(before, &second, KIN_SAME_PLACE) != NULL);
+	CHECK(claims_embedded_rival(before, &first, KIN_SAME_SERVER) == NULL);
+	CHECK(claims_embedded_rival(after, &second, KIN_SAME_PLACE) == NULL);
+	CHECK(claims_show_leased(after, &first));
+}
+
+void
+test_claims(void)
+{
+	only_the_highest_floor_of_a_machine_id_is_kept();
+	a_merge_is_news_only_if_it_changes_the_list();
+	a_holder_that_has_joined_is_no_embedded_rival();
+}

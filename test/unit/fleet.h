@@ -1,0 +1,40 @@
+/*
+ * fleet.h
+ *	  What the unit tests of leases share.
+ */
+#ifndef IDGEN_UNIT_FLEET_H
+#define IDGEN_UNIT_FLEET_H
+
+#include "check.h"
+#include "core/errand.h"
+#include "core/grant.h"
+
+#define NOW_MS	INT64_C(1800000000000)
+#define TTL_MS	INT64_C(60000)
+#define HOUR_MS INT64_C(3600000)
+#define YEAR_MS (HOUR_MS * 24 * 365)
+
+/* Machine IDs 0 to 3 are region 0, and 4 to 6 region 1. */
+#define FLEET_LAYOUT "default machine=3 region=1"
+
+#define TOKEN(number) ((Token){{(number)}})
+
+/* An empty one, at NOW_MS. */
+extern Book new_book(void);
+
+/* For any machine ID, by a holder whose clock is the book's. */
+extern Petition petition_of(const Book *book, const char *name, int token);
+
+/* Replaces the lease on the row's machine ID, if any. */
+extern LeaseRow *store_lease(Book *book, LeaseRow row);
+
+/* The row of a server that needs no lease. */
+extern LeaseRow embedded_row(const char *name, int32_t machine_id);
+
+/* An automatic server at NOW_MS that has a coordinator. */
+extern Situation new_member(void);
+
+/* Gives it a lease for TTL_MS under TOKEN(1), and a horizon of 0. */
+extern Record record_with_lease(const Situation *member, int32_t machine_id);
+
+#endif
