@@ -291,10 +291,14 @@ grant_renew(const Book *book, const Petition *petition)
 	return ruling;
 }
 
+/*
+ * No holder's clock vouches for ours here, so a release must not set a time
+ * ahead.  It leaves the hold, and the signs of a restore, to the next call.
+ */
 Ruling
 grant_release(const Book *book, const Petition *petition)
 {
-	Ruling ruling = begin_ruling(book);
+	Ruling ruling = {.finding = FINDING_GRANTED};
 	LeaseRow *row = &ruling.row;
 	const LeaseRow *lease = find_by_token(book, &petition->token);
 
@@ -314,8 +318,7 @@ grant_release(const Book *book, const Petition *petition)
 			MIN(row->claim.until_ms, MAX(used_ms, row->from_ms));
 	}
 	row->token_hash = (Token){{0}};
-	row->expires_ms = book->now_ms;
-	row->grantor = book->grantor;
+	row->expires_ms = MIN(book->now_ms, row->claim.until_ms);
 	return ruling;
 }
 

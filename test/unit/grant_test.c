@@ -257,6 +257,20 @@ a_superseded_lease_is_not_renewed(void)
 				FINDING_GRANTED);
 }
 
+static void
+a_release_leaves_no_trace_of_a_wrong_clock(void)
+{
+	Book book = book_with_lease();
+
+	book.grantor++;
+	book.opened_ms = book.now_ms = NOW_MS + YEAR_MS;
+	CHECK_EQUAL(release(&book, 1, NOW_MS).hold_until_ms, 0);
+
+	book.opened_ms = book.now_ms = NOW_MS + 1;
+	CHECK_EQUAL(call(grant_acquire, &book, pinned(&book, "b", 2)).finding,
+				FINDING_GRANTED);
+}
+
 void
 test_grant(void)
 {
@@ -270,4 +284,5 @@ test_grant(void)
 	a_forgotten_lease_is_reclaimed_and_starts_a_hold();
 	an_old_backup_starts_a_hold_and_a_failover_does_not();
 	a_superseded_lease_is_not_renewed();
+	a_release_leaves_no_trace_of_a_wrong_clock();
 }
