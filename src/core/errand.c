@@ -214,7 +214,12 @@ accept_terms(const Errand *errand, const Terms *terms,
 	lease->until_ms = terms->until_ms;
 	lease->token = errand->next_token;
 	lease->next_token = (Token){{0}};
-	if (is_renewal && is_same)
+
+	/*
+	 * A late copy of the call that acquired the lease can win the machine ID
+	 * again under our token, after others have had it.
+	 */
+	if (is_renewal && is_same && terms->from_ms <= before.until_ms)
 		return terms->until_ms >= before.until_ms &&
 			   terms->until_ms != FOREVER_MS;
 

@@ -195,6 +195,17 @@ a_server_leaves_and_comes_back(void)
 	CHECK_EQUAL(errand.clock_ms + errand.ttl_ms, NOW_MS + TTL_MS);
 }
 
+static void
+a_renewal_may_bring_a_lease_that_was_granted_anew(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+	Terms terms = {HELD, NOW_MS + TTL_MS + 1, NOW_MS + 2 * TTL_MS};
+
+	CHECK(!grant(&member, &record, prepare(&member, &record, 2), terms));
+	CHECK_EQUAL(record.lease.from_ms, terms.from_ms);
+}
+
 void
 test_errand(void)
 {
@@ -204,4 +215,5 @@ test_errand(void)
 	a_lost_lease_is_reclaimed_once();
 	an_embedded_server_brings_its_machine_id();
 	a_server_leaves_and_comes_back();
+	a_renewal_may_bring_a_lease_that_was_granted_anew();
 }
