@@ -250,6 +250,14 @@ errand_conclude(const Errand *errand, const Terms *terms_or_null,
 	if (terms_or_null != NULL)
 		return accept_terms(errand, terms_or_null, situation, lease);
 
+	/* An unanswered renewal may have replaced the token.  Release that too. */
+	if (errand->kind == ERRAND_RELEASE && token_is_set(&lease->next_token))
+	{
+		lease->token = lease->next_token;
+		lease->next_token = (Token){{0}};
+		return false;
+	}
+
 	/* After a failed renewal, the bounds remain for the reclaim. */
 	lease->token = lease->next_token = (Token){{0}};
 	if (errand->kind == ERRAND_RECLAIM)

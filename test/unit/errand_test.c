@@ -206,6 +206,25 @@ a_renewal_may_bring_a_lease_that_was_granted_anew(void)
 	CHECK_EQUAL(record.lease.from_ms, terms.from_ms);
 }
 
+static void
+a_release_tries_the_unconfirmed_token_too(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+
+	CHECK_EQUAL(prepare(&member, &record, 2).kind, ERRAND_RENEW);
+	member.region = 1;
+	for (int token = 1; token <= 2; token++)
+	{
+		Errand errand = prepare(&member, &record, 3);
+
+		CHECK_EQUAL(errand.kind, ERRAND_RELEASE);
+		CHECK_EQUAL(errand.token.bytes[0], token);
+		deny(&member, &record, errand);
+	}
+	CHECK_EQUAL(errand_next(&member, &record), ERRAND_ACQUIRE);
+}
+
 void
 test_errand(void)
 {
@@ -216,4 +235,5 @@ test_errand(void)
 	an_embedded_server_brings_its_machine_id();
 	a_server_leaves_and_comes_back();
 	a_renewal_may_bring_a_lease_that_was_granted_anew();
+	a_release_tries_the_unconfirmed_token_too();
 }
