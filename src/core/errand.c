@@ -122,6 +122,16 @@ shorten_to_use(const Situation *situation, Record *record)
 				   (int32_t) max_of_bits(layout->sequence_bits)});
 }
 
+/* The coordinator cuts a lease that it holds for good back to what we ask. */
+static void
+ask_at_least_until(Errand *errand, int64_t until_ms)
+{
+	if (until_ms <= errand->clock_ms + errand->ttl_ms)
+		return;
+	errand->ttl_ms = MIN(until_ms - errand->clock_ms, LEASE_MAX_TTL_MS);
+	errand->clock_ms = until_ms - errand->ttl_ms;
+}
+
 static void
 avoid(Errand *errand, int32_t machine_id)
 {
@@ -180,9 +190,8 @@ errand_prepare(ErrandKind kind, const Situation *situation,
 	if (errand_shortens_lease(kind, record))
 		errand.last_id = shorten_to_use(situation, record);
 
-	/* A lease that was held for good must not be cut short of its IDs. */
 	if (kind == ERRAND_RENEW)
-		errand.clock_ms = MAX(errand.clock_ms, lease->until_ms - errand.ttl_ms);
+		ask_at_least_until(&errand, lease->until_ms);
 	if (kind == ERRAND_ACQUIRE && situation->pin == NO_MACHINE_ID)
 		list_ids_to_avoid(situation, record, &errand);
 	if (kind == ERRAND_RECLAIM)

@@ -225,6 +225,24 @@ a_release_tries_the_unconfirmed_token_too(void)
 	CHECK_EQUAL(errand_next(&member, &record), ERRAND_ACQUIRE);
 }
 
+static void
+a_shorter_ttl_does_not_misstate_the_clock(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+	Errand errand;
+
+	record.lease.until_ms = NOW_MS + 5 * HOUR_MS;
+	errand = prepare(&member, &record, 2);
+	CHECK_EQUAL(errand.clock_ms, NOW_MS);
+	CHECK_EQUAL(errand.ttl_ms, 5 * HOUR_MS);
+
+	record.lease.until_ms = NOW_MS + LEASE_MAX_TTL_MS + 1;
+	errand = prepare(&member, &record, 2);
+	CHECK_EQUAL(errand.clock_ms, NOW_MS + 1);
+	CHECK_EQUAL(errand.ttl_ms, LEASE_MAX_TTL_MS);
+}
+
 void
 test_errand(void)
 {
@@ -236,4 +254,5 @@ test_errand(void)
 	a_server_leaves_and_comes_back();
 	a_renewal_may_bring_a_lease_that_was_granted_anew();
 	a_release_tries_the_unconfirmed_token_too();
+	a_shorter_ttl_does_not_misstate_the_clock();
 }
