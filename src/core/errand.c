@@ -160,6 +160,18 @@ list_ids_to_avoid(const Situation *situation, const Record *record,
 		avoid(errand, record->lease.machine_id);
 }
 
+/* If this try brings no other machine ID, the old one is better than none. */
+static void
+relent(const Situation *situation, Record *record)
+{
+	Lease *lease = &record->lease;
+
+	if (used_until_ms(situation, record, lease->machine_id) > situation->now_ms)
+		return;
+	lease->given_up = false;
+	lease->from_ms = lease->until_ms = 0;
+}
+
 /* A lease from before a reboot shows that we are a member, and no more. */
 static void
 adopt_record(const Situation *situation, Lease *lease)
@@ -194,6 +206,8 @@ errand_prepare(ErrandKind kind, const Situation *situation,
 		ask_at_least_until(&errand, lease->until_ms);
 	if (kind == ERRAND_ACQUIRE && situation->pin == NO_MACHINE_ID)
 		list_ids_to_avoid(situation, record, &errand);
+	if (kind == ERRAND_ACQUIRE && lease->given_up)
+		relent(situation, record);
 	if (kind == ERRAND_RECLAIM)
 	{
 		bool had_lease = lease_suits(situation, record) &&

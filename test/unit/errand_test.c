@@ -243,6 +243,24 @@ a_shorter_ttl_does_not_misstate_the_clock(void)
 	CHECK_EQUAL(errand.ttl_ms, LEASE_MAX_TTL_MS);
 }
 
+static void
+a_switch_falls_back_on_the_old_machine_id(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+
+	record.lease.given_up = true;
+	record_horizon(&record, HELD)->until_ms = NOW_MS + 1;
+	deny(&member, &record, prepare(&member, &record, 2));
+
+	/* Not while its IDs are ahead of the clock. */
+	CHECK_EQUAL(prepare(&member, &record, 2).avoid_count, 1);
+	member.now_ms++;
+	CHECK_EQUAL(prepare(&member, &record, 2).avoid_count, 1);
+	CHECK_EQUAL(errand_next(&member, &record), ERRAND_ACQUIRE);
+	CHECK_EQUAL(prepare(&member, &record, 2).avoid_count, 0);
+}
+
 void
 test_errand(void)
 {
@@ -255,4 +273,5 @@ test_errand(void)
 	a_renewal_may_bring_a_lease_that_was_granted_anew();
 	a_release_tries_the_unconfirmed_token_too();
 	a_shorter_ttl_does_not_misstate_the_clock();
+	a_switch_falls_back_on_the_old_machine_id();
 }
