@@ -20,6 +20,7 @@
 #include "membership.h"
 #include "rule.h"
 
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 typedef enum Tenure
@@ -363,6 +364,7 @@ note_last_use(const Situation *situation, Record *record)
  * Whoever used this machine ID before may have gone past any horizon that we
  * know, so all that we can go by is the clock.  A claim that ends now makes it
  * a floor, which holds in a long tick, and if the clock steps back later.
+ * Under a lease, nobody has gone past that lease's end.
  */
 static void
 fence_off_the_past(const Situation *situation, Record *record,
@@ -370,7 +372,7 @@ fence_off_the_past(const Situation *situation, Record *record,
 {
 	Claim past = own_claim(situation, decision, 0);
 
-	past.until_ms = situation->now_ms;
+	past.until_ms = MIN(situation->now_ms, decision->until_ms);
 	claims_merge(&record->claims, (Claims){&past, 1}, situation->allocate);
 }
 

@@ -169,6 +169,19 @@ a_window_grows_only_with_its_own_lease(void)
 	CHECK(!window_must_change(&generator, true, &member, &decision));
 }
 
+static void
+a_leap_does_not_outlast_the_lease(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+
+	member.self.server++;
+	member.now_ms += YEAR_MS;
+	CHECK_EQUAL(decide(&member, &record).outcome, OUTCOME_LEASED);
+	member.now_ms = NOW_MS;
+	CHECK_EQUAL(decide(&member, &record).floor_ms, NOW_MS + TTL_MS);
+}
+
 void
 test_leased(void)
 {
@@ -178,4 +191,5 @@ test_leased(void)
 	leaving_takes_the_coordinator_or_an_operator();
 	a_lease_covers_the_ticks_that_start_in_it();
 	a_window_grows_only_with_its_own_lease();
+	a_leap_does_not_outlast_the_lease();
 }
