@@ -117,9 +117,10 @@ shorten_to_use(const Situation *situation, Record *record)
 	if (used_ms == 0 || tick < 0)
 		return 0;
 	return layout_compose(
-		layout,
-		(IdFields){MIN(tick, layout_last_tick(layout)), lease->machine_id,
-				   (int32_t) max_of_bits(layout->sequence_bits)});
+		layout, (IdFields){MIN(tick, layout_last_tick(layout)),
+						   lease->machine_id &
+							   (int32_t) max_of_bits(layout->machine_bits),
+						   (int32_t) max_of_bits(layout->sequence_bits)});
 }
 
 /* The coordinator cuts a lease that it holds for good back to what we ask. */

@@ -261,6 +261,19 @@ a_switch_falls_back_on_the_old_machine_id(void)
 	CHECK_EQUAL(prepare(&member, &record, 2).avoid_count, 0);
 }
 
+static void
+a_last_id_is_never_negative(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+
+	record.lease.machine_id = member.used_machine_id = -2;
+	member.used_until_ms = NOW_MS;
+	CHECK_EQUAL(
+		layout_split(&member.layout, prepare(&member, &record, 2).last_id).tick,
+		layout_tick_at(&member.layout, NOW_MS - 1));
+}
+
 void
 test_errand(void)
 {
@@ -274,4 +287,5 @@ test_errand(void)
 	a_release_tries_the_unconfirmed_token_too();
 	a_shorter_ttl_does_not_misstate_the_clock();
 	a_switch_falls_back_on_the_old_machine_id();
+	a_last_id_is_never_negative();
 }
