@@ -107,15 +107,16 @@ shorten_to_use(const Situation *situation, Record *record)
 	const Layout *layout = &lease->layout;
 	Horizon *horizon = record_horizon(record, lease->machine_id);
 	int64_t used_ms = used_until_ms(situation, record, lease->machine_id);
-	int64_t tick = layout_tick_at(layout, used_ms - 1);
+	int64_t tick;
 
 	/* That spares the next start the wait for the horizon. */
 	if (horizon != NULL)
 		horizon->until_ms = used_ms;
 	lease->until_ms = MIN(lease->until_ms, MAX(used_ms, lease->from_ms));
 
-	if (used_ms == 0 || tick < 0)
+	if (used_ms == 0 || used_ms <= layout->epoch_ms)
 		return 0;
+	tick = layout_tick_at(layout, used_ms - 1);
 	return layout_compose(
 		layout, (IdFields){MIN(tick, layout_last_tick(layout)),
 						   lease->machine_id &

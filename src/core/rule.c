@@ -19,8 +19,11 @@ first_of_tick(const Generator *generator, int64_t tick)
 static int64_t
 tick_from(const Layout *layout, int64_t unix_ms)
 {
-	int64_t tick = layout_tick_at(layout, unix_ms - 1);
+	int64_t tick;
 
+	if (unix_ms <= layout->epoch_ms)
+		return 0;
+	tick = layout_tick_at(layout, unix_ms - 1);
 	return tick <= layout_last_tick(layout) ? tick + 1 : tick;
 }
 

@@ -272,6 +272,8 @@ a_last_id_is_never_negative(void)
 	CHECK_EQUAL(
 		layout_split(&member.layout, prepare(&member, &record, 2).last_id).tick,
 		layout_tick_at(&member.layout, NOW_MS - 1));
+	member.used_until_ms = INT64_MIN;
+	CHECK_EQUAL(prepare(&member, &record, 2).last_id, 0);
 }
 
 void

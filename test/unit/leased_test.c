@@ -145,7 +145,7 @@ a_lease_covers_the_ticks_that_start_in_it(void)
 
 	rule_end_at(&generator, FOREVER_MS);
 	CHECK_EQUAL(generator.end_tick, layout_last_tick(&layout) + 1);
-	rule_end_at(&generator, 0);
+	rule_end_at(&generator, INT64_MIN);
 	CHECK_EQUAL(generator.end_tick, 0);
 }
 
