@@ -4,8 +4,8 @@
  */
 #include <sodium.h>
 
-#include "core/decision.h"
-#include "core/rule.h"
+#include "core/errand.h"
+#include "core/window.h"
 #include "parser.h"
 
 #define CHECKSUM_SIZE	16
@@ -50,9 +50,41 @@ random_claims(Dice *dice)
 		while (holder_is_nobody(&claim->holder));
 		claim->displaces = random_holder(dice);
 		claim->until_ms = random_number(dice);
+		claim->leased = dice_one_in(dice, 2);
 	}
 	claims_normalize(&claims);
 	return claims;
+}
+
+static Token
+random_token(Dice *dice)
+{
+	Token token = {{0}};
+
+	if (dice_one_in(dice, 4))
+		return token;
+	for (int i = 0; i < TOKEN_SIZE; i++)
+		token.bytes[i] = (uint8_t) dice_bits(dice);
+	return token;
+}
+
+static Lease
+random_lease(Dice *dice, const Layout *layout)
+{
+	Lease lease = {
+		.boot = dice_one_in(dice, 2) ? 1 : (uint64_t) random_number(dice)};
+
+	if (lease.boot == 0)
+		return lease;
+	lease.holder = random_holder(dice);
+	lease.machine_id = (int32_t) random_number(dice);
+	lease.layout = dice_one_in(dice, 4) ? random_layout(dice) : *layout;
+	lease.from_ms = random_number(dice);
+	lease.until_ms = random_number(dice);
+	lease.token = random_token(dice);
+	lease.next_token = random_token(dice);
+	lease.given_up = dice_one_in(dice, 4);
+	return lease;
 }
 
 static Record
@@ -77,6 +109,8 @@ random_record(Dice *dice)
 	for (int64_t i = dice_edgy(dice, 0, MAX_LIST_LENGTH); i > 0; i--)
 		record.retired_layouts[record.retired_layout_count++] =
 			random_layout(dice);
+	if (!dice_one_in(dice, 4))
+		record.lease = random_lease(dice, &layout);
 	return record;
 }
 
@@ -106,12 +140,24 @@ require_same_lists(const Record *a, const Record *b)
 		REQUIRE(x->machine_id == y->machine_id && x->term == y->term);
 		REQUIRE(same_holder(&x->holder, &y->holder));
 		REQUIRE(same_holder(&x->displaces, &y->displaces));
-		REQUIRE(x->until_ms == y->until_ms);
+		REQUIRE(x->until_ms == y->until_ms && x->leased == y->leased);
 	}
 
 	REQUIRE(a->retired_layout_count == b->retired_layout_count);
 	for (int i = 0; i < a->retired_layout_count; i++)
 		REQUIRE(layout_equal(&a->retired_layouts[i], &b->retired_layouts[i]));
+}
+
+static void
+require_same_lease(const Lease *a, const Lease *b)
+{
+	REQUIRE(a->boot == b->boot && same_holder(&a->holder, &b->holder));
+	REQUIRE(a->machine_id == b->machine_id);
+	REQUIRE(layout_equal(&a->layout, &b->layout));
+	REQUIRE(a->from_ms == b->from_ms && a->until_ms == b->until_ms);
+	REQUIRE(token_equal(&a->token, &b->token));
+	REQUIRE(token_equal(&a->next_token, &b->next_token));
+	REQUIRE(a->given_up == b->given_up);
 }
 
 /* Returns the stored form. */
@@ -129,6 +175,7 @@ require_round_trip(const Record *record)
 	REQUIRE(decoded.order_floor_ms == record->order_floor_ms);
 	REQUIRE(decoded.moved_at_ms == record->moved_at_ms);
 	require_same_lists(&decoded, record);
+	require_same_lease(&decoded.lease, &record->lease);
 	return bytes;
 }
 
@@ -148,6 +195,21 @@ round_trip(Dice *dice, Input *written)
 			RECORD_OK);
 }
 
+static void
+run_errand(const Situation *situation, Record *record)
+{
+	ErrandKind kind = errand_next(situation, record);
+	Errand errand;
+
+	if (kind == ERRAND_NONE)
+		return;
+	errand = errand_prepare(kind, situation, &(Token){{1}}, record);
+	REQUIRE(errand.ttl_ms >= LEASE_MIN_TTL_MS &&
+			errand.ttl_ms <= LEASE_MAX_TTL_MS);
+	REQUIRE(errand.last_id >= 0);
+	(void) require_round_trip(record);
+}
+
 /* Whatever decodes is acted on, so that must not crash or go in circles. */
 static void
 act_on(Record *record, Dice *dice)
@@ -156,24 +218,34 @@ act_on(Record *record, Dice *dice)
 	Situation situation = {.named_machine_id = NO_MACHINE_ID,
 						   .region = ANY_REGION,
 						   .layout = record->layout,
+						   .lease_ttl_ms = LEASE_MIN_TTL_MS,
 						   .self = {1, 1, 1},
+						   .boot = 1,
+						   .lease_vetted = true,
 						   .now_ms = epoch_ms > 0 ? epoch_ms : 1,
 						   .allocate = test_allocate};
+	bool has_lease = record->lease.boot != 0;
 	Decision decision;
 	Generator generator = {0};
 
 	situation.command = (Command) dice_below(dice, COMMAND_ACCEPT_LAYOUT + 1);
 	situation.pin = (int32_t) dice_between(dice, NO_MACHINE_ID, 2);
 	situation.random = (uint32_t) dice_bits(dice);
+	situation.has_coordinator = dice_one_in(dice, 3);
+	if (dice_one_in(dice, 3))
+		run_errand(&situation, record);
 	decision = decide(&situation, record);
 	(void) require_round_trip(record);
 
 	situation.command = COMMAND_CHECK;
+
+	/* A lease that contradicts the rest may take one more check to mend. */
+	if (has_lease)
+		(void) decide(&situation, record);
 	REQUIRE(!decide(&situation, record).record_changed);
 	if (!decision_granted(&decision))
 		return;
-	rule_open(&generator, &situation.layout, decision.machine_id,
-			  decision.floor_ms);
+	window_open(&generator, &situation, &decision);
 	REQUIRE(rule_step(&generator, &(Request){.count = 1,
 											 .after_id = NO_ID,
 											 .now_us = situation.now_ms * 1000,
