@@ -402,6 +402,8 @@ record_grant(const Situation *situation, Record *record, Decision *decision)
 	if (horizon == NULL)
 		horizon = record_add_horizon(record, machine_id, situation->allocate);
 	horizon->holder = situation->self;
+	if (situation->command == COMMAND_SWITCH)
+		record->lease.given_up = false;
 	record->machine_id = machine_id;
 	record->order_floor_ms = decision->floor_ms;
 	note_last_use(situation, record);

@@ -4,6 +4,8 @@
  */
 #include "membership.h"
 
+#include "rule.h"
+
 bool
 lease_is_ours(const Situation *situation, const Lease *lease)
 {
@@ -41,12 +43,26 @@ may_lease(const Situation *situation, const Record *record, int32_t machine_id)
 								 &situation->self, KIN_SAME_SERVER) == NULL;
 }
 
+/* Then a switch needs no other machine ID, and there may be none to have. */
+static bool
+only_the_order_is_ahead(const Situation *situation, const Record *record)
+{
+	const Horizon *horizon = record_horizon(record, record->lease.machine_id);
+
+	return record->machine_id == record->lease.machine_id && horizon != NULL &&
+		   record->order_floor_ms > horizon->until_ms &&
+		   record->order_floor_ms > situation->now_ms + situation->max_lead_ms +
+										HORIZON_LEAD_MS +
+										situation->layout.tick_ms;
+}
+
 bool
 lease_suits(const Situation *situation, const Record *record)
 {
 	const Lease *lease = &record->lease;
 
-	return lease_is_ours(situation, lease) && !lease->given_up &&
+	return lease_is_ours(situation, lease) &&
+		   (!lease->given_up || only_the_order_is_ahead(situation, record)) &&
 		   layout_equal(&lease->layout, &situation->layout) &&
 		   may_lease(situation, record, lease->machine_id);
 }

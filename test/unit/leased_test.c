@@ -182,6 +182,26 @@ a_leap_does_not_outlast_the_lease(void)
 	CHECK_EQUAL(decide(&member, &record).floor_ms, NOW_MS + TTL_MS);
 }
 
+static void
+a_switch_keeps_a_lease_that_only_the_order_holds_up(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+
+	record.order_floor_ms = NOW_MS + YEAR_MS;
+	record.lease.given_up = true;
+	CHECK_EQUAL(errand_next(&member, &record), ERRAND_RENEW);
+	member.command = COMMAND_SWITCH;
+	CHECK_EQUAL(decide(&member, &record).floor_ms, NOW_MS + 1);
+	CHECK_EQUAL(errand_next(&member, &record), ERRAND_RENEW);
+
+	record.lease.given_up = true;
+	CHECK_EQUAL(errand_next(&member, &record), ERRAND_RELEASE);
+	record.order_floor_ms = record_horizon(&record, HELD)->until_ms =
+		NOW_MS + YEAR_MS;
+	CHECK_EQUAL(errand_next(&member, &record), ERRAND_RELEASE);
+}
+
 void
 test_leased(void)
 {
@@ -192,4 +212,5 @@ test_leased(void)
 	a_lease_covers_the_ticks_that_start_in_it();
 	a_window_grows_only_with_its_own_lease();
 	a_leap_does_not_outlast_the_lease();
+	a_switch_keeps_a_lease_that_only_the_order_holds_up();
 }
