@@ -77,7 +77,7 @@ errand_next(const Situation *situation, const Record *record)
 				   ? ERRAND_RECLAIM
 				   : ERRAND_ACQUIRE;
 	if (!lease_suits(situation, record) ||
-		(lease->until_ms == FOREVER_MS &&
+		(lease->until_ms > situation->now_ms + LEASE_MAX_TTL_MS &&
 		 is_spent(situation, record, lease->machine_id)))
 		return ERRAND_RELEASE;
 	return situation->has_coordinator ? ERRAND_RENEW : ERRAND_RESERVE;

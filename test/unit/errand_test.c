@@ -276,6 +276,23 @@ a_last_id_is_never_negative(void)
 	CHECK_EQUAL(prepare(&member, &record, 2).last_id, 0);
 }
 
+static void
+a_spent_machine_id_is_released_until_that_is_answered(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+
+	record.lease.until_ms = FOREVER_MS;
+	record_horizon(&record, HELD)->until_ms = NOW_MS + YEAR_MS;
+	for (int i = 0; i < 2; i++)
+		CHECK_EQUAL(prepare(&member, &record, 2).kind, ERRAND_RELEASE);
+
+	/* A clock that steps back a little costs no lease. */
+	record.lease.until_ms = record_horizon(&record, HELD)->until_ms =
+		NOW_MS + HOUR_MS;
+	CHECK_EQUAL(errand_next(&member, &record), ERRAND_RENEW);
+}
+
 void
 test_errand(void)
 {
@@ -290,4 +307,5 @@ test_errand(void)
 	a_shorter_ttl_does_not_misstate_the_clock();
 	a_switch_falls_back_on_the_old_machine_id();
 	a_last_id_is_never_negative();
+	a_spent_machine_id_is_released_until_that_is_answered();
 }
