@@ -8,7 +8,7 @@
 #include "layout_history.h"
 
 /* A clock that is further off could keep a machine ID from others for long. */
-#define MAX_CLOCK_SKEW_MS (3600 * 1000)
+#define MAX_CLOCK_SKEW_MS 3600000
 
 /* Past so many rows, old machine IDs are leased again before new ones. */
 #define LEASE_ROWS_KEPT 1024

@@ -14,7 +14,7 @@
 #include "layout.h"
 
 #define LEASE_MIN_TTL_MS 1000
-#define LEASE_MAX_TTL_MS (24 * 3600 * 1000)
+#define LEASE_MAX_TTL_MS 86400000 /* a day */
 
 #define TOKEN_SIZE 16
 

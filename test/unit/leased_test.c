@@ -18,18 +18,20 @@ a_lease_must_be_ours_vetted_and_fitting(void)
 {
 	const Situation member = new_member();
 	const Record record = record_with_lease(&member, HELD);
-	Situation others[] = {member, member, member, member, member};
+	Situation *others = test_allocate(5 * sizeof(Situation));
 	Record spoilt[] = {record, record, record_blank(&member.layout)};
 
 	CHECK_EQUAL(outcome_of(member, record), OUTCOME_KEPT);
 
+	for (int i = 0; i < 5; i++)
+		others[i] = member;
 	others[0].boot++;
 	others[1].lease_vetted = false;
 	others[2].pin = HELD + 1;
 	others[3].region = 1;
 	others[4].layout = layout_of("twitter");
 	others[4].command = COMMAND_ACCEPT_LAYOUT;
-	for (size_t i = 0; i < COUNT_OF(others); i++)
+	for (int i = 0; i < 5; i++)
 		CHECK_EQUAL(outcome_of(others[i], record), OUTCOME_NO_LEASE);
 
 	spoilt[0].lease.token = TOKEN(0);
