@@ -27,7 +27,8 @@ disk_begin_write(Disk *disk, const Record *record, const Testimony *testimony)
 bool
 disk_finish_write(Disk *disk)
 {
-	bool flushed = !dice_one_in(&world.dice, WRITE_FAILS_ONE_IN);
+	bool flushed =
+		world.is_calm || !dice_one_in(&world.dice, WRITE_FAILS_ONE_IN);
 
 	if (flushed || dice_one_in(&world.dice, 2))
 		disk->visible = disk->in_flight;

@@ -23,6 +23,7 @@ Tally *tally;
 
 static Issued issued[ID_TABLE_SIZE];
 static uint32_t world_number;
+static bool has_repeats;
 
 void
 ledger_reset(Tally *world_tally)
@@ -30,6 +31,7 @@ ledger_reset(Tally *world_tally)
 	tally = world_tally;
 	tally->worlds++;
 	world_number++;
+	has_repeats = false;
 }
 
 static void
@@ -45,6 +47,8 @@ remember_id(const Server *server, Issued entry, Excuse is_excused)
 		if (!is_excused(issued[slot].issuer, entry.issuer))
 			fail(server, "an ID is issued twice");
 		tally->excused_repeats++;
+		tally->worlds_with_repeats += !has_repeats;
+		has_repeats = true;
 	}
 	issued[slot] = entry;
 	tally->ids++;

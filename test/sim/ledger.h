@@ -15,6 +15,7 @@ typedef struct Tally
 	int64_t ids;
 	int64_t tenures;
 	int64_t excused_repeats;
+	int64_t worlds_with_repeats;
 } Tally;
 
 /* May these two issuers have issued one ID?  The oracle numbers them. */

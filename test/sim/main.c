@@ -10,7 +10,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "coordinator.h"
 #include "events.h"
+#include "fleet_events.h"
+#include "fleet_oracle.h"
+#include "recovery.h"
 #include "ledger.h"
 #include "mix.h"
 #include "operator.h"
@@ -18,11 +22,13 @@
 #include "support/failure.h"
 
 #define STEPS_PER_WORLD 4000
-#define DEFAULT_STEPS	5000000
+#define DEFAULT_STEPS	7500000
+#define FLEET_ONE_IN	3
 
 #define USAGE                                                                  \
 	"usage: scripts/simulate [--steps N | --seconds N] [--seed N] [--trace]\n" \
-	"Runs worlds from the seed (1) upwards, for 5e6 steps unless told.\n"      \
+	"Runs worlds from the seed (1) upwards, for 7.5e6 steps unless told.\n"    \
+	"Every third seed makes a fleet with a coordinator.\n"                     \
 	"--trace runs one world, and prints all that happens in it.\n"
 
 typedef struct Options
@@ -34,16 +40,28 @@ typedef struct Options
 
 static bool tracing;
 static Tally embedded_tally;
+static Tally fleet_tally;
+
+static void
+print_name(FILE *stream, const Server *server_or_null)
+{
+	if (server_or_null == NULL)
+		(void) fprintf(stream, "coordinator at %" PRId64 ": ",
+					   coordinator_clock_ms());
+	else
+		(void) fprintf(stream, "server %d at %.3f: ",
+					   (int) (server_or_null - world.servers),
+					   (double) clock_us(server_or_null) / 1000);
+}
 
 void
-trace(const Server *server, const char *format, ...)
+trace(const Server *server_or_null, const char *format, ...)
 {
 	va_list arguments;
 
 	if (!tracing)
 		return;
-	printf("server %d at %.3f: ", (int) (server - world.servers),
-		   (double) clock_us(server) / 1000);
+	print_name(stdout, server_or_null);
 	va_start(arguments, format);
 	vprintf(format, arguments);
 	va_end(arguments);
@@ -51,11 +69,11 @@ trace(const Server *server, const char *format, ...)
 }
 
 void
-fail(const Server *server, const char *problem)
+fail(const Server *server_or_null, const char *problem)
 {
 	(void) fflush(stdout);
-	(void) fprintf(stderr, "server %d: %s\n", (int) (server - world.servers),
-				   problem);
+	print_name(stderr, server_or_null);
+	(void) fprintf(stderr, "%s\n", problem);
 	abort();
 }
 
@@ -110,28 +128,68 @@ read_options(int argc, char **argv)
 	return options;
 }
 
-/* Returns the number of steps. */
-static int
-run_world(uint64_t seed)
+static void
+run_embedded_world(void)
 {
-	int step = 0;
-
-	on_failure_print(
-		"To replay: make test/bin/sim && test/bin/sim --trace --seed %" PRIu64,
-		seed);
-	world_create(seed);
 	world.oracle = &embedded_oracle;
 	ledger_reset(&embedded_tally);
 	oracle_reset();
 	events_begin();
-	for (; step < STEPS_PER_WORLD && oracle_has_room(); step++)
+	for (int step = 0; step < STEPS_PER_WORLD && oracle_has_room(); step++)
 	{
 		mix_step();
 		oracle_check_windows();
+		tally->steps++;
 	}
 	operator_restore_service();
+}
+
+static void
+run_fleet_world(void)
+{
+	world.oracle = &fleet_oracle;
+	ledger_reset(&fleet_tally);
+	fleet_oracle_reset();
+	fleet_events_begin();
+	for (int step = 0; step < STEPS_PER_WORLD && fleet_oracle_has_room();
+		 step++)
+	{
+		mix_step();
+		fleet_oracle_check_windows();
+		tally->steps++;
+	}
+	recovery_await();
+}
+
+static void
+run_world(uint64_t seed)
+{
+	on_failure_print(
+		"To replay: make test/bin/sim && test/bin/sim --trace --seed %" PRIu64,
+		seed);
+	world_create(seed);
+	if (seed % FLEET_ONE_IN == 0)
+		run_fleet_world();
+	else
+		run_embedded_world();
 	test_free_all();
-	return step;
+}
+
+static void
+print_tally(const char *kind, const Tally *sum)
+{
+	printf("%" PRId64 " %s worlds: %" PRId64 " steps, %" PRId64 " IDs, %" PRId64
+		   " machine IDs taken\n  %" PRId64 " IDs in %" PRId64
+		   " of them repeated in ways that idgen cannot know\n",
+		   sum->worlds, kind, sum->steps, sum->ids, sum->tenures,
+		   sum->excused_repeats, sum->worlds_with_repeats);
+}
+
+static bool
+has_steps_left(const Options *options)
+{
+	return options->steps == 0 ||
+		   (double) (embedded_tally.steps + fleet_tally.steps) < options->steps;
 }
 
 int
@@ -140,20 +198,17 @@ main(int argc, char **argv)
 	Options options = read_options(argc, argv);
 	time_t started = time(NULL);
 	uint64_t seed = options.seed;
-	int64_t steps = 0;
 
 	if (sodium_init() < 0)
 		return 2;
 	do
-		steps += run_world(seed++);
-	while (!tracing && (options.steps == 0 || (double) steps < options.steps) &&
+		run_world(seed++);
+	while (!tracing && has_steps_left(&options) &&
 		   (options.seconds == 0 ||
 			difftime(time(NULL), started) < options.seconds));
 
-	printf("seeds %" PRIu64 " to %" PRIu64 " passed: %" PRId64
-		   " steps, %" PRId64 " IDs, %" PRId64 " machine IDs taken\n"
-		   "%" PRId64 " IDs repeated in ways that idgen cannot know\n",
-		   options.seed, seed - 1, steps, tally->ids, tally->tenures,
-		   tally->excused_repeats);
+	printf("seeds %" PRIu64 " to %" PRIu64 " passed\n", options.seed, seed - 1);
+	print_tally("embedded", &embedded_tally);
+	print_tally("fleet", &fleet_tally);
 	return 0;
 }

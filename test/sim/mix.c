@@ -27,8 +27,12 @@ mix_choose(const Event *table, size_t count)
 static bool
 is_fit(const Server *server, Needs needs)
 {
+	bool is_awake = server->running && !server->is_frozen;
+
+	if (needs == A_RUNNING_SERVER)
+		return is_awake;
 	if (needs == A_RUNNING_PRIMARY)
-		return server->role == ROLE_PRIMARY && server->running;
+		return server->role == ROLE_PRIMARY && is_awake;
 	return needs == A_STANDBY ? server->role == ROLE_STANDBY
 							  : server->role != ROLE_NONE;
 }

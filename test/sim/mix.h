@@ -10,6 +10,7 @@
 typedef enum Needs
 {
 	ANY_SERVER,
+	A_RUNNING_SERVER, /* and not frozen */
 	A_RUNNING_PRIMARY,
 	A_STANDBY
 } Needs;

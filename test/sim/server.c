@@ -10,8 +10,6 @@
 #include "disk.h"
 #include "ledger.h"
 
-#define CRASH_IN_WRITE_ONE_IN 40
-
 /* For a command, for the check after it, and for finding nothing to do. */
 #define MAX_CHECK_ROUNDS 3
 
@@ -27,7 +25,7 @@ identity_of(const Server *server)
 	/* Where creation times are known, hosts are alike down to their inodes. */
 	return holder_from_facts(&(HolderFacts){
 		.system_identifier = server->system_identifier,
-		.timeline = server->timeline,
+		.timeline = server->role == ROLE_STANDBY ? 0 : server->timeline,
 		.host = host,
 		.path = path,
 		.inode = world.has_creation_times ? 2 : (uint64_t) server->directory,
@@ -36,9 +34,17 @@ identity_of(const Server *server)
 }
 
 void
-server_start(Server *server)
+server_identify(Server *server)
 {
 	server->holder = identity_of(server);
+	server->boot = holder_boot(&server->holder, "", (uint64_t) server->kernel);
+}
+
+void
+server_start(Server *server)
+{
+	server_identify(server);
+	server->is_frozen = false;
 	server->memory = (Memory){.generation = 1};
 	server->running = true;
 }
@@ -47,7 +53,10 @@ void
 server_crash(Server *server, bool power_lost)
 {
 	if (power_lost)
+	{
 		disk_lose_power(&server->disk);
+		server->kernel = new_name();
+	}
 	server->disk.in_flight.bytes = NULL;
 	server->running = false;
 }
@@ -68,11 +77,11 @@ server_invalidate(Server *server)
 		server->memory.sessions[i].checked_generation = 0;
 }
 
-static void
-close_window(Memory *memory)
+void
+server_close_window(Server *server)
 {
-	memory->window_open = false;
-	memory->generation++;
+	server->memory.window_open = false;
+	server->memory.generation++;
 }
 
 LeaseRows
@@ -87,26 +96,52 @@ rows_joined(LeaseRows first, LeaseRows second)
 	return first;
 }
 
-static Situation
-situation_of(Server *server, const Session *session, Command command,
-			 int32_t named_machine_id)
+Situation
+server_situation(const Server *server)
 {
-	Situation situation = {.command = command,
-						   .named_machine_id = named_machine_id,
-						   .pin = server->settings.pin,
-						   .region = server->settings.region,
+	const Settings *settings = &server->settings;
+	Situation situation = {.named_machine_id = NO_MACHINE_ID,
+						   .pin = settings->pin,
+						   .region = settings->region,
 						   .layout = *layout_in_use(server),
-						   .max_lead_ms = server->settings.max_lead_us / 1000,
+						   .max_lead_ms = settings->max_lead_us / 1000,
+						   .has_coordinator = settings->has_coordinator,
+						   .lease_ttl_ms = settings->lease_ttl_ms,
 						   .self = server->holder,
-						   .rows =
-							   rows_joined(database_of(server, session)->rows,
-										   session->uncommitted_rows),
+						   .boot = server->boot,
+						   .lease_vetted = server->memory.lease_vetted,
 						   .now_ms = clock_us(server) / 1000,
-						   .random = (uint32_t) dice_bits(&world.dice),
 						   .allocate = test_allocate};
 
 	window_describe(&server->memory.generator, &situation);
 	return situation;
+}
+
+static Situation
+situation_of(Server *server, const Session *session, Command command,
+			 int32_t named_machine_id)
+{
+	Situation situation = server_situation(server);
+
+	situation.command = command;
+	situation.named_machine_id = named_machine_id;
+	situation.rows = rows_joined(database_of(server, session)->rows,
+								 session->uncommitted_rows);
+	situation.random = (uint32_t) dice_bits(&world.dice);
+	return situation;
+}
+
+bool
+server_write(Server *server, const Record *record, const Testimony *testimony)
+{
+	disk_begin_write(&server->disk, record, testimony);
+	if (!world.is_calm && dice_one_in(&world.dice, world.crash_in_write_one_in))
+	{
+		trace(server, "loses power in the write");
+		server_crash(server, true);
+		return false;
+	}
+	return disk_finish_write(&server->disk);
 }
 
 /* Returns false if the state file could not be written. */
@@ -120,19 +155,12 @@ change_window(Server *server, const Session *session,
 	if (disk_is_writing(&server->disk))
 		return false;
 
-	close_window(memory);
+	server_close_window(server);
 	if (decision->record_changed)
 	{
 		Testimony testimony = world.oracle->decided(server, session, decision);
 
-		disk_begin_write(&server->disk, record, &testimony);
-		if (dice_one_in(&world.dice, CRASH_IN_WRITE_ONE_IN))
-		{
-			trace(server, "loses power in the write");
-			server_crash(server, true);
-			return false;
-		}
-		if (!disk_finish_write(&server->disk))
+		if (!server_write(server, record, &testimony))
 			return false;
 	}
 	if (decision_granted(decision))
@@ -181,6 +209,8 @@ session_check(Server *server, Session *session, Command command,
 		decision = decide(&situation, &record);
 		trace(server, "command %d, pin %d: outcome %d, machine ID %d", command,
 			  situation.pin, decision.outcome, decision.machine_id);
+		if (!decision.in_fleet && server->role == ROLE_STANDBY)
+			return (Reply){.answer = ANSWER_ON_STANDBY};
 
 		if (window_must_change(&memory->generator, memory->window_open,
 							   &situation, &decision))
@@ -195,7 +225,7 @@ session_check(Server *server, Session *session, Command command,
 			return (Reply){.answer = ANSWER_REFUSED, .decision = decision};
 
 		world.oracle->checked(server, session);
-		if (!session->read_only)
+		if (!session->read_only && server->role != ROLE_STANDBY)
 			append_rows(session, &situation, &decision);
 		session->checked_generation = memory->generation;
 		return (Reply){.answer = ANSWER_DONE};
@@ -222,7 +252,7 @@ begin_horizon_move(Server *server, int64_t tick)
 							  &server->holder, &record))
 		disk_begin_write(disk, &record, &disk->visible.testimony);
 	else
-		close_window(memory);
+		server_close_window(server);
 	return true;
 }
 
@@ -272,6 +302,8 @@ take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
 										 : ANSWER_DAMAGED};
 		case VERDICT_WAIT:
 			return (Reply){.answer = ANSWER_WAIT, .wait_us = step.wait_us};
+		case VERDICT_LEASE_ENDED:
+			return (Reply){.answer = ANSWER_LEASE_ENDED};
 		case VERDICT_TOO_FAR_AHEAD:
 			return (Reply){.answer = ANSWER_CLOCK_BEHIND,
 						   .wait_us = step.wait_us};

@@ -14,6 +14,8 @@ typedef enum Answer
 	ANSWER_WAIT,
 	ANSWER_CLOCK_BEHIND,
 	ANSWER_OUTSIDE_LAYOUT,
+	ANSWER_LEASE_ENDED,
+	ANSWER_ON_STANDBY,
 	ANSWER_DAMAGED,
 	ANSWER_REFUSED
 } Answer;
@@ -25,12 +27,22 @@ typedef struct Reply
 	Decision decision; /* for ANSWER_REFUSED */
 } Reply;
 
+/* Takes note of a promotion or a new host name. */
+extern void server_identify(Server *server);
+
 extern void server_start(Server *server);
 extern void server_crash(Server *server, bool power_lost);
 extern void server_reload(Server *server, Settings settings);
 
 /* Tells the sessions that idgen_leases has changed. */
 extern void server_invalidate(Server *server);
+
+extern Situation server_situation(const Server *server);
+extern void server_close_window(Server *server);
+
+/* Returns false if the write has failed, or the power with it. */
+extern bool server_write(Server *server, const Record *record,
+						 const Testimony *testimony);
 
 /* Finishes the move of the horizon that is under way, if any. */
 extern void server_finish_write(Server *server);

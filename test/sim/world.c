@@ -40,6 +40,7 @@ world_create(uint64_t seed)
 	static const int pinned_one_in[] = {1, 2, 1000000};
 
 	world = (World){.dice = {seed}, .now_us = START_MS * 1000};
+	world.crash_in_write_one_in = 40;
 	world.layouts[0] = random_layout();
 	do
 		world.layouts[1] = random_layout();
@@ -115,6 +116,7 @@ move_to_new_place(Server *server)
 	else
 	{
 		server->host = new_name();
+		server->kernel = new_name();
 		server->clock_offset_us = dice_between(&world.dice, -50000, 50000);
 		server->drift_ppm = (int) dice_between(&world.dice, -5000, 5000);
 	}

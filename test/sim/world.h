@@ -8,6 +8,7 @@
 #ifndef IDGEN_SIM_WORLD_H
 #define IDGEN_SIM_WORLD_H
 
+#include "core/errand.h"
 #include "core/window.h"
 #include "support/arena.h"
 #include "support/dice.h"
@@ -37,6 +38,11 @@ typedef struct Testimony
 	int64_t used_until_ms[MACHINE_ID_COUNT];
 	TenureId last_issuer;
 	int last_layout;
+
+	/* In a fleet; see fleet_oracle.c. */
+	struct Promise *promises; /* the latest first */
+	bool is_revoked;		  /* since the latest */
+	uint64_t member_directory;
 } Testimony;
 
 typedef struct File
@@ -68,6 +74,8 @@ typedef struct Settings
 	int64_t max_lead_us;
 	int64_t max_wait_us;
 	bool random_start;
+	bool has_coordinator;
+	int64_t lease_ttl_ms;
 } Settings;
 
 typedef struct Session
@@ -81,6 +89,43 @@ typedef struct Session
 	int64_t flushed_tick;
 } Session;
 
+typedef enum Response
+{
+	RESPONSE_PENDING, /* the call has not arrived yet */
+	RESPONSE_ERROR,
+	RESPONSE_NO_LEASE,
+	RESPONSE_TERMS
+} Response;
+
+/* While these stay the same, a server can account for its calls. */
+typedef struct Caller
+{
+	uint64_t boot;
+	int line;
+	TenureId last_tenure; /* as an outsider */
+} Caller;
+
+typedef struct Call
+{
+	Errand errand; /* ERRAND_NONE if there is no call */
+	Response response;
+	bool is_stray; /* nobody waits for its answer */
+	Terms terms;
+
+	/* The oracle's. */
+	Caller caller;
+	struct Grant *grant;
+} Call;
+
+typedef struct Keeper
+{
+	bool is_running;
+	bool in_farewell;
+	bool file_in_doubt;
+	int errand_count; /* in this round */
+	Call call;
+} Keeper;
+
 /* What a crash loses. */
 typedef struct Memory
 {
@@ -89,6 +134,8 @@ typedef struct Memory
 	uint64_t generation;
 	int64_t ceiling_in_flight;
 	Session sessions[SESSION_COUNT];
+	bool lease_vetted;
+	Keeper keeper;
 	TenureId tenure; /* the oracle's */
 } Memory;
 
@@ -100,10 +147,26 @@ typedef enum Role
 	ROLE_FENCED /* taken over from; it can return only as a new copy */
 } Role;
 
+/* What the oracle of a fleet remembers of a server, and of its copies. */
+typedef struct Past
+{
+	int64_t last_id;	/* while the next must be greater */
+	Holder last_holder; /* to open a window */
+	TenureId last_tenure;
+	Token cloned_token; /* unconfirmed when its memory was cloned */
+
+	/* Sets of the machine IDs that were used without a lease's end. */
+	uint32_t embedded_on;
+	uint32_t barred_from; /* by whom it was copied from */
+
+	bool ran_ahead; /* with no lease to stop it */
+} Past;
+
 typedef struct Server
 {
 	Role role;
 	bool running;
+	bool is_frozen;
 	int upstream;
 
 	/* Stays while the server is moved, re-created, rewound or re-seeded. */
@@ -117,7 +180,9 @@ typedef struct Server
 	int host;
 	int path;
 	int directory;
+	int kernel; /* one boot of it */
 	Holder holder;
+	uint64_t boot;
 
 	int64_t clock_offset_us;
 	int drift_ppm;
@@ -126,6 +191,7 @@ typedef struct Server
 	Disk disk;
 	Database databases[DATABASE_COUNT];
 	Memory memory;
+	Past past;
 } Server;
 
 /* What a server reports.  The first gives the testimony of the new file. */
@@ -146,7 +212,9 @@ typedef struct World
 	int64_t now_us; /* the true time */
 	Layout layouts[LAYOUT_COUNT];
 	bool has_creation_times;
+	bool is_calm; /* no write fails any more */
 	int pinned_one_in;
+	int crash_in_write_one_in;
 	int last_name; /* of a line, host, path, directory or timeline */
 
 	Server servers[SERVER_COUNT];
@@ -174,6 +242,12 @@ database_of(Server *server, const Session *session)
 							  DATABASE_COUNT];
 }
 
+static inline Caller
+caller_of(const Server *server)
+{
+	return (Caller){server->boot, server->line, server->past.last_tenure};
+}
+
 static inline void
 raise_to(int64_t *value, int64_t at_least)
 {
@@ -195,9 +269,9 @@ extern int32_t random_pin(const Layout *layout);
 extern void install_server(Server *server);
 extern void move_to_new_place(Server *server);
 
-/* These are in main.c. */
-extern void trace(const Server *server, const char *format, ...)
+/* These are in main.c.  NULL stands for the coordinator. */
+extern void trace(const Server *server_or_null, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
-extern _Noreturn void fail(const Server *server, const char *problem);
+extern _Noreturn void fail(const Server *server_or_null, const char *problem);
 
 #endif

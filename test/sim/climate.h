@@ -1,0 +1,42 @@
+/*
+ * climate.h
+ *	  What sets one fleet world apart from another, besides its mix of events.
+ */
+#ifndef IDGEN_SIM_CLIMATE_H
+#define IDGEN_SIM_CLIMATE_H
+
+#include "world.h"
+
+#define YEAR_US (INT64_C(365) * 24 * 3600 * 1000000)
+
+typedef struct Climate
+{
+	int64_t short_ttl_ms;
+	int64_t long_ttl_ms;
+	int64_t max_lead_us;
+
+	/* No clock is further from the true time, unless it is a year ahead. */
+	int64_t skew_us;
+
+	/* Or else the servers' do.  If both did, nobody could tell. */
+	bool coordinator_leaps;
+
+	/* Each of these can excuse a repeat, so most worlds have none. */
+	bool has_outsiders;
+	bool has_memory_clones;
+	bool has_restores;
+	bool forgets_holds;
+} Climate;
+
+extern Climate climate;
+
+/* Also shrinks the world's layout. */
+extern void climate_choose(void);
+
+extern Settings climate_settings(void);
+extern int64_t climate_clock_offset_us(void);
+
+/* By any clock, all leases with an end are over after so long. */
+extern int64_t climate_longest_lease_ms(void);
+
+#endif

@@ -1,0 +1,47 @@
+/*
+ * coordinator.h
+ *	  What src/keeper/calls.c and src/state/lease_book.c do with the core.
+ */
+#ifndef IDGEN_SIM_COORDINATOR_H
+#define IDGEN_SIM_COORDINATOR_H
+
+#include "core/grant.h"
+#include "world.h"
+
+/* Assigning one makes a backup. */
+typedef struct Table
+{
+	LeaseRow leases[MACHINE_ID_COUNT]; /* those that have a name */
+	LeaseRow hold;
+
+	/* The oracle's. */
+	struct Grant *grants[MACHINE_ID_COUNT];
+	int last_ruling;
+} Table;
+
+typedef struct Coordinator
+{
+	bool is_down;
+	int64_t clock_offset_us;
+	uint64_t grantor;
+	int64_t opened_ms; /* or 0 before the first call */
+	Table table;
+} Coordinator;
+
+extern Coordinator coordinator;
+
+static inline int64_t
+coordinator_clock_ms(void)
+{
+	return (world.now_us + coordinator.clock_offset_us) / 1000;
+}
+
+/* Puts another server in charge, with this table. */
+extern void coordinator_replace(const Table *table);
+
+extern void coordinator_hold(int64_t duration_ms);
+
+/* Fills in the response. */
+extern void coordinator_answer(Call *call);
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * fleet_oracle.h
+ *	  Judges the IDs of a world with a coordinator.
+ */
+#ifndef IDGEN_SIM_FLEET_ORACLE_H
+#define IDGEN_SIM_FLEET_ORACLE_H
+
+#include "world.h"
+
+extern const Oracle fleet_oracle;
+
+extern void fleet_oracle_reset(void);
+extern bool fleet_oracle_has_room(void);
+extern void fleet_oracle_check_windows(void);
+
+/* Reports from a keeper.  Each gives the testimony of the new file. */
+extern Testimony fleet_oracle_prepared(const Server *server,
+									   const Errand *errand);
+extern Testimony fleet_oracle_answered(const Server *server,
+									   const Record *record, const Call *call);
+
+/* Before the server's memory is copied. */
+extern void fleet_oracle_cloning(Server *server);
+
+/* Has it been told of a lease, and not of having left the fleet? */
+extern bool fleet_oracle_is_member(const Server *server);
+
+/* Can it stamp whatever time its clock shows? */
+extern bool fleet_oracle_is_unbounded(const Server *server);
+
+#endif

@@ -1,0 +1,32 @@
+/*
+ * keeper.h
+ *	  What src/keeper/keeper.c and src/state/lease_store.c do with the core.
+ */
+#ifndef IDGEN_SIM_KEEPER_H
+#define IDGEN_SIM_KEEPER_H
+
+#include "world.h"
+
+static inline bool
+keeper_is_calling(const Server *server)
+{
+	return server->running &&
+		   server->memory.keeper.call.errand.kind != ERRAND_NONE;
+}
+
+/* Begins a round, or has its call arrive, or the answer. */
+extern void keeper_step(Server *server);
+
+/* Takes a round to its end, with nothing in between. */
+extern void keeper_do_round(Server *server);
+
+/* Gives up on the call, and on the connection that its answer would take. */
+extern void keeper_time_out(Server *server);
+
+/* On SIGTERM.  The keeper has exited once it no longer calls. */
+extern void keeper_say_farewell(Server *server);
+
+/* As idgen_switch_machine_id() does.  Returns false if that has failed. */
+extern bool keeper_give_up_lease(Server *server);
+
+#endif
