@@ -256,6 +256,9 @@ stall_in_release(Server *server)
 		keeper_do_round(server);
 	if (server->running)
 		keeper_say_farewell(server);
+	while (keeper_is_calling(server) &&
+		   server->memory.keeper.farewell == FAREWELL_RENEWING)
+		keeper_step(server);
 	if (keeper_is_calling(server))
 		keeper_step(server);
 	keeper_time_out(server);
@@ -468,6 +471,7 @@ static const Event events[] = {
 	{"gets a neighbour", add_server, ANY_SERVER, 6, false},
 	{"loses a message", lose_message, A_RUNNING_SERVER, 30, true},
 	{"has a call delayed", delay_call, A_RUNNING_SERVER, 20, true},
+	{"has a slow round", keeper_answer_slowly, A_RUNNING_SERVER, 20, true},
 	{"has a call duplicated", duplicate_call, A_RUNNING_SERVER, 20, true},
 	{"sees an outage", begin_outage, ANY_SERVER, 3, true},
 	{"sees a failover", fail_over, ANY_SERVER, 2, true},

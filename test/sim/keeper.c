@@ -19,6 +19,8 @@ vet_lease(Server *server, bool vetted)
 	server->memory.lease_vetted = vetted;
 }
 
+static void connect_and_begin(Server *server);
+
 static void
 end_round(Server *server, bool succeeded)
 {
@@ -26,7 +28,12 @@ end_round(Server *server, bool succeeded)
 
 	keeper->call = (Call){0};
 	keeper->file_in_doubt &= !succeeded;
-	if (keeper->in_farewell)
+	if (keeper->farewell == FAREWELL_RENEWING && succeeded)
+	{
+		keeper->farewell = FAREWELL_RELEASING;
+		connect_and_begin(server);
+	}
+	else if (keeper->farewell != FAREWELL_NONE)
 		*keeper = (Keeper){0};
 	else if (!keeper->file_in_doubt)
 		vet_lease(server, true);
@@ -71,8 +78,9 @@ begin_errand(Server *server)
 
 	if (!lock_and_read(server, &situation, &record))
 		return end_round_in_error(server);
-	kind = keeper->in_farewell ? errand_last(&situation, &record)
-							   : errand_next(&situation, &record);
+	kind = keeper->farewell == FAREWELL_RELEASING
+			   ? errand_last(&situation, &record)
+			   : errand_next(&situation, &record);
 	if (kind == ERRAND_NONE || keeper->errand_count++ == MAX_ERRANDS_PER_ROUND)
 		return end_round(server, true);
 
@@ -197,17 +205,28 @@ keeper_time_out(Server *server)
 }
 
 void
+keeper_answer_slowly(Server *server)
+{
+	if (keeper_is_calling(server) &&
+		server->memory.keeper.farewell == FAREWELL_NONE)
+		vet_lease(server, true);
+}
+
+void
 keeper_say_farewell(Server *server)
 {
 	Keeper *keeper = &server->memory.keeper;
+	Situation situation;
+	Record record;
 
-	if (!keeper->is_running || keeper->in_farewell)
+	if (!keeper->is_running || keeper->farewell != FAREWELL_NONE)
 		return;
-	server_finish_write(server);
-	vet_lease(server, false);
-	server_close_window(server);
-	keeper->in_farewell = true;
-	connect_and_begin(server);
+	keeper->farewell = FAREWELL_RENEWING;
+	if (lock_and_read(server, &situation, &record) &&
+		errand_last(&situation, &record) != ERRAND_NONE)
+		connect_and_begin(server);
+	else
+		end_round(server, false);
 }
 
 bool
@@ -216,7 +235,7 @@ keeper_give_up_lease(Server *server)
 	Situation situation;
 	Record record;
 
-	if (!lock_and_read(server, &situation, &record))
+	if (coordinator.is_down || !lock_and_read(server, &situation, &record))
 		return false;
 	server_close_window(server);
 	record.lease.given_up = true;

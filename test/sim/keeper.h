@@ -23,6 +23,9 @@ extern void keeper_do_round(Server *server);
 /* Gives up on the call, and on the connection that its answer would take. */
 extern void keeper_time_out(Server *server);
 
+/* A session has waited so long for the round that it trusts the file. */
+extern void keeper_answer_slowly(Server *server);
+
 /* On SIGTERM.  The keeper has exited once it no longer calls. */
 extern void keeper_say_farewell(Server *server);
 

@@ -117,10 +117,17 @@ typedef struct Call
 	struct Grant *grant;
 } Call;
 
+typedef enum Farewell
+{
+	FAREWELL_NONE,
+	FAREWELL_RENEWING,
+	FAREWELL_RELEASING
+} Farewell;
+
 typedef struct Keeper
 {
 	bool is_running;
-	bool in_farewell;
+	Farewell farewell;
 	bool file_in_doubt;
 	int errand_count; /* in this round */
 	Call call;
