@@ -37,6 +37,7 @@ SELECT valid_until - :'t' AS until FROM idgen_lease_renew(:'a', '1s', :'t');
 
 -- Nothing that another holder can read gives it the lease.
 SELECT idgen_lease_acquire('a', :small, '1min', 1);
+SELECT idgen_lease_acquire('a', :small, '1min', machine_id => :machine_id, held_until => now() + '1min');
 SELECT idgen_lease_renew(encode(token_hash, 'hex')::uuid) FROM idgen_leases;
 SELECT idgen_lease_release(encode(token_hash, 'hex')::uuid) FROM idgen_leases;
 

@@ -165,6 +165,13 @@ extend(const Book *book, int64_t clock_ms, int64_t ttl_ms, LeaseRow *row)
 	row->grantor = book->grantor;
 }
 
+/* Names are public, so one must not unseat a lease that we know to be live. */
+static bool
+may_be_outdated(const Book *book, const LeaseRow *lease)
+{
+	return lease->grantor != book->grantor || lease->expires_ms <= book->now_ms;
+}
+
 static bool
 place_named(const Book *book, const Petition *petition, const Holder *self,
 			Standing *standing, Ruling *ruling)
@@ -179,9 +186,9 @@ place_named(const Book *book, const Petition *petition, const Holder *self,
 	if (is_forgotten && ruling->hold_until_ms <= book->now_ms)
 		ruling->hold_until_ms = book->now_ms + petition->ttl_ms;
 
-	/* If our last word on it is the holder's own, the new lease follows that.
-	 */
+	/* If our last word on it is the holder's own, the new lease follows. */
 	if (is_forgotten && standing->lease != NULL &&
+		may_be_outdated(book, standing->lease) &&
 		holder_equal(&standing->lease->claim.holder, self))
 		standing->lease = NULL;
 	if (standing_is_vacant(standing, book, petition))

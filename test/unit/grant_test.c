@@ -213,7 +213,11 @@ a_forgotten_lease_is_reclaimed_and_starts_a_hold(void)
 	reclaim.held_until_ms = NOW_MS + TTL_MS + 5;
 	CHECK_EQUAL(call(grant_acquire, &book, reclaim).finding, FINDING_HELD);
 
+	/* Anyone can give that name, and this coordinator has lost nothing. */
 	reclaim.name = "a";
+	CHECK_EQUAL(call(grant_acquire, &book, reclaim).finding, FINDING_HELD);
+
+	book.grantor++;
 	CHECK_EQUAL(call(grant_acquire, &book, reclaim).row.from_ms,
 				NOW_MS + TTL_MS);
 	book.now_ms += TTL_MS - 1;
