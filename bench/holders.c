@@ -20,7 +20,7 @@
 #define TIMEOUT_MS	   "5000"
 #define RENEWAL_MS	   30000
 #define FIRST_PAUSE_MS 50
-#define MAX_PAUSE_MS   5000
+#define MAX_PAUSE_MS   15000 /* as when the coordinator is out of slots */
 
 /* So every holder renews at least twice. */
 #define HOLD_MS (2 * RENEWAL_MS)

@@ -341,8 +341,7 @@ order_floor_ms(const Situation *situation, const Record *record)
 static Claim
 own_claim(const Situation *situation, const Decision *decision, int32_t term)
 {
-	/* A member's claim has no end either: its copies cannot tell when that is.
-	 */
+	/* A member's claim has no end either: copies cannot tell when it is. */
 	return (Claim){.machine_id = decision->machine_id,
 				   .term = term,
 				   .holder = situation->self,

@@ -83,8 +83,7 @@ typedef struct Ruling
 	int64_t hold_until_ms;
 } Ruling;
 
-/* A grant is sound if nobody else rules on its machine ID until it is stored.
- */
+/* A grant is sound if no other rules on its machine ID until it is stored. */
 extern Ruling grant_acquire(const Book *book, const Petition *petition);
 extern Ruling grant_renew(const Book *book, const Petition *petition);
 extern Ruling grant_release(const Book *book, const Petition *petition);

@@ -16,8 +16,7 @@
 #include "base/layout_datum.h"
 #include "keeper/calls.h"
 
-/* Without the time-out, calls that we gave up on would pile up behind a lock.
- */
+/* Without the time-out, abandoned calls would pile up behind a lock. */
 #define SQL_GREET                                                              \
 	"SELECT extnamespace::pg_catalog.regnamespace, "                           \
 	"pg_catalog.set_config('statement_timeout', $1, false), "                  \

@@ -38,14 +38,12 @@
 #define MAX_CROWD_PAUSE_MS	30000 /* when the coordinator is out of slots */
 #define FAREWELL_TIMEOUT_MS 1000
 
-/* The wall clock can leap, and a paused machine's monotonic one stands still.
- */
+/* The wall clock can leap, and a paused machine's monotonic one stops. */
 #define LONGEST_SLEEP_MS 1000
 
 #define REPEAT_WARNING_US (60 * USECS_PER_SEC)
 
-/* Enough to renew in vain, reclaim in vain, acquire, release and do it again.
- */
+/* Enough to renew and reclaim in vain, acquire and release, twice over. */
 #define MAX_ERRANDS_PER_ROUND 8
 
 typedef struct Keeper
@@ -56,8 +54,7 @@ typedef struct Keeper
 	Coordinator coordinator;
 	uint64 settings_version; /* of the last round */
 
-	/* By the monotonic clock: when to renew, and when to try at the earliest.
-	 */
+	/* By the monotonic clock: when to renew, and the earliest time to try. */
 	int64 renew_at_us;
 	int64 pause_until_us;
 	int64 pause_ms; /* doubles with each failure */

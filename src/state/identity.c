@@ -66,8 +66,7 @@ identity_of_server(void)
 		.created_ns = creation_time_ns(&status)});
 }
 
-/* Where the kernel does not name its boots, every start of the server is one.
- */
+/* Where the kernel does not name its boots, each server start is one. */
 uint64
 identity_of_boot(const Holder *self)
 {

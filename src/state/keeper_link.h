@@ -45,8 +45,7 @@ extern void keeper_vet_if_slow(void);
 extern void keeper_raise_if_stuck(const Generator *ended_or_null);
 extern void keeper_await(KeeperWait *wait, const Generator *ended_or_null);
 
-/* Returns when the keeper has reached the coordinator and given the lease up.
- */
+/* Returns once the keeper has connected and given the lease up. */
 extern void keeper_request_exchange(void);
 
 /* The rest is for the keeper.  False if the server has one already. */
