@@ -184,13 +184,26 @@ lease_check(Command command, int32 named_machine_id)
 	return assessment.decision.machine_id;
 }
 
+/* Looks before it checks, as a check would take a new pin ahead of a switch. */
+static bool
+has_lease_to_exchange(void)
+{
+	ServerState state;
+	Assessment assessment;
+
+	(void) shared_snapshot(&state);
+	assessment = assess(&state, (LeaseRows){0}, COMMAND_CHECK, NO_MACHINE_ID);
+	if (!assessment.decision.in_fleet ||
+		assessment.situation.pin != NO_MACHINE_ID)
+		return false;
+	assessment = settle(COMMAND_CHECK, NO_MACHINE_ID);
+	return decision_granted(&assessment.decision);
+}
+
 int32
 lease_check_switching(void)
 {
-	Assessment before = settle(COMMAND_CHECK, NO_MACHINE_ID);
-
-	if (before.decision.in_fleet && decision_granted(&before.decision) &&
-		before.situation.pin == NO_MACHINE_ID)
+	if (has_lease_to_exchange())
 		keeper_request_exchange();
 	return lease_check(COMMAND_SWITCH, NO_MACHINE_ID);
 }

@@ -334,9 +334,9 @@ switch_lease(Server *server)
 	if (!in_fleet && !climate.has_outsiders)
 		return;
 	note_running_ahead(server);
-	if (session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID).answer ==
+	if (in_fleet && server->settings.pin == NO_MACHINE_ID &&
+		session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID).answer ==
 			ANSWER_DONE &&
-		in_fleet && server->settings.pin == NO_MACHINE_ID &&
 		!keeper_give_up_lease(server))
 		return;
 	if (server->running && (world.is_calm || !dice_one_in(&world.dice, 4)))
