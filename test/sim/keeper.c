@@ -19,8 +19,6 @@ vet_lease(Server *server, bool vetted)
 	server->memory.lease_vetted = vetted;
 }
 
-static void connect_and_begin(Server *server);
-
 static void
 end_round(Server *server, bool succeeded)
 {
@@ -29,10 +27,7 @@ end_round(Server *server, bool succeeded)
 	keeper->call = (Call){0};
 	keeper->file_in_doubt &= !succeeded;
 	if (keeper->farewell == FAREWELL_RENEWING && succeeded)
-	{
 		keeper->farewell = FAREWELL_RELEASING;
-		connect_and_begin(server);
-	}
 	else if (keeper->farewell != FAREWELL_NONE)
 		*keeper = (Keeper){0};
 	else if (!keeper->file_in_doubt)
@@ -152,6 +147,14 @@ connect_and_begin(Server *server)
 		begin_errand(server);
 }
 
+static void
+release_if_renewed(Server *server)
+{
+	if (server->running && !keeper_is_calling(server) &&
+		server->memory.keeper.farewell == FAREWELL_RELEASING)
+		connect_and_begin(server);
+}
+
 /* A new keeper needs the setting to know where the coordinator is. */
 static void
 attend(Server *server)
@@ -187,6 +190,7 @@ keeper_step(Server *server)
 		end_round(server, false);
 	else
 		coordinator_answer(call);
+	release_if_renewed(server);
 }
 
 void
@@ -227,6 +231,7 @@ keeper_say_farewell(Server *server)
 		connect_and_begin(server);
 	else
 		end_round(server, false);
+	release_if_renewed(server);
 }
 
 bool
