@@ -136,8 +136,11 @@ scenario 'a hot standby, through its promotion' => sub {
 	$_->wait_for_ids(100) for @loads;
 	is($_->stop, '', 'no call fails') for @loads;
 	is($standby->next_machine_id, $machine_id, 'it keeps its machine ID');
+
+	# Each client may add the row before another's has committed.
 	is( $standby->sql(
-			'SELECT kind FROM idgen_leases JOIN idgen_status USING (machine_id, holder)'),
+			'SELECT DISTINCT kind
+			 FROM idgen_leases JOIN idgen_status USING (machine_id, holder)'),
 		'member', 'and records it, now that it can');
 };
 
