@@ -285,12 +285,21 @@ leave_by_take_over(const Situation *situation, Record *record, int32_t given,
 	return OUTCOME_TAKEN_OVER;
 }
 
+/* Then the fleet may have lent this machine ID to others since its last use. */
+static bool
+left_with_another(const Record *record, int32_t machine_id)
+{
+	return record->lease.until_ms == FOREVER_MS &&
+		   record->lease.machine_id != machine_id;
+}
+
 static Outcome
 choose(const Situation *situation, Record *record, Decision *decision)
 {
 	const Lease *lease = &record->lease;
 	int32_t given = MAX(situation->pin, situation->named_machine_id);
 	bool suits = lease_suits(situation, record);
+	Outcome outcome;
 
 	if (decision->in_fleet)
 	{
@@ -308,9 +317,13 @@ choose(const Situation *situation, Record *record, Decision *decision)
 		(given == NO_MACHINE_ID || given == lease->machine_id))
 		return choose_leased(situation, record, decision);
 
-	return given == NO_MACHINE_ID
-			   ? choose_automatic(situation, record, decision)
-			   : choose_given(situation, record, given, decision);
+	outcome = given == NO_MACHINE_ID
+				  ? choose_automatic(situation, record, decision)
+				  : choose_given(situation, record, given, decision);
+	if (outcome == OUTCOME_KEPT &&
+		left_with_another(record, decision->machine_id))
+		return OUTCOME_TAKEN;
+	return outcome;
 }
 
 /*
@@ -384,7 +397,8 @@ record_grant(const Situation *situation, Record *record, Decision *decision)
 						  term_after(claims_highest_term(claims, NULL)));
 	Horizon *horizon = record_horizon(record, machine_id);
 	bool is_new = record->machine_id != machine_id ||
-				  !record_belongs_to(record, &situation->self);
+				  !record_belongs_to(record, &situation->self) ||
+				  left_with_another(record, machine_id);
 
 	if (!is_settled(situation, record, decision))
 		is_new |= claims_merge(

@@ -113,6 +113,28 @@ leaving_takes_the_coordinator_or_an_operator(void)
 	CHECK(!is_fleet_member(&member, &record.lease));
 }
 
+/* It left with a lease that it never used, and the settings now forbid. */
+static void
+an_earlier_machine_id_is_taken_anew_after_leaving(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+	Decision decision;
+
+	record.lease.machine_id = HELD + 1;
+	record.lease.until_ms = FOREVER_MS;
+	member.has_coordinator = false;
+	member.pin = HELD;
+	member.now_ms += TTL_MS;
+
+	decision = decide(&member, &record);
+	CHECK_EQUAL(decision.outcome, OUTCOME_TAKEN);
+	CHECK(decision.record_changed);
+	CHECK(decision.floor_ms >= member.now_ms);
+	CHECK(!claims_show_leased(record.claims, &member.self));
+	CHECK_EQUAL(decide(&member, &record).outcome, OUTCOME_KEPT);
+}
+
 static Verdict
 verdict_at(Generator generator, int64_t now_ms, int64_t max_lead_ms)
 {
@@ -211,6 +233,7 @@ test_leased(void)
 	a_lease_follows_a_promotion();
 	only_an_embedded_holder_stands_against_a_lease();
 	leaving_takes_the_coordinator_or_an_operator();
+	an_earlier_machine_id_is_taken_anew_after_leaving();
 	a_lease_covers_the_ticks_that_start_in_it();
 	a_window_grows_only_with_its_own_lease();
 	a_leap_does_not_outlast_the_lease();
