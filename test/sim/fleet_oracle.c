@@ -33,6 +33,7 @@ typedef struct Tenure
 	int32_t machine_id;
 	int line;
 	const Grant *reclaim; /* by which the coordinator came to know of it */
+	int runs_reclaimed;	  /* it goes on if the answer is lost in a crash */
 } Tenure;
 
 /* Of one run of IDs. */
@@ -142,7 +143,10 @@ fleet_oracle_answered(const Server *server, const Record *record,
 
 	if (is_reclaim && file.current != 0 && tenure->line == server->line &&
 		tenure->machine_id == call->terms.machine_id)
+	{
 		tenure->reclaim = call->grant;
+		tenure->runs_reclaimed = issuer_count;
+	}
 	file.current = 0;
 	file.promises = promise;
 	file.member_directory =
@@ -180,7 +184,8 @@ decided(Server *server, const Session *session, const Decision *decision)
 
 	if (last_tenure == MAX_TENURES - 1)
 		fail(server, "the machine ID changes without end");
-	tenures[++last_tenure] = (Tenure){machine_id, server->line, NULL};
+	tenures[++last_tenure] =
+		(Tenure){.machine_id = machine_id, .line = server->line};
 	file.current = server->past.last_tenure = last_tenure;
 	file.heard_of |= TENURE(last_tenure);
 	file.promises = NULL;
@@ -222,7 +227,9 @@ checked(Server *server, const Session *session)
 static bool
 is_unrelated(const Issuer *outsider, const Issuer *member)
 {
-	const Grant *reclaim = tenures[outsider->tenure].reclaim;
+	const Tenure *tenure = &tenures[outsider->tenure];
+	const Grant *reclaim =
+		outsider - issuers < tenure->runs_reclaimed ? tenure->reclaim : NULL;
 
 	return !(member->heard_of & TENURE(outsider->tenure)) &&
 		   (reclaim == NULL || reclaim->is_forgotten ||
