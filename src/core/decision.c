@@ -399,13 +399,16 @@ record_grant(const Situation *situation, Record *record, Decision *decision)
 	bool is_new = record->machine_id != machine_id ||
 				  !record_belongs_to(record, &situation->self) ||
 				  left_with_another(record, machine_id);
+	bool only_mode_changes =
+		!is_new && decision->outcome == OUTCOME_LEASED &&
+		tenure_of(situation, record, machine_id, NULL) == TENURE_SELF;
 
 	if (!is_settled(situation, record, decision))
 		is_new |= claims_merge(
 			&record->claims,
 			claims_needed(claims, &own, situation->now_ms, situation->allocate),
 			situation->allocate);
-	if (is_new && claims.count > 0)
+	if (is_new && !only_mode_changes && claims.count > 0)
 		fence_off_the_past(situation, record, decision);
 
 	/* A rival from this place at the highest term cannot be outranked. */

@@ -113,6 +113,21 @@ leaving_takes_the_coordinator_or_an_operator(void)
 	CHECK(!is_fleet_member(&member, &record.lease));
 }
 
+static void
+a_wrong_clock_at_leaving_leaves_no_floor(void)
+{
+	Situation member = new_member();
+	Record record = record_with_lease(&member, HELD);
+
+	record.lease.until_ms = FOREVER_MS;
+	member.has_coordinator = false;
+	member.now_ms = NOW_MS + YEAR_MS;
+	CHECK_EQUAL(decide(&member, &record).outcome, OUTCOME_LEASED);
+
+	member.now_ms = NOW_MS;
+	CHECK_EQUAL(decide(&member, &record).floor_ms, NOW_MS);
+}
+
 /* It left with a lease that it never used, and the settings now forbid. */
 static void
 an_earlier_machine_id_is_taken_anew_after_leaving(void)
@@ -233,6 +248,7 @@ test_leased(void)
 	a_lease_follows_a_promotion();
 	only_an_embedded_holder_stands_against_a_lease();
 	leaving_takes_the_coordinator_or_an_operator();
+	a_wrong_clock_at_leaving_leaves_no_floor();
 	an_earlier_machine_id_is_taken_anew_after_leaving();
 	a_lease_covers_the_ticks_that_start_in_it();
 	a_window_grows_only_with_its_own_lease();
