@@ -247,8 +247,10 @@ is_excused(int earlier, int later)
 		return false;
 	if (a->is_shared || b->is_shared)
 		return true;
+
+	/* A restore can forget that one clone has left, and let the other too. */
 	if (a->grant != NULL && b->grant != NULL)
-		return a->grant != b->grant &&
+		return (a->grant != b->grant || a->grant->was_for_good) &&
 			   (a->grant->is_forgotten || b->grant->is_forgotten);
 	if (a->grant != NULL)
 		return is_unrelated(b, a);
