@@ -408,6 +408,8 @@ record_grant(const Situation *situation, Record *record, Decision *decision)
 			&record->claims,
 			claims_needed(claims, &own, situation->now_ms, situation->allocate),
 			situation->allocate);
+
+	/* A change of mode has no past to fence off, and the clock may be wrong. */
 	if (is_new && !only_mode_changes && claims.count > 0)
 		fence_off_the_past(situation, record, decision);
 

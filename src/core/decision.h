@@ -14,7 +14,7 @@ typedef enum Outcome
 	/* Granted. */
 	OUTCOME_KEPT,
 	OUTCOME_KEPT_IN_PLACE, /* a pin, from an earlier server in this place */
-	OUTCOME_TAKEN,		   /* a given one that nobody else holds */
+	OUTCOME_TAKEN,		   /* a pin that nobody else holds, or an earlier ID */
 	OUTCOME_PICKED,
 	OUTCOME_LEASED,
 	OUTCOME_TAKEN_OVER,

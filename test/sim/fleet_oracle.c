@@ -33,7 +33,7 @@ typedef struct Tenure
 	int32_t machine_id;
 	int line;
 	const Grant *reclaim; /* by which the coordinator came to know of it */
-	int runs_reclaimed;	  /* it goes on if the answer is lost in a crash */
+	int runs_reclaimed;	  /* a lost answer lets later runs escape it */
 } Tenure;
 
 /* Of one run of IDs. */
