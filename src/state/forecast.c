@@ -6,9 +6,9 @@
 #include "postgres.h"
 
 #include "access/xlog.h"
-#include "utils/resowner.h"
 
 #include "base/errors.h"
+#include "base/subtransaction.h"
 #include "state/forecast.h"
 #include "state/generator.h"
 #include "state/lease_table.h"
@@ -52,8 +52,9 @@ assess_without_waiting(Forecast *forecast)
 }
 
 static void
-dry_run(Forecast *forecast)
+dry_run(void *argument)
 {
+	Forecast *forecast = argument;
 	const ServerState *state = &forecast->state;
 	const Situation *situation = &forecast->assessment.situation;
 	const Decision *decision = &forecast->assessment.decision;
@@ -91,32 +92,8 @@ Forecast *
 forecast_make(void)
 {
 	Forecast *forecast = palloc0(sizeof(Forecast));
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	volatile bool cancelled = false;
 
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		dry_run(forecast);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		cancelled = error_is_cancel();
-		forecast->refusal = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-
-	/* There is nothing to keep either way. */
-	RollbackAndReleaseCurrentSubTransaction();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-
-	if (cancelled)
-		ReThrowError(forecast->refusal);
+	forecast->refusal = subtransaction_rehearse(dry_run, forecast);
 	return forecast;
 }
 
