@@ -7,12 +7,12 @@ SOURCES = $(filter-out $(MODULES).c,$(sort $(wildcard src/*.c src/*/*.c)))
 HEADER_FILES = $(wildcard src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 
-SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout generators reading leases coordinator status)
+SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout generators reading queries leases migration coordinator status)
 DATA_built = sql/idgen--$(EXTVERSION).sql
 
-REGRESS = snowflake layout reading uuid privileges coordinator catalog
+REGRESS = snowflake layout reading queries adopt backfill uuid privileges coordinator catalog
 PROVE_TESTS = test/t/*.pl
-EXTRA_CLEAN = test/bin tmp_check
+EXTRA_CLEAN = src/adopt/queries.inc test/bin tmp_check
 
 PG_CONFIG ?= pg_config
 PKG_CONFIG ?= pkg-config
@@ -33,8 +33,18 @@ $(OBJS) $(MODULES).o: $(HEADER_FILES)
 
 $(MODULES)$(DLSUFFIX): LDFLAGS_SL += $(libpq)
 
-$(DATA_built): $(SQL_PARTS)
-	cat $^ > $@
+$(OBJS): src/adopt/queries.inc
+
+# A macro for each file, without its comments: widen.sql becomes WIDEN_SQL.
+src/adopt/queries.inc: $(sort $(wildcard src/adopt/sql/*.sql))
+	for file in $^; do \
+		printf '#define %s_SQL \\\n' "$$(basename $$file .sql | LC_ALL=C tr a-z A-Z)"; \
+		sed -e '/^[[:space:]]*--/d' -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n" \\/' $$file; \
+		echo; \
+	done > $@
+
+$(DATA_built): $(SQL_PARTS) Makefile
+	cat $(SQL_PARTS) > $@
 
 include test/core.mk
 

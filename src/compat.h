@@ -25,6 +25,8 @@
 #include "catalog/pg_extension.h"
 #include "commands/extension.h"
 #include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/fmgroids.h"
 #include "utils/guc_tables.h"
 #if PG_VERSION_NUM >= 160000
@@ -69,6 +71,16 @@ compat_heap_update(Relation table, ItemPointer place, HeapTuple tuple)
 	simple_heap_update(table, place, tuple, &unused);
 #else
 	simple_heap_update(table, place, tuple);
+#endif
+}
+
+static inline bool
+compat_owns_relation(Oid relation)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_ownercheck(RelationRelationId, relation, GetUserId());
+#else
+	return pg_class_ownercheck(relation, GetUserId());
 #endif
 }
 

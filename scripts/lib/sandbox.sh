@@ -27,7 +27,7 @@ remove_sandbox() {
 # Only sources: objects in the checkout may be for another server.
 copy_source() {
 	mkdir "$sandbox/idgen"
-	tar -C "$1" -c -f - --exclude='*.o' --exclude='idgen--*.sql' \
+	tar -C "$1" -c -f - --exclude='*.o' --exclude='*.inc' --exclude='idgen--*.sql' \
 		--exclude=test/bin Makefile idgen.control docs monitoring src sql expected test |
 		tar -C "$sandbox/idgen" -x -f -
 }

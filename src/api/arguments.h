@@ -1,11 +1,21 @@
 /*
  * arguments.h
- *	  Checks of arguments that several SQL functions take.
+ *	  Arguments that several SQL functions take.
  */
 #ifndef IDGEN_ARGUMENTS_H
 #define IDGEN_ARGUMENTS_H
 
-#include "core/layout.h"
+#include "base/layout_datum.h"
+#include "state/server_layout.h"
+
+/* An optional last argument. */
+static inline Layout
+layout_argument(FunctionCallInfo fcinfo, int position)
+{
+	if (PG_NARGS() > position)
+		return layout_from_datum(PG_GETARG_DATUM(position));
+	return *server_layout();
+}
 
 static inline void
 check_range(const char *what, int64 value, int64 max)

@@ -12,16 +12,6 @@
 
 #include "api/arguments.h"
 #include "base/clock.h"
-#include "base/layout_datum.h"
-#include "state/server_layout.h"
-
-static Layout
-layout_argument(FunctionCallInfo fcinfo, int position)
-{
-	if (PG_NARGS() > position)
-		return layout_from_datum(PG_GETARG_DATUM(position));
-	return *server_layout();
-}
 
 static TimestampTz
 time_of_id(const Layout *layout, int64 id)

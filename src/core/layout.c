@@ -88,15 +88,29 @@ layout_floor(const Layout *layout, int64_t unix_ms)
 	return layout_compose(layout, (IdFields){.tick = tick});
 }
 
-/*
- * The machine IDs that may be picked in a region; none if it does not fit.  The
- * highest of all is kept for backfills.
- */
+/* The IDs whose tick starts after one time, and no later than another. */
+IdRange
+layout_ids_between(const Layout *layout, int64_t after_ms, int64_t last_ms)
+{
+	int64_t tick_before = layout_tick_at(layout, after_ms);
+	int64_t last_tick = layout_tick_at(layout, last_ms);
+
+	if (last_tick > layout_last_tick(layout))
+		last_tick = layout_last_tick(layout);
+	if (last_tick <= tick_before)
+		return NO_IDS;
+	return (IdRange){
+		layout_compose(layout, (IdFields){.tick = tick_before + 1}),
+		layout_compose(layout, (IdFields){.tick = last_tick}) |
+			max_of_bits(layout->machine_bits + layout->sequence_bits)};
+}
+
+/* The machine IDs that may be picked in a region; none if it does not fit. */
 MachineRange
 layout_automatic_range(const Layout *layout, int32_t region)
 {
 	int worker_bits = layout_worker_bits(layout);
-	MachineRange range = {0, (int32_t) max_of_bits(layout->machine_bits) - 1};
+	MachineRange range = {0, layout_reserved_machine_id(layout) - 1};
 	int32_t last_in_region;
 
 	if (region == ANY_REGION)

@@ -47,6 +47,15 @@ typedef struct MachineRange
 	int32_t last;
 } MachineRange;
 
+/* Both ends are included. */
+typedef struct IdRange
+{
+	int64_t first;
+	int64_t last;
+} IdRange;
+
+#define NO_IDS ((IdRange){0, -1})
+
 static inline bool
 range_has(MachineRange range, int32_t machine_id)
 {
@@ -83,6 +92,13 @@ layout_sequence_shift(const Layout *layout)
 	return layout->sequence_first ? layout->machine_bits : 0;
 }
 
+/* The highest is kept for backfills, and never picked. */
+static inline int32_t
+layout_reserved_machine_id(const Layout *layout)
+{
+	return (int32_t) max_of_bits(layout->machine_bits);
+}
+
 /* Every field must fit: nothing is masked, so that nothing can wrap. */
 static inline int64_t
 layout_compose(const Layout *layout, IdFields fields)
@@ -106,6 +122,8 @@ extern int64_t layout_last_tick(const Layout *layout);
 extern int64_t layout_last_tick_ms(const Layout *layout);
 extern int64_t layout_tick_at(const Layout *layout, int64_t unix_ms);
 extern int64_t layout_floor(const Layout *layout, int64_t unix_ms);
+extern IdRange layout_ids_between(const Layout *layout, int64_t after_ms,
+								  int64_t last_ms);
 extern MachineRange layout_automatic_range(const Layout *layout,
 										   int32_t region);
 

@@ -30,5 +30,6 @@ extern void test_vacancy(void);
 extern void test_grant(void);
 extern void test_errand(void);
 extern void test_leased(void);
+extern void test_migration(void);
 
 #endif

@@ -56,6 +56,7 @@ main(void)
 	test_grant();
 	test_errand();
 	test_leased();
+	test_migration();
 
 	test_free_all();
 	printf("%d passed, %d failed\n", passed, failed);

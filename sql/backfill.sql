@@ -1,0 +1,145 @@
+SET client_min_messages = warning;
+CREATE EXTENSION IF NOT EXISTS idgen;
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO';
+CREATE SCHEMA backfill;
+SET search_path = backfill, public;
+
+-- Rows in no order get their own times and the reserved machine ID.  Those with an ID keep it.
+CREATE TABLE events (id bigint UNIQUE, at timestamptz, n int);
+INSERT INTO events
+SELECT CASE WHEN n % 10 = 0 THEN n END, timestamptz '2025-06-01' + n * 7919 % 5003 * interval '333 microseconds', n
+FROM generate_series(1, 5000) n;
+SELECT idgen_backfill(tbl => 'events', id_column => 'id', time_column => 'at');
+SELECT count(*) FILTER (WHERE id = n) AS kept,
+       count(*) FILTER (WHERE (created_at, machine_id) = (date_trunc('milliseconds', at), 1023)) AS filled
+FROM events, snowflake_decode(id);
+SELECT array_agg(n ORDER BY id) = array_agg(n ORDER BY at) AS in_order FROM events WHERE id <> n;
+SELECT idgen_backfill('events', 'id', 'at');
+
+-- Again, for new rows with the same times.
+INSERT INTO events (at, n) SELECT at, -n FROM events;
+SELECT idgen_backfill('events', 'id', 'at');
+SELECT count(DISTINCT id), bool_and(snowflake_time(id) = date_trunc('milliseconds', at)) AS on_time
+FROM events WHERE n < 0;
+
+-- Ties spill over, pushing later rows along and stepping over IDs that are taken.  The sorts spill to disk.
+SET maintenance_work_mem = '1MB';
+CREATE TABLE ties (id bigint, at timestamptz);
+INSERT INTO ties SELECT snowflake_compose('2025-06-01 00:00:00.001', 1023, n) FROM generate_series(4000, 4095) n;
+INSERT INTO ties VALUES (NULL, '2025-06-01 00:00:00.002'), (NULL, '2025-06-01 00:00:01');
+INSERT INTO ties SELECT NULL, '2025-06-01' FROM generate_series(1, 100000);
+SELECT idgen_backfill('ties', 'id', 'at');
+SELECT at, count(DISTINCT id), snowflake_decode(min(id)) AS first, snowflake_decode(max(id)) AS last
+FROM ties GROUP BY at ORDER BY at;
+SELECT count(*) = count(DISTINCT id) AS distinct FROM ties;
+RESET maintenance_work_mem;
+
+-- A date or timestamp is read in the session's time zone.  Names stay names, and domains count as their base.
+CREATE DOMAIN key AS bigint CHECK (VALUE > 0);
+CREATE DOMAIN day AS date;
+CREATE TABLE "Odd; ""Table" ("The ID" key, "id" bigint, "select" day, "a'b%s" timestamp);
+INSERT INTO "Odd; ""Table" SELECT NULL, NULL, '2025-06-01', '2025-06-01 12:00' FROM generate_series(1, 2);
+SET TimeZone = 'Asia/Tokyo';
+SELECT idgen_backfill('"Odd; ""Table"', 'The ID', 'select'), idgen_backfill('"Odd; ""Table"', 'id', 'a''b%s');
+SET TimeZone = 'UTC';
+SELECT snowflake_decode("The ID"), snowflake_decode(id) FROM "Odd; ""Table" ORDER BY id;
+
+-- Partitions have the same ctids, and one at a time they still share the column.
+CREATE TABLE parts (n int, id bigint, at timestamptz) PARTITION BY LIST (n);
+CREATE TABLE part1 PARTITION OF parts FOR VALUES IN (1);
+CREATE TABLE part2 (at timestamptz, id bigint, n int);
+ALTER TABLE parts ATTACH PARTITION part2 FOR VALUES IN (2);
+CREATE TABLE part3 PARTITION OF parts DEFAULT;
+INSERT INTO parts SELECT n % 3, NULL, '2025-06-01' FROM generate_series(1, 7500) n;
+SELECT idgen_backfill('part1', 'id', 'at');
+SELECT idgen_backfill('parts', 'id', 'at');
+INSERT INTO parts VALUES (2, NULL, '2025-06-01');
+SELECT idgen_backfill('part2', 'id', 'at');
+SELECT count(DISTINCT id) FROM parts;
+
+-- Inheritance.
+CREATE TABLE parent (id bigint, at date);
+CREATE TABLE child () INHERITS (parent);
+INSERT INTO parent VALUES (NULL, '2025-06-01');
+INSERT INTO child VALUES (NULL, '2025-06-01');
+SELECT idgen_backfill('parent', 'id', 'at');
+SELECT tableoid::regclass, snowflake_decode(id) FROM parent ORDER BY id;
+
+-- Rows move to the partition of their new ID.
+CREATE TABLE by_id (id bigint, at date) PARTITION BY RANGE (id);
+CREATE TABLE june PARTITION OF by_id FOR VALUES FROM (snowflake_floor('2025-06-01')) TO (snowflake_floor('2025-07-01'));
+CREATE TABLE rest PARTITION OF by_id DEFAULT;
+INSERT INTO by_id VALUES (NULL, '2025-06-30'), (NULL, '2025-07-01'), (snowflake_floor('2025-06-02'), NULL);
+SELECT idgen_backfill('by_id', 'id', 'at');
+SELECT tableoid::regclass, snowflake_time(id), at FROM by_id ORDER BY id;
+
+-- Times that no ID can carry are all counted, and no row is filled.
+CREATE TABLE bad (id bigint, at timestamptz);
+INSERT INTO bad (at) VALUES ('2025-01-01'), (NULL), ('infinity'), ('-infinity'), ('2024-12-31 23:59:59.999999'),
+  ('2019-03-04'), ('2020-01-01'), ('2094-09-07 15:47:35.552');
+INSERT INTO bad VALUES (1, NULL);
+SELECT idgen_backfill('bad', 'id', 'at');
+SELECT count(id) FROM bad;
+
+-- The last tick has 4,096 IDs and no more.
+TRUNCATE bad;
+INSERT INTO bad SELECT NULL, '2094-09-07 15:47:35.551999' FROM generate_series(1, 4096);
+SELECT idgen_backfill('bad', 'id', 'at');
+SELECT max(id) FROM bad;
+INSERT INTO bad VALUES (NULL, '2094-09-07 15:47:35.551');
+SELECT idgen_backfill('bad', 'id', 'at');
+
+-- Triggers fire.  One that moves other rows costs a pass; one that stops the update is an error.
+CREATE TABLE busy (id bigint, at date, n int, touched int DEFAULT 0);
+INSERT INTO busy (at, n) SELECT '2025-06-01', generate_series(1, 5000);
+CREATE FUNCTION touch_last() RETURNS trigger LANGUAGE plpgsql AS
+  $$BEGIN UPDATE busy SET touched = touched + 1 WHERE n = 5000; RETURN NULL; END$$;
+CREATE TRIGGER touch AFTER UPDATE ON busy FOR EACH ROW WHEN (NEW.n = 1) EXECUTE FUNCTION touch_last();
+SELECT idgen_backfill('busy', 'id', 'at');
+SELECT count(DISTINCT id), sum(touched) FROM busy;
+
+UPDATE busy SET id = NULL;
+CREATE FUNCTION sabotage() RETURNS trigger LANGUAGE plpgsql AS
+  $$BEGIN NEW.id := NULL; RETURN CASE NEW.n WHEN 2 THEN NEW END; END$$;
+CREATE TRIGGER sabotage BEFORE UPDATE ON busy FOR EACH ROW WHEN (NEW.n IN (2, 3)) EXECUTE FUNCTION sabotage();
+SELECT idgen_backfill('busy', 'id', 'at');
+SELECT count(id) FROM busy;
+
+-- Bad arguments.
+CREATE VIEW a_view AS TABLE events;
+SELECT idgen_backfill('a_view', 'id', 'at');
+SELECT idgen_backfill(0, 'id', 'at');
+SELECT idgen_backfill('events', 'ID', 'at');
+SELECT idgen_backfill('events', 'id', 'ctid');
+SELECT idgen_backfill('events', 'n', 'at');
+SELECT idgen_backfill('events', 'id', 'n');
+SELECT idgen_backfill('events', NULL, 'at');
+BEGIN READ ONLY;
+SELECT idgen_backfill('events', 'id', 'at');
+ROLLBACK;
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SELECT idgen_backfill('events', 'id', 'at');
+ROLLBACK;
+
+CREATE FOREIGN DATA WRAPPER regress_idgen_wrapper;
+CREATE SERVER regress_idgen_server FOREIGN DATA WRAPPER regress_idgen_wrapper;
+CREATE FOREIGN TABLE far PARTITION OF parts FOR VALUES IN (9) SERVER regress_idgen_server;
+SELECT idgen_backfill('parts', 'id', 'at');
+DROP FOREIGN DATA WRAPPER regress_idgen_wrapper CASCADE;
+
+-- Only the owner may, and only if no row is hidden.
+CREATE ROLE regress_idgen_owner;
+GRANT ALL ON SCHEMA backfill TO regress_idgen_owner;
+GRANT ALL ON events TO regress_idgen_owner;
+SET ROLE regress_idgen_owner;
+SELECT idgen_backfill('events', 'id', 'at');
+CREATE TABLE guarded AS SELECT NULL::bigint AS id, date '2025-06-01' AS at;
+ALTER TABLE guarded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+SELECT idgen_backfill('guarded', 'id', 'at');
+ALTER TABLE guarded NO FORCE ROW LEVEL SECURITY;
+SELECT idgen_backfill('guarded', 'id', 'at');
+RESET ROLE;
+
+DROP SCHEMA backfill CASCADE;
+DROP ROLE regress_idgen_owner;

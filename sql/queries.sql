@@ -1,0 +1,140 @@
+SET client_min_messages = warning;
+CREATE EXTENSION IF NOT EXISTS idgen;
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO';
+SET max_parallel_workers_per_gather = 0;
+
+-- snowflake_during agrees with snowflake_time.  Bounds and IDs crowd around the same few ticks and the layout's ends.
+SELECT setseed(0.5);
+CREATE TEMP TABLE ticks AS
+SELECT layout, low_bits, tick_ms, tick, snowflake_time(tick << low_bits, layout) AS start
+FROM (VALUES ('default'::snowflake_layout, 41, 22, 1), ('js53', 41, 12, 1), ('sonyflake', 39, 24, 10),
+             ('epoch=1969-12-31T23:59:59.999 tick=7ms time=3 machine=1 sequence=1', 3, 2, 7),
+             ('epoch=1999-12-31T23:00 tick=1min time=20 machine=0 sequence=0', 20, 0, 60000))
+       layouts(layout, time_bits, low_bits, tick_ms),
+     LATERAL (SELECT (1::bigint << time_bits) - 1) l(last),
+     unnest(ARRAY[0, 1, (random() * last)::bigint, last - 1, last]) tick;
+CREATE TEMP TABLE ids AS
+SELECT DISTINCT layout, (tick << low_bits) + unnest(ARRAY[0, floor(random() * 2 ^ low_bits), 2 ^ low_bits - 1]::bigint[]) AS id
+FROM ticks;
+CREATE TEMP TABLE bounds AS
+SELECT layout, start + us * interval '1 microsecond' AS at
+FROM ticks, unnest(ARRAY[-1, 0, 1, floor(random() * tick_ms * 1000), tick_ms * 1000, tick_ms * 1000 + 1]) us
+UNION
+SELECT layout, unnest('{NULL, -infinity, infinity, 4714-11-24 BC, 294276-12-31 23:59:59.999999}'::timestamptz[])
+FROM ticks;
+CREATE TEMP TABLE cases AS
+SELECT layout, id, tstzrange(a.at, b.at, ends) AS range
+FROM bounds a JOIN bounds b USING (layout) JOIN ids USING (layout), unnest(ARRAY['[)', '[]', '()', '(]']) ends
+WHERE a.at <= b.at IS NOT FALSE;
+
+-- A volatile argument keeps the call from being rewritten.
+SELECT count(*) > 100000 AS many, avg(expected::int) BETWEEN 0.2 AND 0.8 AS mixed, bool_or(isempty(range)) AS empty,
+       count(*) FILTER (WHERE snowflake_during(id, range, layout) IS DISTINCT FROM expected) AS wrong_rewritten,
+       count(*) FILTER (WHERE snowflake_during(id + (random() * 0)::int, range, layout) IS DISTINCT FROM expected)
+         AS wrong_called,
+       count(*) FILTER (WHERE layout = 'default' AND snowflake_during(id, range) IS DISTINCT FROM expected)
+         AS wrong_without_layout
+FROM cases, LATERAL (SELECT range @> snowflake_time(id, layout)) e(expected);
+
+-- A value that is no ID of the layout has no time.
+SELECT snowflake_during(-1, '(,)') AS negative, snowflake_during(1::bigint << 53, '(,)', 'js53') AS too_wide,
+       snowflake_during(id => NULL, during => 'empty') AS null_id, snowflake_during(1, NULL) AS null_range;
+SELECT during, snowflake_first(during), snowflake_last(during)
+FROM unnest('{"(,)", empty, "[2025-01-01,2025-01-01]", "(,2025-01-01)"}'::tstzrange[]) during;
+
+-- Arguments that must be evaluated only once.
+CREATE TEMP SEQUENCE calls;
+SELECT snowflake_during(nextval('calls'), '(,)') AS during, currval('calls');
+SELECT snowflake_during(1, unnest('{"(,)", empty}'::tstzrange[]));
+
+-- Plans.  A row every ten minutes for a year, and the same in twelve partitions.
+CREATE TEMP TABLE flat (id bigint PRIMARY KEY, filler int);
+INSERT INTO flat SELECT snowflake_floor(at) FROM generate_series(timestamptz '2025-01-01', '2025-12-31 23:59', '10min') at;
+CREATE TEMP TABLE monthly (id bigint PRIMARY KEY, filler int) PARTITION BY RANGE (id);
+DO $$
+DECLARE
+  month timestamptz;
+BEGIN
+  FOR month IN SELECT generate_series(timestamptz '2025-01-01', '2025-12-01', '1 month') LOOP
+    EXECUTE format('CREATE TEMP TABLE m%s PARTITION OF monthly FOR VALUES FROM (%s) TO (%s)',
+                   to_char(month, 'MM'), snowflake_floor(month), snowflake_floor(month + '1 month'));
+  END LOOP;
+END $$;
+INSERT INTO monthly TABLE flat;
+ANALYZE flat, monthly;
+
+-- The scans that ran, and whether the estimate was within a tenth.
+CREATE FUNCTION pg_temp.plan_of(query text, OUT scans text, OUT rows numeric, OUT estimate_is_close boolean)
+LANGUAGE plpgsql AS $$
+DECLARE
+  plan jsonb;
+BEGIN
+  EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+  rows := round((plan #> '{0, Plan, Actual Rows}')::numeric);
+  estimate_is_close := abs((plan #> '{0, Plan, Plan Rows}')::numeric - rows) <= rows / 10 + 1;
+  SELECT string_agg(concat(node ->> 'Relation Name', CASE WHEN node ? 'Index Cond' THEN ' by index' END), ', ')
+  INTO scans FROM jsonb_path_query(plan, 'strict $.** ? (exists(@."Relation Name") && @."Actual Loops" > 0)') node;
+END $$;
+
+PREPARE of_flat(timestamptz, timestamptz) AS SELECT * FROM flat WHERE snowflake_during(id, tstzrange($1, $2));
+PREPARE of_monthly(tstzrange) AS SELECT * FROM monthly WHERE snowflake_during(id, $1);
+SELECT name, plan.* FROM (VALUES
+  ('constants', $$SELECT * FROM flat WHERE snowflake_during(id, '[2025-03-04,2025-03-05)')$$),
+  ('a layout', $$SELECT * FROM flat WHERE snowflake_during(id, '[2025-03-04,2025-03-05)', 'default')$$),
+  ('now()', $$SELECT * FROM flat WHERE snowflake_during(id, tstzrange(now() - (now() - '2025-12-30'), now()))$$),
+  ('parameters', $$EXECUTE of_flat('2025-03-04', '2025-03-05')$$),
+  ('empty', $$SELECT * FROM flat WHERE snowflake_during(id, 'empty')$$),
+  ('most of it', $$SELECT * FROM flat WHERE snowflake_during(id, '[2025-02-01,)') AND filler IS NULL$$),
+  ('negated', $$SELECT * FROM flat WHERE NOT snowflake_during(id, '[2025-02-01,2025-03-01)')$$),
+  ('partitions, constants', $$SELECT * FROM monthly WHERE snowflake_during(id, '[2025-03-04,2025-03-05)')$$),
+  ('partitions, one month', $$SELECT * FROM monthly WHERE snowflake_during(id, '[2025-03-01,2025-04-01)')$$),
+  ('partitions, and a tick', $$SELECT * FROM monthly WHERE snowflake_during(id, '[2025-03-01,2025-04-01]')$$),
+  ('partitions, now()',
+   $$SELECT * FROM monthly WHERE snowflake_during(id, tstzrange(now() - (now() - '2025-12-30'), now()))$$),
+  ('partitions, parameters', $$EXECUTE of_monthly('[2025-03-31,2025-04-02)')$$)
+) queries(name, query), pg_temp.plan_of(query) plan;
+
+-- Where the planner cannot know the range, it makes its usual guess for one: a row in 200.
+SET plan_cache_mode = force_generic_plan;
+SELECT name, scans, rows FROM (VALUES
+  ('generic', $$EXECUTE of_flat('2025-03-04', '2025-03-05')$$),
+  ('partitions, generic', $$EXECUTE of_monthly('[2025-03-31,2025-04-02)')$$),
+  ('subquery', $$SELECT * FROM monthly WHERE snowflake_during(id, (SELECT tstzrange '[2025-03-04,2025-03-05)'))$$),
+  ('join', $$SELECT * FROM flat JOIN unnest(ARRAY[tstzrange '[2025-03-04,2025-03-05)']) r ON snowflake_during(id, r)$$)
+) queries(name, query), pg_temp.plan_of(query);
+SELECT * FROM pg_temp.plan_of($$EXECUTE of_flat('2025-03-04', timestamptz '2025-03-04' + interval '365 days' / 200)$$);
+RESET plan_cache_mode;
+
+-- With a layout the bounds are constants, so partitions go before the plan is made.
+EXPLAIN (COSTS OFF) SELECT * FROM monthly WHERE snowflake_during(id, '[2025-03-04,2025-03-05)', 'default');
+
+-- A policy does not keep it from the index.
+CREATE ROLE regress_idgen_reader;
+GRANT SELECT ON flat TO regress_idgen_reader;
+CREATE POLICY visible ON flat USING (filler IS NULL);
+ALTER TABLE flat ENABLE ROW LEVEL SECURITY;
+SET ROLE regress_idgen_reader;
+SELECT * FROM pg_temp.plan_of($$SELECT * FROM flat WHERE snowflake_during(id, '[2025-03-04,2025-03-05)')$$);
+RESET ROLE;
+DROP OWNED BY regress_idgen_reader;
+DROP ROLE regress_idgen_reader;
+
+-- Shards of IDs made one a millisecond, with sequence 0.  Chi-squared stays within four deviations of its mean.
+CREATE TEMP TABLE steady AS
+SELECT snowflake_compose(timestamptz '2026-01-01' + ms * interval '1ms', 5, 0) AS id FROM generate_series(1, 100000) ms;
+SELECT shards, min(shard), max(shard),
+       sum((rows - 1e5 / shards) ^ 2 / (1e5 / shards)) < shards - 1 + 4 * sqrt(2 * (shards - 1)) AS even
+FROM (SELECT shards, snowflake_shard(id, shards) AS shard, count(*) AS rows
+      FROM steady, unnest('{2, 3, 16, 100, 1024}'::int[]) shards GROUP BY 1, 2) counts
+GROUP BY shards ORDER BY shards;
+
+-- One more shard takes its share, and no other ID moves.
+SELECT shards, round(avg((before <> after)::int) * (shards + 1), 1) AS shares_moved,
+       bool_and(after IN (before, shards)) AS only_to_the_new
+FROM steady, unnest('{1, 2, 15, 16, 100}'::int[]) shards,
+     snowflake_shard(id, shards) before, snowflake_shard(id => id, shards => shards + 1) after
+GROUP BY shards ORDER BY shards;
+
+SELECT snowflake_shard(1, 0);
+SELECT snowflake_shard(1, -2147483648);

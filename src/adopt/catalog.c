@@ -1,0 +1,105 @@
+/*
+ * catalog.c
+ *	  Puts scope.sql before a query, and gives its result as text.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+
+#include "adopt/catalog.h"
+
+int
+catalog_settings_begin(void)
+{
+	static const char *const settings[][2] = {
+		{"search_path", "pg_catalog, pg_temp"},
+		{"datestyle", "ISO"},
+		{"intervalstyle", "postgres"},
+		{"extra_float_digits", "3"},
+		{"standard_conforming_strings", "on"},
+		{"array_nulls", "on"},
+		{"transform_null_equals", "off"},
+		{"xmloption", "content"},
+
+		/* Recursive queries look costly, and compiling them takes seconds. */
+		{"jit", "off"}};
+	int level = NewGUCNestLevel();
+
+	for (size_t i = 0; i < lengthof(settings); i++)
+		(void) set_config_option(settings[i][0], settings[i][1], PGC_USERSET,
+								 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+								 false);
+	return level;
+}
+
+void
+catalog_settings_end(int level)
+{
+	AtEOXact_GUC(true, level);
+}
+
+/* The context of a cancel or a timeout would quote pages of our SQL. */
+static void
+run_quietly(const Target *target, const char *sql)
+{
+	MemoryContext context = CurrentMemoryContext;
+	Oid types[] = {OIDOID, NAMEOID, OIDOID};
+	Datum values[] = {
+		ObjectIdGetDatum(target->table),
+		DirectFunctionCall1(namein, CStringGetDatum(target->column)),
+		ObjectIdGetDatum(target->generator)};
+
+	PG_TRY();
+	{
+		if (SPI_execute_with_args(sql, lengthof(types), types, values, NULL,
+								  false, 0) != SPI_OK_SELECT)
+			elog(ERROR, "could not read the catalogs");
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		error->context = pstrdup("while planning an adoption");
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+}
+
+List *
+catalog_rows(const Target *target, const char *query)
+{
+	List *rows = NIL;
+	TupleDesc shape;
+
+	run_quietly(target,
+				psprintf("%sSELECT * FROM (\n%s) result", SCOPE_SQL, query));
+	shape = SPI_tuptable->tupdesc;
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		char **row = palloc(sizeof(char *) * (size_t) shape->natts);
+
+		for (int column = 0; column < shape->natts; column++)
+			row[column] =
+				SPI_getvalue(SPI_tuptable->vals[i], shape, column + 1);
+		rows = lappend(rows, row);
+	}
+	SPI_freetuptable(SPI_tuptable);
+	return rows;
+}
+
+List *
+catalog_strings(const Target *target, const char *query)
+{
+	List *rows = catalog_rows(target, query);
+	ListCell *cell;
+
+	foreach (cell, rows)
+		lfirst(cell) = ((char **) lfirst(cell))[0];
+	return rows;
+}

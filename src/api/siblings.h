@@ -1,0 +1,26 @@
+/*
+ * siblings.h
+ *	  Lets one of our SQL functions find another, in whatever schema they are.
+ */
+#ifndef IDGEN_SIBLINGS_H
+#define IDGEN_SIBLINGS_H
+
+#include "catalog/pg_proc.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+static inline Oid
+sibling_function(Oid function, const char *name, const Oid *types, int count)
+{
+	Oid sibling = GetSysCacheOid3(
+		PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+		PointerGetDatum(buildoidvector(types, count)),
+		ObjectIdGetDatum(get_func_namespace(function)));
+
+	if (!OidIsValid(sibling))
+		elog(ERROR, "could not find idgen's function %s", name);
+	return sibling;
+}
+
+#endif
