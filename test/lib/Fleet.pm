@@ -6,7 +6,6 @@ use warnings;
 use feature 'state';
 
 use Exporter 'import';
-use PostgreSQL::Test::Utils;
 use Scenario;
 
 our @EXPORT = qw(coordinator make_coordinator conninfo_of fleet_conf member
@@ -20,7 +19,7 @@ our $THREE_IDS = "idgen.layout = 'default machine=2'\n";
 sub make_coordinator
 {
 	my ($node, $database) = @_;
-	my ($sql) = slurp_file('docs/fleets.md') =~ /```sql\n(CREATE EXTENSION .*?)```/s;
+	my ($sql) = examples('fleets', '1. Set up a coordinator');
 
 	$sql =~ s/^CREATE ROLE .*//m
 	  if $node->sql("SELECT to_regrole('idgen_keeper') IS NOT NULL") eq 't';

@@ -103,6 +103,24 @@ sub copy
 	return $copy;
 }
 
+# Both servers must be stopped. Returns whether pg_upgrade succeeded.
+sub upgrade_from
+{
+	my ($self, $old) = @_;
+	my $bin = $old->config_data('--bindir');
+
+	return IPC::Run::run(
+		[
+			'pg_upgrade', '--no-sync',
+			'--old-bindir' => $bin, '--new-bindir' => $bin,
+			'--old-datadir' => $old->data_dir,
+			'--new-datadir' => $self->data_dir,
+			'--old-port' => $old->port, '--new-port' => $self->port,
+			'--socketdir' => $old->host
+		],
+		init => sub { chdir $self->basedir or die "chdir: $!" });
+}
+
 sub start
 {
 	my ($self, @options) = @_;
@@ -205,6 +223,29 @@ sub wait_for_sql
 {
 	my ($self, $sql, $database) = @_;
 	return wait_until $sql, sub { $self->sql($sql, $database) eq 't' };
+}
+
+# Starts SQL, and returns once it waits for a lock. The result is a function
+# that waits for the end, and gives all that psql printed.
+sub blocked_sql
+{
+	my ($self, $sql) = @_;
+	state $count = 0;
+	my $name = 'blocked' . ++$count;
+	my $output = '';
+	my $run = IPC::Run::start(
+		[
+			qw(psql -XAtq -v VERBOSITY=verbose -c), $sql,
+			$self->connstr('postgres') . " application_name=$name"
+		],
+		'<' => \undef,
+		'>&' => \$output,
+		IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+
+	$self->wait_for_sql(
+		"SELECT count(*) = 1 FROM pg_stat_activity
+		WHERE application_name = '$name' AND wait_event_type = 'Lock'");
+	return sub { $run->finish; return $output =~ s/\n\z//r };
 }
 
 # Returns what the server said on stderr, with SQLSTATEs. Any line of output

@@ -136,20 +136,9 @@ scenario 'pg_upgrade' => sub {
 	my $new = small_server('new', empty => 1, fake_clock => 1);
 	my $id = $old->draw;
 	my $time = $old->time_of($id);
-	my $bin = $old->config_data('--bindir');
 
 	$old->stop;
-	ok( IPC::Run::run(
-			[
-				'pg_upgrade', '--no-sync',
-				'--old-bindir' => $bin, '--new-bindir' => $bin,
-				'--old-datadir' => $old->data_dir,
-				'--new-datadir' => $new->data_dir,
-				'--old-port' => $old->port, '--new-port' => $new->port,
-				'--socketdir' => $old->host
-			],
-			init => sub { chdir $new->basedir or die "chdir: $!" }),
-		'pg_upgrade');
+	ok($new->upgrade_from($old), 'pg_upgrade');
 	ok(!-e $new->state_file, 'it leaves the state file behind');
 
 	$new->start;

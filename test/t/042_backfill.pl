@@ -1,0 +1,88 @@
+# idgen_backfill() under other layouts, among other sessions, and its memory.
+use strict;
+use warnings;
+
+use IdgenNode;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = IdgenNode->create('main');
+my $BACKFILL = "SELECT idgen_backfill('t', 'id', 'at')";
+
+sub make_rows
+{
+	my ($count, $time) = @_;
+
+	return $node->sql(
+		"DROP TABLE IF EXISTS t; CREATE TABLE t AS
+		SELECT NULL::bigint AS id, timestamptz '$time' AS at, generate_series(1, $count) AS n");
+}
+
+make_rows(3, '2019-03-04 05:06:07.891+00');
+my $epoch = $node->fails($BACKFILL, '22008', qr/before the epoch \S+ in 3/, 'old rows')
+  ->advises(qr/no later than (\S+)\.$/);
+$node->configure(layout => "epoch=$epoch");
+is($node->sql($BACKFILL), 3, 'the hint works, with no consent');
+$node->configure(layout => 'sonyflake');
+$node->fails($BACKFILL, '55000', qr/layout differs/, 'a backfill counts as issuing IDs');
+$node->sql('SELECT idgen_accept_layout()');
+
+# Its sequence lies above the machine ID.
+make_rows(300, '2025-06-01 00:00+00');
+is( $node->sql(
+		"$BACKFILL; INSERT INTO t (at) SELECT at FROM t; $BACKFILL;
+		SELECT count(DISTINCT id), min(machine_id), max(created_at - at) FROM t, snowflake_decode(id)"
+	),
+	"300\n300\n600|65535|00:00:00.02",
+	'ties in another layout');
+
+my $app = $node->background_psql('postgres');
+
+# Old releases follow a changed row without testing its ctid again.
+make_rows(5000, '2025-06-01');
+$app->query_safe(
+	"BEGIN; UPDATE t SET at = '2025-07-01' WHERE n = 2500; UPDATE t SET id = 1 WHERE n = 2501;
+	DELETE FROM t WHERE n = 2502");
+my $finish = $node->blocked_sql($BACKFILL);
+is($node->sql("INSERT INTO t VALUES (2) RETURNING id"), 2, 'inserts go on');
+$app->query_safe('COMMIT');
+is($finish->(), 4998, 'rows that others have filled or deleted are left alone');
+is( $node->sql(
+		'SELECT count(DISTINCT id), count(*) FROM t;
+		SELECT snowflake_time(id) = at FROM t WHERE n = 2500'),
+	"5000|5000\nt",
+	'a row that was changed meanwhile gets an ID for its new time');
+
+make_rows(10, '2025-06-01');
+$app->query_safe("BEGIN; $BACKFILL");
+$node->sql('INSERT INTO t SELECT * FROM t');
+$finish = $node->blocked_sql($BACKFILL);
+$app->query_safe('COMMIT');
+is($finish->(), 10, 'two backfills take turns');
+is($node->sql('SELECT count(DISTINCT id) FROM t'), 20, 'and share no ID');
+$app->quit;
+
+# The rows alone would take 7 MB.
+make_rows(300_000, '2025-06-01');
+$node->sql(
+	q{CREATE TABLE samples (n int, bytes numeric);
+	CREATE FUNCTION sample() RETURNS trigger LANGUAGE plpgsql AS
+		'BEGIN INSERT INTO samples SELECT NEW.n, sum(total_bytes) FROM pg_backend_memory_contexts; RETURN NULL; END';
+	CREATE TRIGGER sample AFTER UPDATE ON t FOR EACH ROW WHEN (NEW.n % 50000 = 0) EXECUTE FUNCTION sample()}
+);
+is( $node->sql(
+		"SET maintenance_work_mem = '1MB'; $BACKFILL;
+		SELECT count(*), max(bytes) < 6e6, max(bytes) - max(bytes) FILTER (WHERE n <= 100000) < 2e5 FROM samples"),
+	"300000\n6|t|t",
+	'memory is small, and does not grow');
+
+make_rows(1, '2025-06-01');
+$node->configure(machine_id => 65535);
+$node->next_id;
+$node->fails($BACKFILL, '55000', qr/has machine ID 65535/, 'a pin on the reserved machine ID');
+$node->configure(machine_id => 1);
+like($node->messages_of($BACKFILL),
+	qr/WARNING: .* machine ID 65535 has been used/, 'an earlier one');
+is($node->sql('SELECT count(id) FROM t'), 1, 'which is no refusal');
+
+done_testing();
