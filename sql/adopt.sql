@@ -75,7 +75,7 @@ SELECT warnings('root', 'id', 'refers');
 SELECT statements('root', 'id');
 
 -- Children have their own defaults and identities, and are adopted from the top.
-CREATE TABLE animals (id serial);
+CREATE TABLE animals (id int);
 CREATE TABLE cats (id int DEFAULT 9) INHERITS (animals);
 CREATE TABLE dogs (id int GENERATED ALWAYS AS IDENTITY);
 ALTER TABLE dogs INHERIT animals;
@@ -84,6 +84,13 @@ SELECT statements('animals', 'id');
 INSERT INTO cats DEFAULT VALUES RETURNING id > 2 ^ 53;
 INSERT INTO dogs DEFAULT VALUES RETURNING id > 2 ^ 53;
 SELECT * FROM idgen_adopt('cats', 'id');
+
+-- From 17 on, partitions share their parent's identity.
+CREATE TABLE split (id int GENERATED ALWAYS AS IDENTITY, n int) PARTITION BY LIST (n);
+CREATE TABLE split_attached (n int, id int NOT NULL);
+ALTER TABLE split ATTACH PARTITION split_attached DEFAULT;
+SELECT statements('split', 'id');
+INSERT INTO split_attached DEFAULT VALUES RETURNING id > 2 ^ 53;
 
 -- Names stay names.
 CREATE SCHEMA "a.b ""c""";
@@ -226,6 +233,7 @@ SET ROLE regress_idgen_viewer;
 GRANT INSERT ON owned_view TO regress_idgen_writer;
 RESET ROLE;
 CREATE TABLE not_owned (id int REFERENCES owned);
+ALTER TABLE not_owned OWNER TO regress_idgen_viewer;
 REVOKE EXECUTE ON FUNCTION snowflake_next() FROM PUBLIC;
 REVOKE CREATE ON SCHEMA adopt FROM regress_idgen_owner;
 SET ROLE regress_idgen_owner;

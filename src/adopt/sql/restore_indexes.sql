@@ -20,12 +20,13 @@ SELECT statement COLLATE "C" FROM (
 	FROM rebuilt_indexes JOIN pg_attribute ON attrelid = index
 	WHERE attstattarget >= 0
 	UNION
-	-- A partition's foreign key comes back under the name of its parent's.
+	-- An inherited foreign key or NOT NULL comes back under the name of its parent's.
 	SELECT format('COMMENT ON CONSTRAINT %I ON %s IS %L', c.conname, c.conrelid::regclass, description)
 	FROM on_widened JOIN pg_constraint c ON (class, object) = (c.tableoid, c.oid)
 		JOIN pg_description ON (classoid, objoid) = (class, object)
 		LEFT JOIN pg_constraint parent ON parent.oid = c.conparentid
-	WHERE NOT c.conislocal AND (c.contype <> 'f' OR (c.conname = parent.conname AND parent.conparentid = 0))
+	WHERE NOT c.conislocal
+		AND (c.contype NOT IN ('f', 'n') OR (c.conname = parent.conname AND parent.conparentid = 0))
 	UNION
 	SELECT unnest(ARRAY[
 		CASE WHEN stxstattarget >= 0 THEN format('ALTER STATISTICS %s SET STATISTICS %s', identity, stxstattarget) END,
