@@ -58,12 +58,38 @@ INSERT INTO parts VALUES (2, NULL, '2025-06-01');
 SELECT idgen_backfill('part2', 'id', 'at');
 SELECT count(DISTINCT id) FROM parts;
 
--- Inheritance.
-CREATE TABLE parent (id bigint, at date);
+-- Whatever the settings, rows are fetched by ctid: one scan finds them, and one the taken IDs.
+CREATE TABLE small AS SELECT NULL::bigint AS id, date '2025-06-01' AS at FROM generate_series(1, 5000);
+BEGIN;
+SET LOCAL enable_tidscan = off;
+SELECT pg_stat_get_xact_numscans('small'::regclass) AS scans \gset
+SELECT idgen_backfill('small', 'id', 'at');
+SELECT pg_stat_get_xact_numscans('small'::regclass) - :scans AS scans, current_setting('enable_seqscan');
+COMMIT;
+
+-- The statement triggers that fire are those of the table that is named.
+CREATE TABLE audit (name name, rows bigint);
+CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS
+  $$BEGIN INSERT INTO audit SELECT TG_TABLE_NAME, count(*) FROM changed; RETURN NULL; END$$;
+CREATE TRIGGER audit AFTER UPDATE ON part1 REFERENCING NEW TABLE changed EXECUTE FUNCTION audit();
+INSERT INTO parts VALUES (1, NULL, '2025-06-01');
+SELECT idgen_backfill('parts', 'id', 'at');
+CREATE TRIGGER audit AFTER UPDATE ON parts REFERENCING NEW TABLE changed EXECUTE FUNCTION audit();
+INSERT INTO parts VALUES (1, NULL, '2025-06-01'), (2, NULL, '2025-06-01');
+SELECT idgen_backfill('parts', 'id', 'at');
+SELECT name, sum(rows) FROM audit GROUP BY name;
+DROP TRIGGER audit ON parts;
+
+-- Children share the column too, up to the topmost table that has it.
+CREATE TABLE dated (at date);
+CREATE TABLE parent (id bigint) INHERITS (dated);
 CREATE TABLE child () INHERITS (parent);
-INSERT INTO parent VALUES (NULL, '2025-06-01');
-INSERT INTO child VALUES (NULL, '2025-06-01');
+INSERT INTO parent VALUES ('2025-06-01');
+INSERT INTO child VALUES ('2025-06-01');
 SELECT idgen_backfill('parent', 'id', 'at');
+CREATE TABLE sibling () INHERITS (parent);
+INSERT INTO sibling VALUES ('2025-06-01');
+SELECT idgen_backfill('sibling', 'id', 'at');
 SELECT tableoid::regclass, snowflake_decode(id) FROM parent ORDER BY id;
 
 -- Rows move to the partition of their new ID.
@@ -106,6 +132,15 @@ CREATE TRIGGER sabotage BEFORE UPDATE ON busy FOR EACH ROW WHEN (NEW.n IN (2, 3)
 SELECT idgen_backfill('busy', 'id', 'at');
 SELECT count(id) FROM busy;
 
+-- Nor can one that makes a new row for each that is filled keep it going.
+DELETE FROM busy WHERE n > 2;
+CREATE FUNCTION keep_version() RETURNS trigger LANGUAGE plpgsql AS
+  $$BEGIN INSERT INTO busy VALUES (OLD.*); RETURN NULL; END$$;
+CREATE TRIGGER keep_version AFTER UPDATE ON busy FOR EACH ROW WHEN (NEW.n = 1) EXECUTE FUNCTION keep_version();
+SELECT idgen_backfill('busy', 'id', 'at');
+CREATE RULE frozen AS ON UPDATE TO busy WHERE OLD.n < 0 DO INSTEAD NOTHING;
+SELECT idgen_backfill('busy', 'id', 'at');
+
 -- Bad arguments.
 CREATE VIEW a_view AS TABLE events;
 SELECT idgen_backfill('a_view', 'id', 'at');
@@ -139,6 +174,13 @@ ALTER TABLE guarded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 SELECT idgen_backfill('guarded', 'id', 'at');
 ALTER TABLE guarded NO FORCE ROW LEVEL SECURITY;
 SELECT idgen_backfill('guarded', 'id', 'at');
+RESET ROLE;
+
+-- Owning the parent is enough.
+ALTER TABLE parts OWNER TO regress_idgen_owner;
+INSERT INTO parts VALUES (2, NULL, '2025-06-01');
+SET ROLE regress_idgen_owner;
+SELECT idgen_backfill('parts', 'id', 'at');
 RESET ROLE;
 
 DROP SCHEMA backfill CASCADE;

@@ -109,6 +109,22 @@ RESET plan_cache_mode;
 -- With a layout the bounds are constants, so partitions go before the plan is made.
 EXPLAIN (COSTS OFF) SELECT * FROM monthly WHERE snowflake_during(id, '[2025-03-04,2025-03-05)', 'default');
 
+-- Subqueries that could give two ranges are run once, at the price of the index.
+CREATE TEMP TABLE days AS SELECT tstzrange '[2025-03-04,2025-03-05)' AS day;
+SELECT subquery, scans, rows
+FROM unnest(ARRAY['days TABLESAMPLE BERNOULLI (100)', 'days FOR UPDATE SKIP LOCKED', '(TABLE days LIMIT 1) d',
+                  'days ORDER BY day LIMIT 1']) subquery,
+     pg_temp.plan_of('SELECT * FROM flat WHERE snowflake_during(id, (SELECT day FROM ' || subquery || '))');
+
+-- As a grouping expression it is NULL in the total.  In WHERE it still has the index.
+SELECT snowflake_during(id, '[2025-01-01,2025-02-01)') AS january, count(*) FROM flat
+GROUP BY ROLLUP (1) HAVING snowflake_during(id, '[2025-01-01,2025-02-01)');
+SELECT snowflake_during(id, '[2025-01-01,2025-02-01)') AS january,
+       NOT snowflake_during(id, '[2025-01-01,2025-02-01)') AS later, count(*)
+FROM flat GROUP BY ROLLUP (1) ORDER BY 3;
+SELECT scans FROM pg_temp.plan_of(
+  $$SELECT count(*) FROM flat WHERE snowflake_during(id, '[2025-03-04,2025-03-05)') GROUP BY ROLLUP (filler)$$);
+
 -- A policy does not keep it from the index.
 CREATE ROLE regress_idgen_reader;
 GRANT SELECT ON flat TO regress_idgen_reader;

@@ -8,8 +8,8 @@
 #include "adopt/adopt.h"
 #include "adopt/index_names.h"
 #include "adopt/locks.h"
+#include "base/sql.h"
 #include "base/subtransaction.h"
-#include "base/user_table.h"
 #include "state/generator.h"
 
 typedef struct DryRun

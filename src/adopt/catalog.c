@@ -5,11 +5,10 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 
 #include "adopt/catalog.h"
+#include "base/sql.h"
 
 int
 catalog_settings_begin(void)
@@ -29,9 +28,7 @@ catalog_settings_begin(void)
 	int level = NewGUCNestLevel();
 
 	for (size_t i = 0; i < lengthof(settings); i++)
-		(void) set_config_option(settings[i][0], settings[i][1], PGC_USERSET,
-								 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-								 false);
+		set_for_nest_level(settings[i][0], settings[i][1]);
 	return level;
 }
 

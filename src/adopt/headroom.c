@@ -5,7 +5,6 @@
  */
 #include "postgres.h"
 
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
@@ -14,6 +13,7 @@
 #include "adopt/headroom.h"
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/sql.h"
 #include "base/user_table.h"
 #include "core/layout_guess.h"
 #include "state/forecast.h"
@@ -44,8 +44,7 @@ largest_id(Relation table, const char *column)
 	select_as_owner(psprintf("SELECT max(%s)::bigint FROM %s",
 							 quote_identifier(column),
 							 user_table_name(RelationGetRelid(table))));
-	id = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1,
-					   &is_null);
+	id = result_value(0, &is_null);
 	return is_null ? NO_ID : DatumGetInt64(id);
 }
 
@@ -93,8 +92,8 @@ gather_clues(Relation table, const char *column, int64 id)
 	{
 		bool is_null;
 
-		times_ms[i] = timestamptz_to_unix_ms(DatumGetTimestampTz(SPI_getbinval(
-			SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1, &is_null)));
+		times_ms[i] = timestamptz_to_unix_ms(
+			DatumGetTimestampTz(result_value(i, &is_null)));
 	}
 	return (Clues){id, clock_wall_us() / 1000, times_ms, (int) SPI_processed};
 }

@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "adopt/index_names.h"
+#include "base/sql.h"
 #include "base/user_table.h"
 
 static Oid

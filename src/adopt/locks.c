@@ -10,10 +10,10 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
-#include "utils/guc.h"
 
 #include "adopt/locks.h"
 #include "base/clock.h"
+#include "base/sql.h"
 #include "base/subtransaction.h"
 #include "base/user_table.h"
 
@@ -37,9 +37,7 @@ lock_by(Oid relation, int64 deadline_us)
 	int64 left_ms = (deadline_us - clock_monotonic_us()) / 1000;
 	int level = NewGUCNestLevel();
 
-	(void) set_config_option("lock_timeout",
-							 psprintf("%d", (int) Max(left_ms, 1)), PGC_USERSET,
-							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	set_for_nest_level("lock_timeout", psprintf("%d", (int) Max(left_ms, 1)));
 	LockRelationOid(relation, AccessExclusiveLock);
 
 	/* The timer can go off just as the lock is granted. */

@@ -11,6 +11,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
@@ -82,15 +83,21 @@ snowflake_during(PG_FUNCTION_ARGS)
 static Expr *
 make_bound(const FuncExpr *during, const char *name)
 {
+	List *arguments = list_copy_tail(copyObjectImpl(during->args), 1);
 	Oid *types;
 	int count;
 	Oid function;
+	Node *call;
 
 	(void) get_func_signature(during->funcid, &types, &count);
 	function = sibling_function(during->funcid, name, types + 1, count - 1);
-	return (Expr *) makeFuncExpr(
-		function, INT8OID, list_copy_tail(copyObjectImpl(during->args), 1),
-		InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+	call = (Node *) makeFuncExpr(function, INT8OID, arguments, InvalidOid,
+								 InvalidOid, COERCE_EXPLICIT_CALL);
+
+	/* Our caller has folded the arguments, but does not fold what we return. */
+	if (IsA(linitial(arguments), Const) && IsA(llast(arguments), Const))
+		call = eval_const_expressions(NULL, call);
+	return (Expr *) call;
 }
 
 static Expr *
@@ -101,29 +108,67 @@ make_comparison(const FuncExpr *during, Oid operator_id, const char *bound)
 						 make_bound(during, bound), InvalidOid, InvalidOid);
 }
 
+/* Is there a subquery that may choose other rows the next time? */
+static bool
+picks_rows_freely(Node *node, void *unused)
+{
+	Query *query = (Query *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, TableSampleClause))
+		return true;
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, picks_rows_freely, NULL);
+	return query->rowMarks != NIL ||
+		   (query->limitCount != NULL && query->sortClause == NIL) ||
+		   query_tree_walker(query, picks_rows_freely, NULL, 0);
+}
+
+static bool
+can_evaluate_twice(Node *arguments)
+{
+	return !contain_volatile_functions(arguments) &&
+		   !expression_returns_set(arguments) &&
+		   !picks_rows_freely(arguments, NULL);
+}
+
+static bool
+calls(Node *node, void *function)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, FuncExpr) && ((FuncExpr *) node)->funcid == *(Oid *) function)
+		return true;
+	return expression_tree_walker(node, calls, function);
+}
+
+/* Once an AND is split or negated, it no longer matches its grouping set. */
+static bool
+is_in_grouping_sets(const PlannerInfo *root, Oid function)
+{
+	return root != NULL && root->parse != NULL &&
+		   root->parse->groupingSets != NIL &&
+		   calls((Node *) get_sortgrouplist_exprs(root->parse->groupClause,
+												  root->parse->targetList),
+				 &function);
+}
+
 SQL_FUNCTION(snowflake_during_support);
 Datum
 snowflake_during_support(PG_FUNCTION_ARGS)
 {
 	SupportRequestSimplify *request = (void *) PG_GETARG_POINTER(0);
 	Oid at_least;
-	List *comparisons;
 
-	if (!IsA(request, SupportRequestSimplify))
-		PG_RETURN_POINTER(NULL);
-
-	/* Each argument is going to be evaluated twice. */
-	if (contain_volatile_functions((Node *) request->fcall->args) ||
-		expression_returns_set((Node *) request->fcall->args))
+	if (!IsA(request, SupportRequestSimplify) ||
+		!can_evaluate_twice((Node *) request->fcall->args) ||
+		is_in_grouping_sets(request->root, request->fcall->funcid))
 		PG_RETURN_POINTER(NULL);
 
 	at_least = get_negator(Int8LessOperator);
-	comparisons =
+	PG_RETURN_POINTER(make_andclause(
 		list_make2(make_comparison(request->fcall, at_least, "snowflake_first"),
 				   make_comparison(request->fcall, get_commutator(at_least),
-								   "snowflake_last"));
-
-	/* Our caller does not fold what we return. */
-	PG_RETURN_POINTER(eval_const_expressions(
-		request->root, (Node *) make_andclause(comparisons)));
+								   "snowflake_last"))));
 }

@@ -219,6 +219,7 @@ backfill(Oid table, const char *id_column, const char *time_column)
 {
 	Job job = job_begin(table, id_column, time_column);
 	int64 total = 0;
+	int64 missed_before = PG_INT64_MAX;
 
 	for (bool first_pass = true;; first_pass = false)
 	{
@@ -241,12 +242,18 @@ backfill(Oid table, const char *id_column, const char *time_column)
 		total += filled;
 		if (filled == survey.usable)
 			return total;
-		if (filled == 0 && !first_pass)
+		if (first_pass)
+			continue;
+
+		/* Only a trigger can make us miss a row that we have locked. */
+		if (survey.usable - filled >= missed_before)
 			ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
-					errmsg("a trigger or rule keeps %lld of the rows in table "
-						   "\"%s\" from getting IDs",
-						   (long long) survey.usable, get_rel_name(table)),
+					errmsg("a trigger keeps %lld of the rows in table \"%s\" "
+						   "from getting IDs",
+						   (long long) (survey.usable - filled),
+						   get_rel_name(table)),
 					errhint("No row has been changed. Disable it for the "
 							"backfill."));
+		missed_before = survey.usable - filled;
 	}
 }

@@ -4,10 +4,9 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "access/table.h"
-#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
+#include "rewrite/rewriteDefine.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -16,10 +15,13 @@
 
 #include "backfill/job.h"
 #include "base/errors.h"
+#include "base/sql.h"
 #include "base/user_table.h"
 #include "state/generator.h"
 #include "state/lease_table.h"
 #include "state/server_layout.h"
+
+#define LOCK_MODE ShareUpdateExclusiveLock
 
 static void
 check_columns(Relation table, const char *id_column, const char *time_column)
@@ -57,51 +59,97 @@ check_rows_in_reach(Oid table)
 						"NO FORCE ROW LEVEL SECURITY for the time."));
 }
 
-static bool
-is_partitioned_by(Oid relation, const char *column)
+static void
+check_rules(Relation table)
 {
-	Relation table = table_open(relation, NoLock);
-	Bitmapset *columns = bms_make_singleton(get_attnum(relation, column) -
-											FirstLowInvalidHeapAttributeNumber);
-	bool result = has_partition_attrs(table, columns, NULL);
+	const RuleLock *rules = table->rd_rules;
 
-	table_close(table, NoLock);
-	return result;
+	for (int i = 0; rules != NULL && i < rules->numLocks; i++)
+	{
+		const RewriteRule *rule = rules->rules[i];
+
+		if (rule->event == CMD_UPDATE && rule->isInstead &&
+			rule->enabled != RULE_DISABLED)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot backfill table \"%s\", which has a rule ON "
+						   "UPDATE DO INSTEAD",
+						   RelationGetRelationName(table)),
+					errhint("Disable the rule for the backfill."));
+	}
 }
 
+/* The first parent that has the column, or InvalidOid. */
 static Oid
-root_of(Oid table)
+parent_with(Oid table, const char *column)
 {
-	List *ancestors =
-		get_rel_relispartition(table) ? get_partition_ancestors(table) : NIL;
+	run_sql(psprintf("SELECT inhparent FROM pg_catalog.pg_inherits "
+					 "WHERE inhrelid OPERATOR(pg_catalog.=) '%u' "
+					 "AND NOT inhdetachpending ORDER BY inhseqno",
+					 table));
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		bool is_null;
+		Oid parent = DatumGetObjectId(result_value(i, &is_null));
 
-	return ancestors == NIL ? table : llast_oid(ancestors);
+		if (get_attnum(parent, column) != InvalidAttrNumber)
+			return parent;
+	}
+	return InvalidOid;
+}
+
+/* From the root down to the table. */
+static List *
+lineage_of(Oid table, const char *column)
+{
+	List *lineage = NIL;
+
+	do
+		lineage = lcons_oid(table, lineage);
+	while (OidIsValid(table = parent_with(table, column)));
+	return lineage;
 }
 
 /*
- * The partitions of a table share its column, so they share one lock and one
- * set of taken IDs.  The lock on the root also keeps them from being detached.
+ * Partitions and children share their root's column, and so its lock and its
+ * taken IDs.  A table can be attached or detached while we wait for a lock.
  */
+static Oid
+lock_lineage(Oid table, const char *column)
+{
+	List *lineage = lineage_of(table, column);
+	List *locked;
+
+	do
+	{
+		ListCell *cell;
+
+		locked = lineage;
+		table_close(user_table_open(linitial_oid(locked), LOCK_MODE), NoLock);
+		foreach (cell, locked)
+			LockRelationOid(lfirst_oid(cell), LOCK_MODE);
+		lineage = lineage_of(table, column);
+	} while (!equal(lineage, locked));
+	return linitial_oid(lineage);
+}
+
 Job
 job_begin(Oid table, const char *id_column, const char *time_column)
 {
 	Job job = {.table = table,
-			   .root = root_of(table),
+			   .root = lock_lineage(table, id_column),
+			   .id_name = id_column,
 			   .id_column = quote_identifier(id_column),
 			   .time_column = quote_identifier(time_column)};
-	Relation relation;
+	Relation relation = user_table_open(table, LOCK_MODE);
 	ListCell *cell;
 
-	table_close(user_table_open(job.root, ShareUpdateExclusiveLock), NoLock);
-	relation = user_table_open(table, ShareUpdateExclusiveLock);
 	check_columns(relation, id_column, time_column);
+	check_rules(relation);
 	table_close(relation, NoLock);
 
 	check_rows_in_reach(job.root);
-	foreach (cell, find_all_inheritors(table, ShareUpdateExclusiveLock, NULL))
+	foreach (cell, find_all_inheritors(table, LOCK_MODE, NULL))
 		check_rows_in_reach(lfirst_oid(cell));
-	foreach (cell, find_all_inheritors(job.root, AccessShareLock, NULL))
-		job.moves_rows |= is_partitioned_by(lfirst_oid(cell), id_column);
 
 	job.layout = *server_layout();
 	return job;

@@ -10,10 +10,10 @@
 typedef struct Job
 {
 	Oid table;
-	Oid root;			   /* its topmost partitioned table, or itself */
-	const char *id_column; /* both are quoted */
+	Oid root; /* the topmost table that it has the ID column from, or itself */
+	const char *id_name;
+	const char *id_column; /* these two are quoted */
 	const char *time_column;
-	bool moves_rows; /* is the ID in a partition key? */
 	Layout layout;
 } Job;
 

@@ -9,7 +9,6 @@
 #include "catalog/catalog.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_relation.h"
@@ -86,14 +85,4 @@ type_is_time(Oid type)
 	Oid base = getBaseType(type);
 
 	return base == TIMESTAMPTZOID || base == TIMESTAMPOID || base == DATEOID;
-}
-
-void
-run_sql(const char *statement)
-{
-	int result = SPI_execute(statement, false, 0);
-
-	if (result < 0)
-		elog(ERROR, "could not run \"%s\": %s", statement,
-			 SPI_result_code_string(result));
 }

@@ -19,7 +19,4 @@ extern char *user_table_name(Oid table);
 extern bool type_is_bigint(Oid type);
 extern bool type_is_time(Oid type);
 
-/* Runs a statement that has no parameters, or raises an error. */
-extern void run_sql(const char *statement);
-
 #endif

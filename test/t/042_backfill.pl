@@ -60,6 +60,26 @@ $finish = $node->blocked_sql($BACKFILL);
 $app->query_safe('COMMIT');
 is($finish->(), 10, 'two backfills take turns');
 is($node->sql('SELECT count(DISTINCT id) FROM t'), 20, 'and share no ID');
+
+# The taken IDs are those of the family that the table has after the wait.
+$node->sql(
+	'CREATE TABLE family (LIKE t) PARTITION BY LIST (n);
+	CREATE TABLE sibling PARTITION OF family FOR VALUES IN (0)');
+for my $change ('ATTACH PARTITION t DEFAULT', 'DETACH PARTITION t')
+{
+	$node->sql(
+		"INSERT INTO sibling SELECT max(id) + 65536, NULL, 0 FROM t;
+		INSERT INTO t VALUES (NULL, '2025-06-01', 1)");
+	$app->query_safe("BEGIN; ALTER TABLE family $change");
+	$finish = $node->blocked_sql($BACKFILL);
+	$app->query_safe('COMMIT');
+	is($finish->(), 1, "a backfill waits for $change");
+	is( $node->sql(
+			'SELECT count(DISTINCT id) = count(*) FROM '
+			  . ($change =~ /^ATTACH/ ? 'family' : 't')),
+		't',
+		'and repeats no ID');
+}
 $app->quit;
 
 # The rows alone would take 7 MB.
