@@ -57,6 +57,8 @@ CREATE TABLE first (id serial);
 CREATE TABLE second (id int DEFAULT nextval('first_id_seq'));
 CREATE FUNCTION last_first() RETURNS bigint LANGUAGE sql AS $$SELECT currval('first_id_seq')$$;
 CREATE FUNCTION add_first() RETURNS int LANGUAGE sql AS 'INSERT INTO first DEFAULT VALUES RETURNING id';
+CREATE VIEW all_ids AS TABLE first;
+CREATE FUNCTION list() RETURNS TABLE (n int) LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE all_ids; END';
 CREATE FUNCTION count_first() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM first';
 SELECT warnings('first', 'id', '(still fills|Function)');
 SELECT statements('first', 'id');
@@ -134,6 +136,8 @@ CREATE TABLE loose (id serial, category_id int, "mainCategoryId" smallint, categ
 CREATE TABLE shop_categories_archive (id int);
 CREATE FUNCTION name_of(p_category_id int, width int) RETURNS text LANGUAGE sql AS 'SELECT NULL';
 SELECT split_part(warning, ' and looks', 1) FROM warnings('shop_categories', 'id', 'looks like') warning;
+CREATE TABLE s (id int);
+SELECT split_part(warning, ' and looks', 1) FROM warnings('s', 'id', 'loose.* looks like') warning;
 DROP TABLE loose;
 
 -- Subscribers and remote tables are out of reach.
@@ -159,6 +163,25 @@ SELECT warnings('ranged', 'id', 'new IDs');
 CREATE TABLE ranged_high PARTITION OF ranged FOR VALUES FROM (1000000) TO (MAXVALUE);
 SELECT warnings('ranged', 'id', 'new IDs');
 
+CREATE DOMAIN modest AS bigint CHECK (VALUE < 1e12);
+CREATE TABLE nested (id modest, n int) PARTITION BY RANGE (n, id);
+CREATE TABLE nested_one PARTITION OF nested (CHECK (id < 1000)) DEFAULT;
+SELECT * FROM idgen_adopt('nested', 'id');
+ALTER DOMAIN modest DROP CONSTRAINT modest_check;
+SELECT warnings('nested', 'id', 'new IDs');
+
+-- A foreign key to a single partition, and a rule that names a constraint.
+CREATE TABLE whole (id int, n int, CONSTRAINT once UNIQUE (id, n)) PARTITION BY LIST (n);
+CREATE TABLE part PARTITION OF whole DEFAULT;
+CREATE TABLE to_part (id int, n int, CONSTRAINT to_one FOREIGN KEY (id, n) REFERENCES part (id, n));
+COMMENT ON CONSTRAINT to_one ON to_part IS 'kept';
+ALTER TABLE to_part DISABLE TRIGGER ALL;
+CREATE TABLE inbox (n int);
+CREATE RULE pass AS ON INSERT TO inbox DO INSTEAD
+  INSERT INTO whole (n) VALUES (NEW.n) ON CONFLICT ON CONSTRAINT once DO NOTHING;
+SELECT warnings('whole', 'id', 'disabled');
+SELECT split_part(statement, E'\n', 1) FROM statements('whole', 'id') statement;
+
 -- All that is in the way is listed at once.
 CREATE TABLE stuck (id serial PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED);
 CREATE MATERIALIZED VIEW frozen AS SELECT id FROM stuck;
@@ -181,6 +204,13 @@ CREATE VIEW egg AS TABLE hen;
 CREATE OR REPLACE VIEW hen AS SELECT id FROM stuck UNION TABLE egg;
 CREATE VIEW member AS SELECT id FROM stuck;
 ALTER EXTENSION idgen ADD VIEW member;
+CREATE INDEX by_text ON stuck (repeat('x', id));
+CREATE INDEX by_range ON stuck USING brin (id int4_minmax_multi_ops);
+CREATE INDEX harmless ON stuck ((id + 1), (stuck IS NULL)) WHERE id > 0;
+ALTER TABLE stuck ADD CONSTRAINT dated CHECK (date '2000-01-01' + id IS NOT NULL);
+CREATE TABLE mixed (stuck_id int REFERENCES stuck, n int) PARTITION BY LIST (n);
+CREATE TABLE mixed_part PARTITION OF mixed (UNIQUE (stuck_id, n)) DEFAULT;
+CREATE UNIQUE INDEX ON mixed (stuck_id, n);
 CREATE PUBLICATION regress_idgen_some FOR TABLE stuck (id);
 SELECT * FROM idgen_adopt('stuck', 'id');
 DROP PUBLICATION regress_idgen_some;
@@ -234,6 +264,7 @@ GRANT INSERT ON owned_view TO regress_idgen_writer;
 RESET ROLE;
 CREATE TABLE not_owned (id int REFERENCES owned);
 ALTER TABLE not_owned OWNER TO regress_idgen_viewer;
+ALTER TABLE owned ADD FOREIGN KEY (id) REFERENCES plain;
 REVOKE EXECUTE ON FUNCTION snowflake_next() FROM PUBLIC;
 REVOKE CREATE ON SCHEMA adopt FROM regress_idgen_owner;
 SET ROLE regress_idgen_owner;
@@ -241,6 +272,7 @@ SELECT * FROM idgen_adopt('owned', 'id');
 
 -- A superuser can give the new default to all who insert.
 RESET ROLE;
+ALTER TABLE owned DROP CONSTRAINT owned_id_fkey;
 REVOKE GRANT OPTION FOR INSERT ON owned_view FROM regress_idgen_viewer CASCADE;
 SELECT statements('owned', 'id');
 SET ROLE regress_idgen_writer;
@@ -251,7 +283,19 @@ RESET ROLE;
 SELECT note FROM owned WHERE id > 2 ^ 53 ORDER BY id;
 GRANT EXECUTE ON FUNCTION snowflake_next() TO PUBLIC;
 
--- No policy hides the largest ID from the check.
+-- No policy hides a row from the check of a foreign key.
+CREATE TABLE tenants (id int PRIMARY KEY);
+CREATE TABLE leases (id int REFERENCES tenants);
+INSERT INTO tenants VALUES (1);
+INSERT INTO leases VALUES (1);
+ALTER TABLE leases OWNER TO regress_idgen_owner;
+ALTER TABLE tenants OWNER TO regress_idgen_owner, ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+SET ROLE regress_idgen_owner;
+SELECT statements('tenants', 'id');
+SELECT count(*) FROM tenants;
+RESET ROLE;
+
+-- Nor the largest ID from its check.
 CREATE TABLE hidden AS SELECT 9223372036854775807 AS id;
 ALTER TABLE hidden OWNER TO regress_idgen_owner, ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 SET ROLE regress_idgen_owner;

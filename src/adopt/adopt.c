@@ -8,6 +8,7 @@
 #include "adopt/adopt.h"
 #include "adopt/index_names.h"
 #include "adopt/locks.h"
+#include "adopt/obstacles.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "state/generator.h"
@@ -23,7 +24,7 @@ plan_dry_run(void *argument)
 {
 	DryRun *run = argument;
 
-	run->adoption = adoption_plan(run->target);
+	run->adoption = adoption_plan(run->target, NULL);
 }
 
 Adoption *
@@ -52,7 +53,7 @@ plan_under_locks(const Target *target)
 	{
 		lock_together(wanted);
 		held = list_concat(held, wanted);
-		adoption = adoption_plan(target);
+		adoption = adoption_plan(target, adoption);
 	}
 	return adoption;
 }
@@ -90,9 +91,8 @@ create_dependents(const Adoption *adoption, const Target *target)
 		if (ERRCODE_TO_CATEGORY(error->sqlerrcode) !=
 			ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
 			ReThrowError(error);
-		obstacles = lappend(obstacles,
-							psprintf("%s cannot be made again: %s",
-									 (char *) lfirst(object), error->message));
+		obstacles =
+			lappend(obstacles, obstacle_from_error(lfirst(object), error));
 	}
 	raise_if_obstacles(target, obstacles);
 }

@@ -19,6 +19,7 @@ catalog_settings_begin(void)
 		{"intervalstyle", "postgres"},
 		{"extra_float_digits", "3"},
 		{"standard_conforming_strings", "on"},
+		{"quote_all_identifiers", "off"},
 		{"array_nulls", "on"},
 		{"transform_null_equals", "off"},
 		{"xmloption", "content"},

@@ -6,14 +6,13 @@
 
 #include "access/table.h"
 #include "catalog/pg_type.h"
-#include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "adopt/bounds.h"
 #include "adopt/headroom.h"
 #include "adopt/index_names.h"
+#include "adopt/obstacles.h"
 #include "adopt/plan.h"
 #include "base/user_table.h"
 #include "state/server_layout.h"
@@ -53,59 +52,6 @@ check_not_inherited(Relation table, Form_pg_attribute column)
 						"partitions and children."));
 }
 
-void
-raise_if_obstacles(const Target *target, const List *obstacles)
-{
-	StringInfo lines = makeStringInfo();
-	ListCell *cell;
-
-	if (obstacles == NIL)
-		return;
-	foreach (cell, obstacles)
-		appendStringInfo(lines, "%s%s", lines->len > 0 ? "\n" : "",
-						 (char *) lfirst(cell));
-	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-			errmsg("cannot adopt column \"%s\" of table \"%s\"", target->column,
-				   get_rel_name(target->table)),
-			errdetail_internal("%s", lines->data),
-			errhint("Nothing has been changed. Drop or change what is listed, "
-					"or call as a role that owns it all; then adopt the "
-					"column, and put back what you dropped."));
-}
-
-/* Returns the obstacles.  Other tables may never be meant to see a new ID. */
-static List *
-check_bounds(Adoption *adoption, const Target *target, int64 next_id)
-{
-	List *obstacles = NIL;
-	ListCell *cell;
-
-	foreach (cell, catalog_rows(target, BOUNDED_COLUMNS_SQL))
-	{
-		char **row = lfirst(cell);
-		Relation table = table_open(atooid(row[0]), AccessShareLock);
-		AttrNumber column = pg_strtoint16(row[1]);
-		ListCell *cause;
-
-		foreach (cause, bounds_rejecting(table, column, next_id))
-		{
-			if (RelationGetRelid(table) == target->table)
-				obstacles = lappend(obstacles, lfirst(cause));
-			else
-				adoption->warnings = lappend(
-					adoption->warnings,
-					psprintf("Inserts can fail: %s.", (char *) lfirst(cause)));
-		}
-		if (bounds_leave_to_default(table, column, next_id))
-			adoption->warnings = lappend(
-				adoption->warnings,
-				psprintf("The new IDs go to the default partition of %s.",
-						 user_table_name(RelationGetRelid(table))));
-		table_close(table, NoLock);
-	}
-	return obstacles;
-}
-
 static void
 plan_dependents(Adoption *adoption, const Target *target)
 {
@@ -128,29 +74,34 @@ plan_dependents(Adoption *adoption, const Target *target)
 }
 
 static void
-plan_statements(Adoption *adoption, const Target *target)
+add_statements(Adoption *adoption, Stage stage, const Target *target,
+			   const char *query)
 {
-	static const struct
-	{
-		Stage stage;
-		const char *query;
-	} sources[] = {{STAGE_DROP, DROP_DEPENDENTS_SQL},
-				   {STAGE_DROP, DROP_IDENTITIES_SQL},
-				   {STAGE_WIDEN, WIDEN_SQL},
-				   {STAGE_RESTORE, RESTORE_INDEXES_SQL},
-				   {STAGE_RESTORE, RESTORE_DEPENDENTS_SQL},
-				   {STAGE_RESTORE, SET_DEFAULT_SQL},
-				   {STAGE_ANALYZE, ANALYZE_SQL}};
+	adoption->statements[stage] = list_concat(adoption->statements[stage],
+											  catalog_strings(target, query));
+}
+
+/* All that follows from widening a column or dropping an identity. */
+static void
+plan_repairs(Adoption *adoption, const Target *target)
+{
+	List **statements = adoption->statements;
 	ListCell *cell;
 
-	for (size_t i = 0; i < lengthof(sources); i++)
-	{
-		List **stage = &adoption->statements[sources[i].stage];
-
-		*stage = list_concat(*stage, catalog_strings(target, sources[i].query));
-	}
+	statements[STAGE_DROP] = list_concat(
+		catalog_strings(target, DROP_DEPENDENTS_SQL), statements[STAGE_DROP]);
 	plan_dependents(adoption, target);
+	add_statements(adoption, STAGE_RESTORE, target, RESTORE_INDEXES_SQL);
+	add_statements(adoption, STAGE_RESTORE, target, RESTORE_DEPENDENTS_SQL);
+	add_statements(adoption, STAGE_ANALYZE, target, ANALYZE_SQL);
 
+	foreach (cell, catalog_rows(target, LIFT_ROW_SECURITY_SQL))
+	{
+		char **row = lfirst(cell);
+
+		statements[STAGE_DROP] = lappend(statements[STAGE_DROP], row[0]);
+		statements[STAGE_RESTORE] = lappend(statements[STAGE_RESTORE], row[1]);
+	}
 	foreach (cell, catalog_rows(target, PARTITION_INDEXES_SQL))
 	{
 		char **row = lfirst(cell);
@@ -160,6 +111,20 @@ plan_statements(Adoption *adoption, const Target *target)
 		adoption->partition_indexes =
 			lappend(adoption->partition_indexes, index);
 	}
+}
+
+static void
+plan_statements(Adoption *adoption, const Target *target)
+{
+	ListCell *cell;
+
+	add_statements(adoption, STAGE_DROP, target, DROP_IDENTITIES_SQL);
+	add_statements(adoption, STAGE_WIDEN, target, WIDEN_SQL);
+	if (adoption->statements[STAGE_DROP] != NIL ||
+		adoption->statements[STAGE_WIDEN] != NIL)
+		plan_repairs(adoption, target);
+	add_statements(adoption, STAGE_RESTORE, target, SET_DEFAULT_SQL);
+
 	foreach (cell, catalog_strings(target, LOCKS_SQL))
 		adoption->locks = lappend_oid(adoption->locks, atooid(lfirst(cell)));
 }
@@ -184,7 +149,7 @@ plan_warnings(Adoption *adoption, const Target *target)
 }
 
 Adoption *
-adoption_plan(const Target *target)
+adoption_plan(const Target *target, const Adoption *earlier)
 {
 	Relation table = user_table_open(target->table, AccessShareLock);
 	Form_pg_attribute column = user_table_column(table, target->column);
@@ -194,17 +159,15 @@ adoption_plan(const Target *target)
 	check_column(column);
 	if (catalog_strings(target, IS_DONE_SQL) == NIL)
 	{
-		List *obstacles;
-		int64 next_id;
-
 		check_not_inherited(table, column);
-		next_id = headroom_check(table, target->column);
-		obstacles = catalog_strings(target, OBSTACLES_SQL);
-		raise_if_obstacles(
-			target,
-			list_concat(obstacles, check_bounds(adoption, target, next_id)));
+		adoption->warnings =
+			obstacles_check(target, headroom_check(table, target->column));
 		plan_statements(adoption, target);
-		plan_warnings(adoption, target);
+
+		if (earlier != NULL && equal(earlier->locks, adoption->locks))
+			adoption->warnings = earlier->warnings;
+		else
+			plan_warnings(adoption, target);
 	}
 	catalog_settings_end(settings);
 	table_close(table, NoLock);

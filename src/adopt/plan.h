@@ -27,10 +27,11 @@ typedef struct Adoption
 	List *warnings;
 } Adoption;
 
-/* Changes nothing.  Raises an error if the adoption could not succeed. */
-extern Adoption *adoption_plan(const Target *target);
-
-/* Raises one error that lists them all, unless there are none. */
-extern void raise_if_obstacles(const Target *target, const List *obstacles);
+/*
+ * Changes nothing.  Raises an error if the adoption could not succeed.  The
+ * warnings are slow to find, so it keeps those of an earlier plan, if it is
+ * given one for the same relations.
+ */
+extern Adoption *adoption_plan(const Target *target, const Adoption *earlier);
 
 #endif

@@ -10,8 +10,7 @@ WITH RECURSIVE row_types(rel, type) AS (
 SELECT format('%s %s', pg_describe_object(class, object, part), reason) COLLATE "C" AS obstacle
 FROM (
 	SELECT 'pg_class'::regclass, rel, num::integer, CASE
-		WHEN EXISTS (SELECT FROM pg_depend WHERE (classid, objid, objsubid, refobjid, deptype) =
-			('pg_class'::regclass, rel, num, rel, 'i'))
+		WHEN EXISTS (SELECT FROM partition_keys k WHERE (k.rel, k.num) = (widened.rel, widened.num))
 			THEN 'is in the partition key, whose type PostgreSQL cannot change'
 		WHEN attinhcount > 1 THEN 'is inherited from several tables'
 		WHEN attinhcount = 1 THEN NULL
@@ -55,6 +54,20 @@ FROM (
 		ELSE (SELECT 'belongs to ' || pg_describe_object(refclassid, refobjid, 0) FROM pg_depend
 			WHERE (classid, objid, deptype) = (c.tableoid, rel, 'e')) END
 	FROM altered JOIN pg_class c ON c.oid = rel
+	UNION
+	SELECT 'pg_class'::regclass, index, 0, format('has the operator class %I, which does not take a bigint', opcname)
+	FROM rebuilt_indexes JOIN pg_index ON indexrelid = index,
+		unnest(indkey::smallint[], indclass::oid[]) keys(num, opclass) JOIN pg_opclass o ON o.oid = opclass
+	WHERE NOT opcdefault AND opcintype = ANY ('{smallint, integer}'::regtype[])
+		AND (rel, num) IN (SELECT rel, num FROM widened)
+	UNION
+	SELECT k.tableoid, k.oid, 0, 'is attached to an index that is no constraint, which PostgreSQL cannot rebuild'
+	FROM rebuilt_indexes JOIN pg_class i ON i.oid = index JOIN pg_constraint k ON (conrelid, conindid) = (rel, index)
+	WHERE relispartition AND contype <> 'f' AND conparentid = 0
+	UNION
+	SELECT 'pg_constraint'::regclass, oid, 0, format('needs REFERENCES on %s to be rebuilt', confrelid::regclass)
+	FROM rebuilt_keys, unnest(confkey) referred
+	WHERE conparentid = 0 AND NOT has_column_privilege(confrelid, referred, 'REFERENCES')
 	UNION
 	SELECT 'pg_proc'::regclass, $3, 0, format('must be granted to %s, who can insert', name)
 	FROM locked_out

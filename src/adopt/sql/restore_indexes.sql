@@ -9,7 +9,12 @@ SELECT statement COLLATE "C" FROM (
 		(SELECT format('ALTER INDEX %s SET (%s)', index::regclass,
 				string_agg(format('%I = %L', option_name, option_value), ', '))
 			FROM pg_options_to_table(c.reloptions) HAVING count(*) > 0 AND c.relkind = 'i'),
-		format('COMMENT ON INDEX %s IS ', index::regclass) || quote_literal(obj_description(index, 'pg_class'))])
+		(SELECT format('ALTER INDEX %s RESET (%s)', index::regclass, string_agg(quote_ident(option_name), ', '))
+			FROM pg_options_to_table(root.reloptions)
+			WHERE option_name NOT IN (SELECT option_name FROM pg_options_to_table(c.reloptions))
+			HAVING count(*) > 0 AND c.relkind = 'i'),
+		CASE WHEN coalesce(obj_description(index, 'pg_class'), obj_description(root.oid, 'pg_class')) IS NOT NULL
+			THEN format('COMMENT ON INDEX %s IS %L', index::regclass, obj_description(index, 'pg_class')) END])
 	FROM rebuilt_indexes JOIN pg_class c ON c.oid = index
 		JOIN pg_class root ON root.oid = pg_partition_root(index)
 		JOIN pg_database ON datname = current_database()

@@ -45,12 +45,28 @@ links(rel, num) AS (
 linked AS (SELECT columns.* FROM links JOIN columns USING (rel, num)),
 widened AS (SELECT * FROM linked WHERE narrow),
 
--- What depends on a widened column.  ALTER TABLE itself rebuilds some of it.
+-- What depends on a widened column.  ALTER TABLE itself rebuilds some of it, but trips over a foreign key that
+-- refers to a single partition.
 on_widened AS (
 	SELECT classid AS class, objid AS object,
-		classid IN ('pg_class'::regclass, 'pg_constraint'::regclass, 'pg_statistic_ext'::regclass)
-			OR (classid = 'pg_attrdef'::regclass AND deptype <> 'n') AS rebuilt
+		classid IN ('pg_class'::regclass, 'pg_statistic_ext'::regclass)
+			OR (classid = 'pg_attrdef'::regclass AND deptype <> 'n')
+			OR (classid = 'pg_constraint'::regclass AND NOT EXISTS (
+				SELECT FROM pg_constraint c JOIN pg_class i ON i.oid = conindid
+				WHERE c.oid = objid AND contype = 'f' AND conparentid = 0 AND relispartition)) AS rebuilt
 	FROM widened JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, rel, num)
+),
+
+rebuilt_keys AS (
+	SELECT oid, conrelid, confrelid, confkey, conparentid FROM pg_constraint
+	WHERE contype = 'f' AND (tableoid, oid) IN (SELECT class, object FROM on_widened)
+),
+key_ends(rel) AS (SELECT DISTINCT unnest(ARRAY[conrelid, confrelid]) FROM rebuilt_keys),
+
+-- This covers expressions too.
+partition_keys(rel, num) AS NOT MATERIALIZED (
+	SELECT objid, objsubid FROM pg_depend
+	WHERE classid = 'pg_class'::regclass AND (refclassid, refobjid) = (classid, objid) AND deptype = 'i'
 ),
 
 identities AS (
@@ -79,6 +95,9 @@ in_the_way(class, object, depth) AS (
 	SELECT d.class, d.object, 1 FROM on_widened w JOIN dependencies d ON (classid, objid) = (w.class, w.object)
 	WHERE NOT rebuilt
 	UNION
+	SELECT d.class, d.object, 1 FROM on_widened w JOIN dependencies d ON (refclassid, refobjid) = (w.class, w.object)
+	WHERE w.class = 'pg_constraint'::regclass AND deptype = 'n'
+	UNION
 	SELECT 'pg_class'::regclass, sequence, 1 FROM identities
 	UNION
 	SELECT d.class, d.object, depth + 1
@@ -94,21 +113,23 @@ in_the_way(class, object, depth) AS (
 -- that SQL has for it, or NULL if we cannot make it again.
 replaced AS (
 	SELECT class, object, depth, (pg_identify_object(class, object, 0)).identity AS name,
-		coalesce(c.oid, tgrelid, polrelid, ev_class, adrelid) AS host,
+		coalesce(c.oid, tgrelid, polrelid, ev_class, conrelid, adrelid) AS host,
 		CASE WHEN relkind = 'v' THEN 'VIEW'
 			WHEN relkind = 'S' THEN 'SEQUENCE'
 			WHEN t.oid IS NOT NULL THEN 'TRIGGER'
 			WHEN p.oid IS NOT NULL THEN 'POLICY'
 			WHEN r.oid IS NOT NULL THEN 'RULE'
+			WHEN contype = 'f' THEN 'CONSTRAINT'
 			WHEN attgenerated = '' THEN 'DEFAULT' END AS kind,
 		coalesce(tgparentid <> 0, false) AS inherited,
 		coalesce(tgenabled, ev_enabled) AS enabled,
-		coalesce(tgname, rulename, attname) AS own_name
+		coalesce(tgname, rulename, conname, attname) AS own_name
 	FROM (SELECT class, object, max(depth) AS depth FROM in_the_way GROUP BY class, object) w
 		LEFT JOIN pg_class c ON (class, object) = (c.tableoid, c.oid)
 		LEFT JOIN pg_trigger t ON (class, object) = (t.tableoid, t.oid)
 		LEFT JOIN pg_policy p ON (class, object) = (p.tableoid, p.oid)
 		LEFT JOIN pg_rewrite r ON (class, object) = (r.tableoid, r.oid)
+		LEFT JOIN pg_constraint k ON (class, object) = (k.tableoid, k.oid)
 		LEFT JOIN pg_attrdef d ON (class, object) = (d.tableoid, d.oid)
 		LEFT JOIN columns ON (rel, num) = (adrelid, adnum)
 ),
@@ -121,13 +142,14 @@ altered(rel) AS (
 	SELECT host FROM replaced WHERE kind IS NOT NULL
 ),
 
--- ALTER TABLE locks both ends of a foreign key that it rebuilds.
+-- ALTER TABLE locks both ends of a foreign key that it rebuilds, and widens the sequence of an identity.
 locked(rel) AS (
 	SELECT rel FROM altered
 	UNION
-	SELECT unnest(ARRAY[conrelid, confrelid])
-	FROM on_widened JOIN pg_constraint c ON (class, object) = (c.tableoid, c.oid)
-	WHERE contype = 'f'
+	SELECT rel FROM key_ends
+	UNION
+	SELECT objid FROM widened JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, rel, num)
+	WHERE classid = 'pg_class'::regclass AND deptype = 'i'
 ),
 
 rebuilt_indexes AS (

@@ -34,6 +34,7 @@ nouns AS (
 	SELECT DISTINCT regexp_replace(noun, plural, singular) AS noun
 	FROM key, unnest(ARRAY[table_words, regexp_replace(table_words, '.*_(?=.)', '')]) noun,
 		(VALUES ('$', ''), ('s$', ''), ('es$', ''), ('ies$', 'y'), ('people$', 'person')) endings(plural, singular)
+	WHERE regexp_replace(noun, plural, singular) <> ''
 ),
 suspects(suspect) AS (
 	SELECT noun || joint || ending FROM nouns, key, unnest('{_, ""}'::text[]) joint, unnest(ARRAY['id', key_words]) ending
