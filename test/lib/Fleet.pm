@@ -6,6 +6,7 @@ use warnings;
 use feature 'state';
 
 use Exporter 'import';
+use Manual;
 use Scenario;
 
 our @EXPORT = qw(coordinator make_coordinator conninfo_of fleet_conf member
