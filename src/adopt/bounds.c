@@ -1,7 +1,6 @@
 /*
  * bounds.c
- *	  Tests an ID against a table's partitions, domains and checks, without a
- *row.
+ *	  Tests an ID against a table's partitions, domains and checks.
  */
 #include "postgres.h"
 

@@ -15,12 +15,10 @@
 #include "base/errors.h"
 #include "base/sql.h"
 #include "base/user_table.h"
+#include "core/grant.h"
 #include "core/layout_guess.h"
 #include "state/forecast.h"
 #include "state/server_layout.h"
-
-/* An ID that is no further ahead comes from a server whose clock is. */
-#define CLOCK_SKEW_MS INT64CONST(3600000)
 
 /* As in the check of a foreign key, no policy may hide a row from the owner. */
 static void
@@ -126,8 +124,10 @@ advise(const Layout *layout, const Clues *clues)
 	Guess guesses[MAX_GUESSES];
 	int count;
 
+	/* Another server of the fleet may be that far ahead. */
 	if (tick <= layout_last_tick(layout) &&
-		(layout_tick_start_ms(layout, tick) < clues->now_ms + CLOCK_SKEW_MS ||
+		(layout_tick_start_ms(layout, tick) <
+			 clues->now_ms + MAX_CLOCK_SKEW_MS ||
 		 layout_fits_row(layout, clues)))
 		return psprintf(
 			"The ID has this server's layout and a time in the future. Try "

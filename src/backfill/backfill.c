@@ -8,7 +8,7 @@
 #include "postgres.h"
 
 #include "executor/spi.h"
-#include "lib/stringinfo.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
@@ -101,7 +101,8 @@ survey_rows(const Job *job, bool lock_rows)
 	Cursor cursor = cursor_open(
 		psprintf("SELECT %s::pg_catalog.timestamptz, ctid, tableoid FROM %s "
 				 "WHERE %s IS NULL%s",
-				 job->time_column, user_table_name(job->table), job->id_column,
+				 quote_identifier(job->time_column),
+				 user_table_name(job->table), quote_identifier(job->id_column),
 				 lock_rows ? " FOR NO KEY UPDATE" : ""));
 	Survey survey = {row_sort_begin(BY_VALUE), .earliest_ms = PG_INT64_MAX};
 	RowRef row = {0};
@@ -176,7 +177,7 @@ open_taken_ids(const Job *job, int64 from_ms)
 		"WHERE id OPERATOR(pg_catalog.>=) '%lld' "
 		"AND (id OPERATOR(pg_catalog.&) '%lld') OPERATOR(pg_catalog.=) '%lld' "
 		"ORDER BY id",
-		job->id_column, user_table_name(job->root),
+		quote_identifier(job->id_column), user_table_name(job->root),
 		(long long) layout_floor(layout, from_ms), machine_bits, machine_bits));
 }
 
@@ -225,7 +226,7 @@ backfill(Oid table, const char *id_column, const char *time_column)
 	{
 		Survey survey = survey_rows(&job, !first_pass);
 		RowSort *ids;
-		int64 filled;
+		int64 missed;
 
 		raise_if_unusable_times(&job, &survey);
 		if (survey.usable == 0)
@@ -237,23 +238,22 @@ backfill(Oid table, const char *id_column, const char *time_column)
 			job_claim_ids(&job);
 
 		ids = assign_ids(&job, &survey);
-		filled = write_ids(&job, ids);
+		missed = survey.usable - write_ids(&job, ids);
 		row_sort_end(ids);
-		total += filled;
-		if (filled == survey.usable)
+		total += survey.usable - missed;
+		if (missed == 0)
 			return total;
 		if (first_pass)
 			continue;
 
 		/* Only a trigger can make us miss a row that we have locked. */
-		if (survey.usable - filled >= missed_before)
+		if (missed >= missed_before)
 			ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
 					errmsg("a trigger keeps %lld of the rows in table \"%s\" "
 						   "from getting IDs",
-						   (long long) (survey.usable - filled),
-						   get_rel_name(table)),
+						   (long long) missed, get_rel_name(table)),
 					errhint("No row has been changed. Disable it for the "
 							"backfill."));
-		missed_before = survey.usable - filled;
+		missed_before = missed;
 	}
 }

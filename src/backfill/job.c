@@ -137,9 +137,8 @@ job_begin(Oid table, const char *id_column, const char *time_column)
 {
 	Job job = {.table = table,
 			   .root = lock_lineage(table, id_column),
-			   .id_name = id_column,
-			   .id_column = quote_identifier(id_column),
-			   .time_column = quote_identifier(time_column)};
+			   .id_column = id_column,
+			   .time_column = time_column};
 	Relation relation = user_table_open(table, LOCK_MODE);
 	ListCell *cell;
 

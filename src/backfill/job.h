@@ -11,8 +11,7 @@ typedef struct Job
 {
 	Oid table;
 	Oid root; /* the topmost table that it has the ID column from, or itself */
-	const char *id_name;
-	const char *id_column; /* these two are quoted */
+	const char *id_column;
 	const char *time_column;
 	Layout layout;
 } Job;

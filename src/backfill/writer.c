@@ -12,6 +12,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_type.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/plancache.h"
@@ -77,7 +78,7 @@ choose_target(const Job *job, Oid store)
 
 	foreach (cell, get_partition_ancestors(target))
 	{
-		if (is_partitioned_by(lfirst_oid(cell), job->id_name))
+		if (is_partitioned_by(lfirst_oid(cell), job->id_column))
 			target = lfirst_oid(cell);
 	}
 	return target;
@@ -105,13 +106,14 @@ prepare_update(const Job *job, Oid store)
 {
 	Oid types[] = {TIDARRAYOID, INT8ARRAYOID};
 	Oid target = choose_target(job, store);
+	const char *column = quote_identifier(job->id_column);
 	char *sql = psprintf(
 		"UPDATE %s%s SET %s = $2[pg_catalog.width_bucket(ctid, $1)] "
 		"WHERE ctid OPERATOR(pg_catalog.=) ANY ($1) "
 		"AND ctid OPERATOR(pg_catalog.=) $1[pg_catalog.width_bucket(ctid, $1)] "
 		"AND tableoid OPERATOR(pg_catalog.=) '%u' RETURNING %s",
-		target == store ? "ONLY " : "", user_table_name(target), job->id_column,
-		store, job->id_column);
+		target == store ? "ONLY " : "", user_table_name(target), column, store,
+		column);
 	SPIPlanPtr update = SPI_prepare_cursor(sql, lengthof(types), types,
 										   CURSOR_OPT_GENERIC_PLAN);
 

@@ -1,7 +1,7 @@
 /*
  * oracle.h
  *	  Judges an embedded world by what really happened in it.  It stops the
- *program at the first broken promise.
+ *	  program at the first broken promise.
  */
 #ifndef IDGEN_SIM_ORACLE_H
 #define IDGEN_SIM_ORACLE_H

@@ -1,7 +1,7 @@
 /*
  * recovery.c
  *	  Starts every server as a member, and then only lets time pass.  Clocks
- *stay apart, but none stays a year ahead.
+ *	  stay apart, but none stays a year ahead.
  */
 #include "recovery.h"
 

@@ -1,7 +1,6 @@
 /*
  * migration_test.c
- *	  The IDs of past times, against a search of every ID, and guesses of
- *layouts.
+ *	  The IDs of past times, against a plain search, and guesses of layouts.
  */
 #include "check.h"
 #include "core/layout_guess.h"

@@ -69,11 +69,11 @@ partition_keys(rel, num) AS NOT MATERIALIZED (
 	WHERE classid = 'pg_class'::regclass AND (refclassid, refobjid) = (classid, objid) AND deptype = 'i'
 ),
 
-identities AS (
-	SELECT rel, objid AS sequence
-	FROM target JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, rel, num)
-	WHERE classid = 'pg_class'::regclass AND deptype = 'i'
+identity_sequences(rel, num, sequence) AS NOT MATERIALIZED (
+	SELECT refobjid, refobjsubid, objid FROM pg_depend
+	WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass AND deptype = 'i'
 ),
+identities AS (SELECT rel, sequence FROM target JOIN identity_sequences USING (rel, num)),
 
 old_sequences AS (
 	SELECT sequence FROM identities
@@ -148,8 +148,7 @@ locked(rel) AS (
 	UNION
 	SELECT rel FROM key_ends
 	UNION
-	SELECT objid FROM widened JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, rel, num)
-	WHERE classid = 'pg_class'::regclass AND deptype = 'i'
+	SELECT sequence FROM widened JOIN identity_sequences USING (rel, num)
 ),
 
 rebuilt_indexes AS (
@@ -157,6 +156,14 @@ rebuilt_indexes AS (
 	FROM on_widened
 		LEFT JOIN pg_constraint c ON (class, object) = (c.tableoid, c.oid) AND contype <> 'f'
 		JOIN pg_index i ON indexrelid = CASE WHEN class = 'pg_class'::regclass THEN object ELSE conindid END
+),
+
+-- Not the server's, and no extension's.
+user_functions AS NOT MATERIALIZED (
+	SELECT oid, prolang, prosrc, prorettype, proargnames, coalesce(proallargtypes, proargtypes::oid[]) AS argument_types
+	FROM pg_proc p
+	WHERE pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+		AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
 ),
 
 -- The views through which rows can come into the table.

@@ -1,11 +1,9 @@
 -- PostgreSQL records no dependencies for a body that is given as a string, so only its text can tell.
 WITH bodies AS (
 	SELECT p.oid, prosrc, prosrc ~* '\m(int|int2|int4|integer|smallint)\M'
-		OR (prorettype || coalesce(proallargtypes, proargtypes::oid[]))::regtype[] && '{smallint, integer}' AS narrow
-	FROM pg_proc p JOIN pg_language l ON l.oid = prolang
+		OR (prorettype || argument_types)::regtype[] && '{smallint, integer}' AS narrow
+	FROM user_functions p JOIN pg_language l ON l.oid = prolang
 	WHERE lanname NOT IN ('c', 'internal')
-		AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
-		AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
 ),
 names(rel, pattern) AS MATERIALIZED (
 	SELECT oid, '(?<!\w)' || regexp_replace(relname, '\W', '\\\&', 'g') || '(?!\w)' FROM pg_class

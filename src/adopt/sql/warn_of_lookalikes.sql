@@ -13,10 +13,8 @@ WITH names(rel, num, function, name, type) AS (
 			WHERE (refclassid, refobjid, refobjsubid) = (c.tableoid, rel, num))
 	UNION ALL
 	SELECT NULL, NULL, p.oid, name, type
-	FROM pg_proc p, unnest(proargnames, coalesce(proallargtypes, proargtypes::oid[])) arguments(name, type)
+	FROM user_functions p, unnest(proargnames, argument_types) arguments(name, type)
 	WHERE type = ANY ('{smallint, integer, smallint[], integer[]}'::regtype[]) AND name <> ''
-		AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
-		AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
 ),
 spelled(name, words) AS (
 	SELECT name, lower(regexp_replace(regexp_replace(name, '([a-z])([A-Z])', '\1_\2', 'g'), '[\s-]+', '_', 'g'))
