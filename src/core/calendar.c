@@ -6,10 +6,6 @@
 
 #include <stdio.h>
 
-#define MS_PER_SECOND	 INT64_C(1000)
-#define MS_PER_MINUTE	 (60 * MS_PER_SECOND)
-#define MS_PER_HOUR		 (60 * MS_PER_MINUTE)
-#define MS_PER_DAY		 (24 * MS_PER_HOUR)
 #define DAYS_BEFORE_1970 719162
 
 static int64_t

@@ -8,6 +8,11 @@
 
 #include "scanner.h"
 
+#define MS_PER_SECOND INT64_C(1000)
+#define MS_PER_MINUTE (60 * MS_PER_SECOND)
+#define MS_PER_HOUR	  (60 * MS_PER_MINUTE)
+#define MS_PER_DAY	  (24 * MS_PER_HOUR)
+
 #define CALENDAR_TEXT_SIZE 48
 
 /* Reads "year-month-day [time] [offset]".  With no offset, it is UTC. */

@@ -10,10 +10,8 @@
 
 #include "calendar.h"
 
-#define HOUR_MS INT64_C(3600000)
-
 /* A row's time may be a date, or in another zone. */
-#define ROW_TOLERANCE_MS (48 * HOUR_MS)
+#define ROW_TOLERANCE_MS (2 * MS_PER_DAY)
 
 /* It may be when the transaction began. */
 #define EPOCH_TOLERANCE_MS 5000
@@ -67,7 +65,8 @@ guess_epoch(const Clues *clues, Guess *guess)
 		int64_t exact_ms =
 			clues->row_times_ms[i] - layout_split(&layout, clues->id).tick;
 
-		layout.epoch_ms = (exact_ms + HOUR_MS / 2) / HOUR_MS * HOUR_MS;
+		layout.epoch_ms =
+			(exact_ms + MS_PER_HOUR / 2) / MS_PER_HOUR * MS_PER_HOUR;
 		if (llabs(layout.epoch_ms - exact_ms) < EPOCH_TOLERANCE_MS &&
 			layout_is_valid(&layout) && can_go_on(&layout, clues, guess))
 		{

@@ -11,6 +11,7 @@ use HTTP::Tiny;
 use IdgenNode;
 use IPC::SysV 'IPC_RMID';
 use JSON::PP;
+use Manual;
 use POSIX ();
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
@@ -144,7 +145,8 @@ sub ask
 # seconds is the shortest that later versions of Patroni allow.
 sub bootstrap_settings
 {
-	my ($manual) = slurp_file('docs/fleets.md') =~ /```yaml\n(bootstrap:\n  dcs:\n.*?)```/s
+	my ($manual) = grep { /^bootstrap:\n  dcs:\n/ }
+	  examples('fleets', '3. Keep the coordinator available')
 	  or die 'the manual has no settings for Patroni';
 
 	return $manual . <<~'YAML';

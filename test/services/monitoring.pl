@@ -7,6 +7,7 @@ use Fleet;
 use IPC::Run;
 use JSON::PP;
 use List::Util qw(uniq);
+use Manual;
 use PostgresExporter;
 use PostgreSQL::Test::Utils;
 use Scenario;
@@ -37,7 +38,7 @@ sub promtool_ok
 sub add_role
 {
 	my ($node) = @_;
-	$node->sql($MANUAL =~ /```sql\n(CREATE ROLE .*?)```/s);
+	$node->sql((examples('monitoring', 'Install'))[0]);
 	return $node;
 }
 

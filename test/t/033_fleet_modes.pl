@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use Fleet;
+use Manual;
 use Scenario;
 use Test::More;
 
@@ -190,8 +191,7 @@ automatic_scenario 'freeing the machine ID of a server that left for good' => su
 	$node->stop;
 	wait_for_failure($heir, 'full');
 
-	my ($sql) = PostgreSQL::Test::Utils::slurp_file('docs/fleets.md') =~
-	  /(UPDATE idgen_leases .*?;)/s;
+	my ($sql) = examples('fleets', 'Leaving');
 	$coordinator->sql($sql =~ s/= 17/= 0/r);
 	renew_now($heir);
 	ok($heir->draw, "the manual's statement frees it");
