@@ -92,9 +92,9 @@ read_tick(Scanner text, int64_t *tick_ms)
 	if (scan_done(&text) || scan_equals(text, "ms"))
 		unit_ms = 1;
 	else if (scan_equals(text, "s") || scan_equals(text, "sec"))
-		unit_ms = 1000;
+		unit_ms = MS_PER_SECOND;
 	else if (scan_equals(text, "min"))
-		unit_ms = 60000;
+		unit_ms = MS_PER_MINUTE;
 	else
 		return false;
 
