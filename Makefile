@@ -7,10 +7,12 @@ SOURCES = $(filter-out $(MODULES).c,$(sort $(wildcard src/*.c src/*/*.c)))
 HEADER_FILES = $(wildcard src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 
-SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout generators reading queries leases migration coordinator status)
+SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type generators reading queries \
+	text_forms masking leases migration coordinator status)
 DATA_built = sql/idgen--$(EXTVERSION).sql
 
-REGRESS = snowflake layout reading queries adopt backfill uuid privileges coordinator catalog
+REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
+	privileges coordinator catalog
 PROVE_TESTS = test/t/*.pl
 EXTRA_CLEAN = src/adopt/queries.inc test/bin tmp_check
 

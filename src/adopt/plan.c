@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -129,8 +130,16 @@ plan_statements(Adoption *adoption, const Target *target)
 		adoption->locks = lappend_oid(adoption->locks, atooid(lfirst(cell)));
 }
 
+/* Only the server's own types become JSON numbers. */
+static bool
+loses_digits_in_json(Oid type)
+{
+	return getBaseType(type) < FirstNormalObjectId &&
+		   layout_bits(server_layout()) > DOUBLE_BITS;
+}
+
 static void
-plan_warnings(Adoption *adoption, const Target *target)
+plan_warnings(Adoption *adoption, const Target *target, Oid type)
 {
 	List *warnings = catalog_strings(target, WARN_OF_REWRITES_SQL);
 
@@ -141,10 +150,11 @@ plan_warnings(Adoption *adoption, const Target *target)
 		list_concat(warnings, catalog_strings(target, WARN_OF_LOOKALIKES_SQL));
 	warnings =
 		list_concat(warnings, catalog_strings(target, WARN_OF_FUNCTIONS_SQL));
-	if (layout_bits(server_layout()) > DOUBLE_BITS)
+	if (loses_digits_in_json(type))
 		warnings =
 			lappend(warnings, "JavaScript loses digits of JSON numbers above "
-							  "2^53, as these IDs are. Send them as strings.");
+							  "2^53, as these IDs are. Send them as strings, "
+							  "as the type snowflake does.");
 	adoption->warnings = warnings;
 }
 
@@ -167,7 +177,7 @@ adoption_plan(const Target *target, const Adoption *earlier)
 		if (earlier != NULL && equal(earlier->locks, adoption->locks))
 			adoption->warnings = earlier->warnings;
 		else
-			plan_warnings(adoption, target);
+			plan_warnings(adoption, target, column->atttypid);
 	}
 	catalog_settings_end(settings);
 	table_close(table, NoLock);

@@ -35,4 +35,19 @@ check_id(const Layout *layout, int64 id)
 	check_range("ID", id, max_of_bits(layout_bits(layout)));
 }
 
+/* An ID of any layout. */
+static inline int64
+unsigned_id_argument(FunctionCallInfo fcinfo, int position)
+{
+	int64 id = PG_GETARG_INT64(position);
+
+	if (unlikely(id < 0))
+		ereport(
+			ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+			errmsg("ID %lld is negative", (long long) id),
+			errdetail("Masks and text forms hold 63 bits and no sign."),
+			errhint("Pass a value from 0 to %lld.", (long long) PG_INT64_MAX));
+	return id;
+}
+
 #endif

@@ -63,6 +63,7 @@ static const struct
 
 int max_clock_wait_ms = 1000;
 char *coordinator_conninfo;
+char *key_file_path;
 
 static int machine_id = NO_MACHINE_ID;
 static int region = ANY_REGION;
@@ -199,6 +200,10 @@ define_settings(void)
 							NULL, &lease_ttl_ms, DEFAULT_LEASE_TTL_MS,
 							LEASE_MIN_TTL_MS, LEASE_MAX_TTL_MS, PGC_SIGHUP,
 							FLAGS | GUC_UNIT_MS, NULL, assign_lease_ttl, NULL);
+	DefineCustomStringVariable(
+		"idgen.key_file", "Sets the file of keys that mask IDs.",
+		"The first key masks, and all unmask.", &key_file_path, "", PGC_SIGHUP,
+		FLAGS, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("idgen");
 }
 

@@ -32,6 +32,7 @@ typedef struct DatedSettings
 
 extern int max_clock_wait_ms;
 extern char *coordinator_conninfo;
+extern char *key_file_path;
 
 extern void settings_init(void);
 

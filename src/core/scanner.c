@@ -70,6 +70,49 @@ scan_trim(Scanner *scanner, const char *characters)
 		scanner->end--;
 }
 
+/* The size of the blank that text begins or ends with, or 0. */
+static size_t
+blank_size(const Scanner *text, bool at_end)
+{
+	static const char *const blanks[] = {
+		" ",
+		"\t",
+		"\r",
+		"\n",
+		"\f",
+		"\v",
+		"\xc2\xa0",		/* no-break space */
+		"\xe2\x80\x8b", /* zero-width space */
+		"\xe2\x80\x8e", /* left-to-right mark */
+		"\xe2\x80\x8f", /* right-to-left mark */
+		"\xe2\x80\xaf", /* narrow no-break space */
+		"\xe3\x80\x80", /* ideographic space */
+		"\xef\xbb\xbf", /* byte-order mark */
+	};
+
+	for (size_t i = 0; i < sizeof(blanks) / sizeof(blanks[0]); i++)
+	{
+		size_t size = strlen(blanks[i]);
+
+		if (size <= (size_t) scan_remaining(text) &&
+			memcmp(at_end ? text->end - size : text->next, blanks[i], size) ==
+				0)
+			return size;
+	}
+	return 0;
+}
+
+void
+scan_trim_blanks(Scanner *scanner)
+{
+	size_t size;
+
+	while ((size = blank_size(scanner, false)) > 0)
+		scanner->next += size;
+	while ((size = blank_size(scanner, true)) > 0)
+		scanner->end -= size;
+}
+
 bool
 scan_equals(Scanner scanner, const char *lower_case_word)
 {

@@ -1,7 +1,7 @@
 /*
  * scanner.h
- *	  A cursor over a piece of text, for the parsers.  It knows ASCII only, so
- *	  that no result depends on the locale.
+ *	  A cursor over a piece of text, for the parsers.  Its letters and digits
+ *	  are ASCII's, so that no result depends on the locale.
  */
 #ifndef IDGEN_CORE_SCANNER_H
 #define IDGEN_CORE_SCANNER_H
@@ -36,6 +36,9 @@ extern int scan_digits(Scanner *scanner, int max_digits, int64_t *value);
 
 extern void scan_skip(Scanner *scanner, const char *characters);
 extern void scan_trim(Scanner *scanner, const char *characters);
+
+/* Trims UTF-8 of spaces, and of what comes along unseen when people paste. */
+extern void scan_trim_blanks(Scanner *scanner);
 
 /* Is all that remains this word, in any letter case? */
 extern bool scan_equals(Scanner scanner, const char *lower_case_word);

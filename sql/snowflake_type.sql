@@ -1,0 +1,201 @@
+SET client_min_messages = warning;
+CREATE EXTENSION IF NOT EXISTS idgen;
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO';
+SET max_parallel_workers_per_gather = 0;
+CREATE SCHEMA typed;
+SET search_path = typed, public;
+\pset format unaligned
+\pset tuples_only on
+
+-- Its text is bigint's.  It brings no operator, operator class or aggregate.
+SELECT ' +42 '::snowflake, '9223372036854775807'::snowflake, '-1'::snowflake, pg_column_size(1::snowflake);
+SELECT '9223372036854775808'::snowflake;
+SELECT '1.5'::snowflake;
+SELECT castsource::regtype, casttarget::regtype, castcontext, castmethod FROM pg_cast
+WHERE 'snowflake'::regtype IN (castsource, casttarget) ORDER BY castsource, casttarget;
+SELECT (SELECT count(*) FROM pg_operator WHERE 'snowflake'::regtype IN (oprleft, oprright)),
+       (SELECT count(*) FROM pg_opclass WHERE opcintype = 'snowflake'::regtype),
+       (SELECT count(*) FROM pg_proc WHERE prokind = 'a' AND 'snowflake'::regtype = ANY (proargtypes));
+SELECT (-7)::smallint::snowflake, (-7)::snowflake, 9007199254740993.4::snowflake, 9007199254740993::snowflake::numeric,
+       7::snowflake::smallint, 7::snowflake::integer;
+SELECT 32768::snowflake::smallint;
+SELECT 2147483648::snowflake::integer;
+SELECT 9223372036854775808::snowflake;
+
+-- JSON gets strings, and gives strings or numbers.
+CREATE TABLE docs (id snowflake, related snowflake[], plain bigint);
+INSERT INTO docs VALUES (9007199254740993, '{9223372036854775807,NULL}', 9007199254740993);
+SELECT to_json(id), to_jsonb(id), row_to_json(docs), to_jsonb(docs) FROM docs;
+SELECT json_agg(id), jsonb_agg(related), json_object_agg(id, id), to_json(array_agg(id)) FROM docs;
+SELECT json_build_object('id', id), jsonb_build_array(id) FROM docs;
+CREATE DOMAIN doc_id AS snowflake CHECK (VALUE > 0);
+SELECT to_json(1::doc_id);
+\set docs '''[{"id": "9007199254740993", "related": ["1", 9223372036854775807]}, {"id": 9007199254740993}]'''
+SELECT json_populate_record(NULL::docs, doc), jsonb_populate_record(NULL::docs, doc::jsonb)
+FROM json_array_elements(:docs) doc;
+SELECT * FROM jsonb_to_recordset(:docs) t(id snowflake);
+
+-- What keeps the type, and what falls back to bigint.
+SELECT pg_typeof(coalesce(id, 0)), pg_typeof(greatest(id, id)), pg_typeof(related[1]), pg_typeof(lag(id) OVER ()),
+       pg_typeof(CASE WHEN true THEN id END), pg_typeof(coalesce(id, plain))
+FROM docs;
+SELECT pg_typeof(id + 1), pg_typeof(nullif(id, 0)), pg_typeof(coalesce(plain, id)), pg_typeof(snowflake_after(0::snowflake)),
+       pg_typeof(CASE WHEN true THEN id ELSE plain END)
+FROM docs;
+SELECT pg_typeof(min(id)), to_json(max(id)), to_json(max(id)::snowflake) FROM docs;
+SELECT to_json(id) FROM (SELECT id FROM docs UNION SELECT plain FROM docs) t;
+SELECT to_json(plain) FROM (SELECT plain FROM docs UNION SELECT id FROM docs) t;
+
+-- It compares with any integer, and with a numeric only after a cast.
+SELECT id = '9007199254740993', id = plain, plain = id, id > 1, id > 1::smallint, id IN (1, 9007199254740993),
+       id = 9007199254740993.0::snowflake
+FROM docs;
+\set VERBOSITY sqlstate
+SELECT id = 9007199254740993.0 FROM docs;
+SELECT id = 9007199254740993::float8 FROM docs;
+\set VERBOSITY default
+
+-- Every function that takes an ID takes the type.
+SELECT snowflake_decode(id, 'discord'), snowflake_time(id, 'discord'), snowflake_time(id),
+       snowflake_decode(id) = snowflake_decode(id::bigint), snowflake_during(id, '[2016-04-30,2016-05-01)', 'discord'),
+       snowflake_shard(id, 100) = snowflake_shard(id::bigint, 100), snowflake_to_base62(id), snowflake_to_base32(id),
+       snowflake_unmask(snowflake_mask(id, '', sha256('')), '', sha256('')) = id
+FROM (VALUES (175928847299117063::snowflake)) t(id);
+SELECT idgen_lease_release(gen_random_uuid(), 1::snowflake);
+
+-- A primary key, and foreign keys from and to bigint.
+CREATE TABLE users (id snowflake PRIMARY KEY DEFAULT snowflake_next());
+CREATE TABLE orders (id bigint PRIMARY KEY, user_id bigint REFERENCES users ON UPDATE CASCADE ON DELETE CASCADE);
+CREATE TABLE items (order_id snowflake REFERENCES orders ON UPDATE CASCADE, user_id snowflake REFERENCES users);
+INSERT INTO users DEFAULT VALUES RETURNING snowflake_time(id) > now() - interval '1 hour';
+INSERT INTO users VALUES (1), (2);
+INSERT INTO users VALUES (1);
+INSERT INTO users VALUES (1) ON CONFLICT (id) DO NOTHING RETURNING id;
+INSERT INTO orders VALUES (10, 1), (20, 2);
+INSERT INTO items VALUES (10, NULL), (NULL, 2);
+INSERT INTO orders VALUES (30, 3);
+INSERT INTO items VALUES (30, NULL);
+INSERT INTO items VALUES (NULL, 3);
+UPDATE users SET id = 5 WHERE id = 1;
+UPDATE orders SET id = 50 WHERE id = 10 RETURNING user_id;
+SELECT order_id FROM items WHERE order_id IS NOT NULL;
+DELETE FROM users WHERE id = 5;
+DELETE FROM users WHERE id = 2;
+
+-- An integer can refer to it, but it cannot refer to an integer.
+CREATE TABLE narrow (id int PRIMARY KEY, user_id int REFERENCES users);
+\set VERBOSITY sqlstate
+CREATE TABLE wide (narrow_id snowflake REFERENCES narrow);
+\set VERBOSITY default
+
+-- The scans and joins of a query's plan, in the same form on every version.
+CREATE FUNCTION plan(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+	plan jsonb;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT json) ' || query INTO plan;
+	RETURN string_agg(concat_ws(' ', node->>'Node Type', coalesce(node->>'Index Name', node->>'Relation Name'),
+	                            CASE WHEN node ? 'Index Cond' THEN 'by key' END), ', ')
+	FROM jsonb_path_query(plan, 'strict $.** ? (@."Node Type" like_regex "Scan|Join|Loop|Sort")') node;
+END $$;
+
+-- One row an hour.
+CREATE TABLE typed (id snowflake PRIMARY KEY, n int);
+CREATE TABLE plain (id bigint PRIMARY KEY, n int);
+INSERT INTO typed SELECT snowflake_floor(timestamptz '2025-01-01' + n * interval '1 hour'), n FROM generate_series(0, 19999) n;
+INSERT INTO plain TABLE typed;
+ANALYZE typed, plain;
+
+SELECT condition, plan('SELECT n FROM typed WHERE ' || condition)
+FROM unnest(ARRAY['id = 0', 'id = 15099494400000', $$id = '0'$$, 'id = 0::snowflake', 'id < 100', 'id IN (0, 1)',
+                  $$id = ANY ('{0,1}'::snowflake[])$$, $$id = ANY ('{0,1}'::bigint[])$$,
+                  $$snowflake_during(id, '[2025-03-01,2025-03-02)')$$, 'true ORDER BY id DESC LIMIT 1']) condition;
+SELECT count(*) FROM typed WHERE snowflake_during(id, '[2025-03-01,2025-03-02)');
+SELECT plan('SELECT max(id) FROM typed');
+SELECT plan('SELECT * FROM plain JOIN typed USING (id) WHERE plain.n = 1');
+SELECT plan('SELECT * FROM typed JOIN plain USING (id) WHERE typed.n = 1');
+SELECT plan('SELECT * FROM typed JOIN plain ON typed.id = plain.id ORDER BY plain.id LIMIT 500');
+SELECT plan('SELECT * FROM typed JOIN plain USING (id)'), count(*) FROM typed JOIN plain USING (id);
+SET plan_cache_mode = force_generic_plan;
+PREPARE by_id(snowflake) AS SELECT n FROM typed WHERE id = $1;
+SELECT plan('EXECUTE by_id(0)');
+
+-- The statistics serve as bigint's do.
+CREATE FUNCTION estimate(query text) RETURNS int LANGUAGE plpgsql AS $$
+DECLARE
+	plan jsonb;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT json) ' || query INTO plan;
+	RETURN plan->0->'Plan'->'Plan Rows';
+END $$;
+SELECT estimate($$SELECT FROM typed WHERE snowflake_during(id, '[2025-03-01,2025-03-11)')$$) BETWEEN 235 AND 245;
+
+-- BRIN and hash indexes.
+ALTER TABLE typed DROP CONSTRAINT typed_pkey;
+CREATE INDEX typed_brin ON typed USING brin (id) WITH (pages_per_range = 2);
+SELECT plan($$SELECT n FROM typed WHERE snowflake_during(id, '[2025-03-01,2025-03-02)')$$), count(*)
+FROM typed WHERE snowflake_during(id, '[2025-03-01,2025-03-02)');
+CREATE INDEX typed_hash ON typed USING hash (id);
+SELECT plan('SELECT n FROM typed WHERE id = 15099494400000'), n FROM typed WHERE id = 15099494400000;
+
+-- Range partitions are pruned, also for a parameter.
+CREATE TABLE ranged (id snowflake PRIMARY KEY) PARTITION BY RANGE (id);
+CREATE TABLE ranged_2025 PARTITION OF ranged FOR VALUES FROM (MINVALUE) TO (snowflake_floor('2026-01-01'));
+CREATE TABLE ranged_later PARTITION OF ranged FOR VALUES FROM (snowflake_floor('2026-01-01')) TO (MAXVALUE);
+INSERT INTO ranged SELECT id FROM typed;
+SELECT tableoid::regclass, count(*) FROM ranged GROUP BY 1 ORDER BY 1;
+ANALYZE ranged;
+SELECT plan($$SELECT * FROM ranged WHERE snowflake_during(id, '[2026-01-01,)')$$);
+PREPARE ranged_by_id(snowflake) AS SELECT tableoid FROM ranged WHERE id = $1;
+SELECT plan('EXECUTE ranged_by_id(0)');
+
+-- A hash partition holds the rows that bigint's would.
+CREATE TABLE hashed (id snowflake) PARTITION BY HASH (id);
+CREATE TABLE hashed_0 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE hashed_1 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+CREATE TABLE hashed_plain (id bigint) PARTITION BY HASH (id);
+INSERT INTO hashed SELECT id FROM typed;
+SELECT tableoid::regclass, count(*) > 9000, bool_or(satisfies_hash_partition('hashed_plain'::regclass, 2, 0, id::bigint)),
+       bool_or(satisfies_hash_partition('hashed_plain'::regclass, 2, 1, id::bigint))
+FROM hashed GROUP BY 1 ORDER BY 1;
+SELECT plan('SELECT * FROM hashed WHERE id = 15099494400000') = 'Seq Scan ' || tableoid::regclass
+FROM hashed WHERE id = 15099494400000;
+
+-- Arrays.
+SELECT ids, ids::bigint[], ids @> '{3}', ids || 4::snowflake, array_position(ids, 1), 3 = ANY (ids), ids < '{4}',
+       ARRAY(SELECT DISTINCT unnest(ids) ORDER BY 1)
+FROM (VALUES ('{3,1,9223372036854775807,1}'::snowflake[])) t(ids);
+CREATE INDEX docs_gin ON docs USING gin (related);
+SET enable_seqscan = off;
+SELECT plan($$SELECT FROM docs WHERE related @> '{1}'$$), id FROM docs WHERE related @> '{9223372036854775807}';
+RESET enable_seqscan;
+
+-- A change of type, either way, rewrites neither tables nor indexes, and the default goes on working.
+CREATE TABLE parents (id bigint PRIMARY KEY DEFAULT snowflake_next());
+CREATE TABLE children (parent_id bigint REFERENCES parents);
+CREATE INDEX children_index ON children (parent_id);
+WITH new AS (INSERT INTO parents DEFAULT VALUES RETURNING id) INSERT INTO children TABLE new;
+CREATE VIEW files AS
+SELECT array_agg(pg_relation_filenode(name)) AS files FROM unnest('{parents,parents_pkey,children,children_index}'::text[]) name;
+SELECT files FROM files \gset
+ALTER TABLE parents ALTER id TYPE snowflake;
+ALTER TABLE children ALTER parent_id TYPE snowflake;
+SELECT files = :'files' FROM files;
+INSERT INTO parents DEFAULT VALUES RETURNING json_typeof(to_json(id));
+INSERT INTO children VALUES (1);
+ALTER TABLE parents ALTER id TYPE bigint;
+SELECT files = :'files' FROM files;
+
+-- Migrations take it for a bigint.
+CREATE TABLE old (id snowflake PRIMARY KEY CHECK (id > 0), at timestamptz, late_id snowflake);
+INSERT INTO old VALUES (1, '2025-06-01');
+SELECT * FROM idgen_adopt('old', 'id');
+SELECT count(*) FROM idgen_adopt('old', 'id') WHERE kind = 'statement';
+SELECT idgen_backfill('old', 'late_id', 'at');
+SELECT snowflake_time(late_id) FROM old;
+CREATE TABLE bounded (id snowflake) PARTITION BY RANGE (id);
+CREATE TABLE bounded_low PARTITION OF bounded FOR VALUES FROM (0) TO (1000);
+SELECT * FROM idgen_adopt('bounded', 'id');
+
+DROP SCHEMA typed CASCADE;

@@ -1,0 +1,171 @@
+/*
+ * key_file.c
+ *	  Reads idgen.key_file when a backend first needs a key, and again after
+ *	  each reload.  No message may show any of the file's text.
+ *
+ * A backend reloads only between statements, so masks are stable within one.
+ * A parallel worker could find other keys than its leader did, so the functions
+ * that come here are PARALLEL RESTRICTED.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+#include <sodium.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "storage/fd.h"
+#include "utils/timestamp.h"
+
+#include "base/errors.h"
+#include "base/key_file.h"
+#include "base/settings.h"
+
+#define MAX_FILE_SIZE 65536
+
+#define FORMAT_HINT                                                            \
+	"Write one key a line, as \"openssl rand -hex 32\" prints it, and begin "  \
+	"comments with \"#\"."
+
+static KeyRing ring;
+static TimestampTz read_at_reload;
+
+/* The server's rule for its TLS key, which suits mounted secrets too. */
+static bool
+is_private(const struct stat *status)
+{
+	if (status->st_uid == geteuid())
+		return (status->st_mode & (S_IRWXG | S_IRWXO)) == 0;
+	return status->st_uid == 0 &&
+		   (status->st_mode & (S_IWGRP | S_IXGRP | S_IRWXO)) == 0;
+}
+
+static int
+open_private_file(const char *path)
+{
+	/* Opening a named pipe would wait for a writer. */
+	int file = OpenTransientFile(path, O_RDONLY | O_NONBLOCK | PG_BINARY);
+	struct stat status;
+
+	if (file < 0 || fstat(file, &status) != 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not open key file \"%s\": %m", path),
+				errhint("Put the file where the server's user can read it, or "
+						"correct idgen.key_file. A relative path starts in the "
+						"data directory."));
+	if (!S_ISREG(status.st_mode))
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("key file \"%s\" is not a regular file", path),
+				errhint("Correct idgen.key_file."));
+	if (!is_private(&status))
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("key file \"%s\" is open to other users", path),
+				errdetail("Its mode is %04o, and its owner is user %u.",
+						  (unsigned) status.st_mode & 07777,
+						  (unsigned) status.st_uid),
+				errhint("Give it to the server's user with mode 0600, or to "
+						"root and the server's group with mode 0640."));
+	return file;
+}
+
+/* Fills the buffer or reaches the end.  Returns the size, or -1. */
+static ssize_t
+read_fully(int file, char *buffer, size_t capacity)
+{
+	size_t size = 0;
+	ssize_t part = 0;
+
+	while (size < capacity &&
+		   (part = read(file, buffer + size, capacity - size)) > 0)
+		size += (size_t) part;
+	return part < 0 ? -1 : (ssize_t) size;
+}
+
+static int
+errdetail_key(const KeyError *error)
+{
+	switch (error->problem)
+	{
+		case KEY_NOT_HEX:
+			return errdetail("Character %d of the key is not a hexadecimal "
+							 "digit.",
+							 error->digits + 1);
+		case KEY_WRONG_LENGTH:
+			return errdetail("A key has %d hexadecimal digits, and this one "
+							 "has %d.",
+							 KEY_DIGITS, error->digits);
+		case KEY_ONE_TOO_MANY:
+			return errdetail("The file can hold at most %d keys.", MAX_KEYS);
+	}
+	pg_unreachable();
+}
+
+static void
+read_keys(const char *path, char *text)
+{
+	int file = open_private_file(path);
+	ssize_t size = read_fully(file, text, MAX_FILE_SIZE + 1);
+	KeyError error;
+
+	if (size < 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not read key file \"%s\": %m", path),
+				errhint("Check the disk that holds it."));
+	CloseTransientFile(file);
+
+	if (size > MAX_FILE_SIZE)
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("key file \"%s\" is too large", path),
+				errdetail("The limit is %d bytes.", MAX_FILE_SIZE),
+				errhint("Check that idgen.key_file names the right file."));
+	if (!keys_parse(text, (size_t) size, &ring, &error))
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("invalid key in line %d of key file \"%s\"", error.line,
+					   path),
+				errdetail_key(&error),
+				errhint(error.problem == KEY_ONE_TOO_MANY
+							? "Remove the oldest keys."
+							: FORMAT_HINT));
+	if (ring.count == 0)
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("key file \"%s\" holds no key", path),
+				errhint(FORMAT_HINT));
+}
+
+/* A failure leaves no keys, so the next call tries again. */
+static pg_noinline void
+renew_keys(void)
+{
+	char *text;
+
+	sodium_memzero(&ring, sizeof(ring));
+	if (key_file_path[0] == '\0')
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("cannot mask or unmask IDs without a key"),
+				errdetail("idgen.key_file is not set, or was given to this "
+						  "session in place of the server."),
+				errhint("Make a file with \"umask 077; openssl rand -hex 32 > "
+						"FILE\", and name it (LOAD 'idgen'; ALTER SYSTEM SET "
+						"idgen.key_file = ...; SELECT pg_reload_conf())."));
+
+	text = palloc(MAX_FILE_SIZE + 1);
+	PG_TRY();
+	{
+		read_keys(key_file_path, text);
+	}
+	PG_FINALLY();
+	{
+		sodium_memzero(text, MAX_FILE_SIZE + 1);
+	}
+	PG_END_TRY();
+	pfree(text);
+	read_at_reload = PgReloadTime;
+}
+
+const KeyRing *
+key_file_keys(void)
+{
+	if (unlikely(ring.count == 0 || read_at_reload != PgReloadTime))
+		renew_keys();
+	return &ring;
+}

@@ -1,0 +1,13 @@
+/*
+ * key_file.h
+ *	  The keys in idgen.key_file, as this backend last read them.
+ */
+#ifndef IDGEN_KEY_FILE_H
+#define IDGEN_KEY_FILE_H
+
+#include "core/key_text.h"
+
+/* Returns at least one key, or raises an error. */
+extern const KeyRing *key_file_keys(void);
+
+#endif
