@@ -9,7 +9,7 @@ SET jit = off;
 SELECT id, scope, mask, snowflake_unmask(mask, scope, :key) = id AS back
 FROM (VALUES (0, ''), (1, ''), (1, 'orders'), (175928847299117063, 'orders'), (9223372036854775807, '')) t(id, scope),
      snowflake_mask(id, scope, :key) mask;
-SELECT snowflake_mask(id => 1, key => :key) AS mask, snowflake_unmask(uuid => snowflake_mask(1, '', :key), key => :key) AS id;
+SELECT snowflake_unmask(uuid => snowflake_mask(id => 1, scope => 'a', key => :key), scope => 'a', key => :key) AS named;
 
 -- Another scope or key, or any one bit changed, gives NULL.
 CREATE TEMP TABLE masks AS

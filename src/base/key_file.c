@@ -1,11 +1,14 @@
 /*
  * key_file.c
- *	  Reads idgen.key_file when a backend first needs a key, and again after
- *	  each reload.  No message may show any of the file's text.
+ *	  Keeps each backend's copy of the keys in idgen.key_file.  No message may
+ *	  show any of the file's text.
  *
- * A backend reloads only between statements, so masks are stable within one.
- * A parallel worker could find other keys than its leader did, so the functions
- * that come here are PARALLEL RESTRICTED.
+ * A new backend reads the file as it is.  If older ones waited for a reload,
+ * which an unrelated error in postgresql.conf can stop, they would go on with a
+ * revoked key and fail on new links.  So each statement looks for a change.
+ *
+ * It looks only once, so that masks are stable.  A parallel worker would look
+ * again, so the functions that come here are PARALLEL RESTRICTED.
  */
 #include "postgres.h"
 
@@ -14,6 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "access/xact.h"
 #include "storage/fd.h"
 #include "utils/timestamp.h"
 
@@ -28,7 +32,9 @@
 	"comments with \"#\"."
 
 static KeyRing ring;
+static struct stat read_from;
 static TimestampTz read_at_reload;
+static TimestampTz checked_at_statement;
 
 /* The server's rule for its TLS key, which suits mounted secrets too. */
 static bool
@@ -41,28 +47,27 @@ is_private(const struct stat *status)
 }
 
 static int
-open_private_file(const char *path)
+open_private_file(const char *path, struct stat *status)
 {
 	/* Opening a named pipe would wait for a writer. */
-	int file = OpenTransientFile(path, O_RDONLY | O_NONBLOCK | PG_BINARY);
-	struct stat status;
+	int file = OpenTransientFile(path, O_RDONLY | O_NONBLOCK);
 
-	if (file < 0 || fstat(file, &status) != 0)
+	if (file < 0 || fstat(file, status) != 0)
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not open key file \"%s\": %m", path),
 				errhint("Put the file where the server's user can read it, or "
 						"correct idgen.key_file. A relative path starts in the "
 						"data directory."));
-	if (!S_ISREG(status.st_mode))
+	if (!S_ISREG(status->st_mode))
 		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
 				errmsg("key file \"%s\" is not a regular file", path),
 				errhint("Correct idgen.key_file."));
-	if (!is_private(&status))
+	if (!is_private(status))
 		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
 				errmsg("key file \"%s\" is open to other users", path),
 				errdetail("Its mode is %04o, and its owner is user %u.",
-						  (unsigned) status.st_mode & 07777,
-						  (unsigned) status.st_uid),
+						  (unsigned) status->st_mode & 07777,
+						  (unsigned) status->st_uid),
 				errhint("Give it to the server's user with mode 0600, or to "
 						"root and the server's group with mode 0640."));
 	return file;
@@ -103,7 +108,7 @@ errdetail_key(const KeyError *error)
 static void
 read_keys(const char *path, char *text)
 {
-	int file = open_private_file(path);
+	int file = open_private_file(path, &read_from);
 	ssize_t size = read_fully(file, text, MAX_FILE_SIZE + 1);
 	KeyError error;
 
@@ -133,20 +138,22 @@ read_keys(const char *path, char *text)
 }
 
 /* A failure leaves no keys, so the next call tries again. */
-static pg_noinline void
+static void
 renew_keys(void)
 {
 	char *text;
 
 	sodium_memzero(&ring, sizeof(ring));
 	if (key_file_path[0] == '\0')
-		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-				errmsg("cannot mask or unmask IDs without a key"),
-				errdetail("idgen.key_file is not set, or was given to this "
-						  "session in place of the server."),
-				errhint("Make a file with \"umask 077; openssl rand -hex 32 > "
-						"FILE\", and name it (LOAD 'idgen'; ALTER SYSTEM SET "
-						"idgen.key_file = ...; SELECT pg_reload_conf())."));
+		ereport(
+			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("cannot mask or unmask IDs without a key"),
+			errdetail("idgen.key_file is not set, or was given to this "
+					  "session in place of the server."),
+			errhint("If the server has no key yet, put the output of \"openssl "
+					"rand -hex 32\" in a file of mode 0600, and name it "
+					"(LOAD 'idgen'; ALTER SYSTEM SET idgen.key_file = ...; "
+					"SELECT pg_reload_conf())."));
 
 	text = palloc(MAX_FILE_SIZE + 1);
 	PG_TRY();
@@ -162,10 +169,28 @@ renew_keys(void)
 	read_at_reload = PgReloadTime;
 }
 
+/* This can miss the later of two changes in a second; a reload cannot. */
+static bool
+keys_are_current(void)
+{
+	struct stat now;
+
+	return ring.count > 0 && read_at_reload == PgReloadTime &&
+		   stat(key_file_path, &now) == 0 && now.st_dev == read_from.st_dev &&
+		   now.st_ino == read_from.st_ino && now.st_size == read_from.st_size &&
+		   now.st_ctime == read_from.st_ctime;
+}
+
 const KeyRing *
 key_file_keys(void)
 {
-	if (unlikely(ring.count == 0 || read_at_reload != PgReloadTime))
-		renew_keys();
+	TimestampTz statement = GetCurrentStatementStartTimestamp();
+
+	if (unlikely(ring.count == 0 || statement != checked_at_statement))
+	{
+		if (!keys_are_current())
+			renew_keys();
+		checked_at_statement = statement;
+	}
 	return &ring;
 }

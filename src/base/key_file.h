@@ -1,6 +1,6 @@
 /*
  * key_file.h
- *	  The keys in idgen.key_file, as this backend last read them.
+ *	  The keys in idgen.key_file, as they were at a statement's first call.
  */
 #ifndef IDGEN_KEY_FILE_H
 #define IDGEN_KEY_FILE_H

@@ -8,6 +8,9 @@
 
 #include "scanner.h"
 
+#define NO_BREAK_SPACE	0xa0
+#define BYTE_ORDER_MARK 0xfeff
+
 /* Windows saves UTF-16.  Only ASCII matters here, so one byte of two does. */
 static Scanner
 narrow(char *text, size_t size)
@@ -21,9 +24,12 @@ narrow(char *text, size_t size)
 
 	for (const char *unit = whole.next; whole.end - unit >= 2; unit += 2)
 	{
-		uint8_t low = (uint8_t) unit[big_endian];
+		int code =
+			(uint8_t) unit[!big_endian] << 8 | (uint8_t) unit[big_endian];
 
-		*end++ = (char) (unit[!big_endian] == 0 && low < 0x80 ? low : '?');
+		if (code == NO_BREAK_SPACE || code == BYTE_ORDER_MARK)
+			code = ' ';
+		*end++ = (char) (code < 0x80 ? code : '?');
 	}
 	return (Scanner){text, end};
 }

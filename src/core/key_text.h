@@ -7,7 +7,7 @@
 
 #include "mask.h"
 
-#define KEY_DIGITS (MASK_SECRET_SIZE * 2)
+#define KEY_DIGITS 64
 
 /* Each one adds to the time, and to the luck, of a made-up mask. */
 #define MAX_KEYS 64

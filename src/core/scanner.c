@@ -74,29 +74,31 @@ scan_trim(Scanner *scanner, const char *characters)
 static size_t
 blank_size(const Scanner *text, bool at_end)
 {
-	static const char *const blanks[] = {
-		" ",
-		"\t",
-		"\r",
-		"\n",
-		"\f",
-		"\v",
-		"\xc2\xa0",		/* no-break space */
-		"\xe2\x80\x8b", /* zero-width space */
-		"\xe2\x80\x8e", /* left-to-right mark */
-		"\xe2\x80\x8f", /* right-to-left mark */
-		"\xe2\x80\xaf", /* narrow no-break space */
-		"\xe3\x80\x80", /* ideographic space */
-		"\xef\xbb\xbf", /* byte-order mark */
+	static const struct
+	{
+		const char *first;
+		const char *last;
+	} blanks[] = {
+		{" ", " "},
+		{"\t", "\r"},
+		{"\xc2\xa0", "\xc2\xa0"},		  /* no-break space */
+		{"\xe2\x80\x80", "\xe2\x80\x8f"}, /* spaces of set widths, and marks */
+		{"\xe2\x80\xa8", "\xe2\x80\xaf"}, /* line ends, and text direction */
+		{"\xe2\x81\x9f", "\xe2\x81\xa9"}, /* word joiner, and the like */
+		{"\xe3\x80\x80", "\xe3\x80\x80"}, /* ideographic space */
+		{"\xef\xbb\xbf", "\xef\xbb\xbf"}, /* byte-order mark */
 	};
 
 	for (size_t i = 0; i < sizeof(blanks) / sizeof(blanks[0]); i++)
 	{
-		size_t size = strlen(blanks[i]);
+		size_t size = strlen(blanks[i].first);
+		const char *start;
 
-		if (size <= (size_t) scan_remaining(text) &&
-			memcmp(at_end ? text->end - size : text->next, blanks[i], size) ==
-				0)
+		if (size > (size_t) scan_remaining(text))
+			continue;
+		start = at_end ? text->end - size : text->next;
+		if (memcmp(start, blanks[i].first, size) >= 0 &&
+			memcmp(start, blanks[i].last, size) <= 0)
 			return size;
 	}
 	return 0;

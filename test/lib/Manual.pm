@@ -10,12 +10,12 @@ use PostgreSQL::Test::Utils;
 
 our @EXPORT = qw(section examples);
 
-# The text under a heading, up to the next of any level.
+# The text under a heading, up to the next of any level outside a block of code.
 sub section
 {
 	my ($page, $heading) = @_;
 
-	slurp_file("docs/$page.md") =~ /^#+ \Q$heading\E\n(.*?)(?=^#+ |\z)/ms
+	slurp_file("docs/$page.md") =~ /^#+ \Q$heading\E\n((?:^```\w.*?^```\n|^(?!#+ )[^\n]*\n)*)/ms
 	  or croak "docs/$page.md has no heading '$heading'";
 	return $1;
 }

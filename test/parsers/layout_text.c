@@ -86,11 +86,14 @@ spell_values(Dice *dice, const Layout *layout,
 }
 
 static void
-append(Input *input, const char *text, bool upper_case)
+append_in_any_case(Dice *dice, Input *input, const char *text)
 {
-	for (; *text != '\0'; text++)
-		input->bytes[input->size++] = upper_case ? toupper(*text) : *text;
-	input->bytes[input->size] = '\0';
+	size_t start = input->size;
+	bool upper_case = dice_one_in(dice, 4);
+
+	input_append(input, text);
+	for (size_t i = start; upper_case && i < input->size; i++)
+		input->bytes[i] = toupper(input->bytes[i]);
 }
 
 /* As a person might: in any order and case, and with any spacing. */
@@ -111,13 +114,13 @@ round_trip(Dice *dice, Input *written)
 
 	spell_values(dice, &layout, values);
 	written->size = 0;
-	append(written, DICE_PICK(dice, presets), false);
+	input_append(written, DICE_PICK(dice, presets));
 	for (int i = 0; i < PAIR_COUNT; i++, key = (key + stride) % PAIR_COUNT)
 	{
-		append(written, keys[key], dice_one_in(dice, 4));
-		append(written, DICE_PICK(dice, equals), false);
-		append(written, values[key], dice_one_in(dice, 4));
-		append(written, DICE_PICK(dice, separators), false);
+		append_in_any_case(dice, written, keys[key]);
+		input_append(written, DICE_PICK(dice, equals));
+		append_in_any_case(dice, written, values[key]);
+		input_append(written, DICE_PICK(dice, separators));
 	}
 	require_text_means((const char *) written->bytes, &layout);
 }

@@ -6,14 +6,27 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-const Parser *const parsers[] = {&layout_text_parser, &record_parser, NULL};
+const Parser *const parsers[] = {&base32_parser,   &base62_parser,
+								 &key_text_parser, &layout_text_parser,
+								 &record_parser,   NULL};
 
 void
 property_failed(const char *file, int line, const char *condition)
 {
 	(void) fprintf(stderr, "%s:%d: not true: %s\n", file, line, condition);
 	abort();
+}
+
+void
+input_append(Input *input, const char *text)
+{
+	size_t size = strlen(text);
+
+	REQUIRE(input->size + size < MAX_INPUT_SIZE);
+	memcpy(input->bytes + input->size, text, size + 1);
+	input->size += size;
 }
 
 Layout

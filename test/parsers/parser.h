@@ -34,6 +34,9 @@ typedef struct Parser
 	bool (*examine)(const uint8_t *bytes, size_t size);
 } Parser;
 
+extern const Parser base32_parser;
+extern const Parser base62_parser;
+extern const Parser key_text_parser;
 extern const Parser layout_text_parser;
 extern const Parser record_parser;
 
@@ -42,6 +45,8 @@ extern const Parser *const parsers[];
 
 extern _Noreturn void property_failed(const char *file, int line,
 									  const char *condition);
+
+extern void input_append(Input *input, const char *text);
 
 /* Any valid layout. */
 extern Layout random_layout(Dice *dice);

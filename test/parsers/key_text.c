@@ -1,0 +1,122 @@
+/*
+ * key_text.c
+ *	  The properties of key files, and of the masks that their keys make.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "core/key_text.h"
+#include "parser.h"
+
+static bool
+parse_copy(const uint8_t *bytes, size_t size, KeyRing *ring, KeyError *error)
+{
+	return keys_parse(test_copy(bytes, size), size, ring, error);
+}
+
+static void
+append_key(Dice *dice, Input *file, MaskKey *key)
+{
+	static const char *const before[] = {"", "", " \t", "\\x", "0x"};
+	static const char *const after[] = {"",		 "",	  " ",	  "#old",
+										" -- a", " // b", "\t;c", "\xc2\xa0"};
+	bool upper_case = dice_one_in(dice, 2);
+	uint8_t secret[MASK_SECRET_SIZE];
+
+	input_append(file, DICE_PICK(dice, before));
+	for (size_t i = 0; i < sizeof(secret); i++)
+	{
+		char digits[3];
+
+		secret[i] = (uint8_t) dice_bits(dice);
+		(void) snprintf(digits, sizeof(digits), upper_case ? "%02X" : "%02x",
+						secret[i]);
+		input_append(file, digits);
+	}
+	input_append(file, DICE_PICK(dice, after));
+	mask_derive_key(secret, key);
+}
+
+/* The text must be ASCII. */
+static void
+widen_to_utf16(Input *file, bool big_endian)
+{
+	Input narrow = *file;
+
+	file->size = 0;
+	input_append(file, big_endian ? "\xfe\xff" : "\xff\xfe");
+	for (size_t i = 0; i < narrow.size; i++)
+	{
+		file->bytes[file->size++] = big_endian ? 0 : narrow.bytes[i];
+		file->bytes[file->size++] = big_endian ? narrow.bytes[i] : 0;
+	}
+}
+
+static void
+round_trip(Dice *dice, Input *file)
+{
+	static const char *const line_ends[] = {"\n", "\r\n", "\r"};
+	static const char *const fillers[] = {"", "  ", "# 2026", " #"};
+	const char *line_end = DICE_PICK(dice, line_ends);
+	int encoding = dice_below(dice, 4);
+	KeyRing written = {.count = 1 + dice_below(dice, 3)};
+	KeyRing ring;
+	KeyError error;
+
+	file->size = 0;
+	input_append(file, encoding == 1 ? "\xef\xbb\xbf" : "");
+	for (int i = 0; i < written.count; i++)
+	{
+		for (int lines = dice_below(dice, 3); lines > 0; lines--)
+		{
+			input_append(file, DICE_PICK(dice, fillers));
+			input_append(file, line_end);
+		}
+		append_key(dice, file, &written.keys[i]);
+		if (i + 1 < written.count || dice_one_in(dice, 2))
+			input_append(file, line_end);
+	}
+	if (encoding > 1 && memchr(file->bytes, 0xc2, file->size) == NULL)
+		widen_to_utf16(file, encoding == 3);
+
+	REQUIRE(parse_copy(file->bytes, file->size, &ring, &error));
+	REQUIRE(ring.count == written.count);
+	REQUIRE(memcmp(ring.keys, written.keys, ring.count * sizeof(MaskKey)) == 0);
+}
+
+/* The file's own bytes serve as the scope. */
+static void
+require_masks_round_trip(const MaskKey *key, const uint8_t *bytes, size_t size)
+{
+	Dice dice = {size};
+	MaskScope scope = {(const char *) bytes, size % (MASK_MAX_SCOPE_SIZE + 1)};
+	int64_t id = dice_edgy(&dice, 0, INT64_MAX);
+	int bit = dice_below(&dice, MASK_SIZE * 8);
+	uint8_t mask[MASK_SIZE];
+	int64_t unmasked;
+
+	mask_id(key, scope, id, mask);
+	REQUIRE(unmask_id(key, scope, mask, &unmasked) && unmasked == id);
+	mask[bit / 8] ^= 1 << bit % 8;
+	REQUIRE(!unmask_id(key, scope, mask, &unmasked));
+}
+
+static bool
+examine(const uint8_t *bytes, size_t size)
+{
+	KeyRing ring;
+	KeyError error;
+
+	if (!parse_copy(bytes, size, &ring, &error))
+	{
+		REQUIRE(ring.count == 0);
+		REQUIRE(error.line >= 1 && (size_t) error.line <= size);
+		return false;
+	}
+	REQUIRE(ring.count <= MAX_KEYS && (size_t) ring.count * KEY_DIGITS <= size);
+	if (ring.count > 0)
+		require_masks_round_trip(&ring.keys[0], bytes, size);
+	return true;
+}
+
+const Parser key_text_parser = {"key_text", round_trip, examine};

@@ -1,0 +1,195 @@
+# Masks under idgen.key_file: the steps in docs/masking.md, rotation, and files
+# as people save them or get them wrong.
+use strict;
+use warnings;
+
+use Encode 'encode';
+use Files;
+use IdgenNode;
+use Manual;
+use POSIX 'mkfifo';
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = IdgenNode->create('main');
+my $path = $node->data_dir . '/idgen.keys';
+my ($OLD, $NEW) = ('5ec2e7' . 'a1' x 29, '5ec2e7' . 'b2' x 29);
+my $MASK = 'SELECT snowflake_mask(7)';
+
+sub save
+{
+	my ($bytes, $mode) = @_;
+	replace_file($path, $bytes);
+	chmod $mode // oct 600, $path or die "chmod: $!";
+	return;
+}
+
+sub mask_under
+{
+	my ($key) = @_;
+	return $node->sql("SELECT snowflake_mask(7, '', '\\x$key')");
+}
+
+my ($old_mask, $new_mask) = map { mask_under($_) } $OLD, $NEW;
+my $UNMASK = "SELECT snowflake_unmask('$old_mask'), snowflake_unmask('$new_mask')";
+
+# The manual's steps.
+$node->fails($_, '55000', qr/without a key/, "no key file: $_") for $MASK, $UNMASK;
+my ($make_key, $name_file) = examples('masking', 'Setting up');
+system_or_bail('sh', '-c', "cd \"\$0\" && $make_key", $node->data_dir);
+$node->reload_and_wait($name_file);
+is($node->sql(scalar examples('masking', 'Using masks')), 'tea', 'a link finds its row');
+is($node->sql($MASK), mask_under(slurp_file($path) =~ s/\n//r), "it is under the file's key");
+
+my $link = $node->sql("SELECT snowflake_mask(id::snowflake, 'orders') FROM orders");
+my $LOOKUP = 'SELECT item FROM orders WHERE id = snowflake_unmask($1, $2)';
+$node->sql('INSERT INTO orders SELECT FROM generate_series(1, 5000); ANALYZE orders');
+like(
+	$node->sql("SET plan_cache_mode = $_; PREPARE p AS $LOOKUP; EXPLAIN EXECUTE p('$link', 'orders')"),
+	qr/^Index Scan using orders_pkey .*\n *Index Cond/, "by the primary key: $_")
+  for qw(force_custom_plan force_generic_plan);
+is($node->sql("PREPARE p AS $LOOKUP; EXECUTE p('$link', 'invoices')"), '', 'not in another scope');
+
+save(scalar examples('masking', 'The key file'));
+is($node->sql("SELECT snowflake_unmask('24adda6f-2f42-47d2-9f42-8ea2c860cb9d')"),
+	0, "the manual's file is read");
+
+# Rotation, as a session sees it that stays connected and has cached plans.
+save("$OLD\n");
+my $session = $node->background_psql('postgres', on_error_stop => 0);
+$session->query_safe("PREPARE mask AS $MASK; PREPARE unmask AS $UNMASK;");
+
+sub session_sees
+{
+	return $session->query_safe('EXECUTE mask; EXECUTE unmask;');
+}
+is(session_sees(), "$old_mask\n7|", 'one key');
+for (
+	[ "$OLD\n$NEW\n", "$old_mask\n7|7", 'a second key only unmasks' ],
+	[ "$NEW\n$OLD\n", "$new_mask\n7|7", 'at the top it masks, and old links work' ],
+	[ "$NEW\n", "$new_mask\n|7", 'the old key is gone' ])
+{
+	save($_->[0]);
+	$node->reload_and_wait;
+	is(session_sees(), $_->[1], $_->[2]);
+}
+
+# New sessions would see the new file, so older ones must too.
+save("$OLD\n");
+is(session_sees(), "$old_mask\n7|", 'a change needs no reload, which can fail');
+
+# The statement itself replaces the key, in place and with one of the same size.
+$session->query_safe(<<"SQL");
+CREATE FUNCTION count_with_old_key() RETURNS bigint LANGUAGE plpgsql AS \$\$
+DECLARE result bigint;
+BEGIN
+	PERFORM snowflake_mask(7);
+	COPY (SELECT '$NEW') TO '$path';
+	SELECT count(*) INTO result FROM orders WHERE snowflake_mask(id) = snowflake_mask(id, '', '\\x$OLD');
+	RETURN result;
+END \$\$;
+SET parallel_setup_cost = 0; SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off;
+SQL
+is($session->query_safe('SELECT count_with_old_key();'),
+	5001, 'a statement keeps its keys, also where it could run in parallel');
+$node->reload_and_wait;
+is(session_sees(), "$new_mask\n|7", 'a reload reveals even such a change');
+
+save("$OLD\nbroken\n");
+is($session->query("EXECUTE mask;\n\\echo :SQLSTATE"), 'F0000', 'a broken file leaves no keys in use');
+save("$OLD\n");
+is($session->query('EXECUTE mask;'), $old_mask, 'until it is mended');
+$session->quit;
+
+my %saved_as = (
+	'no final line end' => "$NEW\n$OLD",
+	'CRLF and a byte-order mark' => "\xef\xbb\xbf$NEW\r\n$OLD\r\n",
+	'CR' => "$NEW\r$OLD\r",
+	'two files joined' => "\xef\xbb\xbf$NEW\r\n\xef\xbb\xbf$OLD\r\n",
+	'upper case' => uc "$NEW\n$OLD\n",
+	'blank lines and comments' => "\n# Schl\xfcssel\n#$OLD\n \t\n  $NEW  # new\n-- old\n$OLD;\n\n",
+	'pasted from psql' => " \\x$NEW\n0x$OLD\xc2\xa0\n",
+	'UTF-16LE' => encode('UTF-16LE', "\x{feff}# \x{40a}\r\n$NEW\x{a0}\r\n$OLD\r\n"),
+	'UTF-16BE' => encode('UTF-16BE', "\x{feff}$NEW\r\n$OLD\r\n"),
+	'64 keys' => "$NEW\n" x 63 . "$OLD\n",
+	'64 kB' => "$NEW\n$OLD\n" . '#' x (65536 - 130));
+for my $name (sort keys %saved_as)
+{
+	save($saved_as{$name}, oct 400);
+	is($node->sql("$MASK; $UNMASK"), "$new_mask\n7|7", $name);
+}
+
+sub is_refused
+{
+	my ($sqlstate, $pattern, $name) = @_;
+	return $node->fails($MASK, $sqlstate, qr/(?=.*key file "idgen\.keys").*$pattern/s, $name);
+}
+
+for (
+	[ "# keys\r\n\r\n$NEW\r\n" . substr($OLD, 0, 32), qr/line 4 .* has 32\./s, 'a short key' ],
+	[ substr($OLD, 0, 63), qr/line 1 .* has 63\./s, 'one digit short' ],
+	[ "$NEW\n$OLD$NEW\n", qr/line 2 .* has 128\./s, 'two keys run together' ],
+	[ "$NEW $OLD\n", qr/line 1 .*Character 65 /s, 'two keys in a line' ],
+	[ $OLD =~ s/a/o/r, qr/line 1 .*Character 7 /s, 'a typing error' ],
+	[ "key = $OLD\n", qr/line 1 .*Character 1 /s, 'a name' ],
+	[ "$OLD\0\n", qr/line 1 .*Character 65 /s, 'a zero byte' ],
+	[ "$NEW\n" x 65, qr/line 65 .*at most 64/s, '65 keys' ],
+	[ '', qr/holds no key/, 'an empty file' ],
+	[ "#$OLD\n", qr/holds no key/, 'only comments' ],
+	[ "$OLD\n" . '#' x (65537 - 65), qr/too large/, 'a large file' ])
+{
+	save($_->[0]);
+	is_refused('F0000', @$_[ 1, 2 ]);
+}
+for my $mode (qw(0644 0640 0620 0604))
+{
+	save("$OLD\n", oct $mode);
+	is_refused('F0000', qr/open to other users.*mode is $mode/s, "mode $mode");
+}
+save("$OLD\n", 0);
+is_refused('42501', qr/could not open/, 'a file that the server cannot read');
+unlink $path;
+is_refused('58P01', qr/could not open/, 'a missing file');
+mkfifo($path, oct 600) or die "mkfifo: $!";
+is_refused('F0000', qr/not a regular file/, 'a pipe does not hang');
+is(mask_under($OLD), $old_mask, 'a given key needs no file');
+
+save("$OLD\n");
+my $standby = $node->copy('standby', has_streaming => 1);
+is($standby->sql("$MASK; $UNMASK"), "$old_mask\n7|", 'a standby masks and unmasks');
+
+# As Kubernetes mounts a secret.
+rename $path, "$path.data" or die "rename: $!";
+symlink "$path.data", $path or die "symlink: $!";
+is($node->sql($MASK), $old_mask, 'a symbolic link');
+
+# Until the library loads, anyone can give the setting a value.
+$node->sql('CREATE ROLE visitor LOGIN');
+is($node->sql("SET ROLE visitor; SET idgen.key_file = 'PG_VERSION'; $MASK"),
+	$old_mask, 'SET does not choose the file');
+{
+	local $ENV{PGOPTIONS} = '-c idgen.key_file=PG_VERSION';
+	$node->fails($MASK, '55000', qr/given to this session/, 'nor does PGOPTIONS');
+}
+
+# The manual's value for a scope, and pasted text, whatever the encoding.
+my ($scope, $expected) = section('masking', 'Test values') =~ /^\| 1 \| `(gr[^`]+)` \| `(.*)` \|/m;
+my $TEST_KEY = '\\x' . unpack 'H*', pack 'C*', 0 .. 31;
+for my $encoding (qw(UTF8 LATIN1 SQL_ASCII))
+{
+	my $database = lc $encoding;
+	local $ENV{PGCLIENTENCODING} = 'UTF8';
+
+	$node->sql("CREATE DATABASE $database ENCODING '$encoding' LOCALE 'C' TEMPLATE template0");
+	is( $node->sql(
+			"CREATE EXTENSION idgen;
+			 SELECT snowflake_mask(1, '$scope', '$TEST_KEY'), snowflake_from_base62('\xc2\xa0z\xc2\xa0')",
+			$database),
+		"$expected|61", "$encoding: a scope, and no-break spaces");
+	$node->fails("SELECT snowflake_from_base32('\xc2\xa01\xc3\x98')",
+		'22P02', qr/Character 3, U\+00D8,/, "$encoding: a foreign letter", $database);
+}
+
+unlike(slurp_file($node->logfile), qr/5ec2e7|a1a1a1|b2b2b2/i, 'the log has no key');
+
+done_testing();
