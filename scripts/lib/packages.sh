@@ -69,6 +69,18 @@ install_missing_packages() {
 	missing_packages=()
 }
 
+need_node() {
+	need nodejs has node
+	need npm has npm
+}
+
+# install_npm_packages FOLDER: those in its lock file, unless they are there.
+install_npm_packages() {
+	[[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] && return
+	echo "Installing packages with npm, into $1/node_modules"
+	(cd "$1" && npm ci --ignore-scripts --loglevel=error)
+}
+
 # Prints the newest Debian server that is installed, or else the one on offer.
 debian_postgres_version() {
 	local version

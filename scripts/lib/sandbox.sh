@@ -28,7 +28,8 @@ remove_sandbox() {
 copy_source() {
 	mkdir "$sandbox/idgen"
 	tar -C "$1" -c -f - --exclude='*.o' --exclude='*.inc' --exclude='idgen--*.sql' \
-		--exclude=test/bin Makefile idgen.control docs monitoring src sql expected test |
+		--exclude=test/bin --exclude=node_modules \
+		Makefile idgen.control docs monitoring src sql expected test |
 		tar -C "$sandbox/idgen" -x -f -
 }
 
