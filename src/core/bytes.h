@@ -7,6 +7,7 @@
 #define IDGEN_CORE_BYTES_H
 
 #include <stdint.h>
+#include <string.h>
 
 /* Stores the low "width" bytes of "value" and advances the cursor. */
 static inline void
@@ -26,27 +27,31 @@ bytes_get(const uint8_t **cursor, int width)
 	return value;
 }
 
-/* For work on every row: compilers make one move of each of these. */
-static inline void
-bytes_put64(uint8_t bytes[8], uint64_t value)
+static inline uint64_t
+bytes_swap_if_little_endian(uint64_t value)
 {
-	bytes[0] = (uint8_t) (value >> 56);
-	bytes[1] = (uint8_t) (value >> 48);
-	bytes[2] = (uint8_t) (value >> 40);
-	bytes[3] = (uint8_t) (value >> 32);
-	bytes[4] = (uint8_t) (value >> 24);
-	bytes[5] = (uint8_t) (value >> 16);
-	bytes[6] = (uint8_t) (value >> 8);
-	bytes[7] = (uint8_t) value;
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+	return __builtin_bswap64(value);
+#else
+	return value;
+#endif
+}
+
+/* For work on every row: compilers do not make one move of the loops above. */
+static inline void
+bytes_put64(uint8_t *bytes, uint64_t value)
+{
+	value = bytes_swap_if_little_endian(value);
+	memcpy(bytes, &value, sizeof(value));
 }
 
 static inline uint64_t
-bytes_get64(const uint8_t bytes[8])
+bytes_get64(const uint8_t *bytes)
 {
-	return (uint64_t) bytes[0] << 56 | (uint64_t) bytes[1] << 48 |
-		   (uint64_t) bytes[2] << 40 | (uint64_t) bytes[3] << 32 |
-		   (uint64_t) bytes[4] << 24 | (uint64_t) bytes[5] << 16 |
-		   (uint64_t) bytes[6] << 8 | bytes[7];
+	uint64_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return bytes_swap_if_little_endian(value);
 }
 
 #endif

@@ -28,7 +28,7 @@ typedef struct MaskScope
 	size_t size; /* at most MASK_MAX_SCOPE_SIZE */
 } MaskScope;
 
-/* This takes as long as a dozen masks, so keep the result. */
+/* This costs far more than a mask, so keep the result. */
 extern void mask_derive_key(const uint8_t secret[MASK_SECRET_SIZE],
 							MaskKey *key);
 

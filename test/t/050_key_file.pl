@@ -156,6 +156,7 @@ is(mask_under($OLD), $old_mask, 'a given key needs no file');
 
 save("$OLD\n");
 my $standby = $node->copy('standby', has_streaming => 1);
+chmod oct 600, $standby->data_dir . '/idgen.keys';    # the test library's copy loses modes
 is($standby->sql("$MASK; $UNMASK"), "$old_mask\n7|", 'a standby masks and unmasks');
 
 # As Kubernetes mounts a secret.
