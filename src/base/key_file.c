@@ -15,6 +15,7 @@
 #include <fcntl.h>
 #include <sodium.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "access/xact.h"
@@ -33,6 +34,7 @@
 
 static KeyRing ring;
 static struct stat read_from;
+static bool read_when_settled;
 static TimestampTz read_at_reload;
 static TimestampTz checked_at_statement;
 
@@ -138,9 +140,18 @@ read_keys(const char *path, char *text)
 }
 
 /* A failure leaves no keys, so the next call tries again. */
+static bool
+looks_like_key(const char *path)
+{
+	size_t length = strspn(path, "0123456789abcdefABCDEFx\\ ");
+
+	return length >= 64 && path[length] == '\0';
+}
+
 static void
 renew_keys(void)
 {
+	time_t began = time(NULL);
 	char *text;
 
 	sodium_memzero(&ring, sizeof(ring));
@@ -155,6 +166,13 @@ renew_keys(void)
 					"(LOAD 'idgen'; ALTER SYSTEM SET idgen.key_file = ...; "
 					"SELECT pg_reload_conf())."));
 
+	if (looks_like_key(key_file_path))
+		ereport(
+			ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+			errmsg("idgen.key_file holds a key in place of a path"),
+			errdetail("Every user can read a setting."),
+			errhint("Put a new key in a file of mode 0600, and name that."));
+
 	text = palloc(MAX_FILE_SIZE + 1);
 	PG_TRY();
 	{
@@ -167,17 +185,20 @@ renew_keys(void)
 	PG_END_TRY();
 	pfree(text);
 	read_at_reload = PgReloadTime;
+
+	/* Another change within the same second would not show in st_ctime. */
+	read_when_settled = read_from.st_ctime < began - 1;
 }
 
-/* This can miss the later of two changes in a second; a reload cannot. */
 static bool
 keys_are_current(void)
 {
 	struct stat now;
 
-	return ring.count > 0 && read_at_reload == PgReloadTime &&
-		   stat(key_file_path, &now) == 0 && now.st_dev == read_from.st_dev &&
-		   now.st_ino == read_from.st_ino && now.st_size == read_from.st_size &&
+	return ring.count > 0 && read_when_settled &&
+		   read_at_reload == PgReloadTime && stat(key_file_path, &now) == 0 &&
+		   now.st_dev == read_from.st_dev && now.st_ino == read_from.st_ino &&
+		   now.st_size == read_from.st_size &&
 		   now.st_ctime == read_from.st_ctime;
 }
 

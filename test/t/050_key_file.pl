@@ -10,6 +10,7 @@ use Manual;
 use POSIX 'mkfifo';
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Wait;
 
 my $node = IdgenNode->create('main');
 my $path = $node->data_dir . '/idgen.keys';
@@ -78,7 +79,41 @@ for (
 save("$OLD\n");
 is(session_sees(), "$old_mask\n7|", 'a change needs no reload, which can fail');
 
-# The statement itself replaces the key, in place and with one of the same size.
+# These leave the inode and the size as they were.
+sub edit_in_place
+{
+	my ($key) = @_;
+	open my $file, '+<', $path or die "open: $!";
+	print {$file} "$key\n";
+	return close $file;
+}
+
+sub read_when_old
+{
+	wait_until 'the file is not new', sub { time > (stat $path)[10] + 2 };
+	return session_sees();
+}
+for (1 .. 3)
+{
+	edit_in_place($NEW);
+	is(session_sees(), "$new_mask\n|7", 'an edit in the same second as the last');
+	edit_in_place($OLD);
+	is(session_sees(), "$old_mask\n7|", 'and back');
+}
+read_when_old();
+chmod oct 644, $path;
+is($session->query("EXECUTE mask;\n\\echo :SQLSTATE"), 'F0000', 'a later change of mode');
+chmod oct 600, $path;
+$session->{stderr} = '';
+
+$node->configure(key_file => '');
+is($session->query("EXECUTE mask;\n\\echo :SQLSTATE"), '55000', 'a setting that is removed');
+$node->configure(key_file => 'c3' x 32);
+$node->fails($MASK, 'F0000', qr/^(?!.*c3c3).*in place of a path/s, 'a key as the setting');
+$node->configure(key_file => 'idgen.keys');
+$session->{stderr} = '';
+
+# The statement itself replaces the key.
 $session->query_safe(<<"SQL");
 CREATE FUNCTION count_with_old_key() RETURNS bigint LANGUAGE plpgsql AS \$\$
 DECLARE result bigint;
@@ -92,8 +127,7 @@ SET parallel_setup_cost = 0; SET min_parallel_table_scan_size = 0; SET parallel_
 SQL
 is($session->query_safe('SELECT count_with_old_key();'),
 	5001, 'a statement keeps its keys, also where it could run in parallel');
-$node->reload_and_wait;
-is(session_sees(), "$new_mask\n|7", 'a reload reveals even such a change');
+is(session_sees(), "$new_mask\n|7", 'the next one has the new keys');
 
 save("$OLD\nbroken\n");
 is($session->query("EXECUTE mask;\n\\echo :SQLSTATE"), 'F0000', 'a broken file leaves no keys in use');
