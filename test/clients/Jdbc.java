@@ -67,9 +67,13 @@ public final class Jdbc {
         }
 
         try (var conn = DriverManager.getConnection(System.getenv("JDBC_URL"), options)) {
+            // In autocommit the driver retries, which would hide a lost prepared statement.
+            conn.setAutoCommit(false);
             for (String sample : samples) {
                 insertAndFind(conn, sample.split(","));
+                conn.commit();
             }
+            conn.setAutoCommit(true);
 
             long customer = insertDefault(conn, "INSERT INTO customers DEFAULT VALUES");
             find(conn, "id = ?",

@@ -15,7 +15,7 @@ use PgBouncer;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $PYTHON = $ENV{PYTHON} // 'python3';
+my $PYTHON = $ENV{CLIENT_PYTHON} // 'python3';
 my @JAVA = (
 	qw(java -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp),
 	$ENV{JDBC_JAR} // '/usr/share/java/postgresql.jar');
@@ -101,13 +101,14 @@ sub check_client
 }
 
 # Every paragraph of code in the manual is in the program, but for indentation.
+my %pooler_options = section('clients', 'PgBouncer') =~ /^\| (.*?) \| `(.*?)`/mg;
+is(join(',', sort keys %pooler_options), 'JDBC,asyncpg,psycopg 3', 'three need an option for PgBouncer');
 for my $name (sort keys %clients)
 {
 	my $program = slurp_file($clients{$name}[-1]) =~ s/^ +//mgr;
-	my ($option) = section('clients', 'PgBouncer') =~ /^\| \Q$name\E \| `(.*?)`/m;
 	my @paragraphs = map { split /\n\n+/, s/^ +//mgr } examples('clients', $name);
 
-	is_deeply([ grep { index($program, $_) < 0 } @paragraphs, $option // () ],
+	is_deeply([ grep { index($program, $_) < 0 } @paragraphs, $pooler_options{$name} // () ],
 		[], "$name: the manual's lines are the program's");
 }
 

@@ -1,6 +1,8 @@
 // IDs through the ORM Drizzle.
+import assert from "node:assert/strict";
 import { eq, sql } from "drizzle-orm";
 import { bigint, customType, pgTable, uuid } from "drizzle-orm/pg-core";
+import { relations } from "drizzle-orm/relations";
 import { drizzle } from "drizzle-orm/node-postgres";
 import { reporter, samples } from "./samples.js";
 
@@ -18,7 +20,11 @@ const orders = pgTable("orders", {
   related: snowflake().array(),
 });
 
-const db = drizzle(process.env.DATABASE_URL);
+// Joins each order to itself, so that the ID comes back nested as well.
+const ordersRelations = relations(orders, ({ one }) => ({
+  nested: one(orders, { fields: [orders.id], references: [orders.id] }),
+}));
+const db = drizzle(process.env.DATABASE_URL, { schema: { orders, ordersRelations } });
 
 for (const sample of samples) {
   const [id, customer] = sample.slice(0, 2).map(BigInt);
@@ -33,6 +39,13 @@ for (const sample of samples) {
   ]) {
     (await db.select().from(orders).where(condition)).forEach(report.order);
   }
+
+  const { nested } = await db.query.orders.findFirst({
+    where: eq(orders.id, id),
+    with: { nested: true },
+  });
+  assert.equal(nested.id, id);
+  assert.deepEqual(nested.related, [id, customer]);
 }
 
 const [customer] = await db.insert(customers).values({}).returning();

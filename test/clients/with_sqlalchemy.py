@@ -3,8 +3,8 @@
 from sqlalchemy import BigInteger, Column, TypeDecorator, cast, create_engine, func, select
 from sqlalchemy.dialects.postgresql import ARRAY, UUID
 from sqlalchemy.orm import Session, declarative_base
-from sqlalchemy.schema import CreateTable
 from sqlalchemy.types import UserDefinedType
+from sqlalchemy.schema import CreateTable
 
 from samples import DATABASE_URL, SAMPLES, report_ids, report_order
 

@@ -33,7 +33,11 @@ sub start
 
 	$self->{run} =
 	  IPC::Run::start([ 'pgbouncer', "$directory/pgbouncer.ini" ], '<' => '/dev/null', '>&' => $log);
-	wait_until 'PgBouncer listens', sub { slurp_file($log) =~ /process up/ };
+	wait_until 'PgBouncer listens', sub {
+		my $said = slurp_file($log);
+		die "PgBouncer did not start: $said" if $said =~ /FATAL/;
+		$said =~ /process up/;
+	};
 	return $self;
 }
 
