@@ -65,11 +65,7 @@ parse(Scanner *text, const int8_t *values, unsigned base, int64_t *id)
 	IdTextStatus status = ID_TEXT_EMPTY;
 	uint64_t value = 0;
 
-	/* Most text needs no trimming, which costs more than all the rest. */
-	if (!scan_done(text) && (value_of(values, text->next[0]) == FOREIGN ||
-							 value_of(values, text->end[-1]) == FOREIGN))
-		scan_trim_blanks(text);
-
+	scan_trim_blanks(text);
 	for (const char *next = text->next; next < text->end; next++)
 	{
 		int digit = value_of(values, *next);

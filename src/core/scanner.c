@@ -104,10 +104,21 @@ blank_size(const Scanner *text, bool at_end)
 	return 0;
 }
 
+static bool
+is_visible_ascii(char character)
+{
+	return character > ' ' && character <= '~';
+}
+
 void
 scan_trim_blanks(Scanner *scanner)
 {
 	size_t size;
+
+	/* Most text has none, and the search costs more than reading an ID. */
+	if (!scan_done(scanner) && is_visible_ascii(scanner->next[0]) &&
+		is_visible_ascii(scanner->end[-1]))
+		return;
 
 	while ((size = blank_size(scanner, false)) > 0)
 		scanner->next += size;
