@@ -139,15 +139,15 @@ read_keys(const char *path, char *text)
 				errhint(FORMAT_HINT));
 }
 
-/* A failure leaves no keys, so the next call tries again. */
 static bool
 looks_like_key(const char *path)
 {
 	size_t length = strspn(path, "0123456789abcdefABCDEFx\\ ");
 
-	return length >= 64 && path[length] == '\0';
+	return length >= KEY_DIGITS && path[length] == '\0';
 }
 
+/* A failure leaves no keys, so the next call tries again. */
 static void
 renew_keys(void)
 {
