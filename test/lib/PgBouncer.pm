@@ -4,9 +4,9 @@ package PgBouncer;
 
 use strict;
 use warnings;
+use parent 'Daemon';
 
 use Files;
-use IPC::Run;
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Wait;
@@ -17,7 +17,7 @@ sub start
 	my ($class, $node, $user, $password, $settings) = @_;
 	my $directory = PostgreSQL::Test::Utils::tempdir('pgbouncer');
 	my $log = $node->logfile =~ s/\.log$/_pgbouncer.log/r;
-	my $self = bless { port => PostgreSQL::Test::Cluster::get_free_port() }, $class;
+	my $port = PostgreSQL::Test::Cluster::get_free_port();
 
 	replace_file("$directory/users", qq{"$user" "$password"\n});
 	replace_file("$directory/pgbouncer.ini", <<~"INI");
@@ -25,14 +25,14 @@ sub start
 		postgres = host=127.0.0.1 port=${\ $node->port}
 		$settings
 		listen_addr = 127.0.0.1
-		listen_port = $self->{port}
+		listen_port = $port
 		unix_socket_dir =
 		auth_type = scram-sha-256
 		auth_file = $directory/users
 		INI
 
-	$self->{run} =
-	  IPC::Run::start([ 'pgbouncer', "$directory/pgbouncer.ini" ], '<' => '/dev/null', '>&' => $log);
+	my $self = $class->spawn($log, 'pgbouncer', "$directory/pgbouncer.ini");
+	$self->{port} = $port;
 	wait_until 'PgBouncer listens', sub {
 		my $said = slurp_file($log);
 		die "PgBouncer did not start: $said" if $said =~ /FATAL/;
@@ -45,15 +45,6 @@ sub port
 {
 	my ($self) = @_;
 	return $self->{port};
-}
-
-sub DESTROY
-{
-	my ($self) = @_;
-	local ($?, $@, $!);
-
-	$self->{run}->kill_kill if $self->{run};
-	return;
 }
 
 1;

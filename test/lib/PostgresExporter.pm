@@ -4,9 +4,9 @@ package PostgresExporter;
 
 use strict;
 use warnings;
+use parent 'Daemon';
 
 use HTTP::Tiny;
-use IPC::Run;
 use PostgreSQL::Test::Utils;
 use Wait;
 
@@ -16,7 +16,6 @@ sub start
 {
 	my ($class, $node, $database) = @_;
 	my $log = $node->logfile =~ s/\.log$/'_exporter' . ++$exporter_count . '.log'/er;
-	my $self = bless {}, $class;
 
 	# Nothing in the environment may lead to another server.
 	local %ENV = (
@@ -25,14 +24,9 @@ sub start
 		$node->host, $node->port, $database // 'postgres');
 
 	# With port 0, no other process can take the port first.
-	$self->{run} = IPC::Run::start(
-		[
-			'prometheus-postgres-exporter',
-			'--web.listen-address=127.0.0.1:0',
-			'--extend.query-path=monitoring/queries.yaml'
-		],
-		'<' => '/dev/null',
-		'>&' => $log);
+	my $self = $class->spawn($log, 'prometheus-postgres-exporter',
+		'--web.listen-address=127.0.0.1:0',
+		'--extend.query-path=monitoring/queries.yaml');
 	wait_until 'the exporter listens', sub {
 		($self->{address}) = slurp_file($log) =~ /Listening on.*(127\.0\.0\.1:[1-9]\d*)\s/;
 		return $self->{address};
@@ -60,15 +54,6 @@ sub scrape
 {
 	my ($self) = @_;
 	return { $self->text =~ s/,?server="[^"]*"//gr =~ s/\{\}//gr =~ /^(idgen_\S+) (\S+)$/mg };
-}
-
-sub DESTROY
-{
-	my ($self) = @_;
-	local ($?, $@, $!);
-
-	$self->{run}->kill_kill if $self->{run};
-	return;
 }
 
 1;

@@ -1,0 +1,24 @@
+# A program that runs beside a test, and stops when the object goes out of scope.
+package Daemon;
+
+use strict;
+use warnings;
+
+use IPC::Run;
+
+sub spawn
+{
+	my ($class, $log, @command) = @_;
+	return bless { run => IPC::Run::start(\@command, '<' => '/dev/null', '>&' => $log) }, $class;
+}
+
+sub DESTROY
+{
+	my ($self) = @_;
+	local ($?, $@, $!);
+
+	$self->{run}->kill_kill;
+	return;
+}
+
+1;
