@@ -13,22 +13,20 @@
 
 #include "base/random.h"
 
-#define POOL_SIZE 4096
-
 /* Refills grow, so that a short transaction pays for little that it wastes. */
 #define FIRST_REFILL_SIZE 16
 #define REFILL_GROWTH	  4
 
-static uint8 pool[POOL_SIZE];
-static size_t available; /* at the start of the pool */
+RandomPool random_pool;
+
 static size_t refill_size = FIRST_REFILL_SIZE;
 
 static void
 discard_pool(XactEvent event, void *arg)
 {
-	if (available > 0)
-		sodium_memzero(pool, available);
-	available = 0;
+	if (random_pool.available > 0)
+		sodium_memzero(random_pool.bytes, random_pool.available);
+	random_pool.available = 0;
 	refill_size = FIRST_REFILL_SIZE;
 }
 
@@ -48,19 +46,19 @@ refill(void)
 	uint8 key[randombytes_SEEDBYTES];
 
 	if (refill_size <= sizeof(key))
-		randombytes_buf(pool, refill_size);
+		randombytes_buf(random_pool.bytes, refill_size);
 	else
 	{
 		randombytes_buf(key, sizeof(key));
-		randombytes_buf_deterministic(pool, refill_size, key);
+		randombytes_buf_deterministic(random_pool.bytes, refill_size, key);
 		sodium_memzero(key, sizeof(key));
 	}
-	available = refill_size;
-	refill_size = Min(refill_size * REFILL_GROWTH, POOL_SIZE);
+	random_pool.available = refill_size;
+	refill_size = Min(refill_size * REFILL_GROWTH, RANDOM_POOL_SIZE);
 }
 
 void
-random_fill(void *buffer, size_t length)
+random_fill_with_refills(void *buffer, size_t length)
 {
 	uint8 *out = buffer;
 
@@ -68,12 +66,10 @@ random_fill(void *buffer, size_t length)
 	{
 		size_t part;
 
-		if (available == 0)
+		if (random_pool.available == 0)
 			refill();
-		part = Min(length, available);
-		available -= part;
-		memcpy(out, pool + available, part);
-		memset(pool + available, 0, part);
+		part = Min(length, random_pool.available);
+		random_take_available(out, part);
 		out += part;
 		length -= part;
 	}
