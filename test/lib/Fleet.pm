@@ -11,7 +11,7 @@ use Scenario;
 
 our @EXPORT = qw(coordinator make_coordinator conninfo_of fleet_conf member
   lease_of keeper_pid renew_now wait_for_renewal wait_for_failure wait_for_lease
-  $ONE_ID $THREE_IDS);
+  stall_commits resume_commits $ONE_ID $THREE_IDS);
 
 our $ONE_ID = "idgen.layout = 'default machine=1'\n";
 our $THREE_IDS = "idgen.layout = 'default machine=2'\n";
@@ -102,6 +102,21 @@ sub renew_now
 
 	$node->configure(lease_ttl => ++$seconds . 's');
 	return $node->wait_for_sql("SELECT last_renewal_at <> '$before' FROM idgen_status");
+}
+
+sub stall_commits
+{
+	my ($coordinator) = @_;
+
+	$coordinator->sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'");
+	return $coordinator->restart;
+}
+
+sub resume_commits
+{
+	my ($coordinator) = @_;
+	return $coordinator->reload_and_wait(
+		'ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()');
 }
 
 sub keeper_pid

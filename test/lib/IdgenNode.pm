@@ -225,11 +225,12 @@ sub wait_for_sql
 	return wait_until $sql, sub { $self->sql($sql, $database) eq 't' };
 }
 
-# Starts SQL, and returns once it waits for a lock. The result is a function
-# that waits for the end, and gives all that psql printed.
+# Starts SQL, and returns once it waits for a lock, or meets another condition on
+# pg_stat_activity. The result is a function that waits for the end, and gives
+# all that psql printed.
 sub blocked_sql
 {
-	my ($self, $sql) = @_;
+	my ($self, $sql, $condition) = @_;
 	state $count = 0;
 	my $name = 'blocked' . ++$count;
 	my $output = '';
@@ -242,9 +243,10 @@ sub blocked_sql
 		'>&' => \$output,
 		IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
 
+	$condition //= "wait_event_type = 'Lock'";
 	$self->wait_for_sql(
 		"SELECT count(*) = 1 FROM pg_stat_activity
-		WHERE application_name = '$name' AND wait_event_type = 'Lock'");
+		WHERE application_name = '$name' AND $condition");
 	return sub { $run->finish; return $output =~ s/\n\z//r };
 }
 

@@ -15,15 +15,15 @@ sub new
 sub add
 {
 	my ($self, @ids) = @_;
-	push @{ $self->{ids} }, map { 0 + $_ } @ids;
+	push @{ $self->{ids} }, @ids;
 	return;
 }
 
 sub check
 {
 	my ($self) = @_;
-	my @ids = sort { $a <=> $b } @{ $self->{ids} };
-	my @repeats = grep { $ids[$_] == $ids[ $_ - 1 ] } 1 .. $#ids;
+	my @ids = sort @{ $self->{ids} };
+	my @repeats = grep { $ids[$_] eq $ids[ $_ - 1 ] } 1 .. $#ids;
 
 	ok(@ids > 1 && !@repeats, 'no ID is issued twice')
 	  or diag sprintf '%d repeats in %d IDs, such as %s', scalar @repeats,

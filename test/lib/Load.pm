@@ -73,6 +73,13 @@ sub wait_for_ids
 	return $self->wait_for('00000', $times);
 }
 
+# For numbers, and for UUIDs and the like.
+sub is_below
+{
+	my ($left, $right) = @_;
+	return (length($left) <=> length($right) || $left cmp $right) < 0;
+}
+
 # Enters the IDs in the ledger. Returns what else the clients met, in one text:
 # SQLSTATEs, "lost" for a connection, and "descending" for an ID out of order.
 sub stop
@@ -94,7 +101,7 @@ sub stop
 		$self->{node}->note_ids(@ids);
 		push @{ $self->{id_files} }, $client->{ids};
 		push @met, grep { $_ ne '00000' } split ' ', slurp_file($client->{outcomes});
-		push @met, 'descending' if any { $ids[$_] <= $ids[ $_ - 1 ] } 1 .. $#ids;
+		push @met, 'descending' if any { !is_below(@ids[ $_ - 1, $_ ]) } 1 .. $#ids;
 	}
 	return join ' ', uniq sort @met;
 }

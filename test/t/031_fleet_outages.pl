@@ -98,21 +98,6 @@ automatic_scenario 'a restart while the coordinator hangs' => sub {
 	is($node->status('state'), 'ready', 'and the status warns of that too');
 };
 
-sub stall_commits
-{
-	my ($coordinator) = @_;
-
-	$coordinator->sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'");
-	return $coordinator->restart;
-}
-
-sub resume_commits
-{
-	my ($coordinator) = @_;
-	return $coordinator->reload_and_wait(
-		'ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()');
-}
-
 # The renewal at shutdown commits only later, so its answer is lost.
 scenario 'a restart while the coordinator cannot commit' => sub {
 	my $coordinator = coordinator();
