@@ -112,3 +112,47 @@ base32_parse(Scanner *text, int64_t *id)
 {
 	return parse(text, base32_values, 32, id);
 }
+
+void
+ulid_format(const uint8_t id[WIDE_ID_SIZE], char text[ULID_LENGTH])
+{
+	uint64_t high = bytes_get64(id);
+	uint64_t low = bytes_get64(id + 8);
+
+	for (int i = ULID_LENGTH - 1; i >= 0; i--)
+	{
+		text[i] = base32_digits[low % 32];
+		low = high << 59 | low >> 5;
+		high >>= 5;
+	}
+}
+
+IdTextStatus
+ulid_parse(Scanner *text, uint8_t id[WIDE_ID_SIZE])
+{
+	uint64_t high = 0;
+	uint64_t low = 0;
+
+	scan_trim_blanks(text);
+	for (const char *next = text->next; next < text->end; next++)
+	{
+		int digit = value_of(base32_values, *next);
+
+		if (digit == FOREIGN || digit == SEPARATOR)
+		{
+			text->next = next;
+			return ID_TEXT_FOREIGN_CHARACTER;
+		}
+		high = high << 5 | low >> 59;
+		low = low << 5 | (unsigned) digit;
+	}
+	if (scan_remaining(text) != ULID_LENGTH)
+		return ID_TEXT_WRONG_LENGTH;
+
+	/* 26 digits hold 130 bits. */
+	if (value_of(base32_values, text->next[0]) > 7)
+		return ID_TEXT_TOO_LARGE;
+	bytes_put64(id, high);
+	bytes_put64(id + 8, low);
+	return ID_TEXT_OK;
+}

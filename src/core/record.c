@@ -10,7 +10,7 @@
 
 #define MAGIC		 UINT64_C(0x696467656e0d0a00) /* "idgen\r\n" */
 #define PREFIX_SIZE	 (8 + 4)
-#define HEADER_SIZE	 (PREFIX_SIZE + LAYOUT_ENCODED_SIZE + 4 + 8 + 8 + 4 * 4)
+#define HEADER_SIZE	 (PREFIX_SIZE + LAYOUT_ENCODED_SIZE + 4 + 4 * 8 + 4 * 4)
 #define HOLDER_SIZE	 (3 * 8)
 #define HORIZON_SIZE (4 + HOLDER_SIZE + 8)
 #define CLAIM_SIZE	 (4 + 4 + 2 * HOLDER_SIZE + 8 + 1)
@@ -122,6 +122,8 @@ record_encode(const Record *record, uint8_t *bytes)
 	bytes_put(&cursor, 4, (uint64_t) record->machine_id);
 	bytes_put(&cursor, 8, (uint64_t) record->order_floor_ms);
 	bytes_put(&cursor, 8, (uint64_t) record->moved_at_ms);
+	bytes_put(&cursor, 8, record->clock_ceilings[LOGICAL_HYBRID]);
+	bytes_put(&cursor, 8, record->clock_ceilings[LOGICAL_LAMPORT]);
 	bytes_put(&cursor, 4, (uint64_t) record->horizon_count);
 	bytes_put(&cursor, 4, (uint64_t) record->claims.count);
 	bytes_put(&cursor, 4, (uint64_t) record->retired_layout_count);
@@ -213,6 +215,12 @@ get_header(const uint8_t **cursor, size_t size, Record *record, bool *has_lease)
 	record->machine_id = (int32_t) bytes_get(cursor, 4);
 	record->order_floor_ms = (int64_t) bytes_get(cursor, 8);
 	record->moved_at_ms = (int64_t) bytes_get(cursor, 8);
+	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
+	{
+		record->clock_ceilings[i] = bytes_get(cursor, 8);
+		if (record->clock_ceilings[i] > LOGICAL_END)
+			return false;
+	}
 	horizons = bytes_get(cursor, 4);
 	claims = bytes_get(cursor, 4);
 	layouts = bytes_get(cursor, 4);

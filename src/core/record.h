@@ -8,6 +8,7 @@
 
 #include "claims.h"
 #include "lease.h"
+#include "logical_clock.h"
 
 #define RECORD_FORMAT_VERSION 1
 
@@ -29,6 +30,9 @@ typedef struct Record
 
 	/* The clock when the horizon last moved, to notice a step back. */
 	int64_t moved_at_ms;
+
+	/* All values of each logical clock lie below these. */
+	uint64_t clock_ceilings[LOGICAL_CLOCK_COUNT];
 
 	Horizon *horizons;
 	int horizon_count;

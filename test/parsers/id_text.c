@@ -8,8 +8,8 @@
 #include "core/id_text.h"
 #include "parser.h"
 
-#define BASE62 "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-#define BASE32 "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+#define BASE62_DIGITS                                                          \
+	"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 static int64_t
 random_id(Dice *dice)
@@ -23,29 +23,6 @@ static int
 sign(int64_t value)
 {
 	return (value > 0) - (value < 0);
-}
-
-static Scanner
-scanner_of(const Input *input)
-{
-	const char *text = (const char *) input->bytes;
-
-	return (Scanner){text, text + input->size};
-}
-
-static void
-append_blank(Dice *dice, Input *input)
-{
-	static const char *const blanks[] = {"",
-										 "",
-										 " ",
-										 "\r\n",
-										 "\xc2\xa0",
-										 "\t\xe2\x80\x8b",
-										 "\xe2\x80\x83",
-										 "\xe2\x81\xa0"};
-
-	input_append(input, DICE_PICK(dice, blanks));
 }
 
 /* Any of the ways to type a digit of Base32. */
@@ -73,13 +50,14 @@ round_trip(Dice *dice, Input *written, bool is_base32)
 
 	format(id, text);
 	format(other_id, other_text);
-	REQUIRE(strspn(text, is_base32 ? BASE32 : BASE62) == (is_base32 ? 13 : 11));
+	REQUIRE(strspn(text, is_base32 ? BASE32_DIGITS : BASE62_DIGITS) ==
+			(is_base32 ? 13 : 11));
 	REQUIRE(sign(strcmp(text, other_text)) == sign(id - other_id));
 
 	while (digit[0] == '0' && digit[1] != '\0' && !dice_one_in(dice, 8))
 		digit++;
 	written->size = 0;
-	append_blank(dice, written);
+	input_append_blank(dice, written);
 	for (; *digit != '\0'; digit++)
 	{
 		written->bytes[written->size++] =
@@ -87,9 +65,9 @@ round_trip(Dice *dice, Input *written, bool is_base32)
 		if (is_base32 && dice_one_in(dice, 4))
 			input_append(written, "-");
 	}
-	append_blank(dice, written);
+	input_append_blank(dice, written);
 
-	scanner = scanner_of(written);
+	scanner = input_scanner(written);
 	REQUIRE((is_base32 ? base32_parse : base62_parse)(&scanner, &parsed) ==
 			ID_TEXT_OK);
 	REQUIRE(parsed == id);
@@ -98,24 +76,18 @@ round_trip(Dice *dice, Input *written, bool is_base32)
 static IdTextStatus
 read_plainly(Scanner *text, bool is_base32, int64_t *id)
 {
-	const char *alphabet = is_base32 ? BASE32 : BASE62;
+	const char *alphabet = is_base32 ? BASE32_DIGITS : BASE62_DIGITS;
 	bool too_large = false;
 	int digits = 0;
 
 	*id = 0;
 	for (scan_trim_blanks(text); !scan_done(text); text->next++)
 	{
-		int c = (uint8_t) *text->next;
-		const char *digit;
+		int c = is_base32 ? base32_spelling(*text->next) : *text->next;
+		const char *digit = c != '\0' ? strchr(alphabet, c) : NULL;
 
-		if (is_base32)
-		{
-			if (c == '-')
-				continue;
-			c = toupper(c);
-			c = c == 'I' || c == 'L' ? '1' : c == 'O' ? '0' : c;
-		}
-		digit = c != '\0' ? strchr(alphabet, c) : NULL;
+		if (is_base32 && c == '-')
+			continue;
 		if (digit == NULL)
 			return ID_TEXT_FOREIGN_CHARACTER;
 		too_large |= __builtin_mul_overflow(*id, strlen(alphabet), id);

@@ -4,13 +4,15 @@
  */
 #include "parser.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-const Parser *const parsers[] = {&base32_parser,   &base62_parser,
-								 &key_text_parser, &layout_text_parser,
-								 &record_parser,   NULL};
+const Parser *const parsers[] = {
+	&base32_parser,		 &base62_parser,	   &key_text_parser,
+	&layout_text_parser, &object_id_parser,	   &record_parser,
+	&ulid_parser,		 &vector_clock_parser, NULL};
 
 void
 property_failed(const char *file, int line, const char *condition)
@@ -27,6 +29,37 @@ input_append(Input *input, const char *text)
 	REQUIRE(input->size + size < MAX_INPUT_SIZE);
 	memcpy(input->bytes + input->size, text, size + 1);
 	input->size += size;
+}
+
+void
+input_append_blank(Dice *dice, Input *input)
+{
+	static const char *const blanks[] = {"",
+										 "",
+										 " ",
+										 "\r\n",
+										 "\xc2\xa0",
+										 "\t\xe2\x80\x8b",
+										 "\xe2\x80\x83",
+										 "\xe2\x81\xa0"};
+
+	input_append(input, DICE_PICK(dice, blanks));
+}
+
+Scanner
+input_scanner(const Input *input)
+{
+	const char *text = (const char *) input->bytes;
+
+	return (Scanner){text, text + input->size};
+}
+
+int
+base32_spelling(char character)
+{
+	int c = toupper((uint8_t) character);
+
+	return c == 'I' || c == 'L' ? '1' : c == 'O' ? '0' : c;
 }
 
 Layout

@@ -9,10 +9,13 @@
 #include <stddef.h>
 
 #include "core/layout.h"
+#include "core/scanner.h"
 #include "support/arena.h"
 #include "support/dice.h"
 
 #define MAX_INPUT_SIZE 4096
+
+#define BASE32_DIGITS "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 #define REQUIRE(condition)                                                     \
 	((condition) ? (void) 0 : property_failed(__FILE__, __LINE__, #condition))
@@ -38,7 +41,10 @@ extern const Parser base32_parser;
 extern const Parser base62_parser;
 extern const Parser key_text_parser;
 extern const Parser layout_text_parser;
+extern const Parser object_id_parser;
 extern const Parser record_parser;
+extern const Parser ulid_parser;
+extern const Parser vector_clock_parser;
 
 /* Ends with NULL. */
 extern const Parser *const parsers[];
@@ -47,6 +53,11 @@ extern _Noreturn void property_failed(const char *file, int line,
 									  const char *condition);
 
 extern void input_append(Input *input, const char *text);
+extern void input_append_blank(Dice *dice, Input *input);
+extern Scanner input_scanner(const Input *input);
+
+/* The character as a writer of Base32 would have spelled it. */
+extern int base32_spelling(char character);
 
 /* Any valid layout. */
 extern Layout random_layout(Dice *dice);

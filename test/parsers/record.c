@@ -96,6 +96,8 @@ random_record(Dice *dice)
 	record.machine_id = (int32_t) random_number(dice);
 	record.order_floor_ms = random_number(dice);
 	record.moved_at_ms = random_number(dice);
+	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
+		record.clock_ceilings[i] = (uint64_t) dice_edgy(dice, 0, INT64_MAX);
 	for (int64_t i = dice_edgy(dice, 0, MAX_LIST_LENGTH); i > 0; i--)
 	{
 		Horizon *horizon = record_add_horizon(
@@ -174,6 +176,8 @@ require_round_trip(const Record *record)
 	REQUIRE(decoded.machine_id == record->machine_id);
 	REQUIRE(decoded.order_floor_ms == record->order_floor_ms);
 	REQUIRE(decoded.moved_at_ms == record->moved_at_ms);
+	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
+		REQUIRE(decoded.clock_ceilings[i] == record->clock_ceilings[i]);
 	require_same_lists(&decoded, record);
 	require_same_lease(&decoded.lease, &record->lease);
 	return bytes;

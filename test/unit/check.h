@@ -31,5 +31,8 @@ extern void test_grant(void);
 extern void test_errand(void);
 extern void test_leased(void);
 extern void test_migration(void);
+extern void test_schemes(void);
+extern void test_stock(void);
+extern void test_causality(void);
 
 #endif

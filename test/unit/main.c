@@ -57,6 +57,9 @@ main(void)
 	test_errand();
 	test_leased();
 	test_migration();
+	test_schemes();
+	test_stock();
+	test_causality();
 
 	test_free_all();
 	printf("%d passed, %d failed\n", passed, failed);

@@ -22,8 +22,9 @@ a_record_is_read_whole_or_not_at_all(void)
 	Horizon horizons[] = {{7, {1, 2, 3}, 1000}, {9, {4, 5, 6}, 0}};
 	Claim claims[] = {{7, 2, {1, 2, 3}, {4, 5, 6}, FOREVER_MS}};
 	Layout retired[] = {layout_of("sonyflake")};
-	Record record = {layout_of("twitter"), 7,		11, 12, horizons, 2,
-					 {claims, 1},		   retired, 1};
+	Record record = {
+		layout_of("twitter"), 7,	   11, 12, {13, 14}, horizons, 2,
+		{claims, 1},		  retired, 1};
 	size_t size = record_size(&record);
 	uint8_t *bytes = test_allocate(size + 1);
 	uint8_t *again = test_allocate(size);
@@ -31,10 +32,11 @@ a_record_is_read_whole_or_not_at_all(void)
 	int accepted = 0;
 
 	record_encode(&record, bytes);
-	CHECK_EQUAL(size, 235);
+	CHECK_EQUAL(size, 251);
 	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_OK);
 	CHECK_EQUAL(record_horizon(&decoded, 7)->until_ms, 1000);
 	CHECK_EQUAL(decoded.order_floor_ms, 11);
+	CHECK_EQUAL(decoded.clock_ceilings[LOGICAL_LAMPORT], 14);
 	CHECK_EQUAL(decoded.claims.items[0].displaces.place, 6);
 	record_encode(&decoded, again);
 	CHECK_EQUAL(memcmp(bytes, again, size), 0);

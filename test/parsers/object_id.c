@@ -1,0 +1,65 @@
+/*
+ * object_id.c
+ *	  The properties of an ObjectID's text.
+ */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/object_id.h"
+#include "parser.h"
+
+static void
+round_trip(Dice *dice, Input *written)
+{
+	static const char *const wrappers[][2] = {
+		{"", ""}, {"ObjectId(\"", "\")"}, {"ObjectID('", "')"}};
+	const char *const *wrapper = DICE_PICK(dice, wrappers);
+	int64_t unix_s = dice_edgy(dice, 0, UINT32_MAX);
+	ObjectIdSeries series = {.process = dice_bits(dice), .left = 1};
+	char text[OBJECT_ID_LENGTH + 1] = "";
+	int64_t parsed;
+
+	object_id_next(&series, unix_s, NULL, text);
+	REQUIRE(strspn(text, "0123456789abcdef") == OBJECT_ID_LENGTH);
+	for (char *digit = text; *digit != '\0'; digit++)
+		*digit = (char) (dice_one_in(dice, 4) ? toupper(*digit) : *digit);
+
+	written->size = 0;
+	input_append_blank(dice, written);
+	input_append(written, wrapper[0]);
+	input_append(written, text);
+	input_append(written, wrapper[1]);
+	input_append_blank(dice, written);
+	REQUIRE(object_id_read_time(input_scanner(written), &parsed));
+	REQUIRE(parsed == unix_s);
+}
+
+/* Whatever is read has a run of just 24 digits, which begins with the time. */
+static bool
+examine(const uint8_t *bytes, size_t size)
+{
+	const char *text = test_copy(bytes, size);
+	char seconds[8 + 1] = "";
+	size_t run = 0;
+	int64_t unix_s;
+
+	if (!object_id_read_time((Scanner){text, text + size}, &unix_s))
+		return false;
+	for (size_t i = 0; i <= size; i++)
+	{
+		if (i < size && isxdigit(bytes[i]))
+			run++;
+		else if (run == OBJECT_ID_LENGTH)
+		{
+			memcpy(seconds, text + i - run, 8);
+			break;
+		}
+		else
+			run = 0;
+	}
+	REQUIRE(seconds[0] != '\0' && strtoll(seconds, NULL, 16) == unix_s);
+	return true;
+}
+
+const Parser object_id_parser = {"object_id", round_trip, examine};

@@ -1,0 +1,194 @@
+/*
+ * causality_test.c
+ *	  Servers pass messages, crash, and have their clocks stepped.  All three
+ *	  logical clocks must agree with who could have heard of what.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "check.h"
+#include "core/logical_clock.h"
+#include "core/rule.h"
+#include "core/vector_clock.h"
+
+#define WORLD_COUNT	 100
+#define SERVER_COUNT 5
+#define EVENT_COUNT	 200
+#define MACHINE_BITS 10
+#define START_MS	 INT64_C(1800000000000)
+
+typedef struct Event
+{
+	uint64_t stamps[LOGICAL_CLOCK_COUNT];
+	Vector vector;
+	bool follows[EVENT_COUNT]; /* the truth, from the chain of messages */
+} Event;
+
+typedef struct Server
+{
+	int64_t now_ms;
+	uint64_t last[LOGICAL_CLOCK_COUNT];
+	uint64_t ceilings[LOGICAL_CLOCK_COUNT]; /* on disk */
+	const Event *latest;
+} Server;
+
+static const Event no_event;
+
+/* As advance() in state/logical_clocks.c.  A flush ahead of need may fail. */
+static uint64_t
+advance(Dice *dice, Server *server, LogicalClock clock, ClockEvent event)
+{
+	uint64_t next = logical_next(server->last[clock], &event);
+	uint64_t *ceiling = &server->ceilings[clock];
+
+	if (logical_ceiling_due(clock, *ceiling, next) &&
+		(next >= *ceiling || dice_one_in(dice, 2)))
+		*ceiling = logical_ceiling_for(clock, next);
+	return server->last[clock] = next;
+}
+
+static Vector
+merge(Vector a, Vector b)
+{
+	uint8_t *bytes = test_allocate(a.size + b.size);
+	int entry_count;
+
+	return (Vector){bytes, vector_merge(a, b, bytes, &entry_count)};
+}
+
+static Vector
+tick(Vector clock, int server)
+{
+	const char *node = &"abcde"[server];
+	VectorEntry entry = {node, 1, vector_count_of(clock, node, 1) + 1};
+	uint8_t *bytes = test_allocate(vector_entry_size(&entry));
+
+	return merge(clock, (Vector){bytes, vector_write(&entry, 1, bytes)});
+}
+
+static void
+suffer(Dice *dice, Server *server)
+{
+	server->now_ms += dice_below(dice, 2);
+	if (dice_one_in(dice, 20))
+		server->now_ms += dice_between(dice, -5000, 5000);
+	if (dice_one_in(dice, 20))
+		memcpy(server->last, server->ceilings, sizeof(server->last));
+}
+
+/* Any earlier event may arrive as a message: late, twice or never. */
+static void
+add_event(Dice *dice, Server *servers, Event *events, int index)
+{
+	int id = dice_below(dice, SERVER_COUNT);
+	Server *server = &servers[id];
+	const Event *own = server->latest ? server->latest : &no_event;
+	const Event *seen = index > 0 && dice_one_in(dice, 2)
+							? &events[dice_edgy(dice, 0, index - 1)]
+							: &no_event;
+	Event *event = &events[index];
+
+	suffer(dice, server);
+	event->stamps[LOGICAL_HYBRID] =
+		advance(dice, server, LOGICAL_HYBRID,
+				(ClockEvent){.seen = seen->stamps[LOGICAL_HYBRID],
+							 .physical = hlc_of_ms(server->now_ms)});
+	event->stamps[LOGICAL_LAMPORT] =
+		advance(dice, server, LOGICAL_LAMPORT,
+				(ClockEvent){.seen = seen->stamps[LOGICAL_LAMPORT],
+							 .machine_bits = MACHINE_BITS,
+							 .machine_id = id});
+	event->vector = tick(merge(own->vector, seen->vector), id);
+	for (int i = 0; i < EVENT_COUNT; i++)
+		event->follows[i] = own->follows[i] || seen->follows[i] || i == index;
+	server->latest = event;
+}
+
+static bool
+clocks_agree(const Event *earlier, const Event *later, bool is_cause)
+{
+	const uint64_t *first = earlier->stamps;
+	const uint64_t *second = later->stamps;
+
+	if (!is_cause)
+		return first[LOGICAL_LAMPORT] != second[LOGICAL_LAMPORT] &&
+			   vector_compare(earlier->vector, later->vector) ==
+				   CAUSALITY_CONCURRENT;
+	return first[LOGICAL_HYBRID] < second[LOGICAL_HYBRID] &&
+		   first[LOGICAL_LAMPORT] < second[LOGICAL_LAMPORT] &&
+		   vector_compare(earlier->vector, later->vector) == CAUSALITY_BEFORE &&
+		   vector_compare(later->vector, earlier->vector) == CAUSALITY_AFTER;
+}
+
+static void
+all_clocks_follow_causality(void)
+{
+	int pairs[2] = {0};
+	int wrong = 0;
+
+	for (int seed = 1; seed <= WORLD_COUNT; seed++)
+	{
+		static Event events[EVENT_COUNT];
+		Server servers[SERVER_COUNT] = {0};
+		Dice dice = {seed};
+
+		for (int i = 0; i < SERVER_COUNT; i++)
+			servers[i].now_ms = START_MS + dice_between(&dice, -250, 250);
+		for (int later = 0; later < EVENT_COUNT; later++)
+		{
+			add_event(&dice, servers, events, later);
+			for (int i = 0; i < later; i++)
+			{
+				bool is_cause = events[later].follows[i];
+
+				pairs[is_cause]++;
+				wrong += !clocks_agree(&events[i], &events[later], is_cause);
+			}
+		}
+	}
+	printf("causality: %d ordered and %d concurrent pairs of events\n",
+		   pairs[true], pairs[false]);
+	CHECK(pairs[true] > 100000 && pairs[false] > 100000);
+	CHECK_EQUAL(wrong, 0);
+}
+
+static void
+the_hybrid_clock_keeps_to_real_time(void)
+{
+	uint64_t now = hlc_of_ms(START_MS);
+	uint64_t ceiling = logical_ceiling_for(LOGICAL_HYBRID, now);
+	ClockEvent event = {.physical = now};
+
+	CHECK_EQUAL(logical_next(now - 7, &event), START_MS * 65536);
+	CHECK_EQUAL(logical_next(now + 65535, &event), hlc_of_ms(START_MS + 1));
+
+	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, ceiling, START_MS + 300),
+				HORIZON_LEAD_MS - 300);
+	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, ceiling, 0),
+				HORIZON_LEAD_MS);
+	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, 0, START_MS), 0);
+	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_LAMPORT, ceiling, START_MS), 0);
+}
+
+static void
+no_value_wraps(void)
+{
+	ClockEvent widest = {.seen = LOGICAL_END, .machine_bits = 31};
+
+	CHECK(logical_next(0, &widest) > LOGICAL_END);
+	CHECK_EQUAL(hlc_of_ms(INT64_MAX), LOGICAL_END);
+	CHECK_EQUAL(hlc_of_ms(-1), 0);
+	CHECK_EQUAL(logical_ceiling_for(LOGICAL_LAMPORT, LOGICAL_END - 1),
+				LOGICAL_END);
+	CHECK(!logical_ceiling_due(LOGICAL_LAMPORT, LOGICAL_END, LOGICAL_END - 1));
+	CHECK_EQUAL(lamport_seen_limit(INT64_MAX), INT64_C(1) << 62);
+	CHECK(lamport_seen_limit(0) > UINT64_C(1) << 60);
+}
+
+void
+test_causality(void)
+{
+	all_clocks_follow_causality();
+	the_hybrid_clock_keeps_to_real_time();
+	no_value_wraps();
+}

@@ -1,0 +1,122 @@
+/*
+ * schemes_test.c
+ *	  The stamps of UUIDs and ULIDs, picks from an alphabet, and ObjectIDs.
+ */
+#include <string.h>
+
+#include "check.h"
+#include "core/object_id.h"
+#include "core/stamp.h"
+
+#define NOW_MS INT64_C(1645557742000)
+
+static void
+a_uuid_has_the_layout_of_the_rfc(void)
+{
+	/* RFC 9562, appendix A.6. */
+	uint8_t id[WIDE_ID_SIZE];
+
+	stamp_write_uuid(stamp_of(NOW_MS, 0xcc36),
+					 UINT64_C(0x00c4dc0c0c07398f) << 6, id);
+	CHECK_EQUAL(bytes_get64(id), UINT64_C(0x017f22e279b07cc3));
+	CHECK_EQUAL(bytes_get64(id + 8), UINT64_C(0x98c4dc0c0c07398f));
+	CHECK(stamp_is_in_uuid(id));
+	CHECK_EQUAL(stamp_read_ms(id), NOW_MS);
+}
+
+/* Through every carry, and with the random bits against it. */
+static void
+the_stamp_alone_decides_the_order(void)
+{
+	int out_of_order = 0;
+
+	for (uint64_t stamp = stamp_of(NOW_MS, 0); stamp <= stamp_of(NOW_MS + 1, 0);
+		 stamp++)
+	{
+		uint8_t first[WIDE_ID_SIZE];
+		uint8_t second[WIDE_ID_SIZE];
+
+		stamp_write_uuid(stamp, UINT64_MAX, first);
+		stamp_write_uuid(stamp + 1, 0, second);
+		out_of_order += memcmp(first, second, WIDE_ID_SIZE) >= 0 ||
+						!stamp_is_in_uuid(first) || !stamp_is_in_uuid(second);
+		stamp_write_ulid(stamp, UINT64_MAX, first);
+		stamp_write_ulid(stamp + 1, 0, second);
+		out_of_order += memcmp(first, second, WIDE_ID_SIZE) >= 0;
+	}
+	CHECK_EQUAL(out_of_order, 0);
+}
+
+static void
+stamps_rise_unless_that_keeps_the_wrong_day(void)
+{
+	uint64_t now = stamp_of_clock(NOW_MS * 1000 + 500);
+	uint64_t day = stamp_of(STAMP_MAX_LEAD_MS, 0);
+
+	CHECK_EQUAL(now, stamp_of(NOW_MS, 0x8000));
+	CHECK_EQUAL(stamp_of_clock(NOW_MS * 1000 + 999) >> 16, NOW_MS);
+	CHECK_EQUAL(stamp_of_clock(-1), 0);
+
+	CHECK_EQUAL(stamp_next(now - 2, now), now);
+	CHECK_EQUAL(stamp_next(now, now), now + 1);
+	CHECK_EQUAL(stamp_next(now + day, now), now + day + 1);
+	CHECK_EQUAL(stamp_next(now + day + 1, now), now);
+	CHECK_EQUAL(stamp_next(UINT64_MAX, now), now);
+}
+
+static uint8_t next_byte;
+
+static void
+count_up(void *buffer, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		((uint8_t *) buffer)[i] = next_byte++;
+}
+
+/* Given each byte once, an unbiased pick gives each place equally often. */
+static void
+no_alphabet_has_a_bias(void)
+{
+	int uneven = 0;
+
+	for (int size = ALPHABET_MIN_SIZE; size <= ALPHABET_MAX_SIZE; size++)
+	{
+		int share = 256 / size;
+		uint8_t *places = test_allocate((size_t) share * size);
+		int times[ALPHABET_MAX_SIZE] = {0};
+
+		next_byte = 0;
+		alphabet_pick(size, count_up, places, (size_t) share * size);
+		for (int i = 0; i < share * size; i++)
+			times[places[i]]++;
+		for (int i = 0; i < size; i++)
+			uneven += times[i] != share;
+	}
+	CHECK_EQUAL(uneven, 0);
+}
+
+static void
+an_object_id_series_changes_before_it_repeats(void)
+{
+	ObjectIdSeries series = {0};
+	char text[OBJECT_ID_LENGTH + 1] = "";
+
+	next_byte = 0xf8;
+	object_id_next(&series, 0x507f1f77, count_up, text);
+	CHECK_TEXT(text, "507f1f77f8f9fafbfcfdfeff");
+	for (int i = 1; i < 1 << 24; i++)
+		object_id_next(&series, 0x507f1f77, count_up, text);
+	CHECK_TEXT(text, "507f1f77f8f9fafbfcfdfefe");
+	object_id_next(&series, 0x507f1f77, count_up, text);
+	CHECK_TEXT(text, "507f1f770001020304050607");
+}
+
+void
+test_schemes(void)
+{
+	a_uuid_has_the_layout_of_the_rfc();
+	the_stamp_alone_decides_the_order();
+	stamps_rise_unless_that_keeps_the_wrong_day();
+	no_alphabet_has_a_bias();
+	an_object_id_series_changes_before_it_repeats();
+}
