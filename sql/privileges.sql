@@ -12,6 +12,9 @@ CREATE TEMP TABLE idgen_leases (LIKE "ID gen".idgen_leases);
 SELECT "ID gen".snowflake_after("ID gen".snowflake_next()) > 0 AS after,
        "ID gen".snowflake_time("ID gen".snowflake_batch(1)) <= clock_timestamp() AS batch,
        "ID gen".uuid_v4_opaque() IS NOT NULL AS uuid;
+SELECT "ID gen".uuid_v7_time("ID gen".uuid_v7_next()) <= "ID gen".ulid_time("ID gen".max("ID gen".ulid_next())) AS ordered,
+       "ID gen".hlc_next() > 0 AND "ID gen".lamport_next() > 0 AS clocks,
+       "ID gen".vector_clock_merge("ID gen".vector_clock_tick('{}', 'a'))::jsonb AS vector;
 SELECT state, (SELECT count(*) FROM "ID gen".idgen_leases) AS real,
        (SELECT count(*) FROM pg_temp.idgen_leases) AS decoy
 FROM "ID gen".idgen_status;
@@ -23,11 +26,13 @@ SET idgen.region = 1;
 SET idgen.layout = 'twitter';
 SET idgen.max_clock_lead = '1s';
 SET idgen.sequence_start = random;
+SET idgen.hlc_max_offset = '1h';
 
 SELECT "ID gen".idgen_take_over();
 SELECT "ID gen".idgen_take_over(1);
 SELECT "ID gen".idgen_switch_machine_id();
 SELECT "ID gen".idgen_accept_layout();
+SELECT "ID gen".idgen_reset_hlc();
 DELETE FROM "ID gen".idgen_leases;
 
 -- A sweeping grant does not open the table.

@@ -12,6 +12,7 @@
 
 #include "base/layout_datum.h"
 #include "state/lease_check.h"
+#include "state/logical_clocks.h"
 
 /* A standby in a fleet needs these too, and the check refuses any other. */
 static void
@@ -53,4 +54,13 @@ idgen_accept_layout(PG_FUNCTION_ARGS)
 	refuse_if_read_only("idgen_accept_layout()");
 	layout = lease_check_accepting_layout();
 	PG_RETURN_DATUM(layout_to_datum(&layout));
+}
+
+SQL_FUNCTION(idgen_reset_hlc);
+Datum
+idgen_reset_hlc(PG_FUNCTION_ARGS)
+{
+	refuse_if_read_only("idgen_reset_hlc()");
+	hybrid_clock_reset();
+	PG_RETURN_VOID();
 }

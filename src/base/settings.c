@@ -28,7 +28,8 @@
 /* The library may first be needed in the middle of a parallel query. */
 #define FLAGS GUC_ALLOW_IN_PARALLEL
 
-#define DEFAULT_LEASE_TTL_MS 120000
+#define DEFAULT_LEASE_TTL_MS	  120000
+#define DEFAULT_HLC_MAX_OFFSET_MS 500
 
 enum
 {
@@ -38,7 +39,8 @@ enum
 	SETTING_MAX_CLOCK_LEAD,
 	SETTING_SEQUENCE_START,
 	SETTING_LEASE_TTL,
-	SETTING_COORDINATOR
+	SETTING_COORDINATOR,
+	SETTING_HLC_MAX_OFFSET
 };
 
 #define FIELD(member)                                                          \
@@ -59,6 +61,8 @@ static const struct
 								FIELD(random_sequence_start)},
 	[SETTING_LEASE_TTL] = {"idgen.lease_ttl", FIELD(lease_ttl_ms)},
 	[SETTING_COORDINATOR] = {"idgen.coordinator", FIELD(coordinator_hash)},
+	[SETTING_HLC_MAX_OFFSET] = {"idgen.hlc_max_offset",
+								FIELD(hlc_max_offset_ms)},
 };
 
 int max_clock_wait_ms = 1000;
@@ -71,6 +75,7 @@ static char *layout_text;
 static int max_clock_lead_ms;
 static int random_sequence_start;
 static int lease_ttl_ms = DEFAULT_LEASE_TTL_MS;
+static int hlc_max_offset_ms = DEFAULT_HLC_MAX_OFFSET_MS;
 
 static const struct config_enum_entry sequence_starts[] = {
 	{"zero", false, false}, {"random", true, false}, {NULL, 0, false}};
@@ -147,6 +152,12 @@ assign_coordinator(const char *text, void *extra)
 	assign(SETTING_COORDINATOR, &(uint64){text[0] != '\0' ? hash : 0});
 }
 
+static void
+assign_hlc_max_offset(int value_ms, void *extra)
+{
+	assign(SETTING_HLC_MAX_OFFSET, &value_ms);
+}
+
 static bool
 check_layout(char **text, void **extra, GucSource source)
 {
@@ -204,6 +215,12 @@ define_settings(void)
 		"idgen.key_file", "Sets the file of keys that mask IDs.",
 		"The first key masks, and all unmask.", &key_file_path, "", PGC_SIGHUP,
 		FLAGS, NULL, NULL, NULL);
+	DefineCustomIntVariable("idgen.hlc_max_offset",
+							"Sets how far ahead of the clock a timestamp given "
+							"to hlc_next() may be.",
+							NULL, &hlc_max_offset_ms, DEFAULT_HLC_MAX_OFFSET_MS,
+							0, INT_MAX, PGC_SIGHUP, FLAGS | GUC_UNIT_MS, NULL,
+							assign_hlc_max_offset, NULL);
 	MarkGUCPrefixReserved("idgen");
 }
 
@@ -345,5 +362,6 @@ settings_update(DatedSettings *settings, const DatedSettings *offered)
 		   before.max_clock_lead_us != after->max_clock_lead_us ||
 		   before.random_sequence_start != after->random_sequence_start ||
 		   before.lease_ttl_ms != after->lease_ttl_ms ||
-		   before.coordinator_hash != after->coordinator_hash;
+		   before.coordinator_hash != after->coordinator_hash ||
+		   before.hlc_max_offset_ms != after->hlc_max_offset_ms;
 }

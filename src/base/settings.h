@@ -17,9 +17,10 @@ typedef struct ServerSettings
 	bool random_sequence_start;
 	int lease_ttl_ms;
 	uint64 coordinator_hash; /* 0 if there is none; the keeper has the text */
+	int hlc_max_offset_ms;
 } ServerSettings;
 
-#define SERVER_SETTING_COUNT 7
+#define SERVER_SETTING_COUNT 8
 
 #define DATE_UNKNOWN PG_INT64_MIN
 

@@ -160,11 +160,13 @@ settle(Command command, int32 named_machine_id)
 	}
 
 	if (decision_granted(&assessment.decision))
-		last_lease_check =
-			(LeaseCheck){.generation = generation,
-						 .table_version = table.version,
-						 .reload_time = PgReloadTime,
-						 .row = ensure_rows(&table, &assessment)};
+		last_lease_check = (LeaseCheck){
+			.generation = generation,
+			.table_version = table.version,
+			.reload_time = PgReloadTime,
+			.row = ensure_rows(&table, &assessment),
+			.machine_id = assessment.decision.machine_id,
+			.machine_bits = assessment.situation.layout.machine_bits};
 	MemoryContextSwitchTo(caller_context);
 	return assessment;
 }

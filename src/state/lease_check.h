@@ -23,6 +23,8 @@ typedef struct LeaseCheck
 	uint64 table_version;
 	TimestampTz reload_time;
 	RowState row;
+	int32 machine_id;
+	int machine_bits;
 } LeaseCheck;
 
 extern LeaseCheck last_lease_check;

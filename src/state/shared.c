@@ -17,7 +17,7 @@
 #include "state/shared.h"
 
 /* Raise this with any change to Shared.  Its name must never change. */
-#define SHARED_VERSION 3
+#define SHARED_VERSION 4
 #define SHARED_NAME	   "idgen"
 
 #define FILE_LOCK_POLL_US 500
@@ -26,7 +26,7 @@
 	"Restart the server: another version of the idgen library has run since "  \
 	"it started."
 
-StaticAssertDecl(sizeof(Shared) <= 640, "shared state must stay small");
+StaticAssertDecl(sizeof(Shared) <= 768, "shared state must stay small");
 
 Shared *idgen_shared;
 TimestampTz offered_reload_time = DT_NOBEGIN;
@@ -53,6 +53,14 @@ initialize(Shared *shared)
 	pg_atomic_init_u64(&shared->generation, 0);
 	pg_atomic_init_u64(&shared->waited_us, 0);
 	pg_atomic_init_u64(&shared->refusals, 0);
+	pg_atomic_init_u64(&shared->last_stamp, 0);
+	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
+	{
+		pg_atomic_init_u64(&shared->clocks[i].last, 0);
+		pg_atomic_init_u64(&shared->clocks[i].ceiling, 0);
+		pg_atomic_init_u64(&shared->clocks[i].resumes_at_us, 0);
+	}
+	pg_atomic_init_u32(&shared->ticket_segment, 0);
 	shared->version = SHARED_VERSION;
 }
 

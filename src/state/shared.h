@@ -36,6 +36,14 @@ typedef struct FirstCall
 	int64 time_ms;
 } FirstCall;
 
+/* See logical_clocks.c. */
+typedef struct SharedClock
+{
+	pg_atomic_uint64 last;
+	pg_atomic_uint64 ceiling;
+	pg_atomic_uint64 resumes_at_us; /* monotonic; 0 until the file is read */
+} SharedClock;
+
 typedef struct Shared
 {
 	uint32 version;
@@ -62,6 +70,12 @@ typedef struct Shared
 
 	pg_atomic_uint64 waited_us;
 	pg_atomic_uint64 refusals;
+
+	pg_atomic_uint64 last_stamp; /* of a version 7 UUID or a ULID */
+	SharedClock clocks[LOGICAL_CLOCK_COUNT];
+
+	/* The dsm_handle of the tickets, or 0.  Set under AddinShmemInitLock. */
+	pg_atomic_uint32 ticket_segment;
 } Shared;
 
 /* NULL until shared_attach(), which shared_snapshot() calls. */

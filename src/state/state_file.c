@@ -163,17 +163,31 @@ on_write_error(void *arg)
 	note_write_result(geterrcode());
 }
 
+/* So the logical clocks outlive a file removed from a running server. */
+static Record
+with_clock_ceilings(Record record)
+{
+	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
+	{
+		uint64 in_use = pg_atomic_read_u64(&idgen_shared->clocks[i].ceiling);
+
+		record.clock_ceilings[i] = Max(record.clock_ceilings[i], in_use);
+	}
+	return record;
+}
+
 void
 state_file_write(const Record *record)
 {
 	ErrorContextCallback on_error = {error_context_stack, on_write_error, NULL};
+	Record whole = with_clock_ceilings(*record);
 
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
 
 	error_context_stack = &on_error;
 	pgstat_report_wait_start(PG_WAIT_EXTENSION);
 	prepare_directory();
-	write_temp_file(record);
+	write_temp_file(&whole);
 	durable_rename(STATE_TEMP_FILE, STATE_FILE, ERROR);
 	pgstat_report_wait_end();
 	error_context_stack = on_error.previous;

@@ -1,0 +1,63 @@
+SET client_min_messages = warning;
+CREATE EXTENSION IF NOT EXISTS idgen;
+SET timezone = 'UTC';
+SET datestyle = iso;
+\pset format unaligned
+
+SELECT date_trunc('second', clock_timestamp()) AS began \gset
+CREATE TEMP TABLE drawn AS
+SELECT n, objectid_next() AS objectid, nanoid_next() AS nanoid, cuid2_next() AS cuid2 FROM generate_series(1, 20000) n;
+
+SELECT count(DISTINCT objectid) FILTER (WHERE objectid ~ '^[0-9a-f]{24}$') AS objectids,
+       count(DISTINCT nanoid) FILTER (WHERE nanoid ~ '^[A-Za-z0-9_-]{21}$') AS nanoids,
+       count(DISTINCT cuid2) FILTER (WHERE cuid2 ~ '^[a-z][a-z0-9]{23}$') AS cuid2s
+FROM drawn;
+
+-- An ObjectID has the time, one value for the process, and a counter.  The next process has another value.
+SELECT bool_and(objectid_time(objectid) BETWEEN :'began' AND clock_timestamp()) AS times,
+       count(DISTINCT substr(objectid, 9, 10)) AS processes,
+       count(DISTINCT (('x' || right(objectid, 6))::bit(24)::int - n) & 16777215) AS counter_starts
+FROM drawn;
+
+SELECT DISTINCT objectid_time(id => pasted)
+FROM unnest(ARRAY['507f1f77bcf86cd799439011', E' 507F1F77BCF86CD799439011\n', 'ObjectId("507f1f77bcf86cd799439011")',
+                  $$ObjectId('507f1f77bcf86cd799439011')$$]) pasted;
+SELECT objectid_time('ffffffff0000000000000000'), objectid_time(repeat('0', 24));
+SELECT objectid_time('507f1f77bcf86cd79943901');
+\set VERBOSITY terse
+SELECT objectid_time('507f1f77bcf86cd79943901g');
+SELECT objectid_time('ObjectId(');
+SELECT objectid_time(repeat('0', 1001));
+\set VERBOSITY default
+
+-- The characters seen, and whether each is as common as the others, to within 7 standard deviations.
+CREATE FUNCTION pg_temp.spread(ids text, OUT characters bigint, OUT even boolean) LANGUAGE sql AS $$
+    SELECT count(*), bool_and(abs(times - mean) < 7 * sqrt(mean))
+    FROM (SELECT count(*) AS times, avg(count(*)) OVER () AS mean FROM string_to_table(ids, NULL) c GROUP BY c) counts
+$$;
+SELECT pg_temp.spread(string_agg(nanoid, '')) AS nanoid, pg_temp.spread(string_agg(left(cuid2, 1), '')) AS first_of_cuid2,
+       pg_temp.spread(string_agg(substr(cuid2, 2), '')) AS rest_of_cuid2
+FROM drawn;
+
+-- A remainder would favor 56 of these 100 characters by half.
+SELECT pg_temp.spread(string_agg(nanoid_next(1024, alphabet), ''))
+FROM generate_series(1, 300), (SELECT string_agg(chr(n), '') FROM generate_series(21, 120) n) a(alphabet);
+
+-- The arguments can change from row to row.
+SELECT size, alphabet, nanoid_next(size, alphabet) ~ format('^[%s]{%s}$', alphabet, size) AS fits
+FROM (VALUES (1, '01'), (200, '012'), (200, '01'), (200, 'ab')) given(size, alphabet);
+SELECT length(nanoid_next(size => 10)), length(nanoid_next(alphabet => 'xy')), length(cuid2_next(2)),
+       length(cuid2_next(size => 32)), nanoid_next(NULL), nanoid_next(5, NULL), cuid2_next(NULL);
+
+SELECT nanoid_next(0);
+SELECT nanoid_next(1025);
+SELECT cuid2_next(1);
+SELECT cuid2_next(33);
+SELECT nanoid_next(5, '');
+SELECT nanoid_next(5, 'a');
+SELECT nanoid_next(5, 'a-z0-9');
+SELECT nanoid_next(5, repeat('ab', 1000000));
+
+SELECT substr(objectid, 9, 10) AS process FROM drawn LIMIT 1 \gset
+\connect
+SELECT substr(objectid_next(), 9, 10) <> :'process' AS new_process;

@@ -1,0 +1,259 @@
+# The hybrid and the Lamport clock never go back.
+use strict;
+use warnings;
+
+use Errno 'ENOSPC';
+use Files;
+use Fleet;
+use Manual;
+use PostgreSQL::Test::Utils;
+use Scenario;
+use Test::More;
+
+my ($HYBRID, $LAMPORT) = map { "SELECT $_() FROM generate_series(1, 5)" } qw(hlc_next lamport_next);
+my @BOTH = (clients => 4, sql => [ $HYBRID, $LAMPORT ]);
+my $IS_ON_TIME = 'SELECT hlc_time(hlc_next()) <= clock_timestamp()';
+
+# Calls that soon need a new ceiling.
+my %HASTY = (
+	hlc_next => 'SELECT hlc_next()',
+	lamport_next => 'SELECT lamport_next(lamport_next() + 100000000)');
+
+scenario 'one order across sessions' => sub {
+	my $node = server('main');
+	my $script = $node->basedir . '/draw.sql';
+
+	$node->sql('CREATE UNLOGGED TABLE events (hlc bigint, lamport bigint);
+		CREATE UNLOGGED TABLE latest AS SELECT 0::bigint AS hlc, 0::bigint AS lamport');
+	append_to_file(
+		$script, q{
+		INSERT INTO events SELECT hlc_next(), lamport_next() FROM generate_series(1, 200);
+		SELECT 1 / (hlc_next() > hlc AND lamport_next() > lamport)::int FROM latest;
+		UPDATE latest SET hlc = hlc_next(hlc + 1000), lamport = lamport_next(lamport + 1000000000);
+	});
+	ok( IPC::Run::run([ qw(pgbench -n -c 8 -j 2 -t 50 -f), $script, $node->connstr('postgres') ],
+			'>', '/dev/null'),
+		'each value exceeds those returned before its call');
+	$node->draw('SELECT unnest(ARRAY[hlc, lamport]) FROM events');
+};
+
+scenario 'the clock steps back' => sub {
+	my $node = server('main', fake_clock => 1, conf => 'idgen.max_clock_wait = 0');
+	my $load = load($node, @BOTH);
+
+	for my $seconds (-0.5, -3600, -400 * 86400)
+	{
+		$load->wait_for_ids(10);
+		$node->clock->step($seconds);
+	}
+	$load->wait_for_ids(10);
+	is($load->stop, '', 'both go on rising, long before it has caught up');
+	is($node->messages_of('SELECT hlc_next(hlc_next())'), '', 'its own values are not too far ahead');
+};
+
+scenario 'kill -9, with the clock set back' => sub {
+	my $node = server('main', fake_clock => 1);
+	my $load = load($node, @BOTH);
+
+	$load->wait_for_ids(20);
+	$node->kill_and_wait;
+	$node->clock->step(-3600);
+	$node->start;
+	$load->wait_for_ids(20);
+	is($load->stop, 'lost', 'both go on rising');
+};
+
+for my $function (sort keys %HASTY)
+{
+	automatic_scenario "a crash while the ceiling of $function is written" => sub {
+		my $node = server('main', fake_clock => 1, faulty_disk => 1);
+		my $load = load($node, sql => [ $HASTY{$function} ]);
+
+		for my $step (FaultyDisk::steps())
+		{
+			$load->wait_for_ids;
+			$node->disk->stall_at('write');
+			my $flushed = slurp_file($node->state_file);
+			$node->disk->stall_at($step);
+
+			# The other client runs into the old ceiling.
+			$node->clock->step(3);
+			$node->wait_for_sql("SELECT count(*) = 2 FROM pg_stat_activity
+				WHERE application_name = 'load' AND wait_event_type IN ('Extension', 'IO')");
+
+			# As a power cut would, this undoes a rename that was not flushed.
+			$node->kill_and_wait(everything => 1);
+			replace_file($node->state_file, $flushed);
+			$node->disk->mend;
+			$node->clock->step(-60);
+			$node->start;
+			$node->sql("SELECT $function()");
+			$load->wait_for_ids;
+			$node->clock->step(60);
+		}
+		is($load->stop, 'lost', 'it goes on rising');
+	};
+}
+
+automatic_scenario 'restart after restart' => sub {
+	my $node = server('main');
+
+	for (1 .. 3)
+	{
+		is($node->sql($IS_ON_TIME), 't', 'the hybrid clock is not ahead');
+		$node->draw($_) for $HYBRID, $LAMPORT;
+		$node->restart;
+	}
+};
+
+automatic_scenario 'the wait after a restart' => sub {
+	my $node = server('main', fake_clock => 1, conf => 'idgen.max_clock_wait = 0');
+	my $last = $node->draw($HYBRID);
+
+	$node->stop;
+	$node->clock->step(-3600);
+	$node->start;
+	like($node->messages_of("LOAD 'idgen'; SET statement_timeout = '100ms'; $HYBRID"),
+		qr/ERROR:  57014/, 'it can be cancelled');
+	cmp_ok($node->draw($HYBRID), '>', $last, 'and ends although the clock is an hour behind');
+};
+
+automatic_scenario 'the clock leaps forward and comes back' => sub {
+	my ($node, $peer) = map { server($_, fake_clock => 1) } qw(node peer);
+
+	$node->clock->step(400 * 86400);
+	$node->draw($HYBRID);
+	$node->clock->correct;
+	my $refusal = $peer->fails('SELECT hlc_next(' . $node->draw($HYBRID) . ')',
+		'55006', qr/too far ahead.*hlc_max_offset is 500 ms/s, 'the peer');
+	is($peer->sql($IS_ON_TIME), 't', 'whose clock is as it was');
+
+	$refusal->on($node)->call('idgen_reset_hlc');
+	my $value = $node->draw($HYBRID);
+	cmp_ok($peer->sql("SELECT hlc_next($value)"), '>', $value, 'after a reset, the peer accepts');
+
+	my $load = load($node, @BOTH);
+	$load->wait_for_ids;
+	$node->sql('SELECT idgen_reset_hlc() FROM generate_series(1, 1000)');
+	$node->crash_and_start;
+	$load->wait_for_ids;
+	is($load->stop, 'lost', 'a needless reset sets nothing back');
+	is($node->sql($IS_ON_TIME), 't', 'and a crash does not undo the first');
+};
+
+automatic_scenario 'a reset while values from the future are passed in' => sub {
+	my $node = server('main', fake_clock => 1, faulty_disk => 1);
+
+	$node->clock->step(3600);
+	my $future = $node->draw($HYBRID);
+	$node->clock->correct;
+
+	$node->disk->hold_at('write');
+	my $reset = $node->blocked_sql('SELECT idgen_reset_hlc()', "state = 'active'");
+	$node->disk->stall_at('write');
+	my $call = $node->blocked_sql("SELECT hlc_next($future)", "wait_event_type = 'Extension'");
+	$node->disk->mend;
+	is($reset->(), '', 'it succeeds');
+	like($call->(), qr/^ERROR:  55006/, 'a call that waited for it is refused');
+	is($node->sql($IS_ON_TIME), 't', 'and does not undo it');
+};
+
+automatic_scenario 'idgen.hlc_max_offset' => sub {
+	my $node = server('main', fake_clock => 1);
+	my $now_ms = time * 1000;
+	my $ahead = sub { 'SELECT hlc_next(' . (($now_ms + $_[0]) << 16 | 7) . ')' };
+
+	$node->configure(hlc_max_offset => '2s');
+	$node->status('state');
+	$node->clock->freeze_at_ms($now_ms);
+	$node->fails($ahead->(2001), '55006', qr/2001 ms from now/, 'past the limit');
+	is($node->draw($HYBRID), $now_ms << 16, 'the clock has not moved');
+	is($node->draw($ahead->(2000)), ($now_ms + 2000) << 16 | 8, 'at the limit');
+	$node->clock->correct;
+};
+
+automatic_scenario 'a write fails, and the state file is damaged' => sub {
+	my $node = server('main', faulty_disk => 1);
+	my $load = load($node, sql => [ values %HASTY ]);
+
+	$load->wait_for_ids;
+	$node->disk->fail_at('file_flush', ENOSPC);
+	$load->wait_for('53100', 5);
+	$node->disk->mend;
+	$load->wait_for_ids;
+	is($load->stop, '53100', 'both go on rising when there is room');
+
+	$node->stop;
+	replace_file($node->state_file, substr slurp_file($node->state_file), 0, -1);
+	$node->start;
+	$node->fails($_, 'XX001', qr/is damaged/, 'no fresh start') for $HYBRID, $LAMPORT;
+};
+
+automatic_scenario 'the state file is lost' => sub {
+	my $node = server('main');
+
+	$node->sql('CREATE TABLE documents AS SELECT lamport_next(1000000000000) AS version');
+	my $last = $node->draw($LAMPORT);
+	unlink $node->state_file or die "unlink: $!";
+	$node->sql('SELECT hlc_next()');
+	$node->crash_and_start;
+	cmp_ok($node->draw($LAMPORT), '>', $last, 'a running server writes its ceilings again');
+
+	$last = $node->draw('INSERT INTO documents VALUES (lamport_next()) RETURNING version');
+	$node->stop;
+	unlink $node->state_file or die "unlink: $!";
+	$node->start;
+	cmp_ok($node->draw($LAMPORT), '<', $last, 'a stopped one forgets');
+	$node->draw(scalar examples('logical-clocks', 'After a crash'));
+	cmp_ok($node->draw($LAMPORT), '>', $last, "until the manual's step");
+};
+
+scenario 'a standby and its promotion' => sub {
+	my $primary = small_server('primary');
+	$primary->draw($LAMPORT);
+	my $standby = $primary->copy('standby', has_streaming => 1);
+
+	my $last = $standby->draw($HYBRID);
+	$standby->fails($LAMPORT, '25006', qr/during recovery/, 'it has no machine ID');
+	is($standby->messages_of('SELECT idgen_reset_hlc()'), '', 'it can reset its hybrid clock');
+
+	$primary->restart;
+	$standby->promote;
+	give_own_machine_id($standby, 2);
+	cmp_ok($standby->draw($HYBRID), '>', $last, 'the hybrid clock goes on rising');
+	is(load_side_by_side([ $primary, $standby ], sql => [$LAMPORT]), '', 'the Lamport clocks never tie');
+};
+
+automatic_scenario 'a new machine ID or layout' => sub {
+	my $node = server('main', conf => 'idgen.machine_id = 1000');
+	my $load = load($node, sql => [$LAMPORT]);
+
+	$load->wait_for_ids;
+	$node->configure(machine_id => 3);
+	$load->wait_for_ids(10);
+	is($node->draw($LAMPORT) % 1024, 3, 'the Lamport clock takes the machine ID');
+
+	$node->configure(layout => 'default machine=4');
+	$node->sql('SELECT idgen_accept_layout()');
+	$load->wait_for_ids(10);
+	like($load->stop, qr/^(55000)?$/, 'and goes on rising');
+	is($node->sql('SELECT -lamport_next() + lamport_next()'), 16, 'above fewer bits');
+};
+
+automatic_scenario 'the largest value that a Lamport clock accepts' => sub {
+	my $coordinator = coordinator();
+	my ($node, $peer) = map { member($_, $coordinator, fake_clock => 1) } qw(node peer);
+
+	my ($limit) = $node->fails('SELECT lamport_next(9223372036854775807)',
+		'22003', qr/implausibly large/, 'an absurd one')->detail =~ /is now (\d+)/;
+	cmp_ok($node->draw($LAMPORT), '<', 10000, 'it moves nothing');
+	$node->draw("SELECT lamport_next($limit)");
+	my $value = $node->draw($LAMPORT);
+	cmp_ok($value, '<', 1 << 62, 'the limit leaves half of all values');
+
+	$peer->clock->step(1);
+	cmp_ok($peer->draw("SELECT lamport_next($value)"), '>', $value, 'and a peer can follow');
+	is(load_side_by_side([ $node, $peer ], sql => [$LAMPORT]), '', 'with no ties');
+};
+
+done_testing();
