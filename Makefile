@@ -8,12 +8,12 @@ HEADER_FILES = $(wildcard src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type generators reading queries \
-	text_forms masking ulid_type ordered_ids string_ids logical_clocks vector_clock \
+	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock \
 	leases migration coordinator status)
 DATA_built = sql/idgen--$(EXTVERSION).sql
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
-	ordered_ids ulid_type string_ids logical_clocks vector_clock privileges coordinator catalog
+	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock privileges coordinator catalog
 PROVE_TESTS = test/t/*.pl
 EXTRA_CLEAN = src/adopt/queries.inc test/bin tmp_check
 

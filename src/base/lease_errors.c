@@ -41,6 +41,8 @@ static const struct
 	{ERRCODE_IDGEN_RETRY, false,
 	 "Try again later. If it persists, stop a server that holds a lease, or "
 	 "change idgen.region or idgen.machine_id."},
+	{ERRCODE_LOCK_NOT_AVAILABLE, false,
+	 "End the transaction that holds the lock on the coordinator."},
 };
 
 /* Messages come in any encoding, and are shown in any other. */
@@ -85,10 +87,18 @@ lease_failure_hint(const LeaseFailure *failure)
 	return cause >= 0 ? causes[cause].hint : HINT_OUTAGE;
 }
 
+int
+lease_failure_class(const LeaseFailure *failure)
+{
+	int cause = find_cause(failure);
+
+	return cause >= 0 && causes[cause].needs_operator ? ERRCODE_IDGEN_OPERATOR
+													  : ERRCODE_IDGEN_RETRY;
+}
+
 void
 raise_no_lease(const Generator *ended_or_null, const LeaseFailure *failure)
 {
-	int cause = find_cause(failure);
 	const char *ending = "";
 
 	if (ended_or_null != NULL)
@@ -97,10 +107,7 @@ raise_no_lease(const Generator *ended_or_null, const LeaseFailure *failure)
 					 ended_or_null->machine_id,
 					 unix_ms_to_cstring(layout_tick_start_ms(
 						 &ended_or_null->layout, ended_or_null->end_tick)));
-	ereport(ERROR,
-			errcode(cause >= 0 && causes[cause].needs_operator
-						? ERRCODE_IDGEN_OPERATOR
-						: ERRCODE_IDGEN_RETRY),
+	ereport(ERROR, errcode(lease_failure_class(failure)),
 			errmsg("could not issue an ID because this server has no lease "
 				   "from the coordinator"),
 			errdetail("%sThe last attempt to get one failed: %s.", ending,

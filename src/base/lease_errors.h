@@ -20,6 +20,9 @@ typedef struct LeaseFailure
 extern LeaseFailure lease_failure(int sqlstate, const char *message);
 extern const char *lease_failure_hint(const LeaseFailure *failure);
 
+/* The SQLSTATE that tells a caller whether to try again. */
+extern int lease_failure_class(const LeaseFailure *failure);
+
 extern void raise_no_lease(const Generator *ended_or_null,
 						   const LeaseFailure *failure);
 extern void raise_no_keeper(bool has_slot);

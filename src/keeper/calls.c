@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "lib/stringinfo.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
@@ -44,6 +45,28 @@
 #define SQL_RELEASE                                                            \
 	"SELECT %s.idgen_lease_release($1::pg_catalog.uuid, $2::bigint)"
 
+/* In hexadecimal, so that the connection's encoding does not matter. */
+#define SQL_NAME "pg_catalog.convert_from(pg_catalog.decode($1, 'hex'), 'UTF8')"
+
+#define SQL_FIND_SEQUENCE                                                      \
+	"SELECT pg_catalog.pg_relation_filenode(pg_catalog.to_regclass(" SQL_NAME  \
+	"))"
+
+/*
+ * One locked sequence must not hold up the others, or the lease.  Only a
+ * warning tells that the wait for a standby was cancelled.  That wait outlasts
+ * our connection, so a lock that is this keeper's keeps retries from piling up.
+ */
+#define SQL_TAKE_BLOCK                                                         \
+	"WITH asked AS MATERIALIZED (SELECT " SQL_NAME " AS name, "                \
+	"pg_catalog.set_config('lock_timeout', '100ms', true), "                   \
+	"pg_catalog.set_config('synchronous_commit', 'on', true), "                \
+	"pg_catalog.set_config('client_min_messages', 'warning', true), "          \
+	"pg_catalog.pg_advisory_xact_lock(%lld)) "                                 \
+	"SELECT pg_catalog.pg_relation_filenode(pg_catalog.to_regclass(name)), "   \
+	"pg_catalog.lower(block), pg_catalog.upper(block) "                        \
+	"FROM asked, %s.ticket_block_local(name) block"
+
 bool
 coordinator_connect(Coordinator *coordinator, const char *conninfo)
 {
@@ -66,12 +89,18 @@ coordinator_connect(Coordinator *coordinator, const char *conninfo)
 }
 
 static const char *
+hex_text(const void *bytes, size_t size)
+{
+	char *text = palloc0(2 * size + 1);
+
+	hex_encode(bytes, size, text);
+	return text;
+}
+
+static const char *
 token_text(const Token *token)
 {
-	char *text = palloc0(2 * TOKEN_SIZE + 1);
-
-	hex_encode((const char *) token->bytes, TOKEN_SIZE, text);
-	return text;
+	return hex_text(token->bytes, TOKEN_SIZE);
 }
 
 /* Always with a zone, which unix_ms_to_cstring() leaves out at midnight. */
@@ -181,4 +210,46 @@ coordinator_call(Coordinator *coordinator, const Errand *errand, Terms *terms)
 					 .from_ms = parse_time(row[1]),
 					 .until_ms = parse_time(row[2])};
 	return ANSWER_TERMS;
+}
+
+/* Gives NULL if the call fails.  The first column is the sequence's file. */
+static char **
+ask_of_sequence(Coordinator *coordinator, const char *sql, const char *name,
+				uint32 *source)
+{
+	const char *parameter = hex_text(name, strlen(name));
+	char **row;
+
+	if (!remote_library()->query(&coordinator->remote, sql, 1, &parameter,
+								 &row))
+		return NULL;
+	if (row == NULL)
+		elog(ERROR, "the coordinator returned no row");
+	*source = atooid(row[0]);
+	return row;
+}
+
+bool
+coordinator_find_sequence(Coordinator *coordinator, const char *name,
+						  uint32 *source)
+{
+	return ask_of_sequence(coordinator, SQL_FIND_SEQUENCE, name, source) !=
+		   NULL;
+}
+
+bool
+coordinator_take_block(Coordinator *coordinator, const char *name,
+					   uint32 *source, TicketBlock *block)
+{
+	char **row =
+		ask_of_sequence(coordinator,
+						psprintf(SQL_TAKE_BLOCK, (long long) MyStartTimestamp,
+								 coordinator->schema),
+						name, source);
+
+	if (row == NULL)
+		return false;
+	block->end = pg_strtoint64(row[2]);
+	block->count = block->end - pg_strtoint64(row[1]);
+	return true;
 }

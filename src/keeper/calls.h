@@ -7,6 +7,7 @@
 
 #include "base/remote.h"
 #include "core/errand.h"
+#include "core/stock.h"
 
 typedef struct Coordinator
 {
@@ -24,5 +25,11 @@ typedef enum Answer
 extern bool coordinator_connect(Coordinator *coordinator, const char *conninfo);
 extern Answer coordinator_call(Coordinator *coordinator, const Errand *errand,
 							   Terms *terms);
+
+/* The name is in UTF-8.  The source is 0 if there is no such sequence. */
+extern bool coordinator_find_sequence(Coordinator *coordinator,
+									  const char *name, uint32 *source);
+extern bool coordinator_take_block(Coordinator *coordinator, const char *name,
+								   uint32 *source, TicketBlock *block);
 
 #endif

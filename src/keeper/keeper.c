@@ -1,6 +1,7 @@
 /*
  * keeper.c
- *	  The background worker that acquires, renews and releases the lease.
+ *	  The background worker that acquires, renews and releases the lease, and
+ *	  in between lets supply.c fetch tickets.
  *
  * It works in rounds, with a new connection for each.  So a thousand servers do
  * not tie up a thousand connections, a change of leader needs no special case,
@@ -23,6 +24,7 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "keeper/calls.h"
+#include "keeper/supply.h"
 #include "state/assessment.h"
 #include "state/keeper_link.h"
 #include "state/lease_store.h"
@@ -197,6 +199,12 @@ finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
 					 &failure);
 }
 
+static int
+timeout_ms(int64 ttl_ms)
+{
+	return (int) Min(Max(ttl_ms / 8, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS);
+}
+
 static void
 do_round(const Situation *situation)
 {
@@ -205,8 +213,7 @@ do_round(const Situation *situation)
 	int64 began_us = clock_monotonic_us();
 	bool succeeded;
 
-	remote->timeout_ms =
-		(int) Min(Max(ttl_ms / 8, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS);
+	remote->timeout_ms = timeout_ms(ttl_ms);
 	keeper_begin_round(keeper.settings_version);
 	succeeded = coordinator_connect(&keeper.coordinator, keeper.conninfo);
 	if (succeeded && keeper_exchange_is_wanted())
@@ -267,17 +274,39 @@ attend(void)
 	return kind != ERRAND_NONE;
 }
 
+/* Returns whether there may be more to do at once. */
+static bool
+attend_to_tickets(void)
+{
+	ServerState state = follow_settings();
+	int64 ttl_ms = state.settings.lease_ttl_ms;
+
+	/* The string must be the one that the backends mean. */
+	if (state.settings.coordinator_hash == 0 ||
+		state.settings.coordinator_hash !=
+			settings_read().values.coordinator_hash)
+		return false;
+	return supply_tickets(&(SupplyTerms){
+		.conninfo = pstrdup(coordinator_conninfo),
+		.coordinator_hash = state.settings.coordinator_hash,
+		.timeout_ms = timeout_ms(ttl_ms),
+		.should_stop = round_is_overtaken,
+		.round = (uint64) (clock_monotonic_us() / 1000 /
+						   (ttl_ms / RENEWALS_PER_TTL)),
+		.is_cut_off = keeper.failure.sqlstate == ERRCODE_CONNECTION_FAILURE});
+}
+
 /* Errors of our own, such as a full disk, count as failed rounds. */
 static bool
-attend_or_report(void)
+run_or_report(bool (*job)(void), bool result_of_error)
 {
 	MemoryContext context = CurrentMemoryContext;
-	volatile bool is_needed = true;
+	volatile bool result = result_of_error;
 
 	PG_TRY();
 	{
 		CHECK_FOR_INTERRUPTS();
-		is_needed = attend();
+		result = job();
 	}
 	PG_CATCH();
 	{
@@ -295,6 +324,7 @@ attend_or_report(void)
 		AtEOXact_Files(false);
 		if (keeper.coordinator.remote.connection != NULL)
 			remote_library()->disconnect(&keeper.coordinator.remote);
+		supply_disconnect();
 
 		keeper.file_in_doubt = true;
 		finish_round(clock_wall_us() / 1000, clock_monotonic_us(),
@@ -302,7 +332,7 @@ attend_or_report(void)
 					 error->message);
 	}
 	PG_END_TRY();
-	return is_needed;
+	return result;
 }
 
 static void
@@ -378,14 +408,17 @@ idgen_keeper_main(Datum arg)
 		ResetLatch(MyLatch);
 		if (ShutdownRequestPending)
 			break;
-		if (!attend_or_report())
+		if (!run_or_report(attend, true))
 		{
+			supply_disconnect();
 			shared_vet_lease(false);
 			proc_exit(0);
 		}
-		if (!ShutdownRequestPending)
+		if (!ShutdownRequestPending &&
+			!run_or_report(attend_to_tickets, false) && !ShutdownRequestPending)
 			sleep_until_due();
 	}
+	supply_disconnect();
 	say_farewell();
 
 	/* Unless the server is stopping, this has the postmaster start us again. */

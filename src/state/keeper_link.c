@@ -120,8 +120,8 @@ start_keeper(void)
 	return false;
 }
 
-static LeaseFailure
-no_answer(void)
+LeaseFailure
+keeper_no_answer(void)
 {
 	return lease_failure(0, psprintf("no answer has come in %d s",
 									 (int) (LEASE_WAIT_US / USECS_PER_SEC)));
@@ -149,7 +149,7 @@ read_post(void)
 		(seen.report.failure.sqlstate == 0 ||
 		 seen.report.settings_version != seen.round_settings_version))
 	{
-		seen.report.failure = no_answer();
+		seen.report.failure = keeper_no_answer();
 		seen.report.settings_version = seen.round_settings_version;
 	}
 	return seen;
@@ -194,20 +194,46 @@ keeper_raise_if_stuck(const Generator *ended_or_null)
 		raise_no_keeper(false);
 }
 
-static void
-raise_if_out_of_patience(const KeeperWait *wait, const KeeperPost *seen,
-						 bool has_slot, const Generator *ended_or_null)
+static KeeperPresence
+find_or_start_keeper(const KeeperPost *seen)
 {
-	int64 waited_us = clock_monotonic_us() - wait->began_us;
+	if (seen->latch != NULL)
+		return KEEPER_RUNS;
+	return start_keeper() ? KEEPER_IS_COMING : KEEPER_HAS_NO_SLOT;
+}
+
+KeeperPresence
+keeper_wake(void)
+{
+	KeeperPost seen = read_post();
+
+	if (seen.latch != NULL)
+		SetLatch(seen.latch);
+	return find_or_start_keeper(&seen);
+}
+
+bool
+keeper_has_timed_out(KeeperPresence keeper, int64 waited_us)
+{
+	/* A keeper that has died keeps its slot until it is started again. */
+	if (waited_us < (keeper == KEEPER_HAS_NO_SLOT
+						 ? USECS_PER_SEC * 2 * RESTART_AFTER_S
+						 : LEASE_WAIT_US))
+		return false;
+	if (keeper != KEEPER_RUNS)
+		raise_no_keeper(keeper == KEEPER_IS_COMING);
+	return true;
+}
+
+static void
+raise_if_out_of_patience(const KeeperWait *wait, KeeperPresence keeper,
+						 const Generator *ended_or_null)
+{
 	LeaseFailure failure;
 
-	/* A keeper that has died keeps its slot until it is started again. */
-	if (waited_us <
-		(has_slot ? LEASE_WAIT_US : USECS_PER_SEC * 2 * RESTART_AFTER_S))
+	if (!keeper_has_timed_out(keeper, clock_monotonic_us() - wait->began_us))
 		return;
-	if (seen->latch == NULL)
-		raise_no_keeper(has_slot);
-	failure = no_answer();
+	failure = keeper_no_answer();
 	raise_no_lease(ended_or_null, &failure);
 }
 
@@ -231,7 +257,9 @@ keeper_await(KeeperWait *wait, const Generator *ended_or_null)
 		if (is_first || seen.report.rounds != wait->rounds ||
 			generation != wait->generation)
 		{
-			raise_if_out_of_patience(wait, &seen, true, ended_or_null);
+			raise_if_out_of_patience(
+				wait, seen.latch ? KEEPER_RUNS : KEEPER_IS_COMING,
+				ended_or_null);
 			wait->rounds = seen.report.rounds;
 			wait->generation = generation;
 			if (seen.latch != NULL && is_first)
@@ -243,7 +271,8 @@ keeper_await(KeeperWait *wait, const Generator *ended_or_null)
 		if (shared_generation() != generation)
 			continue;
 		raise_if_stuck(&state, &seen, ended_or_null);
-		raise_if_out_of_patience(wait, &seen, start_keeper(), ended_or_null);
+		raise_if_out_of_patience(wait, find_or_start_keeper(&seen),
+								 ended_or_null);
 		shared_wait(POLL_US);
 	}
 }

@@ -27,6 +27,13 @@ typedef struct KeeperWait
 	uint64 generation;
 } KeeperWait;
 
+typedef enum KeeperPresence
+{
+	KEEPER_RUNS,
+	KEEPER_IS_COMING,
+	KEEPER_HAS_NO_SLOT
+} KeeperPresence;
+
 /* For shared_preload_libraries. */
 extern void keeper_reserve(void);
 extern void keeper_attach(void);
@@ -44,6 +51,13 @@ extern void keeper_vet_if_slow(void);
  */
 extern void keeper_raise_if_stuck(const Generator *ended_or_null);
 extern void keeper_await(KeeperWait *wait, const Generator *ended_or_null);
+
+/* Starts it if need be. */
+extern KeeperPresence keeper_wake(void);
+
+/* Has a call waited long enough?  If so, no keeper at all is an error. */
+extern bool keeper_has_timed_out(KeeperPresence keeper, int64 waited_us);
+extern LeaseFailure keeper_no_answer(void);
 
 /* Returns once the keeper has connected and given the lease up. */
 extern void keeper_request_exchange(void);

@@ -1,0 +1,173 @@
+# Tickets from a sequence on the same server.
+use strict;
+use warnings;
+
+use Manual;
+use PostgreSQL::Test::Utils;
+use Scenario;
+use Test::More;
+
+my $TICKETS = "SELECT ticket_next('numbers') FROM generate_series(1, 25)";
+my $BLOCK = "SELECT generate_series(lower(block), upper(block) - 1) FROM ticket_block('numbers') block";
+
+sub office
+{
+	my ($size, %options) = @_;
+	my $node = server('main', %options);
+
+	$node->sql("CREATE SEQUENCE numbers INCREMENT BY $size");
+	return $node;
+}
+
+automatic_scenario 'many clients' => sub {
+	my $node = office(7);
+	my $load = load($node, clients => 8, sql => [$TICKETS]);
+
+	$load->wait_for_ids(100);
+	is($load->stop, '', 'tickets rise');
+	is($node->draw($TICKETS), 1 + map({ @$_ } $load->ids), 'and have no gap');
+};
+
+automatic_scenario 'whole blocks, nextval() and new sizes, all at once' => sub {
+	my $node = office(100);
+	my $load = load($node, clients => 6, sql => [ $TICKETS, $BLOCK, "SELECT nextval('numbers')" ]);
+
+	for my $size (1, 300, 2, 50)
+	{
+		$load->wait_for_ids(10);
+		$node->sql("ALTER SEQUENCE numbers INCREMENT BY $size");
+		$node->sql('BEGIN; ALTER SEQUENCE numbers RESTART; ROLLBACK');
+	}
+	$load->wait_for_ids(10);
+	is($load->stop, '', 'all rise');
+};
+
+# Nothing else may flush the WAL for us.
+my $LAZY = "wal_writer_delay = 10s\nwal_writer_flush_after = 1GB\nbgwriter_delay = 10s
+	synchronous_commit = off\nautovacuum = off";
+
+for my $case ([ ticket_next => $TICKETS ], [ ticket_block => $BLOCK ])
+{
+	my ($function, $sql) = @$case;
+
+	automatic_scenario "a rollback and a crash after $function" => sub {
+		my $node = office(10, conf => $LAZY);
+
+		for my $before ('', "SELECT WHERE nextval('numbers') < 0;")
+		{
+			$node->sql('CHECKPOINT');
+			my $writer = $node->sql("SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'");
+			kill 'STOP', $writer or die "kill: $!";
+
+			my $last = $node->draw("BEGIN; $before $sql; ROLLBACK");
+			$node->kill_and_wait(everything => 1);
+			$node->start;
+			cmp_ok($node->draw($sql), '>', $last, 'they leave a gap');
+		}
+	};
+}
+
+# After each of these, nextval() alone would write no WAL, and repeat its values.
+my %relogged = (
+	'ALTER SEQUENCE ... START' => [ 'ALTER SEQUENCE numbers START 7', 'postgres' ],
+	'SET LOGGED' => [ 'ALTER SEQUENCE numbers SET UNLOGGED; ALTER SEQUENCE numbers SET LOGGED', 'postgres' ],
+	'CREATE DATABASE' => [ 'CREATE DATABASE other TEMPLATE postgres', 'other' ]);
+
+for my $name (sort keys %relogged)
+{
+	my ($change, $database) = @{ $relogged{$name} };
+
+	automatic_scenario "a crash after $name" => sub {
+		my $node = office(10);
+
+		$node->draw($TICKETS);
+		$node->sql($change);
+		my $last = $node->draw($TICKETS, $database);
+		$node->crash_and_start;
+		cmp_ok($node->draw($TICKETS, $database), '>', $last, 'it leaves a gap');
+	};
+}
+
+automatic_scenario 'kill -9 of one backend' => sub {
+	my $node = office(1000, conf => 'restart_after_crash = on');
+	my $load = load($node, clients => 4, sql => [$TICKETS]);
+
+	$load->wait_for_ids(20);
+	kill 'KILL', $node->sql("SELECT min(pid) FROM pg_stat_activity WHERE application_name = 'load'");
+	$node->wait_for_log(qr/reinitializing.*ready to accept connections/s);
+	$load->wait_for_ids(20);
+	is($load->stop, 'lost', 'tickets go on rising from new shared memory');
+};
+
+automatic_scenario 'open transactions' => sub {
+	my $node = office(10);
+	my $session = $node->background_psql('postgres');
+
+	$node->note_ids(split ' ', scalar $session->query_safe("BEGIN; $TICKETS; $BLOCK;"));
+	ok($node->draw("$TICKETS; $BLOCK"), 'one that has taken blocks holds up nobody');
+	$session->query_safe('COMMIT; BEGIN; DROP SEQUENCE numbers;');
+	like($node->messages_of("SET statement_timeout = '100ms'; $TICKETS"),
+		qr/ERROR:  57014/, 'a call waits for one that drops the sequence, and can be cancelled');
+
+	my $finish = $node->blocked_sql("SELECT ticket_next('numbers')");
+	$session->query_safe('CREATE SEQUENCE numbers START 5000; COMMIT;');
+	is($finish->(), 5000, 'and then gets a ticket of the new one');
+	$session->quit;
+};
+
+automatic_scenario 'more sequences than dispensers' => sub {
+	my $node = office(1000);
+	my $load = load($node, sql => [$TICKETS]);
+
+	$node->sql("SELECT format('CREATE SEQUENCE s%s START %s INCREMENT 100', n, n * 1e12)
+		FROM generate_series(1, 1100) n \\gexec");
+	$node->draw("SELECT ticket_next('s' || n) FROM generate_series(1, 1100) n, generate_series(1, 2) ORDER BY n")
+	  for 1 .. 2;
+	cmp_ok($node->draw("SELECT ticket_next('s1')") % 1e12, '>', 100, 'the oldest has lost its block');
+	is($load->stop, '', 'a busy one goes on');
+};
+
+automatic_scenario 'a database made from a template, and a dump' => sub {
+	my $node = office(1000);
+	my $dump = $node->basedir . '/dump';
+
+	$node->draw($TICKETS);
+	$node->sql('CREATE DATABASE other TEMPLATE postgres');
+	is($node->sql("SELECT ticket_next('numbers')", 'other'), 1002, 'it does not share the block');
+	is($node->draw($TICKETS), 26, 'which the original still has');
+
+	system_or_bail('pg_dump', '--no-sync', "--file=$dump", $node->connstr('postgres'));
+	$node->sql('CREATE DATABASE restored');
+	$node->sql(slurp_file($dump), 'restored');
+	is($node->draw($TICKETS, 'restored'), 1002, 'a restore goes on after it');
+};
+
+automatic_scenario 'failovers' => sub {
+	my $primary = office(10);
+	my ($current, $lagging) = map { $primary->copy($_, has_streaming => 1) } qw(current lagging);
+
+	$current->fails($TICKETS, '25006', qr/during recovery/, 'a standby');
+	$lagging->stop;
+	my $first = $primary->draw("BEGIN; $TICKETS; ROLLBACK");
+	$primary->wait_for_catchup($current, 'replay', $primary->lsn('flush'));
+	$primary->stop('immediate');
+	$current->promote;
+	ok($current->draw($TICKETS), 'one that has caught up goes on');
+
+	$lagging->start;
+	$lagging->promote;
+	is($lagging->sql("SELECT ticket_next('numbers')"), $first, 'one that lags repeats, as the manual says');
+	$lagging->sql("SELECT setval('numbers', 100000)");
+	is($lagging->draw($TICKETS), 100001, 'unless it is moved forward');
+};
+
+automatic_scenario 'two independent allocators, by the manual' => sub {
+	my $recipe = examples('tickets', 'Two independent allocators');
+	my @nodes = map { server($_) } qw(even odd);
+
+	$nodes[$_]->sql($recipe =~ s/\+ 0\)/+ $_)/r) for 0, 1;
+	is(load_side_by_side(\@nodes, sql => ['INSERT INTO photos DEFAULT VALUES RETURNING id']),
+		'', 'they draw side by side');
+};
+
+done_testing();

@@ -1,0 +1,199 @@
+# Tickets from a sequence on the coordinator.
+use strict;
+use warnings;
+
+use Fleet;
+use Manual;
+use PostgreSQL::Test::Utils;
+use Scenario;
+use Test::More;
+
+my ($CREATE, $GRANT) = examples('tickets', 'With a coordinator');
+my $BLOCK = "SELECT generate_series(lower(block), upper(block) - 1) FROM ticket_block('order_numbers') block";
+
+sub tickets
+{
+	my ($count, $name) = @_;
+	$name //= 'order_numbers';
+	return "SELECT ticket_next(\$\$$name\$\$) FROM generate_series(1, $count)";
+}
+
+sub office
+{
+	my ($size, %options) = @_;
+	my $coordinator = coordinator('coordinator', %options);
+
+	$coordinator->sql($CREATE =~ s/10000/$size/r);
+	return $coordinator;
+}
+
+sub add_sequence
+{
+	my ($coordinator, $name, $options) = @_;
+	return $coordinator->sql("CREATE SEQUENCE $name $options; GRANT USAGE ON $name TO idgen_keeper");
+}
+
+automatic_scenario 'members, a standby and the coordinator itself' => sub {
+	my $coordinator = office(40);
+	my $node = member('node', $coordinator);
+	my $standby = $node->copy('standby', has_streaming => 1);
+
+	$node->sql('CREATE SEQUENCE order_numbers');
+	$coordinator->configure(coordinator => conninfo_of($coordinator));
+	is( load_side_by_side([ $node, $standby, $coordinator ], clients => 3,
+			sql => [ tickets(5), tickets(25), $BLOCK ]),
+		'', 'they draw side by side');
+	is($node->sql("SELECT ticket_block_local('order_numbers')"), '[1,2)', 'a local namesake is not used');
+
+	$node->sql("SELECT setval('order_numbers', 1000000000)");
+	$node->configure(coordinator => '');
+	is($node->draw(tickets(5)), 1000000001, 'until the server leaves');
+};
+
+my %outages = (
+	'is down' => [ sub { $_[0]->stop('immediate') }, sub { $_[0]->start } ],
+	hangs => [ sub { $_[0]->freeze }, sub { $_[0]->thaw } ]);
+
+for my $name (sort keys %outages)
+{
+	my ($begin, $end) = @{ $outages{$name} };
+
+	automatic_scenario "the coordinator $name" => sub {
+		my $coordinator = office(100);
+		my $node = member('node', $coordinator, ttl => '2s');
+
+		is($node->draw(tickets(51)), 1, 'tickets start at 1');
+
+		# The keeper does one thing at a time, so it then has the next block.
+		$coordinator->wait_for_sql('SELECT last_value = 201 FROM order_numbers');
+		wait_for_renewal($node);
+		$begin->($coordinator);
+		$node->wait_for_sql("SELECT state = 'refusing' FROM idgen_status");
+		is($node->draw(tickets(150)), 52, 'the blocks in hand outlast the lease');
+		$node->fails($_, '55006', qr/could not get tickets/, 'then')->advises(qr/Bring the coordinator back/)
+		  for tickets(1), $BLOCK;
+
+		my $load = load($node, sql => [ tickets(30) ]);
+		$end->($coordinator);
+		$load->wait_for_ids(10);
+		like($load->stop, qr/^(55006)?$/, 'they come back with no operator');
+	};
+}
+
+automatic_scenario 'crashes under load' => sub {
+	my $coordinator = office(50, conf => "synchronous_commit = off\nwal_writer_delay = 10s");
+	my $node = member('node', $coordinator);
+	my $load = load($node, sql => [ tickets(20), $BLOCK ]);
+
+	for my $crash (
+		sub { $coordinator->kill_and_wait(everything => 1); $coordinator->start },
+		sub { kill 'TERM', keeper_pid($node) },
+		sub { $node->crash_and_start })
+	{
+		$load->wait_for_ids(10);
+		$crash->();
+	}
+	$load->wait_for_ids(10);
+	like($load->stop, qr/^(55006 )?lost$/, 'tickets go on rising');
+};
+
+automatic_scenario 'a block that no standby confirms' => sub {
+	my $coordinator = office(10);
+	my $node = member('node', $coordinator);
+
+	$node->draw("SELECT snowflake_next(); $BLOCK");
+	$coordinator->sql('ALTER ROLE idgen_keeper SET synchronous_commit = off');
+	stall_commits($coordinator);
+	$coordinator->sql("BEGIN; SELECT nextval('order_numbers'); ROLLBACK");
+
+	my $load = load($node, clients => 1, sql => [$BLOCK]);
+	$coordinator->wait_for_sql(
+		"SELECT bool_or(pg_cancel_backend(pid)) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+	$load->wait_for('55006');
+	resume_commits($coordinator);
+	$load->wait_for_ids;
+	is($load->stop, '55006', 'calls fail until commits resume');
+	cmp_ok(($load->ids)[0][0], '>', 21, 'and the block is never served');
+};
+
+automatic_scenario 'the synchronous standby stays away' => sub {
+	my $coordinator = office(10);
+	my $node = member('node', $coordinator, ttl => '2s');
+
+	stall_commits($coordinator);
+	$node->fails($BLOCK, '55006', qr/could not get tickets/, 'the first call');
+	$node->fails($BLOCK, '55006', qr/waits for a synchronous standby/, 'the second');
+	is( $coordinator->sql(
+			"SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query ~ 'ticket_block'"),
+		1, 'only one connection is tied up');
+	resume_commits($coordinator);
+	ok($node->draw($BLOCK), 'blocks come when commits resume');
+};
+
+automatic_scenario 'a sequence that is made again' => sub {
+	my $coordinator = office(1000000);
+	my $node = member('node', $coordinator, ttl => '2s');
+	my $load = load($node, sql => [ tickets(1) ]);
+
+	$load->wait_for_ids(5);
+	$coordinator->sql('DROP SEQUENCE order_numbers');
+	$load->wait_for('42P01');
+	$coordinator->sql('BEGIN;' . $CREATE =~ s/10000/1000000 START 5000000/r . 'COMMIT');
+	$load->wait_for_ids(5);
+	is($load->stop, '42P01', 'it is missed, and found again');
+
+	$coordinator->sql(
+		'BEGIN; DROP SEQUENCE order_numbers;' . $CREATE =~ s/10000/1000000 START 900000000/r . 'COMMIT');
+	$node->wait_for_sql("SELECT ticket_next('order_numbers') = 900000000");
+	is($node->draw(tickets(5)), 900000001, 'also when it was never missing');
+};
+
+automatic_scenario 'a sequence that is locked' => sub {
+	my $coordinator = office(10);
+	my $node = member('node', $coordinator, ttl => '2s');
+	my $session = $coordinator->background_psql('postgres');
+
+	add_sequence($coordinator, 'others', 'START 1000000000 INCREMENT 5');
+	$session->query_safe('BEGIN; ALTER SEQUENCE order_numbers INCREMENT 20;');
+	my $load = load($node, sql => [ tickets(5, 'others'), 'SELECT snowflake_next()' ]);
+	$load->wait_for_ids;
+	like($node->messages_of("SET statement_timeout = '100ms';" . tickets(1)),
+		qr/ERROR:  57014/, 'the wait can be cancelled');
+	$node->fails(tickets(1), '55006', qr/keeps the sequence locked/, 'it ends')
+	  ->advises(qr/End the transaction/);
+	is($load->stop, '', 'other sequences and the lease go on');
+
+	$session->query_safe('COMMIT;');
+	$session->quit;
+	is($node->draw(tickets(30)), 1, 'and then this one does');
+};
+
+automatic_scenario 'refusals and privileges' => sub {
+	my $coordinator = office(10);
+	my $node = member('node', $coordinator);
+	my $odd_name = q{"it's; ""odd"""};
+
+	add_sequence($coordinator, @$_)
+	  for [ down => 'INCREMENT -1' ], [ round => 'CYCLE' ], [ small => 'START 100 MAXVALUE 101' ],
+	  [ $odd_name => 'START 1000' ];
+	$coordinator->sql('CREATE SEQUENCE private START 2000');
+	is($node->draw(tickets(3, $odd_name)), 1000, 'a name stays a name');
+	is($node->draw(tickets(2, 'Public.SMALL')), 100, 'the last tickets are served');
+
+	$node->fails(tickets(1, $_->[0]), @$_[ 1, 2 ], $_->[0])
+	  for [ missing => '42P01', qr/does not exist/ ], [ down => '55000', qr/descending|ascending/ ],
+	  [ round => '55000', qr/NO CYCLE/ ], [ 'public.small' => '2200H', qr/maximum value/ ],
+	  [ idgen_leases => '42809', qr/not a sequence/ ], [ private => '42501', qr/keeper's role USAGE/ ];
+	$coordinator->sql('GRANT USAGE ON private TO idgen_keeper');
+	is($node->draw(tickets(1, 'private')), 2000, 'the next call after a repair succeeds');
+
+	$node->draw(tickets(2));
+	$node->sql('CREATE ROLE app');
+	$node->fails("SET ROLE app; $_", '42501', qr/GRANT EXECUTE ON FUNCTION ticket_block_remote/, 'no grant here')
+	  for tickets(1), $BLOCK;
+	$node->sql($GRANT);
+	is($node->draw('SET ROLE app; BEGIN READ ONLY;' . tickets(1)), 3, "the manual's grant is enough");
+	is($node->status('failed_renewals'), 0, 'none of this harms the lease');
+};
+
+done_testing();
