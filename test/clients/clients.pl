@@ -114,6 +114,7 @@ for my $name (sort keys %clients)
 
 check_client($_, $node->port, @{ $clients{$_} }) for sort keys %clients;
 note run_client('JSON in Node.js', $node->port, 'node', 'test/clients/json.js');
+run_client("npm's ID packages", $node->port, 'node', 'test/clients/schemes.js');
 run_client('masks in Python', $node->port, $PYTHON, '-B', 'test/clients/masking.py');
 
 # Each transaction gets the next of three backends, so no client can lean on a
