@@ -2,6 +2,7 @@
 
 CREATE EXTENSION idgen;
 CREATE SEQUENCE baseline;
+CREATE SEQUENCE tickets INCREMENT BY 10000;
 CREATE TABLE timings (name text, ns float8, asleep float8);
 SET jit = off;
 
@@ -31,7 +32,13 @@ END $$;
 CALL measure(:rows, VARIADIC ARRAY[
 	['snowflake_next(), default', 'snowflake_next()'],
 	['uuid_v4_opaque()', 'uuid_v4_opaque()'],
-	['gen_random_uuid()', 'gen_random_uuid()']]);
+	['uuid_v7_next()', 'uuid_v7_next()'],
+	['ulid_next()', 'ulid_next()'],
+	['objectid_next()', 'objectid_next()'],
+	['nanoid_next()', 'nanoid_next()'],
+	['cuid2_next()', 'cuid2_next()'],
+	['gen_random_uuid()', 'gen_random_uuid()']] ||
+	CASE WHEN :SERVER_VERSION_NUM >= 180000 THEN ARRAY[['uuidv7()', 'uuidv7()']] END);
 
 ALTER SYSTEM SET idgen.layout = 'default machine=6 sequence=16';
 SELECT pg_reload_conf() \gset
@@ -40,6 +47,9 @@ SELECT idgen_accept_layout() = 'default machine=6 sequence=16' AS is_wide \gset
 \if :is_wide
 CALL measure(:rows, VARIADIC ARRAY[
 	['snowflake_next(), wide', 'snowflake_next()'],
+	['ticket_next()', $$ticket_next('tickets')$$],
+	['hlc_next()', 'hlc_next()'],
+	['lamport_next()', 'lamport_next()'],
 	['nextval()', $$nextval('baseline')$$],
 	['no function', '1']]);
 \else
@@ -57,5 +67,8 @@ SELECT name AS "case",
 FROM best WHERE name = 'snowflake_next(), default'
 UNION ALL
 SELECT ours.name, format('%s times as fast as %s', round((theirs.ns / ours.ns)::numeric, 1), theirs.name)
-FROM best ours JOIN best theirs ON (ours.name, theirs.name) IN
-	(('snowflake_next(), wide', 'nextval()'), ('uuid_v4_opaque()', 'gen_random_uuid()'));
+FROM best ours JOIN best theirs ON CASE theirs.name
+	WHEN 'nextval()' THEN ours.name ~ 'wide|^(ticket|hlc|lamport)_'
+	WHEN 'gen_random_uuid()' THEN ours.name ~ '^(uuid|ulid|objectid|nanoid|cuid2)_'
+	WHEN 'uuidv7()' THEN ours.name ~ '^(uuid_v7|ulid)_'
+END;
