@@ -8,6 +8,7 @@
 
 #include "utils/builtins.h"
 
+#include "api/text_id.h"
 #include "api/utf8_argument.h"
 #include "base/clock.h"
 #include "base/random.h"
@@ -16,7 +17,6 @@
 #define NANOID_MAX_SIZE 1024
 #define CUID2_MIN_SIZE	2
 #define CUID2_MAX_SIZE	32
-#define MAX_TEXT_SIZE	1000
 
 #define MAX_ALPHABET_BYTES (ALPHABET_MAX_SIZE * MAX_MULTIBYTE_CHAR_LEN)
 
@@ -27,15 +27,6 @@ typedef struct Alphabet
 	uint16 starts[ALPHABET_MAX_SIZE + 1];
 	char bytes[MAX_ALPHABET_BYTES];
 } Alphabet;
-
-static text *
-allocate_text(int size)
-{
-	text *result = palloc((Size) size + VARHDRSZ);
-
-	SET_VARSIZE(result, size + VARHDRSZ);
-	return result;
-}
 
 SQL_FUNCTION(objectid_next);
 Datum
@@ -57,7 +48,7 @@ objectid_time(PG_FUNCTION_ARGS)
 	int64_t unix_s;
 
 	if (!object_id_read_time(
-			utf8_argument(fcinfo, 0, "ObjectID", MAX_TEXT_SIZE), &unix_s))
+			utf8_argument(fcinfo, 0, "ObjectID", MAX_ID_TEXT_SIZE), &unix_s))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 			errmsg("invalid ObjectID: \"%s\"",

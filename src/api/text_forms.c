@@ -9,10 +9,9 @@
 #include "utils/builtins.h"
 
 #include "api/arguments.h"
+#include "api/text_id.h"
 #include "api/utf8_argument.h"
 #include "core/id_text.h"
-
-#define MAX_TEXT_SIZE 1000
 
 typedef struct TextForm
 {
@@ -47,10 +46,8 @@ static inline Datum
 format_id(FunctionCallInfo fcinfo, const TextForm *form)
 {
 	int64 id = unsigned_id_argument(fcinfo, 0);
-	int size = VARHDRSZ + form->length;
-	text *result = palloc((Size) size);
+	text *result = allocate_text(form->length);
 
-	SET_VARSIZE(result, size);
 	form->format(id, VARDATA(result));
 	PG_RETURN_TEXT_P(result);
 }
@@ -74,7 +71,7 @@ errdetail_foreign(const char *start, const char *character)
 static inline Datum
 parse_id(FunctionCallInfo fcinfo, const TextForm *form)
 {
-	Scanner input = utf8_argument(fcinfo, 0, "encoded ID", MAX_TEXT_SIZE);
+	Scanner input = utf8_argument(fcinfo, 0, "encoded ID", MAX_ID_TEXT_SIZE);
 	const char *start = input.next;
 	int64_t id;
 	IdTextStatus status = form->parse(&input, &id);

@@ -10,9 +10,8 @@
 #include "mb/pg_wchar.h"
 #include "utils/uuid.h"
 
+#include "api/text_id.h"
 #include "core/id_text.h"
-
-#define MAX_TEXT_SIZE 1000
 
 static int
 errdetail_ulid(IdTextStatus status, const char *given, const Scanner *rest)
@@ -34,16 +33,17 @@ ulid_in(PG_FUNCTION_ARGS)
 	size_t size = strlen(given);
 	Scanner input = {given, given + size};
 	pg_uuid_t *ulid = palloc(sizeof(pg_uuid_t));
-	IdTextStatus status = size > MAX_TEXT_SIZE ? ID_TEXT_WRONG_LENGTH
-											   : ulid_parse(&input, ulid->data);
+	IdTextStatus status = size > MAX_ID_TEXT_SIZE
+							  ? ID_TEXT_WRONG_LENGTH
+							  : ulid_parse(&input, ulid->data);
 
 	if (likely(status == ID_TEXT_OK))
 		PG_RETURN_UUID_P(ulid);
 
 	ereturn(fcinfo->context, (Datum) 0,
 			errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-			size > MAX_TEXT_SIZE ? errmsg("invalid ULID")
-								 : errmsg("invalid ULID: \"%s\"", given),
+			size > MAX_ID_TEXT_SIZE ? errmsg("invalid ULID")
+									: errmsg("invalid ULID: \"%s\"", given),
 			errdetail_ulid(status, given, &input),
 			errhint("Write 26 digits or letters other than U. Cast the text of "
 					"a UUID to uuid first."));

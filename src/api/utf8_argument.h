@@ -8,6 +8,7 @@
 
 #include "mb/pg_wchar.h"
 
+#include "base/errors.h"
 #include "core/scanner.h"
 
 static inline bool
@@ -39,10 +40,7 @@ utf8_argument(FunctionCallInfo fcinfo, int position, const char *name,
 		bytes = converted;
 	}
 	if (unlikely(size > max_size))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s is too long", name),
-				errdetail("The limit is %zu bytes.", max_size),
-				errhint("Check that it is the value that you meant to pass."));
+		raise_too_long(name, max_size);
 	return (Scanner){bytes, bytes + size};
 }
 

@@ -23,6 +23,15 @@ error_is_cancel(void)
 }
 
 void
+raise_too_long(const char *argument, size_t max_size)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s is too long", argument),
+			errdetail("The limit is %zu bytes.", max_size),
+			errhint("Check that it is the value that you meant to pass."));
+}
+
+void
 raise_if_standby(void)
 {
 	if (RecoveryInProgress())

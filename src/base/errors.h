@@ -25,6 +25,8 @@ extern void raise_if_decision_refused(const Situation *situation,
 extern void raise_if_step_refused(const Layout *layout, bool pinned,
 								  const Request *request, const Step *step);
 
+extern void raise_too_long(const char *argument, size_t max_size);
+
 /* Was the error being handled an interruption, and so no refusal of ours? */
 extern bool error_is_cancel(void);
 

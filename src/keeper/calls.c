@@ -84,8 +84,16 @@ coordinator_connect(Coordinator *coordinator, const char *conninfo)
 								"coordinator's database");
 		return false;
 	}
-	coordinator->schema = row[0];
+	strlcpy(coordinator->schema, row[0], sizeof(coordinator->schema));
 	return true;
+}
+
+/* With no connection, it does not load the library, which could fail. */
+void
+coordinator_disconnect(Coordinator *coordinator)
+{
+	if (coordinator->remote.connection != NULL)
+		remote_library()->disconnect(&coordinator->remote);
 }
 
 static const char *

@@ -11,8 +11,8 @@
 
 typedef struct Coordinator
 {
-	Remote remote;		/* has the reason for any failure */
-	const char *schema; /* of the extension there, quoted */
+	Remote remote;					  /* has the reason for any failure */
+	char schema[2 * NAMEDATALEN + 2]; /* of the extension there, quoted */
 } Coordinator;
 
 typedef enum Answer
@@ -23,6 +23,7 @@ typedef enum Answer
 } Answer;
 
 extern bool coordinator_connect(Coordinator *coordinator, const char *conninfo);
+extern void coordinator_disconnect(Coordinator *coordinator);
 extern Answer coordinator_call(Coordinator *coordinator, const Errand *errand,
 							   Terms *terms);
 

@@ -222,7 +222,7 @@ do_round(const Situation *situation)
 		keeper_withdraw_exchange();
 	}
 	succeeded = succeeded && run_errands(errand_next);
-	remote_library()->disconnect(remote);
+	coordinator_disconnect(&keeper.coordinator);
 	if (!succeeded && round_is_overtaken())
 		return;
 
@@ -322,8 +322,7 @@ run_or_report(bool (*job)(void), bool result_of_error)
 		RESUME_INTERRUPTS();
 		pgstat_report_wait_end();
 		AtEOXact_Files(false);
-		if (keeper.coordinator.remote.connection != NULL)
-			remote_library()->disconnect(&keeper.coordinator.remote);
+		coordinator_disconnect(&keeper.coordinator);
 		supply_disconnect();
 
 		keeper.file_in_doubt = true;
@@ -381,7 +380,7 @@ say_farewell(void)
 		!run_errands(errand_next) || !run_errands(errand_last))
 		ereport(LOG, errmsg("idgen could not release its lease"),
 				errdetail_internal("%s", remote->error));
-	remote_library()->disconnect(remote);
+	coordinator_disconnect(&keeper.coordinator);
 }
 
 void

@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "base/clock.h"
 #include "base/errors.h"
 #include "keeper/calls.h"
@@ -50,23 +48,18 @@ static int64 last_call_us;
 void
 supply_disconnect(void)
 {
-	if (coordinator.remote.connection != NULL)
-		remote_library()->disconnect(&coordinator.remote);
+	coordinator_disconnect(&coordinator);
 }
 
 static bool
 connect_if_needed(const SupplyTerms *terms)
 {
-	static char schema[2 * NAMEDATALEN + 2];
-
 	coordinator.remote.timeout_ms = terms->timeout_ms;
 	coordinator.remote.should_stop = terms->should_stop;
 	if (coordinator.remote.connection != NULL)
 		return true;
 	if (!coordinator_connect(&coordinator, terms->conninfo))
 		return false;
-	strlcpy(schema, coordinator.schema, sizeof(schema));
-	coordinator.schema = schema;
 	connected_to_hash = terms->coordinator_hash;
 	return true;
 }
@@ -161,13 +154,12 @@ hand_over(Dispenser *dispenser, const Delivery *delivery, uint64 round)
 	supply->is_awaited = false;
 	supply->failure = delivery->failure;
 	supply->failure_is_verdict = delivery->failure_is_verdict;
-	supply->is_locked_out = sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
 	if (sqlstate == 0 || delivery->failure_is_verdict)
 		supply->attended_in_round = round;
 	if (sqlstate != 0)
 		supply->failed_at_us = clock_monotonic_us();
 	supply->failed_attempt =
-		sqlstate != 0 && !supply->is_locked_out ? supply->attempts : 0;
+		sqlstate != 0 && !supply_is_locked_out(supply) ? supply->attempts : 0;
 }
 
 /* Returns whether there was anything to do. */

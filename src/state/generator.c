@@ -126,9 +126,7 @@ take_with_retries(Call *call)
 		Attempt attempt;
 		const Step *step = &attempt.step;
 
-		if (!lease_check_is_current() ||
-			shared_generation() != last_lease_check.generation)
-			lease_check(COMMAND_CHECK, NO_MACHINE_ID);
+		lease_check_if_stale();
 		if (call->generation != last_lease_check.generation)
 		{
 			call->generation = last_lease_check.generation;

@@ -43,7 +43,15 @@ extern void lease_check_init(void);
 /* Leaves the window open and returns its machine ID, or raises an error. */
 extern int32 lease_check(Command command, int32 named_machine_id);
 
-/* The same for COMMAND_SWITCH, which in a fleet needs a new lease first. */
+static inline void
+lease_check_if_stale(void)
+{
+	if (unlikely(!lease_check_is_current() ||
+				 shared_generation() != last_lease_check.generation))
+		lease_check(COMMAND_CHECK, NO_MACHINE_ID);
+}
+
+/* For COMMAND_SWITCH, which in a fleet needs a new lease first. */
 extern int32 lease_check_switching(void);
 
 /* Succeeds even if the machine ID is refused, which has its own remedies. */

@@ -203,9 +203,7 @@ check_lamport_limit(uint64 seen)
 uint64
 lamport_clock_next(uint64 seen)
 {
-	if (unlikely(!lease_check_is_current() ||
-				 shared_generation() != last_lease_check.generation))
-		lease_check(COMMAND_CHECK, NO_MACHINE_ID);
+	lease_check_if_stale();
 	if (unlikely(!has_resumed[LOGICAL_LAMPORT]))
 		resume(LOGICAL_LAMPORT);
 	if (seen > last_value(LOGICAL_LAMPORT))

@@ -37,10 +37,16 @@ typedef struct SupplyState
 	uint64 deliveries;
 	LeaseFailure failure;
 	bool failure_is_verdict; /* on the sequence, not on the connection */
-	bool is_locked_out;		 /* no failure: nextval() would wait too */
 	int64 failed_at_us;		 /* monotonic */
 	uint64 attended_in_round;
 } SupplyState;
+
+/* That does not count as a failed attempt: nextval() would wait too. */
+static inline bool
+supply_is_locked_out(const SupplyState *supply)
+{
+	return supply->failure.sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
+}
 
 typedef struct Dispenser
 {

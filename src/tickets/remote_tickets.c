@@ -42,10 +42,7 @@ make_key(List *name, bool whole_blocks, DispenserKey *key)
 	quoted = NameListToQuotedString(name);
 	quoted = pg_server_to_any(quoted, (int) strlen(quoted), PG_UTF8);
 	if (strlcpy(key->name, quoted, sizeof(key->name)) >= sizeof(key->name))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s is too long", "sequence name"),
-				errdetail("The limit is %d bytes.", MAX_SEQUENCE_NAME_SIZE),
-				errhint("Check that it is the value that you meant to pass."));
+		raise_too_long("sequence name", MAX_SEQUENCE_NAME_SIZE);
 	return true;
 }
 
@@ -114,7 +111,7 @@ raise_if_out_of_patience(const Wait *wait, List *name, KeeperPresence keeper,
 
 	if (!keeper_has_timed_out(keeper, waited_us))
 		return;
-	failure = seen->is_locked_out
+	failure = supply_is_locked_out(seen)
 				  ? lease_failure(
 						ERRCODE_LOCK_NOT_AVAILABLE,
 						"another transaction keeps the sequence locked, or the "

@@ -7,6 +7,7 @@
 
 #include "core/vector_clock.h"
 #include "parser.h"
+#include "support/vectors.h"
 
 /* Some are the beginnings of others, and one has high bits. */
 static const char *const nodes[] = {"b", "a", "\xc3\xa9", "ab", "A", "abc"};
@@ -44,15 +45,6 @@ store(Model model)
 	REQUIRE(vector_sort(entries, NODE_COUNT) == NULL);
 	size = vector_write(entries, NODE_COUNT, bytes);
 	return (Vector){test_copy(bytes, size), size};
-}
-
-static Vector
-merge(Vector a, Vector b)
-{
-	uint8_t *bytes = test_allocate(a.size + b.size);
-	int entry_count;
-
-	return (Vector){bytes, vector_merge(a, b, bytes, &entry_count)};
 }
 
 static bool

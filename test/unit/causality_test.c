@@ -10,6 +10,7 @@
 #include "core/logical_clock.h"
 #include "core/rule.h"
 #include "core/vector_clock.h"
+#include "support/vectors.h"
 
 #define WORLD_COUNT	 100
 #define SERVER_COUNT 5
@@ -45,15 +46,6 @@ advance(Dice *dice, Server *server, LogicalClock clock, ClockEvent event)
 		(next >= *ceiling || dice_one_in(dice, 2)))
 		*ceiling = logical_ceiling_for(clock, next);
 	return server->last[clock] = next;
-}
-
-static Vector
-merge(Vector a, Vector b)
-{
-	uint8_t *bytes = test_allocate(a.size + b.size);
-	int entry_count;
-
-	return (Vector){bytes, vector_merge(a, b, bytes, &entry_count)};
 }
 
 static Vector
