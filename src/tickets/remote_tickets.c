@@ -55,7 +55,7 @@ verdict_hint(int sqlstate)
 	if (sqlstate == ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED)
 		return "On the coordinator, raise the sequence's MAXVALUE.";
 	return "The coordinator's database needs a sequence of that name that is "
-		   "ascending, logged and NO CYCLE.";
+		   "ascending, logged, NO CYCLE and CACHE 1.";
 }
 
 static void

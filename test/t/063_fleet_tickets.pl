@@ -174,7 +174,8 @@ automatic_scenario 'refusals and privileges' => sub {
 	my $odd_name = q{"it's; ""odd"""};
 
 	add_sequence($coordinator, @$_)
-	  for [ down => 'INCREMENT -1' ], [ round => 'CYCLE' ], [ small => 'START 100 MAXVALUE 101' ],
+	  for [ down => 'INCREMENT -1' ], [ round => 'CYCLE' ], [ cached => 'CACHE 5' ],
+	  [ small => 'START 100 MAXVALUE 101' ],
 	  [ $odd_name => 'START 1000' ];
 	$coordinator->sql('CREATE SEQUENCE private START 2000');
 	is($node->draw(tickets(3, $odd_name)), 1000, 'a name stays a name');
@@ -183,6 +184,7 @@ automatic_scenario 'refusals and privileges' => sub {
 	$node->fails(tickets(1, $_->[0]), @$_[ 1, 2 ], $_->[0])
 	  for [ missing => '42P01', qr/does not exist/ ], [ down => '55000', qr/descending|ascending/ ],
 	  [ round => '55000', qr/NO CYCLE/ ], [ 'public.small' => '2200H', qr/maximum value/ ],
+	  [ cached => '55000', qr/CACHE 1/ ],
 	  [ idgen_leases => '42809', qr/not a sequence/ ], [ private => '42501', qr/keeper's role USAGE/ ];
 	$coordinator->sql('GRANT USAGE ON private TO idgen_keeper');
 	is($node->draw(tickets(1, 'private')), 2000, 'the next call after a repair succeeds');
