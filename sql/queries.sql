@@ -62,6 +62,8 @@ BEGIN
   END LOOP;
 END $$;
 INSERT INTO monthly TABLE flat;
+-- Every row is read: a random sample now and then makes an estimate miss.
+SET default_statistics_target = 200;
 ANALYZE flat, monthly;
 
 -- The scans that ran, and whether the estimate was within a tenth.

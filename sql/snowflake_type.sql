@@ -100,9 +100,9 @@ BEGIN
 	FROM jsonb_path_query(plan, 'strict $.** ? (@."Node Type" like_regex "Scan|Join|Loop|Sort")') node;
 END $$;
 
--- One row an hour.
-CREATE TABLE typed (id snowflake PRIMARY KEY, n int);
-CREATE TABLE plain (id bigint PRIMARY KEY, n int);
+-- One row an hour.  A visit of autovacuum could change a plan.
+CREATE TABLE typed (id snowflake PRIMARY KEY, n int) WITH (autovacuum_enabled = off);
+CREATE TABLE plain (id bigint PRIMARY KEY, n int) WITH (autovacuum_enabled = off);
 INSERT INTO typed SELECT snowflake_floor(timestamptz '2025-01-01' + n * interval '1 hour'), n FROM generate_series(0, 19999) n;
 INSERT INTO plain TABLE typed;
 ANALYZE typed, plain;
@@ -141,8 +141,10 @@ SELECT plan('SELECT n FROM typed WHERE id = 15099494400000'), n FROM typed WHERE
 
 -- Range partitions are pruned, also for a parameter.
 CREATE TABLE ranged (id snowflake PRIMARY KEY) PARTITION BY RANGE (id);
-CREATE TABLE ranged_2025 PARTITION OF ranged FOR VALUES FROM (MINVALUE) TO (snowflake_floor('2026-01-01'));
-CREATE TABLE ranged_later PARTITION OF ranged FOR VALUES FROM (snowflake_floor('2026-01-01')) TO (MAXVALUE);
+CREATE TABLE ranged_2025 PARTITION OF ranged FOR VALUES FROM (MINVALUE) TO (snowflake_floor('2026-01-01'))
+  WITH (autovacuum_enabled = off);
+CREATE TABLE ranged_later PARTITION OF ranged FOR VALUES FROM (snowflake_floor('2026-01-01')) TO (MAXVALUE)
+  WITH (autovacuum_enabled = off);
 INSERT INTO ranged SELECT id FROM typed;
 SELECT tableoid::regclass, count(*) FROM ranged GROUP BY 1 ORDER BY 1;
 ANALYZE ranged;
