@@ -102,7 +102,6 @@ adopt(const Target *target)
 {
 	Adoption *adoption = plan_under_locks(target);
 	int settings;
-	Run run;
 
 	if (adoption->locks == NIL)
 		return adoption;
@@ -125,6 +124,6 @@ adopt(const Target *target)
 	run_stage(adoption, STAGE_ANALYZE);
 
 	/* Our check holds for this layout alone; an ID commits the server to it. */
-	generator_take(1, &run);
+	(void) generator_take_one();
 	return adoption;
 }

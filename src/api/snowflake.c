@@ -25,10 +25,7 @@ SQL_FUNCTION(snowflake_next);
 Datum
 snowflake_next(PG_FUNCTION_ARGS)
 {
-	Run run;
-
-	generator_take(1, &run);
-	PG_RETURN_INT64(run.first_id);
+	PG_RETURN_INT64(generator_take_one());
 }
 
 SQL_FUNCTION(snowflake_after);
@@ -76,7 +73,7 @@ snowflake_batch(PG_FUNCTION_ARGS)
 	if (batch->remaining == 0)
 		SRF_RETURN_DONE(call);
 	if (batch->run.count == 0)
-		generator_take(Min(batch->remaining, BATCH_RUN_LENGTH), &batch->run);
+		batch->run = generator_take(Min(batch->remaining, BATCH_RUN_LENGTH));
 
 	id = batch->run.first_id;
 	batch->remaining--;

@@ -159,10 +159,8 @@ job_claim_ids(const Job *job)
 {
 	int32 reserved = layout_reserved_machine_id(&job->layout);
 	LeaseRows rows;
-	Run run;
 
-	generator_take(1, &run);
-	if (layout_split(&job->layout, run.first_id).machine_id == reserved)
+	if (layout_split(&job->layout, generator_take_one()).machine_id == reserved)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("cannot backfill while this server has machine ID %d",
 					   reserved),

@@ -138,6 +138,34 @@ judge_wait(const Generator *generator, const Request *request, Step *step)
 														: VERDICT_WAIT;
 }
 
+Run
+rule_rest_of_tick(const Generator *generator, int64_t count)
+{
+	const Layout *layout = &generator->layout;
+	int64_t left = generator->tick_limit - generator->next;
+	IdFields first = {
+		.tick = (generator->tick_limit - 1) >> layout->sequence_bits,
+		.machine_id = generator->machine_id,
+		.sequence =
+			(int32_t) (generator->next & max_of_bits(layout->sequence_bits))};
+
+	return (Run){.first_id = layout_compose(layout, first),
+				 .stride = INT64_C(1) << layout_sequence_shift(layout),
+				 .count = count < left ? count : left};
+}
+
+Run
+rule_take(Generator *generator, int64_t count)
+{
+	Run run = rule_rest_of_tick(generator, count);
+
+	generator->next += run.count;
+	generator->last_id = run.first_id + (run.count - 1) * run.stride;
+	generator->ids_issued += run.count;
+	generator->full_ticks += generator->next == generator->tick_limit;
+	return run;
+}
+
 static void
 issue(Generator *generator, const Request *request, Step *step)
 {
@@ -145,8 +173,8 @@ issue(Generator *generator, const Request *request, Step *step)
 	generator->tick_start_us =
 		layout_tick_start_ms(&generator->layout, step->tick) * 1000;
 	generator->tick_limit = first_of_tick(generator, step->tick + 1);
-	rule_take(generator, request->count, &step->run);
 
+	step->run = rule_take(generator, request->count);
 	step->verdict = VERDICT_ISSUE;
 	step->horizon_due = rule_horizon_due(generator, step->tick);
 }

@@ -27,7 +27,7 @@ typedef struct Generator
 	int64_t ceiling_tick; /* the horizon */
 	int64_t end_tick;	  /* the end of the lease, if any */
 
-	/* The tick in use, kept so that the common step needs no division. */
+	/* The tick in use. */
 	int64_t tick_start_us;
 	int64_t tick_limit; /* the first position of the tick after it */
 
@@ -99,44 +99,8 @@ extern int64_t rule_ceiling_for(const Generator *generator, int64_t tick);
 extern bool rule_horizon_due(const Generator *generator, int64_t tick);
 extern int64_t rule_used_until_ms(const Generator *generator);
 
-/* Takes up to "count" IDs from the tick in use, which must have one left. */
-static inline void
-rule_take(Generator *generator, int64_t count, Run *run)
-{
-	const Layout *layout = &generator->layout;
-	int64_t left = generator->tick_limit - generator->next;
-	IdFields first = {
-		.tick = generator->next >> layout->sequence_bits,
-		.machine_id = generator->machine_id,
-		.sequence =
-			(int32_t) (generator->next & max_of_bits(layout->sequence_bits))};
-
-	run->first_id = layout_compose(layout, first);
-	run->stride = INT64_C(1) << layout_sequence_shift(layout);
-	run->count = count < left ? count : left;
-
-	generator->next += run->count;
-	generator->last_id = run->first_id + (run->count - 1) * run->stride;
-	generator->ids_issued += run->count;
-	generator->full_ticks += run->count == left;
-}
-
-/*
- * The common case of rule_step(): the tick in use is still good and has room.
- * A stale clock reading is harmless here; at worst the answer is false.
- */
-static inline bool
-rule_stay_in_tick(Generator *generator, int64_t now_us, int64_t max_lead_us,
-				  int64_t count, Run *run)
-{
-	int64_t into_tick_us = now_us - generator->tick_start_us;
-
-	if (generator->next >= generator->tick_limit ||
-		into_tick_us < -max_lead_us ||
-		into_tick_us >= generator->layout.tick_ms * INT64_C(1000))
-		return false;
-	rule_take(generator, count, run);
-	return true;
-}
+/* Up to "count" IDs of the tick in use.  To take them, one must be left. */
+extern Run rule_rest_of_tick(const Generator *generator, int64_t count);
+extern Run rule_take(Generator *generator, int64_t count);
 
 #endif

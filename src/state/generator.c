@@ -1,7 +1,8 @@
 /*
  * generator.c
  *	  Applies the rule to the shared state, and does what it asks for outside
- *	  the lock: waiting, moving the horizon, complaining.
+ *	  the lock: waiting, moving the horizon, complaining.  Only the first call
+ *	  in a tick comes that far; the others take from the tick that it opens.
  */
 #include "postgres.h"
 
@@ -51,23 +52,39 @@ generator_request(const ServerSettings *settings)
 					 .flushed_tick = NO_TICK};
 }
 
+/* Needs no lock: see open_tick.h. */
+static pg_attribute_always_inline bool
+take_from_open_tick(uint64 generation, int64 max_count, Run *run)
+{
+	int64 now_us = clock_wall_us();
+	Shared *shared = idgen_shared;
+	uint64 cursor = pg_atomic_read_u64(&shared->cursor);
+
+	do
+	{
+		/* The swap vouches only for what is read after the cursor. */
+		pg_read_barrier();
+		if (shared_generation() != generation ||
+			!open_tick_offer(&shared->open_tick, cursor, now_us, max_count,
+							 run))
+			return false;
+	} while (!pg_atomic_compare_exchange_u64(&shared->cursor, &cursor,
+											 cursor - (uint64) run->count));
+	return true;
+}
+
 /*
- * Returns false if the generation has moved on.  The clocks are read under the
- * lock, because a reading that went stale would look like a step back.
+ * The clocks are read under the lock, because a reading that went stale would
+ * look like a step back.
  */
-static bool
-make_attempt(const Call *call, Attempt *attempt)
+static void
+apply_rule(const Call *call, Attempt *attempt)
 {
 	ServerState *state = &idgen_shared->state;
 	Request *request = &attempt->request;
 
-	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	if (shared_generation() != call->generation)
-	{
-		LWLockRelease(&idgen_shared->lock);
-		return false;
-	}
 	Assert(state->window_open);
+	shared_close_tick();
 
 	attempt->settings = state->settings;
 	*request = generator_request(&state->settings);
@@ -84,8 +101,32 @@ make_attempt(const Call *call, Attempt *attempt)
 		(attempt->clock_step_us < 0 ||
 		 attempt->step.cause == CAUSE_CLOCK_BEHIND) &&
 		clock_watch_may_report(&state->clock);
+
+	if (attempt->step.verdict == VERDICT_ISSUE)
+		shared_open_tick();
+}
+
+/* Returns false if the generation has moved on. */
+static bool
+make_attempt(const Call *call, Attempt *attempt)
+{
+	bool is_current;
+
+	*attempt = (Attempt){.step.verdict = VERDICT_ISSUE};
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	is_current = shared_generation() == call->generation;
+
+	/*
+	 * Another may have opened a tick while we queued.  Closing that would send
+	 * more sessions into the queue, which then might never drain.
+	 */
+	if (is_current && (call->after_id != NO_ID ||
+					   !take_from_open_tick(call->generation, call->count,
+											&attempt->step.run)))
+		apply_rule(call, attempt);
 	LWLockRelease(&idgen_shared->lock);
-	return true;
+	return is_current;
 }
 
 static void
@@ -184,25 +225,30 @@ take_slowly(int64 count, int64 after_id)
 	return run;
 }
 
-void
-generator_take(int64 max_count, Run *run)
+static pg_attribute_always_inline bool
+take_quickly(int64 max_count, Run *run)
 {
-	if (likely(lease_check_is_current()))
-	{
-		ServerState *state = &idgen_shared->state;
-		int64 now_us = clock_wall_us();
-		bool taken;
+	return lease_check_is_current() &&
+		   take_from_open_tick(last_lease_check.generation, max_count, run);
+}
 
-		LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-		taken = shared_generation() == last_lease_check.generation &&
-				rule_stay_in_tick(&state->generator, now_us,
-								  state->settings.max_clock_lead_us, max_count,
-								  run);
-		LWLockRelease(&idgen_shared->lock);
-		if (likely(taken))
-			return;
-	}
-	*run = take_slowly(max_count, NO_ID);
+int64
+generator_take_one(void)
+{
+	Run run;
+
+	return likely(take_quickly(1, &run)) ? run.first_id
+										 : take_slowly(1, NO_ID).first_id;
+}
+
+Run
+generator_take(int64 max_count)
+{
+	Run run;
+
+	return likely(take_quickly(max_count, &run))
+			   ? run
+			   : take_slowly(max_count, NO_ID);
 }
 
 int64

@@ -8,7 +8,8 @@
 #include "state/shared.h"
 
 /* Each of these waits briefly if it must, or raises an error. */
-extern void generator_take(int64 max_count, Run *run);
+extern int64 generator_take_one(void);
+extern Run generator_take(int64 max_count);
 extern int64 generator_take_after(int64 id);
 
 /* What a call made now would ask of the rule. */

@@ -17,7 +17,7 @@
 #include "state/shared.h"
 
 /* Raise this with any change to Shared.  Its name must never change. */
-#define SHARED_VERSION 4
+#define SHARED_VERSION 5
 #define SHARED_NAME	   "idgen"
 
 #define FILE_LOCK_POLL_US 500
@@ -53,6 +53,7 @@ initialize(Shared *shared)
 	pg_atomic_init_u64(&shared->generation, 0);
 	pg_atomic_init_u64(&shared->waited_us, 0);
 	pg_atomic_init_u64(&shared->refusals, 0);
+	pg_atomic_init_u64(&shared->cursor, 0);
 	pg_atomic_init_u64(&shared->last_stamp, 0);
 	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
 	{
@@ -108,9 +109,40 @@ shared_reserve(void)
 	RequestAddinShmemSpace(sizeof(Shared));
 }
 
+void
+shared_close_tick(void)
+{
+	uint64 cursor =
+		pg_atomic_fetch_and_u64(&idgen_shared->cursor, ~CURSOR_LEFT_MASK);
+
+	Assert(LWLockHeldByMeInMode(&idgen_shared->lock, LW_EXCLUSIVE));
+
+	open_tick_settle(&idgen_shared->open_tick, cursor,
+					 &idgen_shared->state.generator);
+	idgen_shared->open_tick.run.count = 0;
+}
+
+void
+shared_open_tick(void)
+{
+	const ServerState *state = &idgen_shared->state;
+	uint64 cursor = pg_atomic_read_u64(&idgen_shared->cursor);
+
+	Assert(LWLockHeldByMeInMode(&idgen_shared->lock, LW_EXCLUSIVE));
+	Assert((cursor & CURSOR_LEFT_MASK) == 0);
+
+	cursor =
+		open_tick_begin(&idgen_shared->open_tick, cursor, &state->generator,
+						state->settings.max_clock_lead_us);
+	pg_write_barrier();
+	pg_atomic_write_u64(&idgen_shared->cursor, cursor);
+}
+
+/* Closing the tick stops those who have already compared the generation. */
 static void
 advance_generation(void)
 {
+	shared_close_tick();
 	pg_atomic_fetch_add_u64(&idgen_shared->generation, 1);
 }
 
@@ -167,6 +199,9 @@ shared_copy(ServerState *state)
 
 	LWLockAcquire(&idgen_shared->lock, LW_SHARED);
 	*state = idgen_shared->state;
+	open_tick_settle(&idgen_shared->open_tick,
+					 pg_atomic_read_u64(&idgen_shared->cursor),
+					 &state->generator);
 	generation = shared_generation();
 	LWLockRelease(&idgen_shared->lock);
 	return generation;
@@ -240,11 +275,11 @@ shared_open_window(const Situation *situation, const Decision *decision,
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	advance_generation();
 	window_open(&state->generator, situation, decision);
 	state->window_open = true;
 	if (state->clock.wall_us == 0)
 		state->clock.wall_us = clock_seen_ms * 1000;
-	advance_generation();
 	LWLockRelease(&idgen_shared->lock);
 }
 

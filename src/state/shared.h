@@ -11,6 +11,7 @@
 
 #include "base/settings.h"
 #include "core/clock_watch.h"
+#include "core/open_tick.h"
 #include "core/window.h"
 
 #define GRANTOR_SLOTS 4
@@ -57,6 +58,12 @@ typedef struct Shared
 	 * generation that it has checked.
 	 */
 	pg_atomic_uint64 generation;
+
+	/*
+	 * Written under "lock", and read without.  While it is open,
+	 * state.generator lags behind: close it first, or use shared_copy().
+	 */
+	OpenTick open_tick;
 	ServerState state;
 
 	/* The source of state.settings.  Under "lock". */
@@ -71,6 +78,8 @@ typedef struct Shared
 	pg_atomic_uint64 waited_us;
 	pg_atomic_uint64 refusals;
 
+	/* These change with each ID, so they lie far from what each ID reads. */
+	pg_atomic_uint64 cursor;	 /* of open_tick */
 	pg_atomic_uint64 last_stamp; /* of a version 7 UUID or a ULID */
 	SharedClock clocks[LOGICAL_CLOCK_COUNT];
 
@@ -106,6 +115,10 @@ extern void *shared_find(const char *name, Size size, bool *found);
 /* Both return the generation.  The first offers our settings beforehand. */
 extern uint64 shared_snapshot(ServerState *state);
 extern uint64 shared_copy(ServerState *state);
+
+/* Hold "lock" for these.  Open only after rule_step() has issued IDs. */
+extern void shared_close_tick(void);
+extern void shared_open_tick(void);
 
 /* Sleeps, counts the time, and obeys interrupts.  Returns the time. */
 extern int64 shared_wait(int64 wait_us);

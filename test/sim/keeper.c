@@ -15,7 +15,8 @@
 static void
 vet_lease(Server *server, bool vetted)
 {
-	server->memory.generation += server->memory.lease_vetted != vetted;
+	if (server->memory.lease_vetted != vetted)
+		server_advance_generation(server);
 	server->memory.lease_vetted = vetted;
 }
 

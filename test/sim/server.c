@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "disk.h"
+#include "grab.h"
 #include "ledger.h"
 
 /* For a command, for the check after it, and for finding nothing to do. */
@@ -67,7 +68,7 @@ server_reload(Server *server, Settings settings)
 	if (server->has_clones)
 		settings.pin = NO_MACHINE_ID;
 	server->settings = settings;
-	server->memory.generation++;
+	server_advance_generation(server);
 }
 
 void
@@ -78,10 +79,17 @@ server_invalidate(Server *server)
 }
 
 void
+server_advance_generation(Server *server)
+{
+	tick_close(server);
+	server->memory.generation++;
+}
+
+void
 server_close_window(Server *server)
 {
 	server->memory.window_open = false;
-	server->memory.generation++;
+	server_advance_generation(server);
 }
 
 LeaseRows
@@ -165,9 +173,9 @@ change_window(Server *server, const Session *session,
 	}
 	if (decision_granted(decision))
 	{
+		server_advance_generation(server);
 		window_open(&memory->generator, situation, decision);
 		memory->window_open = true;
-		memory->generation++;
 		world.oracle->opened(server);
 	}
 	return true;
@@ -196,6 +204,7 @@ session_check(Server *server, Session *session, Command command,
 
 	session->checked_generation = 0;
 	session->flushed_tick = NO_TICK;
+	session->grab.next_step = STEP_NONE;
 	world.oracle->commanded(server, command);
 	for (int round = 0; round < MAX_CHECK_ROUNDS; round++)
 	{
@@ -270,6 +279,25 @@ hand_out(Server *server, Session *session, const Run *run,
 {
 	check_run(server, run, clock_read_us, after_id);
 	world.oracle->issued(server, session, run);
+	server->memory.ids_handed_out += run->count;
+	server->memory.last_handed_out = last_of_run(run);
+}
+
+static Reply
+finish_grab(Server *server, Session *session, GrabResult result)
+{
+	const Grab *grab = &session->grab;
+	const Layout *layout = layout_in_use(server);
+
+	if (result == GRAB_PAUSED)
+		return (Reply){.answer = ANSWER_BUSY};
+	if (grab->generation != server->memory.generation)
+		fail(server, "an ID is issued in a generation that was not checked");
+	if (layout_split(layout, grab->run.first_id).tick <
+		layout_tick_at(layout, grab->now_us / 1000))
+		fail(server, "an ID is older than its call");
+	hand_out(server, session, &grab->run, grab->now_us, NO_ID);
+	return (Reply){.answer = ANSWER_DONE};
 }
 
 static Reply
@@ -285,13 +313,16 @@ take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
 										   ? (uint32_t) dice_bits(&world.dice)
 										   : 0,
 					   .flushed_tick = session->flushed_tick};
-	Step step = rule_step(&server->memory.generator, &request);
+	Step step;
 
+	tick_close(server);
+	step = rule_step(&server->memory.generator, &request);
 	session->flushed_tick =
 		step.verdict == VERDICT_MOVE_HORIZON ? step.tick : NO_TICK;
 	switch (step.verdict)
 	{
 		case VERDICT_ISSUE:
+			tick_open(server);
 			hand_out(server, session, &step.run, request.now_us, after_id);
 			if (step.horizon_due)
 				(void) begin_horizon_move(server, step.tick);
@@ -315,10 +346,17 @@ take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
 Reply
 session_draw(Server *server, Session *session, int64_t count, int64_t after_id)
 {
-	Memory *memory = &server->memory;
-	Run run;
+	Grab *grab = &session->grab;
 
-	if (session->checked_generation != memory->generation)
+	if (grab->next_step != STEP_NONE)
+	{
+		GrabResult result = grab_continue(server, grab, !world.is_calm);
+
+		if (result != GRAB_FAILED)
+			return finish_grab(server, session, result);
+	}
+
+	if (session->checked_generation != server->memory.generation)
 	{
 		Reply reply =
 			session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID);
@@ -327,16 +365,16 @@ session_draw(Server *server, Session *session, int64_t count, int64_t after_id)
 			return reply;
 	}
 
-	/* The fast path reads the clock first, and may then be held up for long. */
-	if (!dice_one_in(&world.dice, 8))
-		session->clock_read_us = clock_us(server);
-	if (after_id != NO_ID ||
-		!rule_stay_in_tick(&memory->generator, session->clock_read_us,
-						   server->settings.max_lead_us, count, &run))
-		return take_slowly(server, session, count, after_id);
+	if (after_id == NO_ID)
+	{
+		GrabResult result;
 
-	hand_out(server, session, &run, session->clock_read_us, NO_ID);
-	return (Reply){.answer = ANSWER_DONE};
+		*grab = grab_begin(server, session->checked_generation, count);
+		result = grab_continue(server, grab, !world.is_calm);
+		if (result != GRAB_FAILED)
+			return finish_grab(server, session, result);
+	}
+	return take_slowly(server, session, count, after_id);
 }
 
 void
@@ -357,5 +395,6 @@ session_end_transaction(Server *server, Session *session, bool commit)
 
 	session->uncommitted_rows.count = 0;
 	session->drew_under = 0;
+	session->grab.next_step = STEP_NONE;
 	session->read_only = dice_one_in(&world.dice, 10);
 }

@@ -10,7 +10,7 @@
 typedef enum Answer
 {
 	ANSWER_DONE,
-	ANSWER_BUSY, /* with a write, or it failed; try again */
+	ANSWER_BUSY, /* held up, or a write failed; try again */
 	ANSWER_WAIT,
 	ANSWER_CLOCK_BEHIND,
 	ANSWER_OUTSIDE_LAYOUT,
@@ -38,6 +38,7 @@ extern void server_reload(Server *server, Settings settings);
 extern void server_invalidate(Server *server);
 
 extern Situation server_situation(const Server *server);
+extern void server_advance_generation(Server *server);
 extern void server_close_window(Server *server);
 
 /* Returns false if the write has failed, or the power with it. */
@@ -50,7 +51,7 @@ extern void server_finish_write(Server *server);
 extern Reply session_check(Server *server, Session *session, Command command,
 						   int32_t named_machine_id);
 
-/* One attempt of a call. */
+/* One attempt of a call, or the rest of one that was held up. */
 extern Reply session_draw(Server *server, Session *session, int64_t count,
 						  int64_t after_id);
 extern void session_end_transaction(Server *server, Session *session,

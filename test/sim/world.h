@@ -9,6 +9,7 @@
 #define IDGEN_SIM_WORLD_H
 
 #include "core/errand.h"
+#include "core/open_tick.h"
 #include "core/window.h"
 #include "support/arena.h"
 #include "support/dice.h"
@@ -78,6 +79,27 @@ typedef struct Settings
 	int64_t lease_ttl_ms;
 } Settings;
 
+typedef enum GrabStep
+{
+	STEP_NONE,
+	STEP_READ_CURSOR,
+	STEP_COMPARE_GENERATION,
+	STEP_READ_TICK,
+	STEP_SWAP
+} GrabStep;
+
+/* A call that is taking IDs with no lock, and what it has read so far. */
+typedef struct Grab
+{
+	GrabStep next_step;
+	uint64_t generation;
+	int64_t count;
+	int64_t now_us;
+	uint64_t cursor;
+	OpenTick tick;
+	Run run;
+} Grab;
+
 typedef struct Session
 {
 	bool read_only;
@@ -85,7 +107,7 @@ typedef struct Session
 	TenureSet drew_under; /* in this transaction; the oracle's */
 
 	uint64_t checked_generation; /* or 0 if it must check again */
-	int64_t clock_read_us;		 /* before it last queued for the lock */
+	Grab grab;
 	int64_t flushed_tick;
 } Session;
 
@@ -137,13 +159,19 @@ typedef struct Keeper
 typedef struct Memory
 {
 	Generator generator;
+	OpenTick open_tick;
+	uint64_t cursor;
 	bool window_open;
 	uint64_t generation;
 	int64_t ceiling_in_flight;
 	Session sessions[SESSION_COUNT];
 	bool lease_vetted;
 	Keeper keeper;
-	TenureId tenure; /* the oracle's */
+
+	/* The oracle's. */
+	TenureId tenure;
+	int64_t ids_handed_out;
+	int64_t last_handed_out;
 } Memory;
 
 typedef enum Role

@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use IPC::Run;
 use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
@@ -57,6 +58,53 @@ scenario 'full ticks' => sub {
 		),
 		$machine_id,
 		'or into another machine ID');
+};
+
+# Most IDs are taken with no lock, so nothing waits for a session that stands still.
+scenario 'sessions are held up in mid-call while the machine ID changes' => sub {
+	my $node = server('main', conf => "idgen.layout = 'default machine=6 sequence=16'");
+	$node->sql(
+		'CREATE UNLOGGED TABLE runs (ids bigint[]);
+		 ALTER TABLE runs ALTER ids SET STORAGE EXTERNAL');
+
+	my @calls = (('snowflake_next()') x 2, 'snowflake_batch(5)', 'snowflake_after(0)');
+	my $load = load(
+		$node,
+		clients => scalar @calls,
+		sql => [
+			map {
+				"INSERT INTO runs SELECT ARRAY(SELECT $_ FROM (SELECT generate_series(1, 400)) x)
+				 RETURNING ids[1]"
+			} @calls
+		]);
+	$load->wait_for_ids;
+
+	my @pids = split ' ', $node->sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'load'");
+	my $pauser = IPC::Run::start([ $^X, 'test/lib/pauser.pl', @pids ], '<' => \my $input);
+	my @pins = map { (63, 0) } 1 .. 5;
+	for my $pin (@pins)
+	{
+		$node->configure(machine_id => $pin);
+		$load->wait_for_ids(5);
+	}
+	$input = "stop\n";
+	ok($pauser->finish, 'they were held up throughout');
+	is($load->stop, '', 'no client meets an error');
+
+	$node->sql(
+		'CREATE VIEW ids AS
+		 SELECT id, id <= before AS descends
+		 FROM runs, unnest(ids, 0::bigint || ids) pairs (id, before) WHERE id IS NOT NULL');
+	is( $node->sql('SELECT count(*), count(DISTINCT id), max(id), bool_or(descends) FROM ids'),
+		$node->status('ids_issued, ids_issued, last_id, false'),
+		'each ID is issued once, in order, and counted');
+	like(
+		$node->sql(
+			"SELECT string_agg(machine::text, ' ' ORDER BY id)
+			 FROM (SELECT id, id >> 16 & 63 AS machine, lag(id >> 16 & 63) OVER (ORDER BY id) AS before FROM ids) x
+			 WHERE machine IS DISTINCT FROM before"),
+		qr/^\d+ @pins$/,
+		'and none has a machine ID that had been left');
 };
 
 scenario 'a race for the first ID' => sub {

@@ -4,7 +4,7 @@
  */
 #include "check.h"
 #include "core/clock_watch.h"
-#include "core/rule.h"
+#include "core/open_tick.h"
 
 /* An ID reads as hexadecimal: tick, one digit of machine, one of sequence. */
 #define SMALL "epoch=0 time=20 machine=4 sequence=4"
@@ -68,18 +68,54 @@ a_clock_behind_waits_up_to_the_limit(void)
 	Generator generator = open_wide(SMALL, 5);
 	Request request = at_us(4000000);
 	int64_t first = step(&generator, at_us(5000000)).run.first_id;
-	Run run;
 
 	request.max_wait_us = 1000000;
 	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_WAIT);
 	CHECK_EQUAL(step(&generator, request).cause, CAUSE_CLOCK_BEHIND);
 	request.now_us--;
 	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_TOO_FAR_AHEAD);
+	CHECK_EQUAL(generator.last_id, first);
+}
 
-	CHECK(!rule_stay_in_tick(&generator, 4999999, 0, 1, &run));
-	CHECK(!rule_stay_in_tick(&generator, 5001000, 0, 1, &run));
-	CHECK(rule_stay_in_tick(&generator, 4999999, 1, 1, &run));
-	CHECK_EQUAL(generator.last_id, first + 1);
+static void
+an_open_tick_is_good_while_the_rule_would_stay_in_it(void)
+{
+	Generator generator = open_wide(SMALL " order=sequence-machine", 5);
+	OpenTick tick;
+	uint64_t cursor;
+	Run run;
+
+	CHECK_EQUAL(step(&generator, at_us(0x100 * 1000L)).run.first_id, 0x10005);
+	cursor = open_tick_begin(&tick, 0, &generator, 30);
+	CHECK(!open_tick_offer(&tick, cursor, 255969, 1, &run));
+	CHECK(open_tick_offer(&tick, cursor, 255970, 1, &run));
+	CHECK(!open_tick_offer(&tick, cursor, 257000, 1, &run));
+	CHECK(open_tick_offer(&tick, cursor, 256999, 1, &run));
+	CHECK_EQUAL(run.first_id, 0x10015);
+
+	CHECK(open_tick_offer(&tick, cursor - 3, 256000, 100, &run));
+	CHECK_EQUAL(run.first_id, 0x10045);
+	CHECK_EQUAL(run.count, 12);
+	CHECK(!open_tick_offer(&tick, cursor - 15, 256000, 1, &run));
+
+	open_tick_settle(&tick, cursor - 15, &generator);
+	CHECK_EQUAL(generator.last_id, 0x100f5);
+	CHECK_EQUAL(generator.ids_issued, 16);
+	CHECK_EQUAL(generator.full_ticks, 1);
+	CHECK_EQUAL(open_tick_begin(&tick, cursor - 15, &generator, 0), 0x20000);
+}
+
+static void
+a_long_tick_is_opened_in_parts(void)
+{
+	Generator generator = open_wide("epoch=0 time=20 machine=4 sequence=20", 5);
+	OpenTick tick;
+
+	(void) step(&generator, at_us(1000));
+	CHECK_EQUAL(open_tick_begin(&tick, 0, &generator, 0), 0x1ffff);
+	open_tick_settle(&tick, 0x10000, &generator);
+	CHECK_EQUAL(generator.full_ticks, 0);
+	CHECK_EQUAL(step(&generator, at_us(1000)).run.first_id, 0x1510000);
 }
 
 static void
@@ -108,10 +144,8 @@ a_restart_waits_out_the_lead_for_free(void)
 {
 	Generator generator = {0};
 	Layout layout = layout_of(SMALL " tick=10ms");
-	Run run;
 
 	rule_open(&generator, &layout, 5, 7001);
-	CHECK(!rule_stay_in_tick(&generator, 0, 0, 1, &run));
 	CHECK_EQUAL(step(&generator, at_us(5000000)).cause, CAUSE_WINDOW_FLOOR);
 	CHECK_EQUAL(step(&generator, at_us(5000000)).wait_us, 2010000);
 	CHECK_EQUAL(step(&generator, at_us(4999999)).verdict,
@@ -210,6 +244,8 @@ test_rule(void)
 {
 	a_full_tick_carries_and_is_waited_out();
 	a_clock_behind_waits_up_to_the_limit();
+	an_open_tick_is_good_while_the_rule_would_stay_in_it();
+	a_long_tick_is_opened_in_parts();
 	nothing_passes_the_horizon();
 	a_restart_waits_out_the_lead_for_free();
 	the_ends_of_a_layout_are_errors();
