@@ -1,9 +1,11 @@
 /*
  * floor.c
- *	  A function that does nothing, which is the least that a call can cost.
- *	  Only benchmarks build it.
+ *	  A function that does nothing, which is the least that a call can cost, and
+ *	  two that tell what a session has used.  Only benchmarks build it.
  */
 #include "postgres.h"
+
+#include <sys/resource.h>
 
 #include "fmgr.h"
 
@@ -14,4 +16,37 @@ Datum
 nothing(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_INT64(0);
+}
+
+static struct rusage
+own_usage(void)
+{
+	struct rusage usage;
+
+	if (getrusage(RUSAGE_SELF, &usage) != 0)
+		elog(ERROR, "getrusage failed: %m");
+	return usage;
+}
+
+static double
+to_seconds(struct timeval time)
+{
+	return (double) time.tv_sec + (double) time.tv_usec / 1e6;
+}
+
+PG_FUNCTION_INFO_V1(processor_seconds);
+Datum
+processor_seconds(PG_FUNCTION_ARGS)
+{
+	struct rusage usage = own_usage();
+
+	PG_RETURN_FLOAT8(to_seconds(usage.ru_utime) + to_seconds(usage.ru_stime));
+}
+
+/* The unit is Linux's. */
+PG_FUNCTION_INFO_V1(peak_memory_kb);
+Datum
+peak_memory_kb(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(own_usage().ru_maxrss);
 }

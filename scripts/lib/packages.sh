@@ -113,12 +113,16 @@ need_debian_postgres() {
 	need libpq-dev test -f /usr/include/postgresql/libpq-fe.h
 }
 
+postgres_major_version() {
+	"$PG_CONFIG" --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/'
+}
+
 need_given_postgres() {
 	PG_CONFIG=$(command -v "$1") || die "There is no pg_config at $1."
 	[[ $PG_CONFIG == /* ]] || PG_CONFIG=$PWD/$PG_CONFIG
 
 	local version
-	version=$("$PG_CONFIG" --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
+	version=$(postgres_major_version)
 	((version >= OLDEST_POSTGRES)) ||
 		die "idgen needs PostgreSQL $OLDEST_POSTGRES or later, and $PG_CONFIG is $version."
 	need "postgresql-$version" test -x "$("$PG_CONFIG" --bindir)/postgres"

@@ -42,9 +42,22 @@ copy_postgres() {
 		tar -C "$folder" -c -f - --exclude=bitcode . |
 			tar -C "$sandbox/root$folder" -x -f -
 	done
-	[[ $("$bindir/pg_config" --sharedir) == */"${sandbox##*/}"/* ]] ||
+	[[ $("$bindir/pg_config" --sharedir) == */"${sandbox##*/}"/* ]] || use_postgres_in_place
+}
+
+# Some builds do not run from a copy. From 18 on, a server can be told where
+# else to look for extensions. The TAP tests read TEMP_CONFIG too.
+use_postgres_in_place() {
+	(($(postgres_major_version) >= 18)) ||
 		die "This build of PostgreSQL does not run from a copy." \
 			"Use make install and make installcheck instead."
+	rm -rf "$sandbox/root"
+	bindir=$("$PG_CONFIG" --bindir)
+	export TEMP_CONFIG=$sandbox/paths.conf
+	cat >"$TEMP_CONFIG" <<-EOF
+		extension_control_path = '$sandbox/root$("$PG_CONFIG" --sharedir):\$system'
+		dynamic_library_path = '$sandbox/root$("$PG_CONFIG" --pkglibdir):\$libdir'
+	EOF
 }
 
 # A compiler that shares the server's folder does not work from the copy.
@@ -69,6 +82,7 @@ create_sandbox() {
 	trap 'exit 143' TERM HUP
 
 	echo "Building idgen for $("$PG_CONFIG" --version)"
+	unset TEMP_CONFIG
 	copy_source "$1"
 	copy_postgres
 	((EUID != 0)) || chown -hR nobody "$sandbox"
@@ -89,6 +103,7 @@ create_sandbox() {
 create_server() {
 	as_server_user initdb -D "$sandbox/$1" -U postgres -E UTF8 --no-sync \
 		--auth-local=trust --auth-host=scram-sha-256 >/dev/null
+	[[ -z ${TEMP_CONFIG:-} ]] || cat "$TEMP_CONFIG" >>"$sandbox/$1/postgresql.conf"
 }
 
 # try_to_start NAME [OPTIONS]: its socket is in its data directory.
