@@ -1,4 +1,5 @@
 -- Machine IDs.  src/state/lease_tuple.c knows these columns, and idgen keeps no index.
+-- There are no defaults: each new session would have to read them before its first ID.
 
 CREATE TABLE idgen_leases (
 	machine_id integer NOT NULL,
@@ -8,9 +9,9 @@ CREATE TABLE idgen_leases (
 	valid_from timestamptz NOT NULL,
 	valid_until timestamptz NOT NULL,
 	displaces text,
-	holder_term integer NOT NULL DEFAULT 0,
-	layout_term integer NOT NULL DEFAULT 0,
-	kind text NOT NULL DEFAULT 'embedded',
+	holder_term integer NOT NULL,
+	layout_term integer NOT NULL,
+	kind text NOT NULL,
 	token_hash bytea,
 	renewed_at timestamptz,
 	expires_at timestamptz,

@@ -83,6 +83,9 @@ static const struct config_enum_entry sequence_starts[] = {
 /* Kept by the assign hooks.  A reload assigns each valid value in the file. */
 static DatedSettings assigned;
 
+/* The definitions; before those, the placeholders or NULL. */
+static const struct config_generic *variables[SERVER_SETTING_COUNT];
+
 /* The source of a rejected placeholder, or PGC_S_DEFAULT. */
 static GucSource lost_from[SERVER_SETTING_COUNT];
 
@@ -224,6 +227,13 @@ define_settings(void)
 	MarkGUCPrefixReserved("idgen");
 }
 
+static void
+find_variables(void)
+{
+	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
+		variables[i] = compat_find_setting(fields[i].name);
+}
+
 /*
  * A plain SET does not count, as it keeps the value beneath it.  In a parallel
  * worker it does, because only the topmost value is sent there.
@@ -231,8 +241,7 @@ define_settings(void)
 static GucSource
 source_of(int setting)
 {
-	const struct config_generic *variable =
-		compat_find_setting(fields[setting].name);
+	const struct config_generic *variable = variables[setting];
 
 	if (variable == NULL)
 		return PGC_S_DEFAULT;
@@ -269,10 +278,12 @@ settings_init(void)
 	int64 started_us = process_start_us();
 	int64 reloaded_us = to_monotonic_us(PgReloadTime);
 
+	find_variables();
 	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
 		given_from[i] = source_of(i);
 
 	define_settings();
+	find_variables();
 	defined = true;
 	defined_at_reload = PgReloadTime;
 	defined_from_leader = IsParallelWorker() && !InitializingParallelWorker;
@@ -292,7 +303,7 @@ settings_init(void)
 static bool
 is_in_file(int setting)
 {
-	return compat_find_setting(fields[setting].name)->status & GUC_IS_IN_FILE;
+	return variables[setting]->status & GUC_IS_IN_FILE;
 }
 
 /* A reload can mend or remove an invalid line, but no other cause. */

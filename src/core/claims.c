@@ -57,6 +57,17 @@ highest_floor(const Claim *first, const Claim *end)
 	return highest;
 }
 
+static bool
+is_sorted(Claims claims)
+{
+	for (int i = 1; i < claims.count; i++)
+	{
+		if (compare_claims(&claims.items[i - 1], &claims.items[i]) > 0)
+			return false;
+	}
+	return true;
+}
+
 void
 claims_normalize(Claims *claims)
 {
@@ -65,9 +76,8 @@ claims_normalize(Claims *claims)
 	int32_t machine_id = 0;
 	int kept = 0;
 
-	if (claims->count == 0)
-		return;
-	qsort(items, (size_t) claims->count, sizeof(Claim), compare_claims);
+	if (!is_sorted(*claims))
+		qsort(items, (size_t) claims->count, sizeof(Claim), compare_claims);
 	for (int i = 0; i < claims->count; i++)
 	{
 		if (i == 0 || items[i].machine_id != machine_id)
@@ -107,13 +117,40 @@ Claims
 claims_on(Claims claims, int32_t machine_id)
 {
 	Claims part = {0};
+	int first = 0;
 
-	for (int i = 0; i < claims.count; i++)
+	for (int end = claims.count; first < end;)
 	{
-		if (claims.items[i].machine_id == machine_id && part.count++ == 0)
-			part.items = &claims.items[i];
+		int middle = first + (end - first) / 2;
+
+		if (claims.items[middle].machine_id < machine_id)
+			first = middle + 1;
+		else
+			end = middle;
 	}
+	while (first + part.count < claims.count &&
+		   claims.items[first + part.count].machine_id == machine_id)
+		part.count++;
+	if (part.count > 0)
+		part.items = &claims.items[first];
 	return part;
+}
+
+bool
+claims_cover(Claims claims, const Claim *claim)
+{
+	Claims part = claims_on(claims, claim->machine_id);
+
+	for (int i = 0; i < part.count; i++)
+	{
+		const Claim *known = &part.items[i];
+
+		if (compare_claims(known, claim) == 0 ||
+			(is_floor(known) && is_floor(claim) &&
+			 known->until_ms > claim->until_ms))
+			return true;
+	}
+	return false;
 }
 
 int32_t

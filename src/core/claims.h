@@ -47,6 +47,9 @@ extern bool claims_merge(Claims *claims, Claims more, Allocator allocate);
 /* The part of a normalized list that is about one machine ID. */
 extern Claims claims_on(Claims claims, int32_t machine_id);
 
+/* If so, merging the claim into this normalized list would change nothing. */
+extern bool claims_cover(Claims claims, const Claim *claim);
+
 /* The rest take such a part.  The term is -1 if the holder has no claim. */
 extern int32_t claims_highest_term(Claims claims, const Holder *holder_or_null);
 extern const Claim *claims_rival(Claims claims, const Holder *self,

@@ -454,18 +454,21 @@ machine_floor_ms(const Record *record, int32_t machine_id)
 }
 
 static void
-plan_rows(const Situation *situation, const Record *record, Claims in_table,
+plan_rows(const Situation *situation, const Record *record, bool with_leases,
 		  Decision *decision)
 {
 	int32_t machine_id = decision->machine_id;
+	Claims in_table = lease_rows_claims(
+		lease_rows_on(situation->rows, machine_id, situation->allocate),
+		with_leases, situation->allocate);
 	Claim own =
 		own_claim(situation, decision,
 				  claims_highest_term(claims_on(record->claims, machine_id),
 									  &situation->self));
 	bool layout_shown = layout_history_term(situation->rows, &situation->layout,
 											&decision->layout_term);
-	Claims rows = claims_needed(claims_on(in_table, machine_id), &own,
-								situation->now_ms, situation->allocate);
+	Claims rows =
+		claims_needed(in_table, &own, situation->now_ms, situation->allocate);
 
 	if (rows.count == 0 && !layout_shown)
 		rows.items[rows.count++] = own;
@@ -480,7 +483,7 @@ decide(const Situation *situation, Record *record)
 						 .in_fleet =
 							 situation->has_coordinator ||
 							 is_fleet_member(situation, &record->lease)};
-	Claims in_table;
+	bool with_leases = !decision.in_fleet;
 	int64_t machine_floor;
 
 	if (!find_allowed_range(situation, &decision) ||
@@ -488,10 +491,8 @@ decide(const Situation *situation, Record *record)
 		return decision;
 
 	note_last_use(situation, record);
-	in_table = claims_of_rows(situation->rows, !decision.in_fleet,
-							  situation->allocate);
-	decision.record_changed |=
-		claims_merge(&record->claims, in_table, situation->allocate);
+	decision.record_changed |= lease_rows_merge(
+		&record->claims, situation->rows, with_leases, situation->allocate);
 	decision.free_count = count_free(record->claims, &decision);
 
 	decision.outcome = choose(situation, record, &decision);
@@ -505,6 +506,6 @@ decide(const Situation *situation, Record *record)
 	machine_floor = machine_floor_ms(record, decision.machine_id);
 	decision.floor_ms = MAX(decision.floor_ms, machine_floor);
 
-	plan_rows(situation, record, in_table, &decision);
+	plan_rows(situation, record, with_leases, &decision);
 	return decision;
 }

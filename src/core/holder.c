@@ -12,6 +12,8 @@
 
 #include "bytes.h"
 
+#define HASH_DIGITS 16
+
 /* Folds some bytes into a hash, so that facts can be chained. */
 static uint64_t
 mix_bytes(uint64_t hash, const void *bytes, size_t length)
@@ -83,23 +85,38 @@ holder_format(const Holder *holder, char text[HOLDER_TEXT_SIZE])
 					holder->directory, holder->place);
 }
 
+/* Not sodium_hex2bin(), which is slow so as to take constant time. */
+static bool
+read_hash(const char *text, char terminator, uint64_t *hash)
+{
+	static const uint8_t value_plus_one[UINT8_MAX + 1] = {
+		['0'] = 1,	['1'] = 2,	['2'] = 3,	['3'] = 4,	['4'] = 5,	['5'] = 6,
+		['6'] = 7,	['7'] = 8,	['8'] = 9,	['9'] = 10, ['a'] = 11, ['b'] = 12,
+		['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16};
+	uint64_t value = 0;
+
+	for (int i = 0; i < HASH_DIGITS; i++)
+	{
+		unsigned entry = value_plus_one[(uint8_t) text[i]];
+
+		if (entry == 0)
+			return false;
+		value = value << 4 | (entry - 1);
+	}
+	*hash = value;
+	return text[HASH_DIGITS] == terminator;
+}
+
 Holder
 holder_from_text(const char *text)
 {
-	uint8_t bytes[3 * 8];
-	const uint8_t *cursor = bytes;
-	size_t length;
 	Holder holder;
 
-	if (sodium_hex2bin(bytes, sizeof(bytes), text, strlen(text), "-", &length,
-					   NULL) != 0 ||
-		length != sizeof(bytes) || sodium_is_zero(bytes, 8))
-	{
+	if (!read_hash(text, '-', &holder.server) ||
+		!read_hash(text + HASH_DIGITS + 1, '-', &holder.directory) ||
+		!read_hash(text + HASH_DIGITS + 1 + HASH_DIGITS + 1, '\0',
+				   &holder.place) ||
+		holder_is_nobody(&holder))
 		holder.server = holder.directory = holder.place = mix_text(0, text);
-		return holder;
-	}
-	holder.server = bytes_get(&cursor, 8);
-	holder.directory = bytes_get(&cursor, 8);
-	holder.place = bytes_get(&cursor, 8);
 	return holder;
 }

@@ -42,19 +42,22 @@ typedef struct LeaseRows
 	int count;
 } LeaseRows;
 
-/* Normalized.  Leaves out a coordinator's rows unless asked. */
-static inline Claims
-claims_of_rows(LeaseRows rows, bool with_leases, Allocator allocate)
-{
-	Claims claims = {allocate((size_t) rows.count * sizeof(Claim)), 0};
+extern LeaseRows lease_rows_within(LeaseRows all, MachineRange range,
+								   Allocator allocate);
 
-	for (int i = 0; i < rows.count; i++)
-	{
-		if (with_leases || rows.items[i].kind != KIND_LEASE)
-			claims.items[claims.count++] = rows.items[i].claim;
-	}
-	claims_normalize(&claims);
-	return claims;
+static inline LeaseRows
+lease_rows_on(LeaseRows all, int32_t machine_id, Allocator allocate)
+{
+	return lease_rows_within(all, (MachineRange){machine_id, machine_id},
+							 allocate);
 }
+
+/* Normalized.  Leaves out a coordinator's rows unless asked. */
+extern Claims lease_rows_claims(LeaseRows rows, bool with_leases,
+								Allocator allocate);
+
+/* Like claims_merge() with those claims. */
+extern bool lease_rows_merge(Claims *claims, LeaseRows rows, bool with_leases,
+							 Allocator allocate);
 
 #endif

@@ -159,9 +159,10 @@ record_encode(const Record *record, uint8_t *bytes)
 static void
 get_holder(const uint8_t **cursor, Holder *holder)
 {
-	holder->server = bytes_get(cursor, 8);
-	holder->directory = bytes_get(cursor, 8);
-	holder->place = bytes_get(cursor, 8);
+	holder->server = bytes_get64(*cursor);
+	holder->directory = bytes_get64(*cursor + 8);
+	holder->place = bytes_get64(*cursor + 16);
+	*cursor += (size_t) HOLDER_SIZE;
 }
 
 static bool

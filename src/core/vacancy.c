@@ -34,7 +34,7 @@ find_embedded(LeaseRows rows, const Holder *self, Kinship tolerated,
 			  Allocator allocate)
 {
 	const Claim *rival = claims_embedded_rival(
-		claims_of_rows(rows, false, allocate), self, tolerated);
+		lease_rows_claims(rows, false, allocate), self, tolerated);
 
 	for (int i = 0; rival != NULL && i < rows.count; i++)
 	{
@@ -73,30 +73,11 @@ sum_up(const Book *book, LeaseRows rows, int32_t machine_id, const Holder *self,
 	return standing;
 }
 
-static LeaseRows
-rows_within(const Book *book, MachineRange range)
-{
-	LeaseRows all = book->rows;
-	LeaseRows rows = {0};
-	size_t count = 0;
-
-	for (int i = 0; i < all.count; i++)
-		count += range_has(range, all.items[i].claim.machine_id);
-	rows.items = book->allocate(count * sizeof(LeaseRow));
-	for (int i = 0; i < all.count; i++)
-	{
-		if (range_has(range, all.items[i].claim.machine_id))
-			rows.items[rows.count++] = all.items[i];
-	}
-	return rows;
-}
-
 Standing
 standing_of(const Book *book, int32_t machine_id, const Holder *self,
 			Kinship tolerated)
 {
-	return sum_up(book,
-				  rows_within(book, (MachineRange){machine_id, machine_id}),
+	return sum_up(book, lease_rows_on(book->rows, machine_id, book->allocate),
 				  machine_id, self, tolerated);
 }
 
@@ -113,7 +94,7 @@ standing_is_vacant(const Standing *standing, const Book *book,
 static Standings
 standings_within(const Book *book, MachineRange range, const Holder *self)
 {
-	LeaseRows rows = rows_within(book, range);
+	LeaseRows rows = lease_rows_within(book->rows, range, book->allocate);
 	Standings standings = {
 		book->allocate((size_t) rows.count * sizeof(Standing)), 0};
 

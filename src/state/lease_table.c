@@ -10,9 +10,12 @@
 
 #include "compat.h"
 
+#include "access/genam.h"
 #include "access/heapam.h"
 #include "access/tableam.h"
+#include "catalog/pg_extension.h"
 #include "storage/lmgr.h"
+#include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -39,16 +42,30 @@ lease_table_init(void)
 	CacheRegisterRelcacheCallback(on_relation_change, (Datum) 0);
 }
 
-/* By the extension's schema, so that search_path has no say. */
+/*
+ * By the extension's schema, so that search_path has no say.  A new session
+ * reads all of pg_extension in less time than it takes to open an index.
+ */
 static Oid
 find_table(void)
 {
-	Oid extension = get_extension_oid("idgen", true);
+	Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
+	Oid schema = InvalidOid;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
 
-	if (!OidIsValid(extension))
-		return InvalidOid;
-	return get_relname_relid("idgen_leases",
-							 compat_extension_schema(extension));
+	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber,
+				F_NAMEEQ, CStringGetDatum("idgen"));
+	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
+	tuple = systable_getnext(scan);
+	if (HeapTupleIsValid(tuple))
+		schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+
+	return OidIsValid(schema) ? get_relname_relid("idgen_leases", schema)
+							  : InvalidOid;
 }
 
 bool

@@ -87,11 +87,13 @@ lease_tuple_fits(Relation table)
 static RowKind
 read_kind(Datum datum)
 {
-	const char *name = TextDatumGetCString(datum);
+	const text *name = DatumGetTextPP(datum);
+	size_t length = VARSIZE_ANY_EXHDR(name);
 
 	for (RowKind kind = KIND_MEMBER; kind <= KIND_HOLD; kind++)
 	{
-		if (strcmp(name, kind_names[kind]) == 0)
+		if (length == strlen(kind_names[kind]) &&
+			memcmp(VARDATA_ANY(name), kind_names[kind], length) == 0)
 			return kind;
 	}
 	return KIND_EMBEDDED;

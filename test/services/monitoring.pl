@@ -243,8 +243,8 @@ automatic_scenario 'a coordinator fills up, and goes on hold' => sub {
 	$coordinator->sql(
 		'SELECT idgen_lease_renew(token, forever => true) FROM ' . $acquire->('left', 'machine_id => 17'));
 	$coordinator->sql(
-		"INSERT INTO idgen_leases (machine_id, holder, layout, valid_from, valid_until)
-		 SELECT 18, 'embedded', '$layout', now(), 'infinity' FROM generate_series(1, 2)");
+		"INSERT INTO idgen_leases (machine_id, holder, layout, valid_from, valid_until, holder_term, layout_term, kind)
+		 SELECT 18, 'embedded', '$layout', now(), 'infinity', 0, 0, 'embedded' FROM generate_series(1, 2)");
 	$coordinator->sql('SELECT ' . $acquire->('pinned', 'machine_id => 31'));
 	member('member', $coordinator, conf => "idgen.layout = '$layout'\nidgen.region = 0")->draw;
 

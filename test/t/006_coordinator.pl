@@ -103,8 +103,8 @@ wait_until 'both holds have ended', sub {
 	!grep { $node->messages_of($ACQUIRE, $_) } @restored;
 };
 
-$node->sql("INSERT INTO idgen_leases (machine_id, holder, layout, valid_from, valid_until, kind)
-	VALUES (-1, 'by hand', 'default', now(), 'infinity', 'hold')");
+$node->sql("INSERT INTO idgen_leases (machine_id, holder, layout, valid_from, valid_until, holder_term, layout_term, kind)
+	VALUES (-1, 'by hand', 'default', now(), 'infinity', 0, 0, 'hold')");
 $node->fails($ACQUIRE, '55006', qr/until infinity/, 'a hold with no end');
 
 $node->sql("TRUNCATE idgen_leases; DROP TABLE history;

@@ -47,6 +47,38 @@ a_merge_is_news_only_if_it_changes_the_list(void)
 	CHECK(claims_merge(&claims, more, test_allocate));
 }
 
+/* Every list of up to two of a few claims, and one more. */
+static void
+a_covered_claim_is_never_news(void)
+{
+	Claim kinds[64];
+	int covered = 0;
+
+	for (int i = 0; i < 64; i++)
+		kinds[i] = (Claim){.machine_id = i & 1,
+						   .term = (i >> 1) & 1,
+						   .holder = i & 4 ? first : second,
+						   .displaces = i & 8 ? first : (Holder){0},
+						   .until_ms = i & 16 ? FOREVER_MS : 70 + (i >> 5),
+						   .leased = (i & 48) == 48};
+
+	for (int i = 0; i < 64 * 64 * 64; i++)
+	{
+		Claim items[] = {kinds[i % 64], kinds[i / 64 % 64]};
+		Claims claims = {items, 2};
+		Claim *extra = &kinds[i / 64 / 64];
+
+		claims_normalize(&claims);
+		CHECK(claims_cover(claims, &items[claims.count - 1]));
+		if (claims_cover(claims, extra))
+		{
+			CHECK(!claims_merge(&claims, (Claims){extra, 1}, test_allocate));
+			covered++;
+		}
+	}
+	CHECK(covered > 2 * 64 * 64);
+}
+
 static void
 a_holder_that_has_joined_is_no_embedded_rival(void)
 {
@@ -66,5 +98,6 @@ test_claims(void)
 {
 	only_the_highest_floor_of_a_machine_id_is_kept();
 	a_merge_is_news_only_if_it_changes_the_list();
+	a_covered_claim_is_never_news();
 	a_holder_that_has_joined_is_no_embedded_rival();
 }

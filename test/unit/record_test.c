@@ -158,6 +158,31 @@ holder_names_are_stable(void)
 	CHECK_EQUAL(holder_kinship(&holder, &named), KIN_STRANGER);
 }
 
+static void
+text_that_only_resembles_a_name_is_a_stranger(void)
+{
+	static const char *const lookalikes[] = {
+		"0123456789abcdef-0000000000000001-000000000000000",
+		"0123456789abcdef-0000000000000001-00000000000000020",
+		"0123456789abcdef-0000000000000001 0000000000000002",
+		"0123456789abcdef-0000000000000001-000000000000000g",
+		"0123456789abcdef-0000000000000001-00000000000000\xc3\xa9",
+		"0000000000000000-0000000000000001-0000000000000002",
+		"0123456789abcdef",
+		""};
+	Holder real =
+		holder_from_text("0123456789abcdef-0000000000000001-0000000000000002");
+
+	CHECK_EQUAL(real.server, 0x0123456789abcdef);
+	for (size_t i = 0; i < sizeof(lookalikes) / sizeof(lookalikes[0]); i++)
+	{
+		Holder other = holder_from_text(lookalikes[i]);
+
+		CHECK(!holder_is_nobody(&other));
+		CHECK_EQUAL(holder_kinship(&real, &other), KIN_STRANGER);
+	}
+}
+
 void
 test_record(void)
 {
@@ -165,4 +190,5 @@ test_record(void)
 	a_lease_and_the_flags_are_stored();
 	holders_tell_changes_from_copies();
 	holder_names_are_stable();
+	text_that_only_resembles_a_name_is_a_stranger();
 }
