@@ -80,25 +80,27 @@ measure_statements() {
 	list_uuids
 	for protocol in prepared simple; do
 		for clients in 1 8 64; do
-			interleave "$protocol, $clients client(s)" "$(size 15 1)" time_statements \
+			interleave "$protocol, $clients client(s)" "$(size 11 1)" time_statements \
 				1 'nothing()' 'snowflake_next()' "${uuids[@]}"
 		done
 	done
 }
 
-# The third column of pgbench's log counts from when a statement was due.
+# The third column of pgbench's log counts from when a statement was due. The
+# first half second is left out: in it, new connections wake an idle generator.
 time_latency() {
-	run_pgbench "SELECT $1" 8 -M prepared -R 20000 -T "$(size 3 1)" \
+	run_pgbench "SELECT $1" 8 -M prepared -R 20000 -T "$(size 4 1)" \
 		--log --log-prefix="$sandbox/latency" >/dev/null
-	cut -d' ' -f3 "$sandbox"/latency.* | sort -n | awk '{ us[NR] = $1 } END {
-		print "99th percentile in us," us[int(NR * 0.99)]
-		print "99.9th percentile in us," us[int(NR * 0.999)] }'
+	awk '{ at = $5 + $6 / 1e6 } NR == 1 { from = at + 0.5 } at >= from { print $3 }' "$sandbox"/latency.* |
+		sort -n | awk '{ us[NR] = $1 } END {
+			print "99th percentile in us," us[int(NR * 0.99)]
+			print "99.9th percentile in us," us[int(NR * 0.999)] }'
 	rm "$sandbox"/latency.*
 }
 
 measure_latency() {
 	new_server "$PRELOADED"
-	interleave '20,000 a second' "$(size 11 1)" time_latency 1 'nothing()' 'snowflake_next()'
+	interleave '20,000 a second' "$(size 15 1)" time_latency 1 'nothing()' 'snowflake_next()'
 }
 
 measure_sustained() {
@@ -120,7 +122,7 @@ measure_sustained() {
 }
 
 time_connect() {
-	run_pgbench "SELECT $1" 1 --connect -t "$(size 40 10)" | awk '{ print "us a connection," 1e6 / $1 }'
+	run_pgbench "SELECT $1" 1 --connect -t "$(size 20 10)" | awk '{ print "us a connection," 1e6 / $1 }'
 }
 
 measure_connect() {
@@ -129,7 +131,7 @@ measure_connect() {
 		for leases in 1 1000; do
 			new_server "$([[ $loading == not* ]] || echo "$PRELOADED")"
 			value -v rows=$leases -f "$checkout/bench/ids/leases.sql"
-			interleave "$loading, $leases lease row(s)" "$(size 31 1)" time_connect \
+			interleave "$loading, $leases lease row(s)" "$(size 61 1)" time_connect \
 				1 'nothing()' 'snowflake_next()'
 		done
 	done

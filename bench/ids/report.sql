@@ -57,13 +57,14 @@ WHERE baseline IS NULL OR theirs.value IS NOT NULL
 GROUP BY c.part, settings, subjects, c.measure, baseline, is_speed, sign, target, place, ours.setting, ours.subject;
 
 \echo
-\echo 'Each result is the median of the rounds, with their 10th and 90th percentiles.'
-\pset footer off
-SELECT part || ', ' || setting AS "case", subject, measure, pg_temp.brief(ours) AS figure,
-	CASE baseline WHEN '1' THEN 'SELECT 1' ELSE baseline END || ': ' || pg_temp.brief(theirs) AS baseline,
+\echo 'Each line has the subject, its baseline, the median result (10th to 90th percentile of the rounds), and the target.'
+\pset format unaligned
+\pset tuples_only on
+SELECT format(E'\n%s, %s: %s\n', part, setting, measure) || string_agg(rtrim(format('  %-24s %11s   %-23s %11s   %-33s %s',
+	subject, pg_temp.brief(ours), CASE baseline WHEN '1' THEN 'SELECT 1' ELSE baseline END, pg_temp.brief(theirs),
 	format('%s%s (%s to %s)', pg_temp.brief(result[2]),
 		CASE WHEN is_speed THEN ' times as fast' WHEN baseline IS NOT NULL THEN ' times' END,
-		pg_temp.brief(result[1]), pg_temp.brief(result[3])) AS result,
+		pg_temp.brief(result[1]), pg_temp.brief(result[3])),
 	sign || ' ' || target || CASE WHEN (sign = '<=' AND result[2] > target) OR (sign = '>=' AND result[2] < target)
-		THEN ' MISSED' ELSE '' END AS target
-FROM results ORDER BY min(place) OVER (PARTITION BY part), place, line;
+		THEN ' MISSED' ELSE '' END)), E'\n' ORDER BY place, line)
+FROM results GROUP BY part, setting, measure ORDER BY min(line), min(place);
