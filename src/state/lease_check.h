@@ -29,7 +29,7 @@ typedef struct LeaseCheck
 
 extern LeaseCheck last_lease_check;
 
-/* The caller must still compare the generation, under the lock. */
+/* The caller must still compare the generation as it takes its IDs. */
 static inline bool
 lease_check_is_current(void)
 {
