@@ -23,7 +23,7 @@ build_client() {
 start_on_free_port() {
 	for _ in 1 2 3 4 5; do
 		# A server does not start if its port is taken.
-		PGPORT=$((10000 + RANDOM % 20000))
+		export PGPORT=$((10000 + RANDOM % 20000))
 		try_to_start "$1" "-c listen_addresses=127.0.0.1 $2" 2>/dev/null && return
 	done
 	die "$(cat "$sandbox/$1.log")"

@@ -83,7 +83,7 @@ an_open_tick_is_good_while_the_rule_would_stay_in_it(void)
 	Generator generator = open_wide(SMALL " order=sequence-machine", 5);
 	OpenTick tick;
 	uint64_t cursor;
-	Run run;
+	Run run = {0};
 
 	CHECK_EQUAL(step(&generator, at_us(0x100 * 1000L)).run.first_id, 0x10005);
 	cursor = open_tick_begin(&tick, 0, &generator, 30);
