@@ -34,7 +34,8 @@ INSERT INTO comparisons VALUES
 	('sustained', '', '', 'IDs a second', NULL, false, '>=', 500000),
 	('sustained', '', '', '99th percentile in us', NULL, false, '<=', 10000),
 	('sustained', '', '', 'repeats', NULL, false, '<=', 0),
-	('sustained', '', '', 'kB of growth after the first round', NULL, false, '<=', 0),
+	-- Less than a byte for each batch, but room for pages of code that a session first runs late.
+	('sustained', '', '', 'kB of growth after the first round', NULL, false, '<=', 1000),
 	('connect', '^preloaded', '^snowflake', 'us a connection', '1', false, '<=', 1.1),
 	('connect', '^not', '^snowflake', 'us a connection', '1', false, '<=', 1.4),
 	('connect', '', '^nothing', 'us a connection', '1', false, NULL, NULL),
@@ -67,4 +68,4 @@ SELECT format(E'\n%s, %s: %s\n', part, setting, measure) || string_agg(rtrim(for
 		pg_temp.brief(result[1]), pg_temp.brief(result[3])),
 	sign || ' ' || target || CASE WHEN (sign = '<=' AND result[2] > target) OR (sign = '>=' AND result[2] < target)
 		THEN ' MISSED' ELSE '' END)), E'\n' ORDER BY place, line)
-FROM results GROUP BY part, setting, measure ORDER BY min(line), min(place);
+FROM results GROUP BY part, setting, measure ORDER BY min(min(line)) OVER (PARTITION BY part, setting), min(place);
