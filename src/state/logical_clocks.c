@@ -221,14 +221,19 @@ hybrid_clock_reset(void)
 {
 	SharedClock *clock;
 	Record record;
+	uint64 last;
 	uint64 now;
 
 	resume(LOGICAL_HYBRID);
 	clock = &idgen_shared->clocks[LOGICAL_HYBRID];
 
 	shared_lock_file();
+
+	/* In this order, or values issued in between would seem to be ahead. */
+	last = last_value(LOGICAL_HYBRID);
+	pg_memory_barrier();
 	now = hlc_of_ms(clock_wall_us() / 1000);
-	if (hlc_to_ms(last_value(LOGICAL_HYBRID)) > hlc_to_ms(now))
+	if (hlc_to_ms(last) > hlc_to_ms(now))
 	{
 		record = read_record();
 		pg_atomic_write_u64(&clock->ceiling, 0);

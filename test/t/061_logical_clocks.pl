@@ -141,6 +141,23 @@ automatic_scenario 'the clock leaps forward and comes back' => sub {
 	is($node->sql($IS_ON_TIME), 't', 'and a crash does not undo the first');
 };
 
+automatic_scenario 'a needless reset is held up while others draw' => sub {
+	my $node = server('main');
+	my $load = load($node, clients => 2, sql => [$HYBRID]);
+	$load->wait_for_ids;
+
+	my $resets = load($node, clients => 1,
+		sql => ['SELECT hlc_next() FROM (SELECT count(idgen_reset_hlc()) FROM generate_series(1, 50000)) x']);
+	$resets->wait_for_ids;
+	my $pid = $node->sql(
+		"SELECT pid FROM pg_stat_activity WHERE application_name = 'load' AND query ~ 'reset'");
+	my $pauser = IPC::Run::start([ $^X, 'test/lib/pauser.pl', $pid ], '<' => \my $input);
+	$resets->wait_for_ids(100);
+	$input = "stop\n";
+	ok($pauser->finish, 'it was held up throughout');
+	is($resets->stop . $load->stop, '', 'no client meets an error');
+};
+
 automatic_scenario 'a reset while values from the future are passed in' => sub {
 	my $node = server('main', fake_clock => 1, faulty_disk => 1);
 
