@@ -67,6 +67,20 @@ sub wait_for
 	return;
 }
 
+# Stops the sessions whose query matches, now and then, while the work runs.
+# Returns whether that went on throughout.
+sub hold_up
+{
+	my ($self, $pattern, $work) = @_;
+	my @pids = split ' ', $self->{node}->sql(
+		"SELECT pid FROM pg_stat_activity WHERE application_name = 'load' AND query ~ '$pattern'");
+	my $pauser = IPC::Run::start([ $^X, dirname(__FILE__) . '/pauser.pl', @pids ], '<' => \my $input);
+
+	$work->();
+	$input = "stop\n";
+	return $pauser->finish;
+}
+
 sub wait_for_ids
 {
 	my ($self, $times) = @_;

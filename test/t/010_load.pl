@@ -2,7 +2,6 @@
 use strict;
 use warnings;
 
-use IPC::Run;
 use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
@@ -79,16 +78,15 @@ scenario 'sessions are held up in mid-call while the machine ID changes' => sub 
 		]);
 	$load->wait_for_ids;
 
-	my @pids = split ' ', $node->sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'load'");
-	my $pauser = IPC::Run::start([ $^X, 'test/lib/pauser.pl', @pids ], '<' => \my $input);
 	my @pins = map { (63, 0) } 1 .. 5;
-	for my $pin (@pins)
-	{
-		$node->configure(machine_id => $pin);
-		$load->wait_for_ids(5);
-	}
-	$input = "stop\n";
-	ok($pauser->finish, 'they were held up throughout');
+	my $change_pins = sub {
+		for my $pin (@pins)
+		{
+			$node->configure(machine_id => $pin);
+			$load->wait_for_ids(5);
+		}
+	};
+	ok($load->hold_up('runs', $change_pins), 'they were held up throughout');
 	is($load->stop, '', 'no client meets an error');
 
 	$node->sql(

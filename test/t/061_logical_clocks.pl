@@ -149,12 +149,7 @@ automatic_scenario 'a needless reset is held up while others draw' => sub {
 	my $resets = load($node, clients => 1,
 		sql => ['SELECT hlc_next() FROM (SELECT count(idgen_reset_hlc()) FROM generate_series(1, 50000)) x']);
 	$resets->wait_for_ids;
-	my $pid = $node->sql(
-		"SELECT pid FROM pg_stat_activity WHERE application_name = 'load' AND query ~ 'reset'");
-	my $pauser = IPC::Run::start([ $^X, 'test/lib/pauser.pl', $pid ], '<' => \my $input);
-	$resets->wait_for_ids(100);
-	$input = "stop\n";
-	ok($pauser->finish, 'it was held up throughout');
+	ok($resets->hold_up('reset', sub { $resets->wait_for_ids(100) }), 'it was held up throughout');
 	is($resets->stop . $load->stop, '', 'no client meets an error');
 };
 
