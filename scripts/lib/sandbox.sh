@@ -29,7 +29,7 @@ copy_source() {
 	mkdir "$sandbox/idgen"
 	tar -C "$1" -c -f - --exclude='*.o' --exclude='*.inc' --exclude='idgen--*.sql' \
 		--exclude=test/bin --exclude=node_modules \
-		Makefile idgen.control docs monitoring src sql expected test |
+		Makefile idgen.control README.md LICENSE docs monitoring src sql expected test |
 		tar -C "$sandbox/idgen" -x -f -
 }
 
