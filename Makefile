@@ -14,7 +14,6 @@ DATA_built = sql/idgen--$(EXTVERSION).sql
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
 	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock privileges coordinator catalog
-PROVE_TESTS = test/t/*.pl
 EXTRA_CLEAN = src/adopt/queries.inc test/bin tmp_check
 
 PG_CONFIG ?= pg_config
@@ -50,14 +49,4 @@ $(DATA_built): $(SQL_PARTS) Makefile
 	cat $(SQL_PARTS) > $@
 
 include test/core.mk
-
-test/bin/%.so: test/lib/%.c
-	mkdir -p $(@D)
-	$(CC) -Wall -shared -fPIC -o $@ $< -ldl
-
-# Not part of installcheck: these start servers of their own.
-tapcheck: PG_PROVE_FLAGS += -I test/lib
-tapcheck: test/bin/faulty_disk.so test/bin/plain_select.so
-	$(prove_installcheck)
-
-.PHONY: tapcheck
+include test/tap.mk

@@ -7,7 +7,7 @@ install_floor() {
 	local pgxs
 	pgxs=$("$PG_CONFIG" --pgxs)
 	install -m 644 "$checkout/bench/floor.c" "$sandbox/idgen"
-	sandbox_make -f "$pgxs" PGXS="$pgxs" MODULES=floor with_llvm=no install DESTDIR="$sandbox/root"
+	sandbox_make -f "$pgxs" PGXS="$pgxs" MODULES=floor with_llvm=no install
 }
 
 # build_client SOURCE [FLAG...]: a program on libpq, named after its source.

@@ -1,7 +1,9 @@
 # shellcheck shell=bash
-# Finds a PostgreSQL to build for, and installs what is missing.
+# Notes which packages are missing, and installs them.
 
-OLDEST_POSTGRES=15
+# shellcheck source=scripts/lib/postgres.sh
+source "${BASH_SOURCE[0]%/*}/postgres.sh"
+
 missing_packages=()
 unwanted_services=()
 
@@ -81,71 +83,12 @@ install_npm_packages() {
 	(cd "$1" && npm ci --ignore-scripts --loglevel=error)
 }
 
-# Prints the newest Debian server that is installed, or else the one on offer.
-debian_postgres_version() {
-	local version
-	version=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres |
-		cut -d/ -f5 | sort -n | tail -n 1)
-	if [[ $version =~ ^[0-9]+$ ]] && ((version >= OLDEST_POSTGRES)); then
-		echo "$version"
-	else
-		apt-cache depends postgresql 2>/dev/null |
-			sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p' | head -n 1
-	fi
-}
-
-need_debian_postgres() {
-	local version
-	version=$(debian_postgres_version)
-	if [[ -z $version ]]; then
-		echo "PostgreSQL is missing; asking apt-get which version there is."
-		refresh_package_lists
-		version=$(debian_postgres_version)
-	fi
-	((${version:-0} >= OLDEST_POSTGRES)) ||
-		die "idgen needs PostgreSQL $OLDEST_POSTGRES or later, and apt offers ${version:-none}." \
-			"Install a newer one, or name it with PG_CONFIG=."
-
-	PG_CONFIG=/usr/lib/postgresql/$version/bin/pg_config
-	need "postgresql-$version" test -x "${PG_CONFIG%/*}/postgres"
-	need "postgresql-server-dev-$version" \
-		test -f "/usr/include/postgresql/$version/server/postgres.h"
-	need libpq-dev test -f /usr/include/postgresql/libpq-fe.h
-}
-
-postgres_major_version() {
-	"$PG_CONFIG" --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/'
-}
-
-need_given_postgres() {
-	PG_CONFIG=$(command -v "$1") || die "There is no pg_config at $1."
-	[[ $PG_CONFIG == /* ]] || PG_CONFIG=$PWD/$PG_CONFIG
-
-	local version
-	version=$(postgres_major_version)
-	((version >= OLDEST_POSTGRES)) ||
-		die "idgen needs PostgreSQL $OLDEST_POSTGRES or later, and $PG_CONFIG is $version."
-	need "postgresql-$version" test -x "$("$PG_CONFIG" --bindir)/postgres"
-	need "postgresql-server-dev-$version" \
-		test -f "$("$PG_CONFIG" --includedir-server)/postgres.h"
-	need libpq-dev test -f "$("$PG_CONFIG" --includedir)/libpq-fe.h"
-}
-
-# Sets PG_CONFIG, and notes what a build lacks.
+# Also chooses the PostgreSQL.
 need_build_packages() {
 	need make has make
 	need gcc has cc
 	need libc6-dev sh -c 'echo "#include <stdio.h>" | cc -E -'
 	need pkg-config has pkg-config
 	need libsodium-dev pkg-config --exists libsodium
-
-	if [[ -n ${PG_CONFIG:-} ]]; then
-		need_given_postgres "$PG_CONFIG"
-	elif has_apt; then
-		need_debian_postgres
-	elif has pg_config; then
-		need_given_postgres pg_config
-	else
-		missing_packages+=(postgresql postgresql-server-dev-all libpq-dev)
-	fi
+	need_postgres
 }

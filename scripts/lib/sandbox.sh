@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # A temporary folder with a copy of the source, a private copy of PostgreSQL to
 # install into, and servers that listen only there. Needs packages.sh.
+# shellcheck disable=SC2154 # postgres.sh sets $wanted_postgres
 
 # PostgreSQL does not run as root.
 as_server_user() {
@@ -20,14 +21,14 @@ remove_sandbox() {
 		as_server_user "$bindir/pg_ctl" stop -s -m immediate -D "${pid_file%/*}" ||
 			true
 	done < <(find "$sandbox" -name postmaster.pid 2>/dev/null) >/dev/null 2>&1
-	chmod -R u+rwX "$sandbox" 2>/dev/null || true
+	find "$sandbox" -type d ! -perm -700 -exec chmod u+rwx {} \; 2>/dev/null || true
 	rm -rf "$sandbox"
 }
 
-# Only sources: objects in the checkout may be for another server.
+# Only sources: objects may be for another server.
 copy_source() {
 	mkdir "$sandbox/idgen"
-	tar -C "$1" -c -f - --exclude='*.o' --exclude='*.inc' --exclude='idgen--*.sql' \
+	tar -C "$1" -c -f - --exclude='*.o' --exclude='*.so' --exclude='*.dylib' --exclude='*.inc' \
 		--exclude=test/bin --exclude=node_modules \
 		Makefile idgen.control README.md LICENSE docs monitoring src sql expected test |
 		tar -C "$sandbox/idgen" -x -f -
@@ -42,32 +43,47 @@ copy_postgres() {
 		tar -C "$folder" -c -f - --exclude=bitcode . |
 			tar -C "$sandbox/root$folder" -x -f -
 	done
-	[[ $("$bindir/pg_config" --sharedir) == */"${sandbox##*/}"/* ]] || use_postgres_in_place
-}
-
-# Some builds do not run from a copy. From 18 on, a server can be told where
-# else to look for extensions. The TAP tests read TEMP_CONFIG too.
-use_postgres_in_place() {
-	(($(postgres_major_version) >= 18)) ||
+	[[ $("$bindir/pg_config" --sharedir) == */"${sandbox##*/}"/* ]] ||
 		die "This build of PostgreSQL does not run from a copy." \
-			"Use make install and make installcheck instead."
-	rm -rf "$sandbox/root"
-	bindir=$("$PG_CONFIG" --bindir)
-	export TEMP_CONFIG=$sandbox/paths.conf
-	cat >"$TEMP_CONFIG" <<-EOF
-		extension_control_path = '$sandbox/root$("$PG_CONFIG" --sharedir):\$system'
-		dynamic_library_path = '$sandbox/root$("$PG_CONFIG" --pkglibdir):\$libdir'
-	EOF
+			"Use scripts/test --pg N, or make install and make installcheck."
 }
 
-# A compiler that shares the server's folder does not work from the copy.
+# Sets $bindir and $destdir. conda-forge's builds do not run from a copy, so the
+# sandbox gets an environment of its own.
+provide_postgres() {
+	if [[ -z $PG_CONFIG ]]; then
+		fetch_postgres "$wanted_postgres" "$sandbox/conda"
+	elif [[ -d ${PG_CONFIG%/*}/../conda-meta ]] && has micromamba; then
+		run_micromamba "$sandbox/conda" --clone "${PG_CONFIG%/bin/*}"
+	else
+		destdir=$sandbox/root
+		bindir=$destdir$("$PG_CONFIG" --bindir)
+		copy_postgres
+		return
+	fi
+	destdir=
+	bindir=$sandbox/conda/bin
+	PG_CONFIG=$bindir/pg_config
+}
+
+# Files with more links belong to micromamba's cache.
+hand_over_sandbox() {
+	((EUID != 0)) || find "$sandbox" \( -type d -o -links 1 \) -exec chown -h nobody {} +
+}
+
 sandbox_make() {
-	PATH=${PATH#"$bindir":} as_server_user make -s -C "$sandbox/idgen" PG_CONFIG="$PG_CONFIG" "$@"
+	as_server_user make -s -C "$sandbox/idgen" PG_CONFIG="$PG_CONFIG" DESTDIR="$destdir" "$@"
 }
 
-# create_sandbox CHECKOUT: builds and installs. Sets $sandbox and $bindir.
-create_sandbox() {
-	local name parent=${TMPDIR:-/tmp}
+build_and_install() {
+	echo "Building idgen for $("$PG_CONFIG" --version)"
+	sandbox_make -j "$(getconf _NPROCESSORS_ONLN)"
+	sandbox_make install
+}
+
+# Sets $sandbox, an empty folder that goes away with the script.
+open_sandbox() {
+	local parent=${TMPDIR:-/tmp}
 	((EUID != 0)) || has setpriv || die "Please run this as an ordinary user."
 
 	# Socket paths are short, and make cannot take spaces.
@@ -76,34 +92,36 @@ create_sandbox() {
 		parent=/tmp
 	fi
 	sandbox=$(mktemp -d "$parent/idgen.XXXXXX")
-	bindir=$sandbox/root$("$PG_CONFIG" --bindir)
 	trap remove_sandbox EXIT
 	trap 'exit 130' INT
 	trap 'exit 143' TERM HUP
+}
 
-	echo "Building idgen for $("$PG_CONFIG" --version)"
-	unset TEMP_CONFIG
-	copy_source "$1"
-	copy_postgres
-	((EUID != 0)) || chown -hR nobody "$sandbox"
+# Nothing in the environment may lead to another server.
+enter_sandbox() {
+	local name
+	hand_over_sandbox
 	cd "$sandbox" || exit
-
-	# Nothing in the environment may lead to another server.
 	for name in "${!PG@}"; do
 		[[ $name == PG_CONFIG ]] || unset "$name"
 	done
 	export HOME=$sandbox TMPDIR=$sandbox PATH=$bindir:$PATH LC_ALL=C
 	export PGHOST=$sandbox PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
+}
 
-	sandbox_make -j "$(getconf _NPROCESSORS_ONLN)"
-	sandbox_make install DESTDIR="$sandbox/root"
+# create_sandbox CHECKOUT: builds and installs. Sets $sandbox and $bindir.
+create_sandbox() {
+	open_sandbox
+	copy_source "$1"
+	provide_postgres
+	enter_sandbox
+	build_and_install
 }
 
 # create_server NAME: a data directory in the sandbox.
 create_server() {
 	as_server_user initdb -D "$sandbox/$1" -U postgres -E UTF8 --no-sync \
 		--auth-local=trust --auth-host=scram-sha-256 >/dev/null
-	[[ -z ${TEMP_CONFIG:-} ]] || cat "$TEMP_CONFIG" >>"$sandbox/$1/postgresql.conf"
 }
 
 # try_to_start NAME [OPTIONS]: its socket is in its data directory.
