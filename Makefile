@@ -13,7 +13,7 @@ SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type genera
 DATA_built = sql/idgen--$(EXTVERSION).sql
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
-	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock privileges coordinator catalog
+	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock privileges coordinator catalog interface
 EXTRA_CLEAN = src/adopt/queries.inc test/bin tmp_check
 
 PG_CONFIG ?= pg_config

@@ -12,14 +12,3 @@ WHERE NOT EXISTS (SELECT FROM pg_description WHERE (classoid, objoid, objsubid) 
 UNION ALL
 SELECT pg_describe_object(classid, objid, attnum) FROM members JOIN pg_attribute ON attrelid = objid
 WHERE attnum > 0 AND col_description(attrelid, attnum) IS NULL;
-
-\pset format unaligned
-SELECT proname || '(' || pg_get_function_identity_arguments(oid) || ')' AS function,
-       provolatile AS volatility, proparallel AS parallel,
-       has_function_privilege('public', oid, 'EXECUTE') AS public
-FROM members JOIN pg_proc ON oid = objid
-WHERE proname NOT LIKE 'snowflake\_layout\_%'
-ORDER BY proname COLLATE "C", pronargs;
-
-LOAD 'idgen';
-SELECT name, boot_val, unit, context FROM pg_settings WHERE name LIKE 'idgen.%' ORDER BY name COLLATE "C";
