@@ -1,4 +1,4 @@
-# The examples in the manual, so that tests run what users read.
+# Reads the manual, so that tests run and check what users read.
 package Manual;
 
 use strict;
@@ -9,6 +9,13 @@ use Exporter 'import';
 use PostgreSQL::Test::Utils;
 
 our @EXPORT = qw(section examples);
+our @EXPORT_OK = qw(pages code_blocks prose table_rows);
+
+# The paths of all pages.
+sub pages
+{
+	return 'README.md', glob 'docs/*.md';
+}
 
 # The text under a heading, up to the next of any level outside a block of code.
 sub section
@@ -28,6 +35,55 @@ sub examples
 
 	croak "'$heading' has no example" if !@blocks;
 	return wantarray ? @blocks : join '', @blocks;
+}
+
+# A block of code, which may be indented as part of a list.
+my $BLOCK = qr/^(?<indent> *)```(?<language>[^\n]*)\n(?<code>.*?)^ *```$/ms;
+
+# Every block of code in a file, with its language, heading and first line.
+sub code_blocks
+{
+	my ($path) = @_;
+	my $text = slurp_file($path);
+	my ($heading, @blocks);
+
+	while ($text =~ /^#+ (?<heading>[^\n]*)|$BLOCK/mg)
+	{
+		my %block = (heading => $heading, %+);
+
+		$heading = $block{heading};
+		next if !defined $block{code};
+		$block{line} = 2 + (substr($text, 0, $-[0]) =~ tr/\n//);
+		$block{code} =~ s/^$block{indent}//mg;
+		push @blocks, \%block;
+	}
+	return @blocks;
+}
+
+# A file without its blocks of code.
+sub prose
+{
+	my ($path) = @_;
+	return slurp_file($path) =~ s/$BLOCK//gr;
+}
+
+# The rows of all tables in a text whose first column has this title. Each is a
+# hash of its cells, by their titles.
+sub table_rows
+{
+	my ($text, $first_title) = @_;
+	my @rows;
+
+	for my $table ($text =~ /^(\| \Q$first_title\E \|.*\n(?:\|.*\n)+)/mg)
+	{
+		my ($titles, undef, @lines) = map { [/\| *([^|]*?) *(?=\|)/g] } split /\n/, $table;
+
+		for my $cells (@lines)
+		{
+			push @rows, { map { $titles->[$_] => $cells->[$_] } 0 .. $#$titles };
+		}
+	}
+	return @rows;
 }
 
 1;
