@@ -1,20 +1,26 @@
+# The build can run in another folder, as Debian's does. PGXS sets srcdir too
+# late for the lists of files.
+TOP := $(dir $(lastword $(MAKEFILE_LIST)))
+find_files = $(sort $(patsubst $(TOP)%,%,$(wildcard $(addprefix $(TOP),$(1)))))
+
 EXTENSION = idgen
-EXTVERSION = 0.1.0
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(TOP)idgen.control)
 
 MODULE_big = idgen
 MODULES = src/libpq/idgen_libpq
-SOURCES = $(filter-out $(MODULES).c,$(sort $(wildcard src/*.c src/*/*.c)))
-HEADER_FILES = $(wildcard src/*.h src/*/*.h)
+SOURCES = $(filter-out $(MODULES).c,$(call find_files,src/*.c src/*/*.c))
+HEADER_FILES = $(call find_files,src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type generators reading queries \
 	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock \
 	leases migration coordinator status)
 DATA_built = sql/idgen--$(EXTVERSION).sql
+DATA = $(call find_files,sql/idgen--*--*.sql)
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
 	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock privileges coordinator catalog interface
-EXTRA_CLEAN = src/adopt/queries.inc test/bin tmp_check
+EXTRA_CLEAN = .built-for-* src/adopt/queries.inc test/bin tmp_check
 
 PG_CONFIG ?= pg_config
 PKG_CONFIG ?= pkg-config
@@ -23,22 +29,55 @@ SODIUM_LIBS := $(shell $(PKG_CONFIG) --libs libsodium 2>/dev/null || echo -lsodi
 
 # The server loads libraries into one namespace, so export only what SQL calls.
 # JIT cannot inline code that uses hidden symbols, so there is no bitcode.
-PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) $(SODIUM_CFLAGS)
+PG_CPPFLAGS = -Isrc -I$(srcdir)/src -I$(libpq_srcdir) $(SODIUM_CFLAGS)
 PG_CFLAGS = -fvisibility=hidden
 SHLIB_LINK = $(SODIUM_LIBS)
 override with_llvm = no
 
-PGXS := $(shell $(PG_CONFIG) --pgxs)
-include $(PGXS)
+PG_MAJOR := $(shell $(PG_CONFIG) --version 2>/dev/null | sed -n 's/^[^0-9]*\([0-9][0-9]*\).*/\1/p')
+PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
 
-$(OBJS) $(MODULES).o: $(HEADER_FILES)
+# $(call advice,DEBIAN PACKAGE,RPM PACKAGE)
+advice = Install $(1) (Debian, Ubuntu) or $(2) (RPM)
+server_advice = $(call advice,postgresql-server-dev-$(1),postgresql$(1)-devel), \
+	or choose a server with PG_CONFIG=/path/to/pg_config
+no_server_headers = cannot find the server headers of PostgreSQL $(PG_MAJOR). $(call server_advice,$(PG_MAJOR))
+
+ifeq ($(MAKECMDGOALS),dist)
+# An archive needs no server.
+else ifeq ($(PG_MAJOR),)
+$(error cannot run $(PG_CONFIG). idgen needs PostgreSQL 15 or later. $(call server_advice,15))
+else ifneq ($(shell test $(PG_MAJOR) -ge 15 || echo older),)
+$(error idgen needs PostgreSQL 15 or later, and $(PG_CONFIG) belongs to $(PG_MAJOR). $(call server_advice,15))
+else ifeq ($(wildcard $(PGXS)),)
+$(error $(no_server_headers))
+else
+include $(PGXS)
+endif
+
+# $(call need_header,HEADER,MESSAGE)
+need_header = $(if $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 || echo no),$(error $(2)))
+
+# Stands before every object, so that only a build asks for headers, and objects
+# for one major version are never installed into another.
+.built-for-$(PG_MAJOR):
+	$(if $(wildcard $(includedir_server)/postgres.h),,$(error $(no_server_headers)))
+	$(call need_header,stdio.h,cannot compile with $(CC). $(call advice,build-essential,gcc))
+	$(call need_header,libpq-fe.h,cannot find libpq-fe.h. $(call advice,libpq-dev,libpq-devel))
+	$(call need_header,sodium.h,cannot find sodium.h. $(call advice,libsodium-dev,libsodium-devel))
+	mkdir -p $(sort $(dir $(OBJS) $(MODULES)))
+	rm -f .built-for-*
+	touch $@
+
+$(OBJS) $(MODULES).o: .built-for-$(PG_MAJOR) $(HEADER_FILES)
 
 $(MODULES)$(DLSUFFIX): LDFLAGS_SL += $(libpq)
 
 $(OBJS): src/adopt/queries.inc
 
 # A macro for each file, without its comments: widen.sql becomes WIDEN_SQL.
-src/adopt/queries.inc: $(sort $(wildcard src/adopt/sql/*.sql))
+src/adopt/queries.inc: $(call find_files,src/adopt/sql/*.sql)
+	mkdir -p $(@D)
 	for file in $^; do \
 		printf '#define %s_SQL \\\n' "$$(basename $$file .sql | LC_ALL=C tr a-z A-Z)"; \
 		sed -e '/^[[:space:]]*--/d' -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n" \\/' $$file; \
@@ -46,7 +85,21 @@ src/adopt/queries.inc: $(sort $(wildcard src/adopt/sql/*.sql))
 	done > $@
 
 $(DATA_built): $(SQL_PARTS) Makefile
-	cat $(SQL_PARTS) > $@
+	mkdir -p $(@D)
+	cat $(filter %.sql,$^) > $@
 
-include test/core.mk
-include test/tap.mk
+# PGXS misses a module that was built in a subfolder, and the scripts of other
+# versions.
+uninstall: uninstall-rest
+uninstall-rest:
+	rm -f '$(DESTDIR)$(pkglibdir)/$(notdir $(MODULES))$(DLSUFFIX)' '$(DESTDIR)$(datadir)/extension'/idgen--*.sql
+
+# The archive for PGXN, of the last commit.
+dist:
+	$(if $(wildcard $(TOP).git),,$(error make dist needs a git clone))
+	git -C $(TOP) archive --prefix=idgen-$(EXTVERSION)/ -o '$(CURDIR)/idgen-$(EXTVERSION).zip' HEAD
+
+.PHONY: dist uninstall-rest
+
+include $(TOP)test/core.mk
+include $(TOP)test/tap.mk
