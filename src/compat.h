@@ -106,6 +106,18 @@ compat_has_uncommitted_storage(Relation relation)
 #endif
 }
 
+/* From 18 on, NOT NULL can be declared NOT VALID over rows that break it. */
+static inline bool
+compat_column_has_no_nulls(TupleDesc descriptor, int index)
+{
+#if PG_VERSION_NUM >= 180000
+	return TupleDescCompactAttr(descriptor, index)->attnullability ==
+		   ATTNULLABLE_VALID;
+#else
+	return TupleDescAttr(descriptor, index)->attnotnull;
+#endif
+}
+
 static inline RangeType *
 compat_make_range(TypeCacheEntry *type, RangeBound *lower, RangeBound *upper)
 {

@@ -76,7 +76,8 @@ lease_tuple_fits(Relation table)
 		Form_pg_attribute column = TupleDescAttr(descriptor, i);
 
 		if (column->attisdropped ||
-			!(column->attnotnull || columns[i].nullable) ||
+			!(compat_column_has_no_nulls(descriptor, i) ||
+			  columns[i].nullable) ||
 			(OidIsValid(columns[i].type)
 				 ? column->atttypid != columns[i].type
 				 : column->attlen != LAYOUT_ENCODED_SIZE))
