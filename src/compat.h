@@ -118,6 +118,16 @@ compat_column_has_no_nulls(TupleDesc descriptor, int index)
 #endif
 }
 
+static inline bool
+compat_check_is_enforced(const ConstrCheck *check)
+{
+#if PG_VERSION_NUM >= 180000
+	return check->ccenforced;
+#else
+	return true;
+#endif
+}
+
 static inline RangeType *
 compat_make_range(TypeCacheEntry *type, RangeBound *lower, RangeBound *upper)
 {

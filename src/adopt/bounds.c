@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
+
 #include "access/stratnum.h"
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
@@ -125,7 +127,8 @@ bounds_rejecting(Relation table, AttrNumber column, int64 id)
 		Node *condition =
 			eval_const_expressions(NULL, stringToNode(check->ccbin));
 
-		if (predicate_refuted_by(list_make1(condition), equality, false))
+		if (compat_check_is_enforced(check) &&
+			predicate_refuted_by(list_make1(condition), equality, false))
 			causes = lappend(
 				causes,
 				psprintf("constraint %s on table %s rejects the new IDs",
