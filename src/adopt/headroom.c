@@ -68,7 +68,7 @@ static Clues
 gather_clues(Relation table, const char *column, int64 id)
 {
 	TupleDesc shape = RelationGetDescr(table);
-	int64 *times_ms = palloc(sizeof(int64) * (size_t) shape->natts);
+	int64_t *times_ms = palloc(sizeof(int64_t) * (size_t) shape->natts);
 	StringInfo times = makeStringInfo();
 
 	for (int i = 0; i < shape->natts; i++)

@@ -145,7 +145,7 @@ look_up_and_take(FunctionCallInfo fcinfo, const text *given)
 {
 	List *name = name_argument(fcinfo);
 	DispenserHandle handle;
-	int64 ticket;
+	int64_t ticket;
 
 	if (!may_use_coordinator(fcinfo) || !remote_ticket(name, &handle, &ticket))
 		ticket = local_ticket(name, &handle);
@@ -159,7 +159,7 @@ ticket_next(PG_FUNCTION_ARGS)
 {
 	const text *name = PG_GETARG_TEXT_PP(0);
 	const CallSite *site = fcinfo->flinfo->fn_extra;
-	int64 ticket;
+	int64_t ticket;
 
 	if (likely(is_current(site, name) && dispenser_take(site->handle, &ticket)))
 		PG_RETURN_INT64(ticket);

@@ -181,7 +181,7 @@ dispenser_find(const DispenserKey *key, DispenserHandle *handle)
 }
 
 bool
-dispenser_take(DispenserHandle handle, int64 *ticket)
+dispenser_take(DispenserHandle handle, int64_t *ticket)
 {
 	Dispenser *dispenser = dispenser_lock(handle);
 	const Stock *stock;

@@ -86,7 +86,7 @@ dispenser_unlock(Dispenser *dispenser)
 }
 
 /* Wakes the keeper if that leaves a coordinator's block half used. */
-extern bool dispenser_take(DispenserHandle handle, int64 *ticket);
+extern bool dispenser_take(DispenserHandle handle, int64_t *ticket);
 
 /* For the keeper.  The count never falls. */
 extern int dispenser_count(void);

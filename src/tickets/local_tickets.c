@@ -50,7 +50,7 @@ is_in_step(const Dispenser *dispenser, Relation sequence, SequenceState state)
 }
 
 static Attempt
-take_if_in_step(DispenserHandle handle, Relation sequence, int64 *ticket)
+take_if_in_step(DispenserHandle handle, Relation sequence, int64_t *ticket)
 {
 	SequenceState state = sequence_state(sequence);
 	Dispenser *dispenser = dispenser_lock(handle);
@@ -65,7 +65,7 @@ take_if_in_step(DispenserHandle handle, Relation sequence, int64 *ticket)
 }
 
 static bool
-take_or_refill(DispenserHandle handle, Relation sequence, int64 *ticket)
+take_or_refill(DispenserHandle handle, Relation sequence, int64_t *ticket)
 {
 	Attempt attempt = take_if_in_step(handle, sequence, ticket);
 	SequenceState after;
@@ -94,7 +94,7 @@ local_ticket(List *name, DispenserHandle *handle)
 {
 	Relation sequence;
 	DispenserKey key;
-	int64 ticket;
+	int64_t ticket;
 
 	refuse_if_read_only("ticket_next()");
 	sequence = sequence_open_for_tickets(name);

@@ -140,7 +140,7 @@ await_block(Wait *wait, List *name, DispenserHandle handle)
 }
 
 bool
-remote_ticket(List *name, DispenserHandle *handle, int64 *ticket)
+remote_ticket(List *name, DispenserHandle *handle, int64_t *ticket)
 {
 	DispenserKey key;
 	Wait wait = {0};

@@ -10,7 +10,7 @@
 #include "tickets/dispenser.h"
 
 /* Both return false if the server has no coordinator, or has just left it. */
-extern bool remote_ticket(List *name, DispenserHandle *handle, int64 *ticket);
+extern bool remote_ticket(List *name, DispenserHandle *handle, int64_t *ticket);
 extern bool remote_block(List *name, TicketBlock *block);
 
 #endif
