@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "compare.h"
 
 /* What following the chain of take-overs has found out about one claim. */
 typedef struct Mark

@@ -17,11 +17,9 @@
  */
 #include "decision.h"
 
+#include "compare.h"
 #include "membership.h"
 #include "rule.h"
-
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 typedef enum Tenure
 {

@@ -11,8 +11,7 @@
  */
 #include "errand.h"
 
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#include "compare.h"
 
 /* IDs may run ahead of the clock, and the lease must still outlast them. */
 static int64_t

@@ -8,10 +8,8 @@
  */
 #include "grant.h"
 
+#include "compare.h"
 #include "vacancy.h"
-
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 static bool
 clock_is_off(const Book *book, const Petition *petition)

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "calendar.h"
+#include "compare.h"
 
 /* A row's time may be a date, or in another zone. */
 #define ROW_TOLERANCE_MS (2 * MS_PER_DAY)
@@ -82,10 +83,7 @@ guess_epoch(const Clues *clues, Guess *guess)
 static int
 latest_first(const void *a, const void *b)
 {
-	int64_t a_ms = ((const Guess *) a)->made_ms;
-	int64_t b_ms = ((const Guess *) b)->made_ms;
-
-	return (a_ms < b_ms) - (a_ms > b_ms);
+	return COMPARE(((const Guess *) b)->made_ms, ((const Guess *) a)->made_ms);
 }
 
 int

@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+#include "compare.h"
+
 typedef struct Standings
 {
 	Standing *items; /* in the order of their machine IDs */
@@ -16,10 +18,7 @@ typedef struct Standings
 static int
 compare_numbers(const void *left, const void *right)
 {
-	int32_t a = *(const int32_t *) left;
-	int32_t b = *(const int32_t *) right;
-
-	return (a > b) - (a < b);
+	return COMPARE(*(const int32_t *) left, *(const int32_t *) right);
 }
 
 static int
