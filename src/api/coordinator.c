@@ -9,13 +9,13 @@
 #include <sodium.h>
 
 #include "catalog/pg_type.h"
-#include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 #include "utils/uuid.h"
 
+#include "api/row_result.h"
 #include "base/clock.h"
 #include "base/layout_datum.h"
 #include "base/lease_errors.h"
@@ -137,23 +137,18 @@ static Datum
 grant_or_raise(FunctionCallInfo fcinfo, Judge judge, Petition *petition,
 			   Datum token)
 {
-	TupleDesc descriptor;
 	Datum values[4];
 	bool nulls[lengthof(values)] = {false};
 	Book book;
 	Ruling ruling = lease_book_rule(judge, petition, &book);
 
 	raise_if_ruling_refused(&book, petition, &ruling);
-	if (get_call_result_type(fcinfo, NULL, &descriptor) != TYPEFUNC_COMPOSITE ||
-		descriptor->natts != lengthof(values))
-		elog(ERROR, "the lease functions do not match the library");
 
 	values[0] = Int32GetDatum(ruling.row.claim.machine_id);
 	values[1] = token;
 	values[2] = unix_ms_to_datum(ruling.row.from_ms);
 	values[3] = unix_ms_to_datum(ruling.row.claim.until_ms);
-	return HeapTupleGetDatum(
-		heap_form_tuple(BlessTupleDesc(descriptor), values, nulls));
+	return row_result(fcinfo, lengthof(values), values, nulls);
 }
 
 SQL_FUNCTION(idgen_lease_acquire);

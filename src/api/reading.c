@@ -7,10 +7,10 @@
 
 #include "compat.h"
 
-#include "funcapi.h"
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
+#include "api/row_result.h"
 #include "base/clock.h"
 
 static TimestampTz
@@ -29,26 +29,6 @@ time_of_id(const Layout *layout, int64 id)
 	return timestamptz_from_unix_ms(layout_tick_start_ms(layout, tick));
 }
 
-/* Looked up once for each call site, as it costs more than the decoding. */
-static TupleDesc
-result_descriptor(FunctionCallInfo fcinfo)
-{
-	FmgrInfo *function = fcinfo->flinfo;
-
-	if (function->fn_extra == NULL)
-	{
-		MemoryContext caller_context = MemoryContextSwitchTo(function->fn_mcxt);
-		TupleDesc descriptor;
-
-		if (get_call_result_type(fcinfo, NULL, &descriptor) !=
-			TYPEFUNC_COMPOSITE)
-			elog(ERROR, "return type must be a row type");
-		function->fn_extra = BlessTupleDesc(descriptor);
-		MemoryContextSwitchTo(caller_context);
-	}
-	return function->fn_extra;
-}
-
 SQL_FUNCTION(snowflake_decode);
 Datum
 snowflake_decode(PG_FUNCTION_ARGS)
@@ -65,8 +45,7 @@ snowflake_decode(PG_FUNCTION_ARGS)
 		Int32GetDatum(fields.sequence)};
 	bool nulls[lengthof(values)] = {false};
 
-	PG_RETURN_DATUM(HeapTupleGetDatum(
-		heap_form_tuple(result_descriptor(fcinfo), values, nulls)));
+	return row_result(fcinfo, lengthof(values), values, nulls);
 }
 
 SQL_FUNCTION(snowflake_time);

@@ -6,9 +6,9 @@
 
 #include "compat.h"
 
-#include "funcapi.h"
 #include "utils/builtins.h"
 
+#include "api/row_result.h"
 #include "api/status_text.h"
 #include "base/clock.h"
 #include "base/layout_datum.h"
@@ -147,12 +147,7 @@ Datum
 idgen_status(PG_FUNCTION_ARGS)
 {
 	const Forecast *forecast = forecast_make();
-	TupleDesc descriptor;
 	Row row = {0};
-
-	if (get_call_result_type(fcinfo, NULL, &descriptor) != TYPEFUNC_COMPOSITE ||
-		descriptor->natts != COLUMN_COUNT)
-		elog(ERROR, "idgen_status() does not match the library");
 
 	memset(row.nulls, true, sizeof(row.nulls));
 	set_text_column(&row, COLUMN_STATE, status_state(forecast));
@@ -167,6 +162,5 @@ idgen_status(PG_FUNCTION_ARGS)
 	if (forecast->have_assessment)
 		set_holder_columns(&row, forecast);
 
-	PG_RETURN_DATUM(HeapTupleGetDatum(
-		heap_form_tuple(BlessTupleDesc(descriptor), row.values, row.nulls)));
+	return row_result(fcinfo, COLUMN_COUNT, row.values, row.nulls);
 }

@@ -1,0 +1,36 @@
+/*
+ * row_result.h
+ *	  The result of an SQL function that has OUT parameters.
+ */
+#ifndef IDGEN_ROW_RESULT_H
+#define IDGEN_ROW_RESULT_H
+
+#include "funcapi.h"
+
+/*
+ * The row type costs more to look up than an ID to decode, so it is kept in
+ * fn_extra.  The SQL may be of another release than the library.
+ */
+static inline Datum
+row_result(FunctionCallInfo fcinfo, int count, Datum *values, bool *nulls)
+{
+	FmgrInfo *function = fcinfo->flinfo;
+
+	if (unlikely(function->fn_extra == NULL))
+	{
+		MemoryContext caller_context = MemoryContextSwitchTo(function->fn_mcxt);
+		TupleDesc descriptor;
+
+		if (get_call_result_type(fcinfo, NULL, &descriptor) !=
+				TYPEFUNC_COMPOSITE ||
+			descriptor->natts != count)
+			elog(ERROR, "function %u does not match idgen's library",
+				 function->fn_oid);
+		function->fn_extra = BlessTupleDesc(descriptor);
+		MemoryContextSwitchTo(caller_context);
+	}
+	return HeapTupleGetDatum(
+		heap_form_tuple(function->fn_extra, values, nulls));
+}
+
+#endif
