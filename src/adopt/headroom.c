@@ -52,7 +52,7 @@ lowest_next_id(const Layout *layout)
 {
 	Forecast *forecast = forecast_make();
 	const Generator *generator = &forecast->state.generator;
-	int64 tick = layout_tick_at(layout, clock_wall_us() / 1000);
+	int64 tick = layout_tick_at(layout, clock_wall_ms());
 
 	if (forecast->refusal != NULL)
 		ReThrowError(forecast->refusal);
@@ -93,7 +93,7 @@ gather_clues(Relation table, const char *column, int64 id)
 		times_ms[i] = timestamptz_to_unix_ms(
 			DatumGetTimestampTz(result_value(i, &is_null)));
 	}
-	return (Clues){id, clock_wall_us() / 1000, times_ms, (int) SPI_processed};
+	return (Clues){id, clock_wall_ms(), times_ms, (int) SPI_processed};
 }
 
 static char *

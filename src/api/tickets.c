@@ -112,10 +112,7 @@ name_argument(FunctionCallInfo fcinfo)
 static bool
 may_use_coordinator(FunctionCallInfo fcinfo)
 {
-	ServerState state;
-
-	(void) shared_snapshot(&state);
-	if (state.settings.coordinator_hash == 0)
+	if (shared_settings().coordinator_hash == 0)
 		return false;
 	if (!compat_may_execute(sibling_function(fcinfo->flinfo->fn_oid,
 											 "ticket_block_remote",

@@ -26,6 +26,12 @@ clock_wall_us(void)
 }
 
 static inline int64
+clock_wall_ms(void)
+{
+	return clock_wall_us() / 1000;
+}
+
+static inline int64
 clock_monotonic_us(void)
 {
 	return clock_read_us(CLOCK_MONOTONIC);

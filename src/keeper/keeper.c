@@ -326,7 +326,7 @@ run_or_report(bool (*job)(void), bool result_of_error)
 		supply_disconnect();
 
 		keeper.file_in_doubt = true;
-		finish_round(clock_wall_us() / 1000, clock_monotonic_us(),
+		finish_round(clock_wall_ms(), clock_monotonic_us(),
 					 8 * (int64) LONGEST_SLEEP_MS, ERRCODE_IDGEN_OPERATOR,
 					 error->message);
 	}

@@ -26,7 +26,7 @@ situation_of(const ServerState *state)
 						   .lease_ttl_ms = settings->lease_ttl_ms,
 						   .self = identity_of_server(),
 						   .lease_vetted = state->lease_vetted,
-						   .now_ms = clock_wall_us() / 1000,
+						   .now_ms = clock_wall_ms(),
 						   .allocate = palloc0};
 
 	situation.boot = identity_of_boot(&situation.self);

@@ -23,7 +23,7 @@ flush_horizon(const Generator *generator, int64 ceiling_tick)
 
 	if (!window_record_ceiling(generator, ceiling_tick, &self, &record))
 		return false;
-	record.moved_at_ms = clock_wall_us() / 1000;
+	record.moved_at_ms = clock_wall_ms();
 	state_file_write(&record);
 	return true;
 }

@@ -117,12 +117,11 @@ open_sitting(void)
 	Sitting sitting = {.table = lease_table_open_to_write()};
 	Book *book = &sitting.book;
 	Record *record = palloc(sizeof(Record));
-	ServerState state;
+	Layout layout = shared_settings().layout;
 
 	insist_on_durable_commit();
-	(void) shared_snapshot(&state);
-	*record = state_file_peek(&state.settings.layout);
-	record->layout = state.settings.layout;
+	*record = state_file_peek(&layout);
+	record->layout = layout;
 
 	book->record = record;
 	book->grantor = identify_grantor(sitting.table);
@@ -180,7 +179,7 @@ read_book(Sitting *sitting)
 	}
 	table_endscan(scan);
 	UnregisterSnapshot(snapshot);
-	book->now_ms = clock_wall_us() / 1000;
+	book->now_ms = clock_wall_ms();
 }
 
 static bool
@@ -347,7 +346,7 @@ int64
 lease_book_hold(int64 duration_ms)
 {
 	Sitting sitting = open_sitting();
-	int64 until_ms = clock_wall_us() / 1000 + duration_ms;
+	int64 until_ms = clock_wall_ms() + duration_ms;
 
 	store_hold(&sitting, until_ms, true);
 	table_close(sitting.table, NoLock);

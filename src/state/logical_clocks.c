@@ -20,10 +20,9 @@ static bool has_resumed[LOGICAL_CLOCK_COUNT];
 static Record
 read_record(void)
 {
-	ServerState state;
+	Layout layout = shared_settings().layout;
 
-	(void) shared_snapshot(&state);
-	return state_file_read(&state.settings.layout);
+	return state_file_read(&layout);
 }
 
 static void
@@ -35,8 +34,7 @@ load(LogicalClock which)
 	if (pg_atomic_read_u64(&clock->resumes_at_us) == 0)
 	{
 		uint64 ceiling = read_record().clock_ceilings[which];
-		int64 wait_ms =
-			logical_resume_wait_ms(which, ceiling, clock_wall_us() / 1000);
+		int64 wait_ms = logical_resume_wait_ms(which, ceiling, clock_wall_ms());
 
 		pg_atomic_write_u64(&clock->last, ceiling);
 		pg_write_barrier();
@@ -144,20 +142,17 @@ advance(LogicalClock which, const ClockEvent *event)
 static pg_noinline void
 check_offset(uint64 seen)
 {
-	ServerState state;
-	int64 ahead_ms;
+	int max_offset_ms = shared_settings().hlc_max_offset_ms;
+	int64 ahead_ms = hlc_to_ms(seen) - clock_wall_ms();
 
-	(void) shared_snapshot(&state);
-	ahead_ms = hlc_to_ms(seen) - clock_wall_us() / 1000;
-	if (ahead_ms > state.settings.hlc_max_offset_ms)
+	if (ahead_ms > max_offset_ms)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
 				errmsg("hybrid timestamp %llu is too far ahead of the clock",
 					   (unsigned long long) seen),
 				errdetail("It carries %s, which is %lld ms from now. "
 						  "idgen.hlc_max_offset is %d ms.",
 						  unix_ms_to_cstring(hlc_to_ms(seen)),
-						  (long long) ahead_ms,
-						  state.settings.hlc_max_offset_ms),
+						  (long long) ahead_ms, max_offset_ms),
 				errhint("Compare this server's clock with the sender's. If the "
 						"sender's has leapt forward and come back, call "
 						"idgen_reset_hlc() there."));
@@ -175,7 +170,7 @@ hybrid_clock_next(uint64 seen)
 	/* If a reset comes between, an unchecked "seen" must not undo it. */
 	do
 	{
-		ClockEvent event = {.physical = hlc_of_ms(clock_wall_us() / 1000)};
+		ClockEvent event = {.physical = hlc_of_ms(clock_wall_ms())};
 
 		if (seen > last_value(LOGICAL_HYBRID))
 			event.seen = seen;
@@ -189,7 +184,7 @@ hybrid_clock_next(uint64 seen)
 static void
 check_lamport_limit(uint64 seen)
 {
-	uint64 limit = lamport_seen_limit(clock_wall_us() / 1000);
+	uint64 limit = lamport_seen_limit(clock_wall_ms());
 
 	if (seen > limit)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
@@ -232,7 +227,7 @@ hybrid_clock_reset(void)
 	/* In this order, or values issued in between would seem to be ahead. */
 	last = last_value(LOGICAL_HYBRID);
 	pg_memory_barrier();
-	now = hlc_of_ms(clock_wall_us() / 1000);
+	now = hlc_of_ms(clock_wall_ms());
 	if (hlc_to_ms(last) > hlc_to_ms(now))
 	{
 		record = read_record();

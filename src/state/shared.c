@@ -192,6 +192,15 @@ shared_snapshot(ServerState *state)
 	return shared_copy(state);
 }
 
+ServerSettings
+shared_settings(void)
+{
+	ServerState state;
+
+	(void) shared_snapshot(&state);
+	return state.settings;
+}
+
 uint64
 shared_copy(ServerState *state)
 {
@@ -231,7 +240,7 @@ int64
 shared_first_call_ms(uint64 grantor)
 {
 	FirstCall *calls = idgen_shared->first_calls;
-	FirstCall call = {grantor, clock_wall_us() / 1000};
+	FirstCall call = {grantor, clock_wall_ms()};
 	size_t slot = 0;
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);

@@ -116,6 +116,9 @@ extern void *shared_find(const char *name, Size size, bool *found);
 extern uint64 shared_snapshot(ServerState *state);
 extern uint64 shared_copy(ServerState *state);
 
+/* The settings of a snapshot. */
+extern ServerSettings shared_settings(void);
+
 /* Hold "lock" for these.  Open only after rule_step() has issued IDs. */
 extern void shared_close_tick(void);
 extern void shared_open_tick(void);

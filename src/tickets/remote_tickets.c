@@ -30,14 +30,13 @@ typedef struct Wait
 static bool
 make_key(List *name, bool whole_blocks, DispenserKey *key)
 {
-	ServerState state;
+	uint64 coordinator_hash = shared_settings().coordinator_hash;
 	const char *quoted;
 
-	(void) shared_snapshot(&state);
-	if (state.settings.coordinator_hash == 0)
+	if (coordinator_hash == 0)
 		return false;
 
-	*key = (DispenserKey){.coordinator_hash = state.settings.coordinator_hash,
+	*key = (DispenserKey){.coordinator_hash = coordinator_hash,
 						  .serves_whole_blocks = whole_blocks};
 	quoted = NameListToQuotedString(name);
 	quoted = pg_server_to_any(quoted, (int) strlen(quoted), PG_UTF8);
