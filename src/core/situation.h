@@ -28,7 +28,7 @@ typedef struct Situation
 	int64_t lease_ttl_ms;
 
 	Holder self;
-	uint64_t boot;
+	uint64_t boot; /* decide() needs it only if the record has a lease */
 	LeaseRows rows;
 
 	/* Has a keeper tried to renew the record's lease since the start? */

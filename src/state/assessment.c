@@ -13,8 +13,8 @@
 #include "state/identity.h"
 #include "state/state_file.h"
 
-Situation
-situation_of(const ServerState *state)
+static Situation
+situation_without_boot(const ServerState *state)
 {
 	const ServerSettings *settings = &state->settings;
 	Situation situation = {.named_machine_id = NO_MACHINE_ID,
@@ -29,8 +29,16 @@ situation_of(const ServerState *state)
 						   .now_ms = clock_wall_ms(),
 						   .allocate = palloc0};
 
-	situation.boot = identity_of_boot(&situation.self);
 	window_describe(&state->generator, &situation);
+	return situation;
+}
+
+Situation
+situation_of(const ServerState *state)
+{
+	Situation situation = situation_without_boot(state);
+
+	situation.boot = identity_of_boot(&situation.self);
 	return situation;
 }
 
@@ -38,11 +46,15 @@ Assessment
 assess(const ServerState *state, LeaseRows rows, Command command,
 	   int32 named_machine_id)
 {
-	Assessment result = {.situation = situation_of(state),
+	Assessment result = {.situation = situation_without_boot(state),
 						 .record = state_file_read(&state->settings.layout)};
 	Situation *situation = &result.situation;
 	Horizon *current = record_horizon(&result.record, result.record.machine_id);
 	Horizon on_disk = current ? *current : (Horizon){0};
+
+	/* It only tells whose a lease is, and each new session would pay for it. */
+	if (result.record.lease.boot != 0)
+		situation->boot = identity_of_boot(&situation->self);
 
 	situation->command = command;
 	situation->named_machine_id = named_machine_id;

@@ -215,6 +215,8 @@ session_check(Server *server, Session *session, Command command,
 
 		if (!disk_read(&server->disk.visible, &situation.layout, &record))
 			return (Reply){.answer = ANSWER_DAMAGED};
+		if (record.lease.boot == 0)
+			situation.boot = 0;
 		decision = decide(&situation, &record);
 		trace(server, "command %d, pin %d: outcome %d, machine ID %d", command,
 			  situation.pin, decision.outcome, decision.machine_id);
