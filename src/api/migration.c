@@ -9,7 +9,7 @@
 #include "access/xact.h"
 #include "executor/spi.h"
 #include "funcapi.h"
-#include "tcop/utility.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "adopt/adopt.h"

@@ -15,7 +15,6 @@
 #include "backfill/backfill.h"
 #include "backfill/writer.h"
 #include "base/clock.h"
-#include "base/errors.h"
 #include "base/user_table.h"
 #include "core/past_ids.h"
 

@@ -28,6 +28,8 @@
 /* The library may first be needed in the middle of a parallel query. */
 #define FLAGS GUC_ALLOW_IN_PARALLEL
 
+#define DATE_UNKNOWN PG_INT64_MIN
+
 #define DEFAULT_LEASE_TTL_MS	  120000
 #define DEFAULT_HLC_MAX_OFFSET_MS 500
 

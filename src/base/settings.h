@@ -22,8 +22,6 @@ typedef struct ServerSettings
 
 #define SERVER_SETTING_COUNT 8
 
-#define DATE_UNKNOWN PG_INT64_MIN
-
 /* Values, each with the monotonic time when it was last known to be right. */
 typedef struct DatedSettings
 {

@@ -32,7 +32,8 @@
 
 #define RENEWALS_PER_TTL 4
 
-/* Time-outs and pauses are an eighth of the lease, within these bounds. */
+/* Time-outs and pauses are this part of the lease, within these bounds. */
+#define PAUSES_PER_TTL		8
 #define MIN_TIMEOUT_MS		1000
 #define MAX_TIMEOUT_MS		5000
 #define FIRST_PAUSE_MS		50
@@ -184,7 +185,7 @@ finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
 		failure = lease_failure(sqlstate, message);
 		report_failure(&failure, message);
 		keeper.pause_ms = Min(Max(keeper.pause_ms * 2, FIRST_PAUSE_MS),
-							  Min(ttl_ms / 8, longest_ms));
+							  Min(ttl_ms / PAUSES_PER_TTL, longest_ms));
 	}
 	else
 	{
@@ -202,7 +203,8 @@ finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
 static int
 timeout_ms(int64 ttl_ms)
 {
-	return (int) Min(Max(ttl_ms / 8, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS);
+	return (int) Min(Max(ttl_ms / PAUSES_PER_TTL, MIN_TIMEOUT_MS),
+					 MAX_TIMEOUT_MS);
 }
 
 static void
@@ -327,8 +329,8 @@ run_or_report(bool (*job)(void), bool result_of_error)
 
 		keeper.file_in_doubt = true;
 		finish_round(clock_wall_ms(), clock_monotonic_us(),
-					 8 * (int64) LONGEST_SLEEP_MS, ERRCODE_IDGEN_OPERATOR,
-					 error->message);
+					 PAUSES_PER_TTL * (int64) LONGEST_SLEEP_MS,
+					 ERRCODE_IDGEN_OPERATOR, error->message);
 	}
 	PG_END_TRY();
 	return result;

@@ -8,7 +8,10 @@
 #include "state/assessment.h"
 #include "state/keeper_link.h"
 
-/* Filled in this order, as far as a call would get. */
+/*
+ * Filled in this order, as far as a call would get.  On an embedded standby,
+ * all of it describes the server once it is promoted.
+ */
 typedef struct Forecast
 {
 	bool have_state;
@@ -25,9 +28,7 @@ typedef struct Forecast
 	bool awaits_lease;
 	Step step;
 
-	/* On an embedded standby, all of this describes the server once it is
-	 * promoted. */
-	ErrorData *refusal;
+	ErrorData *refusal; /* or NULL */
 } Forecast;
 
 extern Forecast *forecast_make(void);

@@ -9,7 +9,6 @@
 
 #include "miscadmin.h"
 #include "postmaster/interrupt.h"
-#include "storage/ipc.h"
 #include "storage/shmem.h"
 
 #include "base/clock.h"
