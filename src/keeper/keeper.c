@@ -23,6 +23,7 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/settings.h"
 #include "keeper/calls.h"
 #include "keeper/supply.h"
 #include "state/assessment.h"

@@ -8,6 +8,7 @@
 #include "access/xlog.h"
 
 #include "base/errors.h"
+#include "base/settings.h"
 #include "base/subtransaction.h"
 #include "state/forecast.h"
 #include "state/generator.h"

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/settings.h"
 #include "state/generator.h"
 #include "state/horizon.h"
 #include "state/keeper_link.h"

@@ -9,7 +9,7 @@
 #include "storage/lwlock.h"
 #include "utils/timestamp.h"
 
-#include "base/settings.h"
+#include "base/dated_settings.h"
 #include "core/clock_watch.h"
 #include "core/open_tick.h"
 #include "core/window.h"
