@@ -30,6 +30,12 @@ typedef struct Climate
 
 extern Climate climate;
 
+static inline bool
+is_a_year_ahead(const Server *server)
+{
+	return server->clock_offset_us > YEAR_US / 2;
+}
+
 /* Also shrinks the world's layout. */
 extern void climate_choose(void);
 

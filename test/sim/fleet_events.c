@@ -21,12 +21,6 @@ static Call strays[STRAY_COUNT];
 static Table backup;
 static int64_t hold_ends_us; /* of the operator's, in true time */
 
-static bool
-is_a_year_ahead(const Server *server)
-{
-	return server->clock_offset_us > YEAR_US / 2;
-}
-
 static void
 note_running_ahead(Server *server)
 {

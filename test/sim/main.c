@@ -14,11 +14,11 @@
 #include "events.h"
 #include "fleet_events.h"
 #include "fleet_oracle.h"
-#include "recovery.h"
 #include "ledger.h"
 #include "mix.h"
 #include "operator.h"
 #include "oracle.h"
+#include "recovery.h"
 #include "support/failure.h"
 
 #define STEPS_PER_WORLD 4000

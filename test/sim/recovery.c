@@ -27,7 +27,7 @@ end_faults(Server *server)
 	Settings settings = server->settings;
 	Record record;
 
-	if (server->clock_offset_us > YEAR_US / 2)
+	if (is_a_year_ahead(server))
 		server->clock_offset_us = 0;
 	if (!disk_read(&server->disk.visible, layout_in_use(server), &record))
 		start_afresh(server);
@@ -40,22 +40,29 @@ end_faults(Server *server)
 	server_reload(server, settings);
 }
 
+/* Only a clock that has leapt can have set such a time. */
+static bool
+is_far_ahead(int64_t time_ms)
+{
+	return time_ms > world.now_us / 1000 + YEAR_US / 2000;
+}
+
 /* Only a server that needed no lease can have stamped so far ahead. */
 static void
 check_nothing_is_spoilt(void)
 {
 	const Table *table = &coordinator.table;
-	int64_t limit_ms = world.now_us / 1000 + YEAR_US / 2000;
 
-	if (table->hold.expires_ms > limit_ms)
+	if (is_far_ahead(table->hold.expires_ms))
 		fail(NULL, "a wrong clock has left a hold behind");
 	for (int i = 0; i < MACHINE_ID_COUNT; i++)
 	{
 		const LeaseRow *row = &table->leases[i];
 
 		if (row->claim.until_ms != FOREVER_MS &&
-			(row->expires_ms > limit_ms || (row->claim.until_ms > limit_ms &&
-											!table->grants[i]->was_for_good)))
+			(is_far_ahead(row->expires_ms) ||
+			 (is_far_ahead(row->claim.until_ms) &&
+			  !table->grants[i]->was_for_good)))
 			fail(NULL, "a wrong clock has spoilt a machine ID");
 	}
 }
@@ -99,7 +106,7 @@ is_open_to(const Server *server, int32_t machine_id)
 	const LeaseRow *row = &coordinator.table.leases[machine_id];
 
 	if ((server->past.barred_from & 1U << machine_id) ||
-		row->claim.until_ms > world.now_us / 1000 + YEAR_US / 2000)
+		is_far_ahead(row->claim.until_ms))
 		return false;
 	for (int i = 0; i < SERVER_COUNT; i++)
 	{

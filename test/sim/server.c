@@ -285,21 +285,25 @@ hand_out(Server *server, Session *session, const Run *run,
 	server->memory.last_handed_out = last_of_run(run);
 }
 
-static Reply
-finish_grab(Server *server, Session *session, GrabResult result)
+/* Goes on with the session's grab.  Returns false if that has failed. */
+static bool
+take_quickly(Server *server, Session *session, Reply *reply)
 {
-	const Grab *grab = &session->grab;
+	Grab *grab = &session->grab;
 	const Layout *layout = layout_in_use(server);
+	GrabResult result = grab_continue(server, grab, !world.is_calm);
 
-	if (result == GRAB_PAUSED)
-		return (Reply){.answer = ANSWER_BUSY};
+	*reply =
+		(Reply){.answer = result == GRAB_TAKEN ? ANSWER_DONE : ANSWER_BUSY};
+	if (result != GRAB_TAKEN)
+		return result == GRAB_PAUSED;
 	if (grab->generation != server->memory.generation)
 		fail(server, "an ID is issued in a generation that was not checked");
 	if (layout_split(layout, grab->run.first_id).tick <
 		layout_tick_at(layout, grab->now_us / 1000))
 		fail(server, "an ID is older than its call");
 	hand_out(server, session, &grab->run, grab->now_us, NO_ID);
-	return (Reply){.answer = ANSWER_DONE};
+	return true;
 }
 
 static Reply
@@ -348,33 +352,22 @@ take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
 Reply
 session_draw(Server *server, Session *session, int64_t count, int64_t after_id)
 {
-	Grab *grab = &session->grab;
+	Reply reply;
 
-	if (grab->next_step != STEP_NONE)
-	{
-		GrabResult result = grab_continue(server, grab, !world.is_calm);
-
-		if (result != GRAB_FAILED)
-			return finish_grab(server, session, result);
-	}
-
+	if (session->grab.next_step != STEP_NONE &&
+		take_quickly(server, session, &reply))
+		return reply;
 	if (session->checked_generation != server->memory.generation)
 	{
-		Reply reply =
-			session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID);
-
+		reply = session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID);
 		if (reply.answer != ANSWER_DONE)
 			return reply;
 	}
-
 	if (after_id == NO_ID)
 	{
-		GrabResult result;
-
-		*grab = grab_begin(server, session->checked_generation, count);
-		result = grab_continue(server, grab, !world.is_calm);
-		if (result != GRAB_FAILED)
-			return finish_grab(server, session, result);
+		session->grab = grab_begin(server, session->checked_generation, count);
+		if (take_quickly(server, session, &reply))
+			return reply;
 	}
 	return take_slowly(server, session, count, after_id);
 }
