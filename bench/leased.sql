@@ -1,7 +1,6 @@
 -- Compares the servers that bench/fleet has timed, each with the embedded one in the same round.
 
-CREATE TEMP TABLE timings (round integer, server text, mode text, ns numeric);
-\copy timings FROM pstdin
+CREATE TEMP VIEW timings AS SELECT round, subject AS server, measure AS mode, value AS ns FROM figures;
 
 DO $$ BEGIN
 	IF EXISTS (SELECT FROM timings WHERE (mode = 'coordinator') <> (server = 'leased')) THEN

@@ -9,14 +9,6 @@ PARTS=(rows limit bulk statements latency sustained connect insert)
 WIDE="idgen.layout = 'default machine=6 sequence=16'"
 PRELOADED="shared_preload_libraries = 'idgen, floor'"
 
-# rows_query SUBJECT ROWS
-rows_query() {
-	case $1 in
-	*'n)') echo "SELECT count(id) FROM (SELECT ${1%n)}$2::bigint)) x (id)" ;;
-	*) echo "SELECT count($1) FROM (SELECT generate_series(1, $2)) x" ;;
-	esac
-}
-
 # Sets $uuids to the calls that make them on this server.
 list_uuids() {
 	uuids=('uuid_v4_opaque()' 'gen_random_uuid()' 'uuid_v7_next()')
