@@ -43,10 +43,14 @@ processor_seconds(PG_FUNCTION_ARGS)
 	PG_RETURN_FLOAT8(to_seconds(usage.ru_utime) + to_seconds(usage.ru_stime));
 }
 
-/* The unit is Linux's. */
 PG_FUNCTION_INFO_V1(peak_memory_kb);
 Datum
 peak_memory_kb(PG_FUNCTION_ARGS)
 {
+
+#ifdef __APPLE__
+	PG_RETURN_INT64(own_usage().ru_maxrss / 1024); /* which counts bytes */
+#else
 	PG_RETURN_INT64(own_usage().ru_maxrss);
+#endif
 }

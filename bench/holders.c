@@ -15,6 +15,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "lib/client.h"
+
 #define TTL			   "120000 ms"
 #define TIMEOUT_S	   "5"
 #define TIMEOUT_MS	   "5000"
@@ -52,30 +54,14 @@ static const char *sql_greet;
 static const char *sql_acquire;
 static const char *sql_renew;
 
-static pthread_barrier_t starting_line;
-static double started_ms;
-
-static void
-die(const char *message)
-{
-	(void) fprintf(stderr, "holders: %s\n", message);
-	(void) fflush(stdout);
-	_Exit(1);
-}
-
-static double
-read_clock_ms(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (double) now.tv_sec * 1e3 + (double) now.tv_nsec / 1e6;
-}
+/* Held until all threads exist.  macOS has no barriers. */
+static pthread_rwlock_t starting_line = PTHREAD_RWLOCK_INITIALIZER;
+static long long started_us;
 
 static double
 now_ms(void)
 {
-	return read_clock_ms(CLOCK_MONOTONIC) - started_ms;
+	return (double) (clock_us() - started_us) / 1e3;
 }
 
 static void
@@ -197,7 +183,8 @@ hold(void *argument)
 	double last_ms;
 
 	random_hex(holder->name, sizeof(holder->name));
-	pthread_barrier_wait(&starting_line);
+	pthread_rwlock_rdlock(&starting_line);
+	pthread_rwlock_unlock(&starting_line);
 	due_ms = run_errand(holder) + jitter_ms(RENEWAL_MS);
 	for (last_ms = now_ms() + HOLD_MS; due_ms <= last_ms;)
 	{
@@ -223,16 +210,13 @@ main(int argc, char **argv)
 
 	holders = calloc((size_t) count, sizeof(Holder));
 	if (holders == NULL || sodium_init() < 0 ||
-		pthread_barrier_init(&starting_line, NULL, (unsigned) count + 1) != 0)
+		pthread_rwlock_wrlock(&starting_line) != 0)
 		die("could not set up");
 	for (long i = 0; i < count; i++)
-	{
-		if (pthread_create(&holders[i].thread, NULL, hold, &holders[i]) != 0)
-			die("could not start a thread");
-	}
+		start_thread(&holders[i].thread, hold, &holders[i]);
 
-	started_ms = read_clock_ms(CLOCK_MONOTONIC);
-	pthread_barrier_wait(&starting_line);
+	started_us = clock_us();
+	pthread_rwlock_unlock(&starting_line);
 	for (long i = 0; i < count; i++)
 		pthread_join(holders[i].thread, NULL);
 	free(holders);

@@ -9,7 +9,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "../lib/client.h"
 
 #define CLIENT_COUNT 4
 #define BATCH_SIZE	 100
@@ -42,23 +43,6 @@ typedef struct Client
 
 static Client clients[CLIENT_COUNT];
 static long long round_ends_us;
-
-static _Noreturn void
-die(const char *message)
-{
-	(void) fprintf(stderr, "sustain: %s\n", message);
-	(void) fflush(stdout);
-	_Exit(1);
-}
-
-static long long
-clock_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
-}
 
 static PGresult *
 query(const Client *client, const char *sql, int row_count)
@@ -138,11 +122,7 @@ run_round(long round, long seconds)
 
 	round_ends_us = started_us + seconds * 1000000LL;
 	for (Client *client = clients; client < clients + CLIENT_COUNT; client++)
-	{
-		if (pthread_create(&client->thread, NULL, draw_for_a_round, client) !=
-			0)
-			die("could not start a thread");
-	}
+		start_thread(&client->thread, draw_for_a_round, client);
 	for (Client *client = clients; client < clients + CLIENT_COUNT; client++)
 		pthread_join(client->thread, NULL);
 
