@@ -47,7 +47,6 @@ PG_FUNCTION_INFO_V1(peak_memory_kb);
 Datum
 peak_memory_kb(PG_FUNCTION_ARGS)
 {
-
 #ifdef __APPLE__
 	PG_RETURN_INT64(own_usage().ru_maxrss / 1024); /* which counts bytes */
 #else

@@ -5,7 +5,6 @@
 #include "events.h"
 
 #include "chores.h"
-#include "disk.h"
 #include "mix.h"
 #include "operator.h"
 #include "oracle.h"
