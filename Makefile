@@ -60,7 +60,8 @@ need_header = $(if $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/d
 
 # Stands before every object, so that only a build asks for headers, and objects
 # for one major version are never installed into another.
-.built-for-$(PG_MAJOR):
+STAMP = .built-for-$(PG_MAJOR)
+$(STAMP):
 	$(if $(wildcard $(includedir_server)/postgres.h),,$(error $(no_server_headers)))
 	$(call need_header,stdio.h,cannot compile with $(CC). $(call advice,build-essential,gcc))
 	$(call need_header,libpq-fe.h,cannot find libpq-fe.h. $(call advice,libpq-dev,libpq-devel))
@@ -69,7 +70,10 @@ need_header = $(if $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/d
 	rm -f .built-for-*
 	touch $@
 
-$(OBJS) $(MODULES).o: .built-for-$(PG_MAJOR) $(HEADER_FILES)
+# PGXS tells make to pass over a missing file whose dependents look new enough.
+.PHONY: $(if $(wildcard $(STAMP)),,$(STAMP))
+
+$(OBJS) $(MODULES).o: $(STAMP) $(HEADER_FILES)
 
 $(MODULES)$(DLSUFFIX): LDFLAGS_SL += $(libpq)
 
