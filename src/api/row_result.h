@@ -6,6 +6,9 @@
 #define IDGEN_ROW_RESULT_H
 
 #include "funcapi.h"
+#include "utils/lsyscache.h"
+
+#include "base/errors.h"
 
 /*
  * The row type costs more to look up than an ID to decode, so it is kept in
@@ -24,8 +27,10 @@ row_result(FunctionCallInfo fcinfo, int count, Datum *values, bool *nulls)
 		if (get_call_result_type(fcinfo, NULL, &descriptor) !=
 				TYPEFUNC_COMPOSITE ||
 			descriptor->natts != count)
-			elog(ERROR, "function %u does not match idgen's library",
-				 function->fn_oid);
+			ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+					errmsg("function %s does not match idgen's library",
+						   get_func_name(function->fn_oid)),
+					errhint(FINISH_UPGRADE_HINT));
 		function->fn_extra = BlessTupleDesc(descriptor);
 		MemoryContextSwitchTo(caller_context);
 	}

@@ -15,6 +15,11 @@
 /* A holder that hears this from its coordinator must stop at once. */
 #define ERRCODE_IDGEN_NO_SUCH_LEASE ERRCODE_UNDEFINED_OBJECT
 
+/* For SQL objects that may be of another release than the library. */
+#define FINISH_UPGRADE_HINT                                                    \
+	"After an upgrade of idgen, restart the server and run ALTER EXTENSION "   \
+	"idgen UPDATE."
+
 /* Each of these returns if there is nothing to refuse. */
 extern void raise_if_standby(void);
 extern void raise_if_layout_conflict(const Layout *layout,

@@ -82,7 +82,8 @@ open_table(Oid oid, LOCKMODE lock)
 	if (table == NULL || !lease_tuple_fits(table))
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("table idgen_leases is missing or has been altered"),
-				errhint("Undo the change, or create the extension again."));
+				errhint("Undo the change, or create the extension "
+						"again. " FINISH_UPGRADE_HINT));
 	return table;
 }
 
