@@ -107,12 +107,12 @@ sub copy
 sub upgrade_from
 {
 	my ($self, $old) = @_;
-	my $bin = $old->config_data('--bindir');
 
 	return IPC::Run::run(
 		[
 			'pg_upgrade', '--no-sync',
-			'--old-bindir' => $bin, '--new-bindir' => $bin,
+			'--old-bindir' => $old->config_data('--bindir'),
+			'--new-bindir' => $self->config_data('--bindir'),
 			'--old-datadir' => $old->data_dir,
 			'--new-datadir' => $self->data_dir,
 			'--old-port' => $old->port, '--new-port' => $self->port,

@@ -1,0 +1,54 @@
+# pg_upgrade of a database that uses every type and default. The old server is
+# the one that scripts/test --upgrade-from names, or else the same as the new.
+use strict;
+use warnings;
+
+use IdgenNode;
+use PostgreSQL::Test::Utils;
+use Releases;
+use Test::More;
+
+# The default for checksums changed in 18, and both sides must agree.
+sub new_cluster
+{
+	my ($name, $installation) = @_;
+	my $node = IdgenNode->new($name, install_path => $installation);
+
+	$node->init(extra => [qw(--data-checksums --encoding=UTF8)]);
+	return $node;
+}
+
+my $old = new_cluster('old', $ENV{IDGEN_OLD_SERVER});
+my $new = new_cluster('new');
+
+$old->start;
+$old->sql(release_file((releases())[-1], 'data.sql'));
+is( $old->sql(
+		q{WITH ours AS (SELECT objid AS oid FROM pg_depend JOIN pg_extension ON refobjid = oid
+			WHERE extname = 'idgen' AND deptype = 'e')
+		SELECT typname FROM pg_type JOIN ours USING (oid) WHERE typelem = 0 AND typrelid = 0
+			AND oid NOT IN (SELECT atttypid FROM pg_attribute WHERE attrelid = 'keys'::regclass)
+		UNION ALL
+		SELECT proname FROM pg_proc JOIN ours USING (oid) WHERE proname ~ '_(next|opaque|after)$'
+			AND oid NOT IN (SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass)}),
+	'',
+	'the database leaves out no type and no generator');
+
+my $rows = rows_of($old);
+my $interface = interface_of($old);
+my $machine_id = $old->next_machine_id;
+my $leases = $old->sql('TABLE idgen_leases');
+$old->stop;
+
+my $versions = join ' to ', map { $_->pg_version->major } $old, $new;
+diag "pg_upgrade from $versions";
+ok($new->upgrade_from($old), "pg_upgrade from $versions");
+
+$new->start;
+is(rows_of($new), $rows, 'the rows are unchanged');
+is($new->sql('TABLE idgen_leases'), $leases, 'so are the leases');
+is_deeply(interface_of($new), $interface, 'and the interface, with its grants');
+check_database($new, 'postgres', 'upgraded');
+isnt($new->next_machine_id, $machine_id, 'without its state file, it takes a new machine ID');
+
+done_testing();

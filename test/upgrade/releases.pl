@@ -1,0 +1,100 @@
+# Each release's objects and data, under this library and through ALTER EXTENSION.
+use strict;
+use warnings;
+
+use IdgenNode;
+use Installation;
+use PostgreSQL::Test::Utils;
+use Releases;
+use Test::More;
+
+my $node = IdgenNode->create('main');
+my $current = $node->sql("SELECT extversion FROM pg_extension WHERE extname = 'idgen'");
+
+# Only this kind of dump spells out what is in an extension.
+sub definitions_of
+{
+	my ($database) = @_;
+	my $dump;
+
+	IPC::Run::run([ qw(pg_dump --binary-upgrade --schema-only), $node->connstr($database) ], '>' => \$dump)
+	  or die 'pg_dump failed';
+	return [ sort grep { !/^--|^\\|binary_upgrade_set_next|^SET relfrozenxid|^WHERE oid|^$/ }
+		map { s/'\{[\d,]+\}'/OIDS/r } split /\n/, $dump ];
+}
+
+sub differences
+{
+	my ($got, $wanted) = @_;
+	my %surplus;
+
+	$surplus{$_}++ for @$got;
+	$surplus{$_}-- for @$wanted;
+	return join "\n", map { ($surplus{$_} > 0 ? '+' : '-') . $_ } grep { $surplus{$_} } sort keys %surplus;
+}
+
+# It gets a version of its own, one empty step before the release, as the
+# release may be the current version.
+sub install_release
+{
+	my ($database, $release, $sql) = @_;
+
+	install_script("$release-$database", $sql);
+	install_script("$release-$database--$release", '');
+	$node->sql("CREATE DATABASE $database");
+	$node->sql("CREATE EXTENSION idgen VERSION '$release-$database'", $database);
+	return;
+}
+
+sub update_and_compare
+{
+	my ($database) = @_;
+
+	$node->sql('ALTER EXTENSION idgen UPDATE', $database);
+	return differences(definitions_of($database), definitions_of('postgres'))
+	  . differences(interface_of($node, $database), interface_of($node, 'postgres'));
+}
+
+for my $release (releases())
+{
+	my $name = $release =~ tr/./_/r;
+	my $script = release_file($release, 'install.sql');
+
+	install_release("bare_$name", $release, $script);
+	is(update_and_compare("bare_$name"), '', "$release, updated, is a fresh install of $current")
+	  or diag "Released SQL cannot change. Raise the version, and add sql/idgen--$current--NEW.sql.";
+
+	my $database = "full_$name";
+	install_release($database, $release, $script);
+	$node->sql(release_file($release, 'data.sql'), $database);
+	my $rows = rows_of($node, $database);
+	my $leases = $node->sql('TABLE idgen_leases', $database);
+
+	$node->restart;
+	$node->sql('ALTER EXTENSION idgen UPDATE', $database);
+	is(rows_of($node, $database), $rows, "$release: the rows are unchanged");
+	is($node->sql('TABLE idgen_leases', $database), $leases, "$release: so are the leases");
+	check_database($node, $database, $release);
+
+	$node->sql("CREATE DATABASE restored_$name");
+	is($node->sql(release_file($release, 'stored.sql'), "restored_$name"),
+		release_file($release, 'stored.out') =~ s/\n\z//r,
+		"$release: its bytes, text forms and masks mean the same");
+}
+
+# What an upgrade script might forget must show.
+my $script = slurp_file("sql/idgen--$current.sql");
+my $count = 0;
+for my $leftover (
+	'ALTER FUNCTION snowflake_next() PARALLEL RESTRICTED',
+	'GRANT EXECUTE ON FUNCTION idgen_take_over() TO PUBLIC',
+	q{CREATE OR REPLACE FUNCTION ulid_next() RETURNS ulid AS 'MODULE_PATHNAME', 'uuid_v7_next'
+		LANGUAGE C PARALLEL SAFE},
+	'ALTER TABLE idgen_leases DISABLE TRIGGER guard',
+	"COMMENT ON TYPE ulid IS 'old'")
+{
+	install_release('flawed' . ++$count, $current, "$script\n$leftover;");
+	isnt(update_and_compare("flawed$count"), '', 'the comparison sees ' . $leftover =~ s/\s+/ /gr);
+}
+
+done_testing();

@@ -1,0 +1,47 @@
+# A server starts on the state file of each format, and respects what it says.
+# test/unit/stored_test.c checks every field.
+use strict;
+use warnings;
+
+use Files;
+use PostgreSQL::Test::Utils;
+use Scenario;
+use Test::More;
+
+# What the server that wrote each file was using, and the last that it issued.
+my %WRITERS = (
+	1 => {
+		layout => 'default machine=4 sequence=18',
+		machine_id => 9,
+		horizon => 1798380490.791,
+		hlc => 117858663714783232,
+		lamport => 1000000025
+	});
+
+my ($newest) = slurp_file('src/core/record.h') =~ /define RECORD_FORMAT_VERSION (\d+)/;
+
+for my $format (1 .. $newest)
+{
+	automatic_scenario "format $format" => sub {
+		my $writer = $WRITERS{$format} // die 'this format needs a file in test/upgrade/state';
+		my $node = server('main', fake_clock => 1, conf => "idgen.machine_id = $writer->{machine_id}");
+
+		mkdir $node->data_dir . '/idgen' or die "mkdir: $!";
+		replace_file($node->state_file, slurp_file("test/upgrade/state/format-$format.bin"));
+		$node->restart;
+		$node->clock->set($writer->{horizon} - 3600);
+
+		$node->refuses('55000', qr/layout differs/, 'its layout counts');
+		$node->configure(layout => $writer->{layout});
+		$node->refuses('55000', qr/held by another server/, 'its holder counts')->call('idgen_take_over');
+		$node->refuses('55006', qr/clock is behind/, 'its horizon counts');
+
+		cmp_ok($node->time_of($node->draw_at($writer->{horizon} - 0.5)),
+			'>=', $writer->{horizon}, 'IDs begin at the horizon');
+		is($node->sql("SELECT hlc_next() > $writer->{hlc}, lamport_next() > $writer->{lamport}"),
+			't|t', 'the logical clocks go on');
+		is(unpack('x8 N', slurp_file($node->state_file)), $newest, 'the file now has the newest format');
+	};
+}
+
+done_testing();
