@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# What the package tests share. The first check that fails ends the run.
+# shellcheck disable=SC2154 # open_sandbox sets $sandbox
+
+pass() {
+	echo "ok - $1"
+}
+
+# expect WHAT WANTED GOT
+expect() {
+	[[ $3 == "$2" ]] || die "not ok - $1" "wanted: $2" "got:    $3"
+	pass "$1"
+}
+
+# quietly COMMAND...: as the server's user. Shows the output only of a failure.
+quietly() {
+	as_server_user "$@" >"$sandbox/output" 2>&1 </dev/null ||
+		die "$(tail -n 40 "$sandbox/output")" "not ok - $*"
+}
+
+# await NAME QUERY: until it gives true.
+await() {
+	local deadline=$((SECONDS + 60))
+	until [[ $(sql "$1" -c "$2") == t ]]; do
+		((SECONDS < deadline)) || die "not ok - waited in vain for: $2"
+		sleep 0.1
+	done
+}
+
+# Goes into a new clone. Debian's tools write beside it, so it has a parent.
+enter_clone() {
+	quietly git clone "file://$sandbox/idgen.git" "$sandbox/work/idgen"
+	cd "$sandbox/work/idgen" || exit
+}
+
+delete_clone() {
+	cd "$sandbox" || exit
+	rm -rf "$sandbox/work"
+}
+
+list_installed_files() {
+	find "$sandbox/root" ! -type d | sort
+}
+
+control_version() {
+	awk -F "'" '/^default_version/ { print $2 }' idgen.control
+}

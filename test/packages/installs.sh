@@ -1,0 +1,178 @@
+# shellcheck shell=bash
+# The three ways to install. No source is left by the time a server starts.
+# shellcheck disable=SC2154 # run sets $checkout and $sandbox
+
+run_readme_statements() {
+	local output row
+	output=$(awk '/^```sql/ { inside = 1; next } inside && /^```/ { exit } inside' "$sandbox/README.md" |
+		sql "$1")
+	row=$(sql "$1" -c "SELECT id, token FROM orders
+		WHERE id BETWEEN snowflake_floor(now() - interval '1 minute') AND snowflake_next()")
+
+	expect "the README's INSERT returns the row that it stored, with a present ID" \
+		"${row:-a row}" "$(head -n 1 <<<"$output" | cut -d '|' -f 1,2)"
+	expect "the README's batch has 100 different, later IDs" 100 \
+		"$(sql "$1" -c "SELECT count(DISTINCT batch[1]) FROM orders,
+			regexp_matches('$(tail -n +2 <<<"$output")', '\d+', 'g') AS batch WHERE batch[1]::bigint > id")"
+}
+
+# use_install NAME: leaves a server of that name running.
+use_install() {
+	create_server "$1"
+	start "$1"
+	run_readme_statements "$1"
+	sql "$1" -c "LOAD 'idgen_libpq'"
+	pass "the library for fleets loads"
+}
+
+expect_no_files_left() {
+	expect "$1 leaves the files as they were" "" \
+		"$(list_installed_files | diff "$sandbox/files-before" -)"
+}
+
+use_in_schema() {
+	sql "$1" -c 'CREATE DATABASE apart'
+	expect "the extension works in a schema off the search_path" "3|t|1|1|0" "$(
+		sql "$1" -d apart <<-'SQL'
+			CREATE SCHEMA s;
+			CREATE EXTENSION idgen SCHEMA s;
+			CREATE TABLE t (id serial PRIMARY KEY, ulid s.ulid UNIQUE DEFAULT s.ulid_next());
+			SELECT count(*) AS steps FROM s.idgen_adopt('t', 'id') \gset
+			INSERT INTO t SELECT FROM generate_series(1, 3);
+			SELECT count(DISTINCT id),
+			       bool_and(s.snowflake_during(id, tstzrange(now() - interval '1 minute', NULL))),
+			       (SELECT count(*) FROM s.idgen_status WHERE machine_id IS NOT NULL),
+			       (SELECT count(*) FROM s.idgen_leases),
+			       (SELECT count(*) FROM pg_proc WHERE pronamespace = 'public'::regnamespace)
+			FROM t;
+		SQL
+	)"
+	sql "$1" -c 'DROP DATABASE apart'
+}
+
+keepers="SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'idgen keeper'"
+
+# All that can tie a server to the library: both preloads, settings and a keeper.
+entangle() {
+	sql "$1" <<-SQL
+		LOAD 'idgen';
+		ALTER SYSTEM SET shared_preload_libraries = idgen;
+		ALTER SYSTEM SET session_preload_libraries = idgen;
+		ALTER SYSTEM SET idgen.lease_ttl = '1min';
+		ALTER SYSTEM SET idgen.coordinator = 'host=$sandbox/$1 dbname=postgres user=postgres';
+		ALTER DATABASE postgres SET idgen.max_clock_wait = '2s';
+	SQL
+	stop "$1"
+	start "$1"
+	await "$1" 'SELECT lease_remaining IS NOT NULL FROM idgen_status'
+	expect "the keeper runs" 1 "$(sql "$1" -c "$keepers")"
+}
+
+# The steps under "Removing" in docs/installing.md, up to the files.
+disentangle() {
+	sql "$1" -c 'ALTER SYSTEM RESET idgen.coordinator' -c 'SELECT pg_reload_conf()' >/dev/null
+	await "$1" "SELECT ($keepers) = 0"
+	sql "$1" >/dev/null <<-SQL
+		ALTER SYSTEM RESET shared_preload_libraries;
+		ALTER SYSTEM RESET session_preload_libraries;
+		SELECT pg_reload_conf();
+		ALTER TABLE orders ALTER id DROP DEFAULT, ALTER token DROP DEFAULT;
+		DROP EXTENSION idgen;
+	SQL
+	await "$1" "SELECT current_setting('session_preload_libraries') = ''"
+}
+
+# The state folder and two idgen.* settings are still there.
+expect_sound_server() {
+	local orders='SELECT count(*) FROM orders'
+
+	expect "the server goes on" 1 "$(sql "$1" -c "ALTER SYSTEM SET work_mem = '5MB'" -c "$orders")"
+	stop "$1"
+	# A socket in the data directory would spoil the backup.
+	start "$1" "-k $sandbox"
+	expect "the server restarts" 1 "$(sql "$1" -h "$sandbox" -c "$orders")"
+	quietly pg_basebackup -h "$sandbox" -D "$sandbox/$1-backup" --checkpoint=fast --no-sync
+	start "$1-backup"
+	expect "a base backup starts" 1 "$(sql "$1-backup" -c "$orders")"
+	stop "$1-backup"
+	stop "$1"
+	# On a busy machine, pg_ctl and the keeper can call before the server is up.
+	expect "the logs have no complaint" "" \
+		"$(grep -hE 'WARNING|ERROR|FATAL|PANIC' "$sandbox/$1"*.log | grep -vE 'system is|get or renew its lease')"
+}
+
+test_git() {
+	enter_clone
+	quietly make install
+	expect "git ignores all that the build makes" "" "$(as_server_user git status --porcelain)"
+	delete_clone
+
+	use_install git
+	use_in_schema git
+	entangle git
+	disentangle git
+
+	# As an earlier release would have left it.
+	touch "$("$PG_CONFIG" --sharedir)/extension/idgen--0.0.1.sql"
+	enter_clone
+	quietly make uninstall
+	delete_clone
+	expect_no_files_left "make uninstall"
+	expect_sound_server git
+}
+
+test_pgxn() {
+	local version archive
+	# A file needs no mirror, and this makes sure that none is asked.
+	local options=(--pg_config "$PG_CONFIG" --mirror "file://$sandbox/no-mirror")
+
+	enter_clone
+	version=$(control_version)
+	archive=./idgen-$version.zip
+	quietly make dist
+	mv "$archive" "$sandbox"
+	delete_clone
+
+	/usr/bin/python3 "$checkout/test/packages/check_meta.py" "$archive" "$version"
+	pass "META.json is valid, and has the version of idgen.control"
+	quietly pgxn install "${options[@]}" "$archive"
+	use_install pgxn
+	stop pgxn
+	quietly pgxn uninstall "${options[@]}" "$archive"
+	expect_no_files_left "pgxn uninstall"
+}
+
+# Without the build's own tests, which would listen on a port, and which
+# scripts/test regress runs anyway.
+build_deb() {
+	expect "debian/changelog has the version of idgen.control" \
+		"$(control_version)" "$(dpkg-parsechangelog --show-field Version)"
+	quietly env -u COPT -u PG_CONFIG DEB_BUILD_OPTIONS='nocheck noautodbgsym' \
+		dpkg-buildpackage --no-sign --build-profiles=nocheck
+	quietly lintian --display-info --pedantic --fail-on error,warning,info,pedantic ../idgen_*.changes
+	pass "lintian finds nothing in the source or the binary package"
+}
+
+test_deb() {
+	local package file
+	package=postgresql-$(postgres_major_version)-idgen
+
+	enter_clone
+	build_deb
+	mv "../$package"_*.deb "$sandbox/idgen.deb"
+	delete_clone
+
+	expect "the package depends on the server and both libraries" "libpq libsodium postgresql-" \
+		"$(dpkg-deb --field idgen.deb Depends | grep -oE 'libpq|libsodium|postgresql-' | sort | xargs)"
+	# It has no scripts, so to unpack it is all that dpkg would do.
+	quietly dpkg-deb --vextract idgen.deb "$sandbox/root"
+	mv "$sandbox/output" "$sandbox/deb-files"
+	for file in README.md docs/installing.md monitoring/{alerts,queries}.yaml; do
+		quietly test -s "$sandbox/root/usr/share/doc/$package/$file"
+	done
+	pass "the package has the manual and the files for monitoring"
+
+	use_install deb
+	stop deb
+	grep -v '/$' "$sandbox/deb-files" | (cd "$sandbox/root" && xargs rm)
+}
