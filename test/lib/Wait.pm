@@ -6,6 +6,7 @@ use warnings;
 
 use Carp;
 use Exporter 'import';
+use List::Util 'min';
 use PostgreSQL::Test::Utils ();
 use Time::HiRes qw(sleep time);
 
@@ -14,12 +15,16 @@ our @EXPORT = qw(wait_until);
 sub wait_until
 {
 	my ($what, $condition) = @_;
-	my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
+	my $start = time;
 
 	until ($condition->())
 	{
-		croak "timed out waiting until $what" if time > $deadline;
-		sleep 0.01;
+		my $waited = time - $start;
+
+		croak "timed out waiting until $what" if $waited > $PostgreSQL::Test::Utils::timeout_default;
+
+		# Most conditions start a psql, which would take a processor from the others.
+		sleep min(0.01 + $waited / 4, 0.2);
 	}
 	return;
 }
