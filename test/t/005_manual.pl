@@ -82,7 +82,7 @@ is(join(' ', grep { index($contents, "($_)") < 0 } glob 'docs/*.md'), '', "the R
 my ($diagram) = examples('architecture', 'Where things live');
 is_deeply(
 	[ sort map { s{/$}{}r } $diagram =~ m{\| (\w+/|\w+\.[ch])  }g ],
-	[ sort map { s{^src/}{}r } grep { !/\.(o|bc)$/ } glob 'src/*' ],
+	[ sort map { s{^src/}{}r } grep { -d || /\.[ch]$/ } glob 'src/*' ],
 	'the diagram has all that is in src/');
 
 my $comments = join '', $source, map { slurp_file($_) } glob 'monitoring/* test/*/*.{c,h,pl,pm,py}';
