@@ -71,6 +71,21 @@ install_missing_packages() {
 	missing_packages=()
 }
 
+# need_micromamba WHAT ADVICE
+need_micromamba() {
+	has micromamba || die "Fetching $1 from conda-forge needs micromamba on the PATH." "$2"
+}
+
+# run_micromamba FOLDER ARGUMENTS...: makes an environment that all may read.
+run_micromamba() {
+	(umask 022 && micromamba create --yes --quiet --prefix "$@" </dev/null >/dev/null)
+}
+
+# fetch_from_conda_forge FOLDER PACKAGE...
+fetch_from_conda_forge() {
+	run_micromamba "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
 need_node() {
 	need nodejs has node
 	need npm has npm

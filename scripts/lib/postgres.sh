@@ -70,17 +70,6 @@ debian_has_postgres() {
 	apt-cache show "postgresql-server-dev-$1" 2>/dev/null | grep '^Filename:' >/dev/null
 }
 
-need_micromamba() {
-	has micromamba ||
-		die "Fetching PostgreSQL $1 from conda-forge needs micromamba on the PATH." \
-			"Install that, or install the server yourself and name it with PG_CONFIG=."
-}
-
-# run_micromamba FOLDER ARGUMENTS...: makes an environment that all may read.
-run_micromamba() {
-	(umask 022 && micromamba create --yes --quiet --prefix "$@" </dev/null >/dev/null)
-}
-
 # fetch_postgres VERSION FOLDER: with the compiler that its PGXS asks for.
 fetch_postgres() {
 	local compiler=(clang)
@@ -90,8 +79,7 @@ fetch_postgres() {
 	'Linux aarch64') compiler=(gcc_linux-aarch64 sysroot_linux-aarch64=2.17) ;;
 	esac
 	echo "Fetching PostgreSQL $1 from conda-forge"
-	run_micromamba "$2" --override-channels --channel conda-forge \
-		"postgresql=$1" "${compiler[@]}" libsodium make pkg-config ||
+	fetch_from_conda_forge "$2" "postgresql=$1" "${compiler[@]}" libsodium make pkg-config ||
 		die "Could not fetch PostgreSQL $1. To use one that you have, name it with PG_CONFIG=."
 }
 
@@ -101,7 +89,8 @@ need_postgres() {
 		if debian_has_postgres "$wanted_postgres"; then
 			need_debian_postgres "$wanted_postgres"
 		else
-			need_micromamba "$wanted_postgres"
+			need_micromamba "PostgreSQL $wanted_postgres" \
+				"Install that, or install the server yourself and name it with PG_CONFIG=."
 			PG_CONFIG=
 		fi
 	elif [[ -n ${PG_CONFIG:-} ]]; then
