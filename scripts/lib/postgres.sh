@@ -14,7 +14,8 @@ debian_postgres_version() {
 	if [[ $version =~ ^[0-9]+$ ]] && ((version >= OLDEST_POSTGRES)); then
 		echo "$version"
 	else
-		apt-cache depends postgresql 2>/dev/null |
+		# This fails until apt has its lists.
+		{ apt-cache depends postgresql 2>/dev/null || true; } |
 			sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p' | head -n 1
 	fi
 }
