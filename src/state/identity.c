@@ -36,8 +36,10 @@ creation_time_ns(const struct stat *status)
 		(extended.stx_mask & STATX_BTIME) != 0)
 		return to_ns(extended.stx_btime.tv_sec, extended.stx_btime.tv_nsec);
 #elif defined(__APPLE__) || defined(__FreeBSD__)
-	if (status->st_birthtime > 0)
-		return to_ns(status->st_birthtime, 0);
+	const struct timespec *born = &status->st_birthtimespec;
+
+	if (born->tv_sec > 0)
+		return to_ns(born->tv_sec, born->tv_nsec);
 #endif
 	return to_ns(0, 0);
 }
