@@ -27,31 +27,34 @@ bytes_get(const uint8_t **cursor, int width)
 	return value;
 }
 
-static inline uint64_t
-bytes_swap_if_little_endian(uint64_t value)
-{
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-	return __builtin_bswap64(value);
-#else
-	return value;
+#if defined(__GNUC__) && defined(__BYTE_ORDER__) &&                            \
+	__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define BYTES_CAN_SWAP
 #endif
-}
 
 /* For work on every row: compilers do not make one move of the loops above. */
 static inline void
 bytes_put64(uint8_t *bytes, uint64_t value)
 {
-	value = bytes_swap_if_little_endian(value);
+#ifdef BYTES_CAN_SWAP
+	value = __builtin_bswap64(value);
 	memcpy(bytes, &value, sizeof(value));
+#else
+	bytes_put(&bytes, 8, value);
+#endif
 }
 
 static inline uint64_t
 bytes_get64(const uint8_t *bytes)
 {
+#ifdef BYTES_CAN_SWAP
 	uint64_t value;
 
 	memcpy(&value, bytes, sizeof(value));
-	return bytes_swap_if_little_endian(value);
+	return __builtin_bswap64(value);
+#else
+	return bytes_get(&bytes, 8);
+#endif
 }
 
 #endif

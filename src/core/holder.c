@@ -20,12 +20,10 @@ mix_bytes(uint64_t hash, const void *bytes, size_t length)
 {
 	uint8_t key[crypto_generichash_KEYBYTES_MIN] = {0};
 	uint8_t digest[crypto_generichash_BYTES_MIN];
-	uint8_t *key_cursor = key;
-	const uint8_t *digest_cursor = digest;
 
-	bytes_put(&key_cursor, 8, hash);
+	bytes_put64(key, hash);
 	crypto_generichash(digest, sizeof(digest), bytes, length, key, sizeof(key));
-	return bytes_get(&digest_cursor, 8);
+	return bytes_get64(digest);
 }
 
 static uint64_t
@@ -38,9 +36,8 @@ static uint64_t
 mix_number(uint64_t hash, uint64_t number)
 {
 	uint8_t bytes[8];
-	uint8_t *cursor = bytes;
 
-	bytes_put(&cursor, 8, number);
+	bytes_put64(bytes, number);
 	return mix_bytes(hash, bytes, sizeof(bytes));
 }
 
