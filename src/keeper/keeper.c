@@ -319,10 +319,7 @@ run_or_report(bool (*job)(void), bool result_of_error)
 		error = CopyErrorData();
 		FlushErrorState();
 
-		/* The error has reset the count that releasing a lock lowers. */
-		HOLD_INTERRUPTS();
 		LWLockReleaseAll();
-		RESUME_INTERRUPTS();
 		pgstat_report_wait_end();
 		AtEOXact_Files(false);
 		coordinator_disconnect(&keeper.coordinator);
