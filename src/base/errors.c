@@ -106,8 +106,8 @@ raise_if_settings_refused(const Situation *situation, const Decision *decision)
 								situation->pin)
 					: errdetail("idgen.layout and idgen.region allow automatic "
 								"machine IDs from %d to %d.",
-								decision->first_machine_id,
-								decision->last_machine_id),
+								decision->allowed.first,
+								decision->allowed.last),
 				errhint("Name a machine ID that the settings allow, or change "
 						"them first."));
 

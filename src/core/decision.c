@@ -30,13 +30,6 @@ refuse(Decision *decision, Outcome outcome)
 }
 
 static bool
-is_allowed(const Decision *decision, int32_t machine_id)
-{
-	return machine_id >= decision->first_machine_id &&
-		   machine_id <= decision->last_machine_id;
-}
-
-static bool
 find_allowed_range(const Situation *situation, Decision *decision)
 {
 	const Layout *layout = &situation->layout;
@@ -55,11 +48,10 @@ find_allowed_range(const Situation *situation, Decision *decision)
 	else if (situation->named_machine_id != NO_MACHINE_ID &&
 			 situation->has_coordinator)
 		return refuse(decision, OUTCOME_NAMED_IN_FLEET);
-	decision->first_machine_id = range.first;
-	decision->last_machine_id = range.last;
+	decision->allowed = range;
 
 	if (situation->named_machine_id != NO_MACHINE_ID &&
-		!is_allowed(decision, situation->named_machine_id))
+		!range_has(decision->allowed, situation->named_machine_id))
 		return refuse(decision, OUTCOME_NAMED_OUT_OF_RANGE);
 	return true;
 }
@@ -93,7 +85,7 @@ uses_up_an_id(Claims claims, int i, const Decision *decision)
 {
 	int32_t machine_id = claims.items[i].machine_id;
 
-	return is_allowed(decision, machine_id) &&
+	return range_has(decision->allowed, machine_id) &&
 		   (i == 0 || claims.items[i - 1].machine_id != machine_id);
 }
 
@@ -110,7 +102,7 @@ count_free(Claims claims, const Decision *decision)
 static int32_t
 pick_free(Claims claims, const Decision *decision, uint32_t random)
 {
-	int32_t machine_id = decision->first_machine_id +
+	int32_t machine_id = decision->allowed.first +
 						 (int32_t) (random % (uint32_t) decision->free_count);
 
 	for (int i = 0; i < claims.count; i++)
@@ -134,7 +126,7 @@ pick_left_behind(const Situation *situation, const Record *record,
 		const Horizon *horizon = &record->horizons[i];
 
 		if (horizon->machine_id != record->machine_id &&
-			is_allowed(decision, horizon->machine_id) &&
+			range_has(decision->allowed, horizon->machine_id) &&
 			horizon->holder.directory == situation->self.directory &&
 			(oldest == NULL || horizon->until_ms < oldest->until_ms) &&
 			tenure_of(situation, record, horizon->machine_id, NULL) <=
@@ -150,7 +142,7 @@ choose_automatic(const Situation *situation, const Record *record,
 {
 	decision->machine_id = record->machine_id;
 	if (situation->command != COMMAND_SWITCH &&
-		is_allowed(decision, record->machine_id) &&
+		range_has(decision->allowed, record->machine_id) &&
 		tenure_of(situation, record, record->machine_id, NULL) == TENURE_SELF)
 		return OUTCOME_KEPT;
 
@@ -227,7 +219,7 @@ leave_by_take_over(const Situation *situation, Record *record, int32_t given,
 {
 	decision->machine_id =
 		given != NO_MACHINE_ID ? given : record->lease.machine_id;
-	if (!is_allowed(decision, decision->machine_id) &&
+	if (!range_has(decision->allowed, decision->machine_id) &&
 		choose_automatic(situation, record, decision) == OUTCOME_NONE_FREE)
 		return OUTCOME_NONE_FREE;
 

@@ -44,8 +44,7 @@ typedef struct Decision
 	bool in_fleet;
 
 	/* The machine IDs that the settings allow, and how many nobody has had. */
-	int32_t first_machine_id;
-	int32_t last_machine_id;
+	MachineRange allowed;
 	int32_t free_count;
 
 	int32_t machine_id; /* the one granted or refused, or NO_MACHINE_ID */
@@ -72,7 +71,7 @@ decision_granted(const Decision *decision)
 static inline int32_t
 decision_allowed_count(const Decision *decision)
 {
-	return decision->last_machine_id - decision->first_machine_id + 1;
+	return decision->allowed.last - decision->allowed.first + 1;
 }
 
 /* Updates the record to match.  Checking again afterwards changes nothing. */

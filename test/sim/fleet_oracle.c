@@ -212,14 +212,7 @@ opened(Server *server)
 static void
 checked(Server *server, const Session *session)
 {
-	const Settings *settings = &server->settings;
-	int32_t machine_id = server->memory.generator.machine_id;
-
-	if (settings->pin != NO_MACHINE_ID
-			? machine_id != settings->pin
-			: !range_has(layout_automatic_range(layout_in_use(server),
-												settings->region),
-						 machine_id))
+	if (!range_has(allowed_range(server), server->memory.generator.machine_id))
 		fail(server, "it goes on with a machine ID that the settings forbid");
 }
 

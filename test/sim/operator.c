@@ -62,9 +62,8 @@ answer_refusal(Server *server, Session *session, const Decision *decision)
 	else if (outcome == OUTCOME_NONE_FREE &&
 			 decision_allowed_count(decision) > 0)
 		take_over(server, session,
-				  (int32_t) dice_between(&world.dice,
-										 decision->first_machine_id,
-										 decision->last_machine_id));
+				  (int32_t) dice_between(&world.dice, decision->allowed.first,
+										 decision->allowed.last));
 	else if ((outcome == OUTCOME_HELD_BY_STRANGER ||
 			  outcome == OUTCOME_HORIZON_LOST) &&
 			 !dice_one_in(&world.dice, 3))

@@ -119,11 +119,7 @@ is_open_to(const Server *server, int32_t machine_id)
 static bool
 has_room(const Server *server)
 {
-	const Settings *settings = &server->settings;
-	MachineRange range =
-		settings->pin != NO_MACHINE_ID
-			? (MachineRange){settings->pin, settings->pin}
-			: layout_automatic_range(layout_in_use(server), settings->region);
+	MachineRange range = allowed_range(server);
 
 	for (int32_t machine_id = range.first; machine_id <= range.last;
 		 machine_id++)

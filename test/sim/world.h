@@ -270,6 +270,17 @@ layout_in_use(const Server *server)
 	return &world.layouts[server->settings.layout];
 }
 
+static inline MachineRange
+allowed_range(const Server *server)
+{
+	const Settings *settings = &server->settings;
+
+	return settings->pin != NO_MACHINE_ID
+			   ? (MachineRange){settings->pin, settings->pin}
+			   : layout_automatic_range(layout_in_use(server),
+										settings->region);
+}
+
 static inline Database *
 database_of(Server *server, const Session *session)
 {
