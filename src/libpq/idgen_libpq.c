@@ -9,26 +9,16 @@
 
 #include <libpq-fe.h>
 
-#include "lib/stringinfo.h"
 #include "miscadmin.h"
-#include "nodes/pg_list.h"
 #include "storage/fd.h"
 #include "storage/latch.h"
 #include "utils/wait_event.h"
 
 #include "base/clock.h"
 #include "base/remote.h"
+#include "libpq/options.h"
 
 PG_MODULE_MAGIC;
-
-#define MAX_OPTIONS 128
-
-typedef struct Options
-{
-	const char *keywords[MAX_OPTIONS + 1];
-	const char *values[MAX_OPTIONS + 1];
-	int count;
-} Options;
 
 typedef enum Wait
 {
@@ -61,44 +51,6 @@ examine(const char *conninfo, bool *has_secret)
 	return NULL;
 }
 
-static const char *
-get_option(const Options *options, const char *keyword)
-{
-	for (int i = options->count - 1; i >= 0; i--)
-	{
-		if (strcmp(options->keywords[i], keyword) == 0)
-			return options->values[i];
-	}
-	return NULL;
-}
-
-/* libpq takes the last value of a keyword. */
-static void
-add_option(Options *options, const char *keyword, const char *value)
-{
-	if (options->count == MAX_OPTIONS)
-		elog(ERROR, "too many connection options");
-	options->keywords[options->count] = pstrdup(keyword);
-	options->values[options->count++] = pstrdup(value);
-}
-
-/* Frees the list. */
-static Options
-options_from(PQconninfoOption *list)
-{
-	Options options = {0};
-
-	if (list == NULL)
-		elog(ERROR, "could not read the connection options");
-	for (const PQconninfoOption *option = list; option->keyword; option++)
-	{
-		if (option->val != NULL)
-			add_option(&options, option->keyword, option->val);
-	}
-	PQconninfoFree(list);
-	return options;
-}
-
 /* Adds to the account of a failure, which may take in several hosts. */
 static bool
 fail(Remote *remote, const char *message)
@@ -107,6 +59,12 @@ fail(Remote *remote, const char *message)
 						? psprintf("%s; %s", remote->error, message)
 						: pstrdup(message);
 	return false;
+}
+
+static int
+sqlstate_of(const char *code)
+{
+	return MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]);
 }
 
 /* A server's errors at login come only as text, like "FATAL:  28P01: ...". */
@@ -120,8 +78,7 @@ take_sqlstate(Remote *remote, char *line)
 		strspn(code, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5 &&
 		strncmp(code + 5, ": ", 2) == 0)
 	{
-		remote->sqlstate =
-			MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]);
+		remote->sqlstate = sqlstate_of(code);
 		memmove(code - 1, code + 7, strlen(code + 7) + 1);
 	}
 	return line;
@@ -142,7 +99,9 @@ fail_as_libpq_says(Remote *remote)
 	}
 	if (PQconnectionNeedsPassword(remote->connection))
 		remote->sqlstate = ERRCODE_INVALID_PASSWORD;
-	return remote->error == NULL && fail(remote, "the connection was lost");
+	if (remote->error == NULL)
+		fail(remote, "the connection was lost");
+	return false;
 }
 
 static Wait
@@ -201,80 +160,6 @@ name_host(const PGconn *connection)
 	return psprintf("\"%s\", port %s", PQhost(connection), PQport(connection));
 }
 
-/* As libpq splits lists of hosts and ports: at every comma. */
-static List *
-split_option(const Options *options, const char *keyword)
-{
-	const char *value = get_option(options, keyword);
-	List *items = NIL;
-
-	while (value != NULL && (items != NIL || value[0] != '\0'))
-	{
-		size_t length = strcspn(value, ",");
-
-		items = lappend(items, pnstrdup(value, length));
-		value = value[length] == ',' ? value + length + 1 : NULL;
-	}
-	return items;
-}
-
-/* An item that is left out stands for the default, whatever that is. */
-static bool
-may_name(List *items, int index, const char *name)
-{
-	const char *item = index < list_length(items) ? list_nth(items, index) : "";
-
-	return item[0] == '\0' || strcmp(item, name) == 0;
-}
-
-static void
-drop_item(Options *options, const char *keyword, int index)
-{
-	List *items = split_option(options, keyword);
-	StringInfo rest = makeStringInfo();
-	ListCell *cell;
-
-	if (list_length(items) < 2)
-		return;
-	items = list_delete_nth_cell(items, index);
-	foreach (cell, items)
-		appendStringInfo(rest, "%s%s", cell == list_head(items) ? "" : ",",
-						 (const char *) lfirst(cell));
-
-	for (int i = 0; i < options->count; i++)
-	{
-		if (strcmp(options->keywords[i], keyword) == 0)
-			options->values[i] = rest->data;
-	}
-}
-
-/* Returns false if no other host is left.  A service file may list them. */
-static bool
-drop_current_host(PGconn *connection, Options *options)
-{
-	List *hosts;
-	List *ports;
-
-	*options = options_from(PQconninfo(connection));
-	ports = split_option(options, "port");
-	hosts = split_option(options, "host");
-	if (hosts == NIL)
-		hosts = split_option(options, "hostaddr");
-
-	for (int i = 0; list_length(hosts) > 1 && i < list_length(hosts); i++)
-	{
-		if (may_name(hosts, i, PQhost(connection)) &&
-			may_name(ports, i, PQport(connection)))
-		{
-			drop_item(options, "host", i);
-			drop_item(options, "hostaddr", i);
-			drop_item(options, "port", i);
-			return true;
-		}
-	}
-	return false;
-}
-
 static int64
 connect_timeout_us(const Remote *remote)
 {
@@ -286,11 +171,17 @@ connect_timeout_us(const Remote *remote)
 					   : remote->timeout_ms * INT64CONST(1000);
 }
 
+static bool
+is_slow(const Remote *remote, const char *host)
+{
+	return strstr(remote->slow_hosts, psprintf("%s;", host)) != NULL;
+}
+
 static Wait
 time_out(Remote *remote, const char *host)
 {
 	fail(remote, psprintf("connection to server at %s timed out", host));
-	if (strstr(remote->slow_hosts, psprintf("%s;", host)) == NULL)
+	if (!is_slow(remote, host))
 		strlcat(remote->slow_hosts, psprintf("%s;", host),
 				sizeof(remote->slow_hosts));
 	return WAIT_TIMED_OUT;
@@ -319,8 +210,7 @@ poll_connection(Remote *remote)
 		{
 			host = name_host(connection);
 			deadline_us = clock_monotonic_us() + connect_timeout_us(remote);
-			if (strstr(remote->slow_hosts, psprintf("%s;", host)) != NULL &&
-				drop_current_host(connection, &others))
+			if (is_slow(remote, host) && drop_current_host(connection, &others))
 				return time_out(remote, host);
 		}
 
@@ -415,8 +305,7 @@ read_result(Remote *remote, const PGresult *result, char ***row)
 		fail_as_libpq_says(remote);
 	else
 	{
-		remote->sqlstate =
-			MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]);
+		remote->sqlstate = sqlstate_of(code);
 		fail(remote, detail ? psprintf("%s. %s", message, detail) : message);
 	}
 }
