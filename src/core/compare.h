@@ -3,8 +3,8 @@
  *	  Comparing numbers, for the core's .c files.  The names are too common to
  *	  let other headers pass them on.
  */
-#ifndef IDGEN_COMPARE_H
-#define IDGEN_COMPARE_H
+#ifndef IDGEN_CORE_COMPARE_H
+#define IDGEN_CORE_COMPARE_H
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

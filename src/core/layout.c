@@ -5,6 +5,7 @@
 #include "layout.h"
 
 #include "bytes.h"
+#include "compare.h"
 
 /* The year 293,000 or so: microseconds up to here fit an int64. */
 #define END_OF_TIME_MS INT64_C(9200000000000000)
@@ -49,7 +50,7 @@ layout_last_tick(const Layout *layout)
 	int64_t by_bits = max_of_bits(layout->time_bits);
 	int64_t by_time = (END_OF_TIME_MS - layout->epoch_ms) / layout->tick_ms;
 
-	return by_bits < by_time ? by_bits : by_time;
+	return MIN(by_bits, by_time);
 }
 
 int64_t
@@ -120,8 +121,7 @@ layout_automatic_range(const Layout *layout, int32_t region)
 
 	range.first = region << worker_bits;
 	last_in_region = range.first | (int32_t) max_of_bits(worker_bits);
-	if (last_in_region < range.last)
-		range.last = last_in_region;
+	range.last = MIN(range.last, last_in_region);
 	return range;
 }
 

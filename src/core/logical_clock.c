@@ -4,6 +4,7 @@
  */
 #include "logical_clock.h"
 
+#include "compare.h"
 #include "rule.h"
 
 #define LIMIT_BITS_PER_MS 20
@@ -37,7 +38,7 @@ logical_resume_wait_ms(LogicalClock clock, uint64_t ceiling, int64_t now_ms)
 
 	if (clock != LOGICAL_HYBRID || ahead_ms < 0)
 		return 0;
-	return ahead_ms < HORIZON_LEAD_MS ? ahead_ms : HORIZON_LEAD_MS;
+	return MIN(ahead_ms, HORIZON_LEAD_MS);
 }
 
 /*
@@ -49,9 +50,6 @@ logical_resume_wait_ms(LogicalClock clock, uint64_t ceiling, int64_t now_ms)
 uint64_t
 lamport_seen_limit(int64_t now_ms)
 {
-	if (now_ms < LIMIT_FIRST_MS)
-		now_ms = LIMIT_FIRST_MS;
-	if (now_ms > LIMIT_LAST_MS)
-		now_ms = LIMIT_LAST_MS;
+	now_ms = MIN(MAX(now_ms, LIMIT_FIRST_MS), LIMIT_LAST_MS);
 	return (uint64_t) now_ms << LIMIT_BITS_PER_MS;
 }

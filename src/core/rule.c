@@ -6,6 +6,8 @@
  */
 #include "rule.h"
 
+#include "compare.h"
+
 /* Allows for coarse clocks when deciding that a wait has gone on too long. */
 #define STALL_MARGIN_US 100000
 
@@ -151,7 +153,7 @@ rule_rest_of_tick(const Generator *generator, int64_t count)
 
 	return (Run){.first_id = layout_compose(layout, first),
 				 .stride = INT64_C(1) << layout_sequence_shift(layout),
-				 .count = count < left ? count : left};
+				 .count = MIN(count, left)};
 }
 
 Run
@@ -223,7 +225,7 @@ rule_ceiling_for(const Generator *generator, int64_t tick)
 	int64_t ceiling_tick = tick + (HORIZON_LEAD_MS + tick_ms - 1) / tick_ms;
 	int64_t past_last = layout_last_tick(&generator->layout) + 1;
 
-	return ceiling_tick < past_last ? ceiling_tick : past_last;
+	return MIN(ceiling_tick, past_last);
 }
 
 bool

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "bytes.h"
+#include "compare.h"
 
 bool
 vector_read(Vector *rest, VectorEntry *entry)
@@ -29,9 +30,7 @@ compare_nodes(const void *left, const void *right)
 {
 	const VectorEntry *a = left;
 	const VectorEntry *b = right;
-	int order =
-		memcmp(a->node, b->node,
-			   a->node_size < b->node_size ? a->node_size : b->node_size);
+	int order = memcmp(a->node, b->node, MIN(a->node_size, b->node_size));
 
 	return order != 0 ? order : (int) a->node_size - (int) b->node_size;
 }
