@@ -19,10 +19,11 @@
 /* The library may first be needed in the middle of a parallel query. */
 #define FLAGS GUC_ALLOW_IN_PARALLEL
 
+#define DEFAULT_MAX_CLOCK_WAIT_MS 1000
 #define DEFAULT_LEASE_TTL_MS	  120000
 #define DEFAULT_HLC_MAX_OFFSET_MS 500
 
-int max_clock_wait_ms = 1000;
+int max_clock_wait_ms = DEFAULT_MAX_CLOCK_WAIT_MS;
 char *coordinator_conninfo;
 char *key_file_path;
 
@@ -133,8 +134,9 @@ define_settings(void)
 	DefineCustomIntVariable(
 		"idgen.max_clock_wait",
 		"Sets the longest wait for a clock that is behind the IDs.",
-		"A longer wait is an error.", &max_clock_wait_ms, 1000, 0, INT_MAX,
-		PGC_USERSET, FLAGS | GUC_UNIT_MS, NULL, NULL, NULL);
+		"A longer wait is an error.", &max_clock_wait_ms,
+		DEFAULT_MAX_CLOCK_WAIT_MS, 0, INT_MAX, PGC_USERSET, FLAGS | GUC_UNIT_MS,
+		NULL, NULL, NULL);
 	DefineCustomStringVariable(
 		"idgen.coordinator",
 		"Sets the database that leases this server its machine ID.",

@@ -7,6 +7,9 @@
 
 #include "membership.h"
 
+/* Enough to renew and reclaim in vain, acquire and release, twice over. */
+#define MAX_ERRANDS_PER_ROUND 8
+
 typedef enum ErrandKind
 {
 	ERRAND_NONE, /* the server is embedded, and needs no keeper */

@@ -88,6 +88,9 @@ extern Ruling grant_acquire(const Book *book, const Petition *petition);
 extern Ruling grant_renew(const Book *book, const Petition *petition);
 extern Ruling grant_release(const Book *book, const Petition *petition);
 
+/* One of those three. */
+typedef Ruling (*Judge)(const Book *book, const Petition *petition);
+
 /* The row that keeps new leases back until this time. */
 extern LeaseRow grant_hold(const Book *book, const Layout *layout,
 						   int64_t until_ms);

@@ -47,9 +47,6 @@
 
 #define REPEAT_WARNING_US (60 * USECS_PER_SEC)
 
-/* Enough to renew and reclaim in vain, acquire and release, twice over. */
-#define MAX_ERRANDS_PER_ROUND 8
-
 typedef struct Keeper
 {
 	/* The last one set, which a server that leaves its fleet still needs. */

@@ -7,9 +7,6 @@
 
 #include "core/grant.h"
 
-/* One of grant.h's. */
-typedef Ruling (*Judge)(const Book *book, const Petition *petition);
-
 /*
  * Stores a grant in the caller's transaction, which will commit durably.  A
  * clock of 0 in the petition stands for the coordinator's.  Also gives the book

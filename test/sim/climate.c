@@ -4,7 +4,7 @@
  */
 #include "climate.h"
 
-#define MINUTE_MS INT64_C(60000)
+#include "core/calendar.h"
 
 Climate climate;
 
@@ -24,12 +24,13 @@ shrink_layout(Layout *layout)
 void
 climate_choose(void)
 {
-	static const Climate scales[] = {{1000, 1000, 0, 0},
-									 {1000, 8000, 3000, 500000},
-									 {4000, 8000, 5000000, 5000000},
-									 {MINUTE_MS, 2 * MINUTE_MS, 3000, 50000},
-									 {MINUTE_MS, 2 * MINUTE_MS, 0, 180000000},
-									 {30 * MINUTE_MS, 240 * MINUTE_MS, 0, 0}};
+	static const Climate scales[] = {
+		{1000, 1000, 0, 0},
+		{1000, 8000, 3000, 500000},
+		{4000, 8000, 5000000, 5000000},
+		{MS_PER_MINUTE, 2 * MS_PER_MINUTE, 3000, 50000},
+		{MS_PER_MINUTE, 2 * MS_PER_MINUTE, 0, 180000000},
+		{30 * MS_PER_MINUTE, 240 * MS_PER_MINUTE, 0, 0}};
 	static const int pinned_one_in[] = {2, 5, 1000000};
 	Dice *dice = &world.dice;
 

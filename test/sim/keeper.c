@@ -10,8 +10,6 @@
 #include "fleet_oracle.h"
 #include "server.h"
 
-#define MAX_ERRANDS_PER_ROUND 8
-
 static void
 vet_lease(Server *server, bool vetted)
 {

@@ -5,8 +5,6 @@
 #include "core/decision.h"
 #include "fleet.h"
 
-#define HELD 2
-
 static Errand
 prepare(const Situation *member, Record *record, int fresh_token)
 {
@@ -232,10 +230,10 @@ a_shorter_ttl_does_not_misstate_the_clock(void)
 	Record record = record_with_lease(&member, HELD);
 	Errand errand;
 
-	record.lease.until_ms = NOW_MS + 5 * HOUR_MS;
+	record.lease.until_ms = NOW_MS + 5 * MS_PER_HOUR;
 	errand = prepare(&member, &record, 2);
 	CHECK_EQUAL(errand.clock_ms, NOW_MS);
-	CHECK_EQUAL(errand.ttl_ms, 5 * HOUR_MS);
+	CHECK_EQUAL(errand.ttl_ms, 5 * MS_PER_HOUR);
 
 	record.lease.until_ms = NOW_MS + LEASE_MAX_TTL_MS + 1;
 	errand = prepare(&member, &record, 2);
@@ -289,7 +287,7 @@ a_spent_machine_id_is_released_until_that_is_answered(void)
 
 	/* A clock that steps back a little costs no lease. */
 	record.lease.until_ms = record_horizon(&record, HELD)->until_ms =
-		NOW_MS + HOUR_MS;
+		NOW_MS + MS_PER_HOUR;
 	CHECK_EQUAL(errand_next(&member, &record), ERRAND_RENEW);
 }
 

@@ -6,16 +6,19 @@
 #define IDGEN_UNIT_FLEET_H
 
 #include "check.h"
+#include "core/calendar.h"
 #include "core/errand.h"
 #include "core/grant.h"
 
 #define NOW_MS	INT64_C(1800000000000)
 #define TTL_MS	INT64_C(60000)
-#define HOUR_MS INT64_C(3600000)
-#define YEAR_MS (HOUR_MS * 24 * 365)
+#define YEAR_MS (365 * MS_PER_DAY)
 
 /* Machine IDs 0 to 3 are region 0, and 4 to 6 region 1. */
 #define FLEET_LAYOUT "default machine=3 region=1"
+
+/* The one that a model member leases. */
+#define HELD 2
 
 #define TOKEN(number) ((Token){{(number)}})
 

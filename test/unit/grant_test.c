@@ -6,8 +6,6 @@
 
 #define PIN 2
 
-typedef Ruling (*Judge)(const Book *book, const Petition *petition);
-
 /* Stores what is granted, as the lease book does. */
 static Ruling
 call(Judge judge, Book *book, Petition petition)
@@ -174,7 +172,7 @@ a_wrong_clock_or_layout_is_refused(void)
 		Book book = book_with_lease();
 		Petition petition = pinned(&book, "a", 1);
 
-		petition.clock_ms += sign * (HOUR_MS + 1);
+		petition.clock_ms += sign * (MS_PER_HOUR + 1);
 		CHECK_EQUAL(grant_acquire(&book, &petition).finding, FINDING_CLOCK_OFF);
 		CHECK_EQUAL(grant_renew(&book, &petition).finding, FINDING_CLOCK_OFF);
 		petition.clock_ms -= sign;

@@ -5,8 +5,6 @@
 #include "core/window.h"
 #include "fleet.h"
 
-#define HELD 2
-
 static Outcome
 outcome_of(Situation member, Record record)
 {

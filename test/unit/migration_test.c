@@ -3,12 +3,12 @@
  *	  The IDs of past times, against a plain search, and guesses of layouts.
  */
 #include "check.h"
+#include "core/calendar.h"
 #include "core/layout_guess.h"
 #include "core/past_ids.h"
 
 #define TINY_IDS 256
 
-#define DAY_MS		  INT64_C(86400000)
 #define START_OF_2027 INT64_C(1798761600000)
 
 typedef struct Column
@@ -75,7 +75,7 @@ test_past_ids(const char *text)
 static void
 test_guesses(void)
 {
-	int64_t times_ms[] = {0, INT64_C(1539202764211) - DAY_MS};
+	int64_t times_ms[] = {0, INT64_C(1539202764211) - MS_PER_DAY};
 	Clues clues = {INT64_C(1050118621198921728), START_OF_2027, times_ms, 1};
 	Guess guesses[MAX_GUESSES];
 
