@@ -24,6 +24,7 @@ extern Layout layout_of(const char *text);
 extern void test_layout(void);
 extern void test_rule(void);
 extern void test_record(void);
+extern void test_holder(void);
 extern void test_stored(void);
 extern void test_decision(void);
 extern void test_claims(void);

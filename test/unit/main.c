@@ -50,6 +50,7 @@ main(void)
 	test_layout();
 	test_rule();
 	test_record();
+	test_holder();
 	test_stored();
 	test_decision();
 	test_claims();

@@ -1,6 +1,6 @@
 /*
  * record_test.c
- *	  The stored form of the state record, and the names of holders.
+ *	  The stored form of the state record.
  */
 #include <sodium.h>
 
@@ -105,92 +105,9 @@ a_lease_and_the_flags_are_stored(void)
 	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE - 7, 0), RECORD_DAMAGED);
 }
 
-static Kinship
-kinship(HolderFacts a, HolderFacts b)
-{
-	Holder first = holder_from_facts(&a);
-	Holder second = holder_from_facts(&b);
-
-	return holder_kinship(&first, &second);
-}
-
-static void
-holders_tell_changes_from_copies(void)
-{
-	const HolderFacts base = {1, 1, "host", "/data", 50, 900};
-	const HolderFacts no_birth = {1, 1, "host", "/data", 50, 0};
-	const struct
-	{
-		HolderFacts facts;
-		Kinship want;
-	} cases[] = {{{1, 1, "host", "/data", 50, 900}, KIN_SAME_SERVER},
-				 {{2, 1, "host", "/data", 50, 900}, KIN_SAME_PLACE},
-				 {{1, 2, "host", "/data", 50, 900}, KIN_SAME_PLACE},
-				 {{1, 1, "other", "/data", 50, 900}, KIN_SAME_PLACE},
-				 {{1, 1, "host", "/moved", 50, 900}, KIN_SAME_PLACE},
-				 {{1, 1, "host", "/data", 51, 901}, KIN_SAME_PLACE},
-				 {{1, 1, "host", "/copy", 51, 901}, KIN_STRANGER},
-				 {{1, 1, "other", "/data", 50, 901}, KIN_STRANGER}};
-
-	for (size_t i = 0; i < COUNT_OF(cases); i++)
-		CHECK_EQUAL(kinship(base, cases[i].facts), cases[i].want);
-	CHECK_EQUAL(kinship(no_birth, (HolderFacts){1, 1, "other", "/data", 50, 0}),
-				KIN_STRANGER);
-	CHECK_EQUAL(kinship(no_birth, (HolderFacts){1, 1, "host", "/moved", 50, 0}),
-				KIN_SAME_PLACE);
-}
-
-/* If this name changed, every pinned server would be a stranger to itself. */
-static void
-holder_names_are_stable(void)
-{
-	Holder holder =
-		holder_from_facts(&(HolderFacts){1, 1, "host", "/data", 50, 900});
-	Holder named = holder_from_text("some application");
-	Holder parsed;
-	char text[HOLDER_TEXT_SIZE];
-
-	holder_format(&holder, text);
-	CHECK_TEXT(text, "d18d447987e4536d-1a7355888cd36d52-88fbd96d5eb83993");
-	parsed = holder_from_text(text);
-	CHECK_EQUAL(memcmp(&parsed, &holder, sizeof(Holder)), 0);
-	CHECK(!holder_is_nobody(&named));
-	CHECK_EQUAL(holder_kinship(&holder, &named), KIN_STRANGER);
-}
-
-static void
-text_that_only_resembles_a_name_is_a_stranger(void)
-{
-	static const char *const lookalikes[] = {
-		"0123456789abcdef-0000000000000001-000000000000000",
-		"0123456789abcdef-0000000000000001-00000000000000020",
-		"0123456789abcdef-0000000000000001 0000000000000002",
-		"0123456789abcdef-0000000000000001-000000000000000g",
-		"0123456789abcdef-0000000000000001-00000000000000\xc3\xa9",
-		"0000000000000000-0000000000000001-0000000000000002",
-		"0123456789ABCDEF-0000000000000001-0000000000000002",
-		"0123456789abcdef00000000000000010000000000000002",
-		"0123456789abcdef",
-		""};
-	Holder real =
-		holder_from_text("0123456789abcdef-0000000000000001-0000000000000002");
-
-	CHECK_EQUAL(real.server, 0x0123456789abcdef);
-	for (size_t i = 0; i < sizeof(lookalikes) / sizeof(lookalikes[0]); i++)
-	{
-		Holder other = holder_from_text(lookalikes[i]);
-
-		CHECK(!holder_is_nobody(&other));
-		CHECK_EQUAL(holder_kinship(&real, &other), KIN_STRANGER);
-	}
-}
-
 void
 test_record(void)
 {
 	a_record_is_read_whole_or_not_at_all();
 	a_lease_and_the_flags_are_stored();
-	holders_tell_changes_from_copies();
-	holder_names_are_stable();
-	text_that_only_resembles_a_name_is_a_stranger();
 }

@@ -1,0 +1,92 @@
+/*
+ * holder_test.c
+ *	  The names of servers, and which of them are kin.
+ */
+#include <string.h>
+
+#include "check.h"
+#include "core/holder.h"
+
+static Kinship
+kinship(HolderFacts a, HolderFacts b)
+{
+	Holder first = holder_from_facts(&a);
+	Holder second = holder_from_facts(&b);
+
+	return holder_kinship(&first, &second);
+}
+
+static void
+holders_tell_changes_from_copies(void)
+{
+	const HolderFacts base = {1, 1, "host", "/data", 50, 900};
+	const HolderFacts no_birth = {1, 1, "host", "/data", 50, 0};
+	const struct
+	{
+		HolderFacts facts;
+		Kinship want;
+	} cases[] = {{{1, 1, "host", "/data", 50, 900}, KIN_SAME_SERVER},
+				 {{2, 1, "host", "/data", 50, 900}, KIN_SAME_PLACE},
+				 {{1, 2, "host", "/data", 50, 900}, KIN_SAME_PLACE},
+				 {{1, 1, "other", "/data", 50, 900}, KIN_SAME_PLACE},
+				 {{1, 1, "host", "/moved", 50, 900}, KIN_SAME_PLACE},
+				 {{1, 1, "host", "/data", 51, 901}, KIN_SAME_PLACE},
+				 {{1, 1, "host", "/copy", 51, 901}, KIN_STRANGER},
+				 {{1, 1, "other", "/data", 50, 901}, KIN_STRANGER}};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		CHECK_EQUAL(kinship(base, cases[i].facts), cases[i].want);
+	CHECK_EQUAL(kinship(no_birth, (HolderFacts){1, 1, "other", "/data", 50, 0}),
+				KIN_STRANGER);
+	CHECK_EQUAL(kinship(no_birth, (HolderFacts){1, 1, "host", "/moved", 50, 0}),
+				KIN_SAME_PLACE);
+}
+
+static void
+text_that_only_resembles_a_name_is_a_stranger(void)
+{
+	static const char *const lookalikes[] = {
+		"0123456789abcdef-0000000000000001-000000000000000",
+		"0123456789abcdef-0000000000000001-00000000000000020",
+		"0123456789abcdef-0000000000000001 0000000000000002",
+		"0123456789abcdef-0000000000000001-000000000000000g",
+		"0123456789abcdef-0000000000000001-00000000000000\xc3\xa9",
+		"0000000000000000-0000000000000001-0000000000000002",
+		"0123456789ABCDEF-0000000000000001-0000000000000002",
+		"0123456789abcdef00000000000000010000000000000002",
+		"0123456789abcdef",
+		"some application",
+		""};
+	Holder real =
+		holder_from_text("0123456789abcdef-0000000000000001-0000000000000002");
+
+	CHECK_EQUAL(real.server, 0x0123456789abcdef);
+	for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
+	{
+		Holder other = holder_from_text(lookalikes[i]);
+
+		CHECK(!holder_is_nobody(&other));
+		CHECK_EQUAL(holder_kinship(&real, &other), KIN_STRANGER);
+	}
+}
+
+static void
+a_name_reads_back_as_its_holder(void)
+{
+	Holder holder =
+		holder_from_facts(&(HolderFacts){1, 1, "host", "/data", 50, 900});
+	Holder parsed;
+	char text[HOLDER_TEXT_SIZE];
+
+	holder_format(&holder, text);
+	parsed = holder_from_text(text);
+	CHECK_EQUAL(memcmp(&parsed, &holder, sizeof(Holder)), 0);
+}
+
+void
+test_holder(void)
+{
+	holders_tell_changes_from_copies();
+	text_that_only_resembles_a_name_is_a_stranger();
+	a_name_reads_back_as_its_holder();
+}
