@@ -4,6 +4,9 @@
  */
 #include "clock_watch.h"
 
+#define CLOCK_LEAP_US			 INT64_C(60000000)
+#define CLOCK_REPORT_INTERVAL_US INT64_C(10000000)
+
 int64_t
 clock_watch_observe(ClockWatch *watch, int64_t wall_us, int64_t monotonic_us)
 {

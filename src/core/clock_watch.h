@@ -9,9 +9,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define CLOCK_LEAP_US			 INT64_C(60000000)
-#define CLOCK_REPORT_INTERVAL_US INT64_C(10000000)
-
 typedef struct ClockWatch
 {
 	int64_t wall_us;	  /* the last reading, or 0 */
