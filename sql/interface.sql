@@ -19,11 +19,10 @@ CREATE FUNCTION pg_temp.grants(acl aclitem[], kind "char", owner oid) RETURNS te
 $$;
 
 CREATE TEMP VIEW listing AS
+-- Not from pg_available_extension_versions, which is blind to the folder that Debian's build tests in.
 SELECT format('extension idgen %s: ', extversion) ||
-	concat_ws(', ', CASE WHEN relocatable THEN 'relocatable' END, CASE WHEN trusted THEN 'trusted' END,
-		CASE WHEN superuser THEN 'superuser' END, 'dumps ' || extconfig::regclass[]::text) AS line
-FROM pg_extension JOIN pg_available_extension_versions ON (name, version) = (extname, extversion)
-WHERE extname = 'idgen'
+	concat_ws(', ', CASE WHEN extrelocatable THEN 'relocatable' END, 'dumps ' || extconfig::regclass[]::text) AS line
+FROM pg_extension WHERE extname = 'idgen'
 UNION ALL
 SELECT format('%s %s(%s) -> %s: ', CASE prokind WHEN 'a' THEN 'aggregate' ELSE 'function' END, proname,
 		pg_get_function_arguments(oid), pg_get_function_result(oid)) ||

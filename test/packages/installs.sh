@@ -142,13 +142,13 @@ test_pgxn() {
 	expect_no_files_left "pgxn uninstall"
 }
 
-# Without the build's own tests, which would listen on a port, and which
-# scripts/test regress runs anyway.
+# pg_buildext runs the regression tests on a throwaway server of its own.
 build_deb() {
 	expect "debian/changelog has the version of idgen.control" \
 		"$(control_version)" "$(dpkg-parsechangelog --show-field Version)"
-	quietly env -u COPT -u PG_CONFIG DEB_BUILD_OPTIONS='nocheck noautodbgsym' \
-		dpkg-buildpackage --no-sign --build-profiles=nocheck
+	quietly env -u COPT -u PG_CONFIG -u USER -u LOGNAME DEB_BUILD_OPTIONS=noautodbgsym \
+		dpkg-buildpackage --no-sign
+	expect "the build runs the regression tests" 1 "$(grep -cE 'All [0-9]+ tests passed' "$sandbox/output")"
 	quietly lintian --display-info --pedantic --fail-on error,warning,info,pedantic ../idgen_*.changes
 	pass "lintian finds nothing in the source or the binary package"
 }
