@@ -1,4 +1,4 @@
-# Makes the steps of writing the state file fail or stall; see faulty_disk.c.
+# Makes reads, and the steps of writing the state file, fail or stall; see faulty_disk.c.
 package FaultyDisk;
 
 use strict;
@@ -32,25 +32,32 @@ sub environment
 	return (FAULTY_DISK_FILE => $self->{file});
 }
 
+# A read also takes the end of its file's path, here and below.
 sub fail_at
 {
-	my ($self, $step, $errno) = @_;
-	return replace_file($self->{file}, "$step $errno");
+	my ($self, $step, $errno, @path) = @_;
+	return replace_file($self->{file}, join ' ', $step, $errno, @path);
 }
 
 sub hold_at
 {
-	my ($self, $step) = @_;
-	return replace_file($self->{file}, "$step 0");
+	my ($self, $step, @path) = @_;
+	return $self->fail_at($step, 0, @path);
 }
 
-# Returns once a write is held there.
+sub show_owner
+{
+	my ($self, $user_id, $path) = @_;
+	return $self->fail_at('owner', $user_id, $path);
+}
+
+# Returns once a process is held there.
 sub stall_at
 {
-	my ($self, $step) = @_;
+	my ($self, $step, @path) = @_;
 
-	$self->hold_at($step);
-	return wait_until "a write stalls at $step",
+	$self->hold_at($step, @path);
+	return wait_until "a process stalls at $step",
 	  sub { -e "$self->{file}.$step" };
 }
 
