@@ -163,6 +163,21 @@ SELECT warnings('ranged', 'id', 'new IDs');
 CREATE TABLE ranged_high PARTITION OF ranged FOR VALUES FROM (1000000) TO (MAXVALUE);
 SELECT warnings('ranged', 'id', 'new IDs');
 
+-- No list has the new IDs.  A table with no partitions yet may still get the right ones.
+CREATE TABLE by_list (id bigint) PARTITION BY LIST (id);
+SELECT count(*) FROM warnings('by_list', 'id', 'new IDs');
+CREATE TABLE by_list_few PARTITION OF by_list FOR VALUES IN (1, 2);
+SELECT * FROM idgen_adopt('by_list', 'id');
+CREATE TABLE by_list_rest PARTITION OF by_list DEFAULT;
+SELECT warnings('by_list', 'id', 'new IDs');
+
+-- A reference that is no integer has no bounds to test.
+CREATE TYPE digit AS ENUM ('1');
+CREATE CAST (digit AS bigint) WITH INOUT AS IMPLICIT;
+CREATE TABLE counted (id bigint PRIMARY KEY);
+CREATE TABLE spelled (id digit REFERENCES counted CHECK (id IS NOT NULL));
+SELECT statements('counted', 'id');
+
 CREATE DOMAIN modest AS bigint CHECK (VALUE < 1e12);
 CREATE TABLE nested (id modest, n int) PARTITION BY RANGE (n, id);
 CREATE TABLE nested_one PARTITION OF nested (CHECK (id < 1000)) DEFAULT;
@@ -227,6 +242,14 @@ SELECT warnings('picky', 'id', 'casts');
 SELECT * FROM idgen_adopt('picky', 'id');
 INSERT INTO picky DEFAULT VALUES RETURNING id, pg_typeof(id);
 TABLE picky_call;
+
+-- Any other failure there comes as it is.
+CREATE FUNCTION no_room() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+CREATE EVENT TRIGGER regress_idgen_no_room ON ddl_command_start WHEN TAG IN ('CREATE VIEW') EXECUTE FUNCTION no_room();
+SELECT * FROM idgen_adopt('picky', 'id');
+\echo :SQLSTATE
+DROP EVENT TRIGGER regress_idgen_no_room;
+SELECT *, pg_typeof(id) FROM picky_call, picky;
 
 -- Bad arguments.
 CREATE TABLE good (id int);

@@ -39,7 +39,7 @@ catalog_settings_end(int level)
 	AtEOXact_GUC(true, level);
 }
 
-/* The context of a cancel or a timeout would quote pages of our SQL. */
+/* A cancel or a timeout would quote pages of our SQL, as context or query. */
 static void
 run_quietly(const Target *target, const char *sql)
 {
@@ -64,6 +64,8 @@ run_quietly(const Target *target, const char *sql)
 		error = CopyErrorData();
 		FlushErrorState();
 		error->context = pstrdup("while planning an adoption");
+		error->internalquery = NULL;
+		error->internalpos = 0;
 		ReThrowError(error);
 	}
 	PG_END_TRY();

@@ -105,6 +105,25 @@ $finish = $node->blocked_sql(adopt('doomed'));
 $app->query_safe('DROP TABLE doomed; COMMIT');
 like($finish->(), qr/ERROR:  42P01/, 'a table that is dropped during the wait');
 
+$app->query_safe('CREATE TABLE unread (id int)');
+$app->query_safe('BEGIN; LOCK pg_policy');
+my $messages = $node->messages_of('SET lock_timeout = 50;' . adopt('unread'));
+$app->query_safe('COMMIT');
+like($messages, qr/ERROR:  55P03: .*CONTEXT:  while planning an adoption/s, 'a catalog that is locked');
+unlike($messages, qr/SELECT|QUERY/, 'the error quotes none of our SQL');
+
+$app->query_safe(
+	q{CREATE TABLE clan (id int);
+	DO $$BEGIN FOR n IN 1 .. 30 LOOP EXECUTE format('CREATE TABLE clan%s () INHERITS (clan)', n); END LOOP; END$$});
+$app->query_safe('BEGIN; SELECT FROM ONLY clan');
+$finish = $node->blocked_sql(adopt('clan'));
+$app->query_safe(
+	'DO $$BEGIN PERFORM pg_advisory_lock(generate_series(1, 1000000));
+	EXCEPTION WHEN out_of_memory THEN END$$; COMMIT');
+like($finish->(), qr/ERROR:  53200: .*max_locks_per_transaction/s, 'a full lock table is not taken for a busy table');
+$app->query_safe('SELECT pg_advisory_unlock_all()');
+is($node->sql(adopt('clan')), 't', 'and all is still to do afterwards');
+
 $app->query_safe('CREATE TABLE shared (id int); CREATE TEMP VIEW mine AS TABLE shared');
 $node->fails(adopt('shared'), '2BP01', qr/mine belongs to another session/, 'a temporary view');
 $app->quit;
@@ -115,6 +134,18 @@ $node->sql(
 	FROM generate_series(1, 400) n \gexec});
 like($node->sql("SELECT message FROM idgen_adopt('heirs', 'id', true)"),
 	qr/Raise max_locks_per_transaction/, 'a warning of too many locks');
+
+SKIP:
+{
+	skip 'NOT ENFORCED came with PostgreSQL 18', 4 if $node->pg_version < 18;
+	$node->sql('CREATE TABLE lax (id int CONSTRAINT noted CHECK (id < 1000) NOT ENFORCED CONSTRAINT kept CHECK (id < 2000))');
+	is( $node->fails(adopt('lax'), '2BP01', qr/\A(?!.*noted)/s, 'of two checks')->detail,
+		'constraint kept on table public.lax rejects the new IDs', 'only the enforced one is in the way');
+	is( $node->sql('ALTER TABLE lax DROP CONSTRAINT kept;' . adopt('lax') . ";
+			INSERT INTO lax DEFAULT VALUES RETURNING id > 1000;
+			SELECT conenforced FROM pg_constraint WHERE conname = 'noted'"),
+		"t\nt\nf", 'the other stays as it was');
+}
 
 $node->sql('CREATE DATABASE elsewhere');
 is( $node->sql(
