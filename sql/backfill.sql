@@ -108,6 +108,13 @@ INSERT INTO bad VALUES (1, NULL);
 SELECT idgen_backfill('bad', 'id', 'at');
 SELECT count(id) FROM bad;
 
+-- The hint names an epoch only if one would help.
+TRUNCATE bad;
+INSERT INTO bad VALUES (NULL, NULL);
+SELECT idgen_backfill('bad', 'id', 'at');
+UPDATE bad SET at = '0044-03-15 BC';
+SELECT idgen_backfill('bad', 'id', 'at');
+
 -- The last tick has 4,096 IDs and no more.
 TRUNCATE bad;
 INSERT INTO bad SELECT NULL, '2094-09-07 15:47:35.551999' FROM generate_series(1, 4096);

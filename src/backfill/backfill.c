@@ -148,7 +148,8 @@ raise_if_unusable_times(const Job *job, const Survey *survey)
 					  (long long) survey->past_end),
 			errhint("No row has been changed. Correct those times, or give "
 					"those rows IDs from snowflake_next().%s",
-					survey->before_epoch == 0
+					survey->before_epoch == 0 ||
+							survey->earliest_ms < LAYOUT_MIN_EPOCH_MS
 						? ""
 						: psprintf(" For the early ones, set an idgen.layout "
 								   "whose epoch is no later than %s.",
