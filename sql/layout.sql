@@ -66,6 +66,11 @@ SELECT 'default sequence=13'::snowflake_layout;
 -- The binary form is the stored form, so it must never change.
 SELECT snowflake_layout_send('sonyflake');
 
+-- Stored bytes that are no layout.
+CREATE FUNCTION pg_temp.as_stored(cstring) RETURNS snowflake_layout LANGUAGE internal STRICT AS 'namein';
+SELECT snowflake_time(1, pg_temp.as_stored('seventeen letters'));
+\echo :SQLSTATE
+
 -- Comparing, sorting and hashing.
 CREATE TEMP TABLE layouts AS SELECT name::snowflake_layout AS layout FROM presets, generate_series(1, 2);
 SELECT count(*) FILTER (WHERE a = b) AS eq, count(*) FILTER (WHERE a <> b) AS ne,

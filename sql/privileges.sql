@@ -54,6 +54,18 @@ SELECT state FROM "ID gen".idgen_status;
 SELECT "ID gen".snowflake_next();
 ROLLBACK;
 
+-- So is a function that another one needs, under a new name.
+BEGIN;
+ALTER FUNCTION "ID gen".snowflake_next() RENAME TO next_id;
+\set VERBOSITY default
+SELECT "ID gen".idgen_adopt('pg_class', 'oid');
+\echo :SQLSTATE
+ROLLBACK;
+
+SELECT "ID gen".idgen_leases_guard();
+SELECT "ID gen".idgen_leases_receive();
+\echo :SQLSTATE
+
 DROP EXTENSION idgen;
 DROP SCHEMA "ID gen";
 DROP ROLE regress_idgen_user;

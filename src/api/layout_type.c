@@ -51,7 +51,9 @@ snowflake_layout_recv(PG_FUNCTION_ARGS)
 
 	if (!layout_decode((const uint8 *) bytes, &layout))
 		ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
-				errmsg("invalid field in external snowflake_layout value"));
+				errmsg("invalid field in external snowflake_layout value"),
+				errhint("Send the bytes that snowflake_layout_send() gives, or "
+						"use the text form."));
 	PG_RETURN_DATUM(layout_to_datum(&layout));
 }
 

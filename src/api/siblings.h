@@ -10,6 +10,8 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/errors.h"
+
 static inline Oid
 sibling_function(Oid function, const char *name, const Oid *types, int count)
 {
@@ -19,7 +21,10 @@ sibling_function(Oid function, const char *name, const Oid *types, int count)
 		ObjectIdGetDatum(get_func_namespace(function)));
 
 	if (!OidIsValid(sibling))
-		elog(ERROR, "could not find idgen's function %s", name);
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("could not find idgen's function %s", name),
+				errhint("If it has been renamed or moved to another schema, "
+						"undo that."));
 	return sibling;
 }
 

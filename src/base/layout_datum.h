@@ -23,7 +23,8 @@ layout_from_datum(Datum datum)
 
 	if (!layout_decode((const uint8 *) DatumGetPointer(datum), &layout))
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-				errmsg("stored snowflake_layout value is damaged"));
+				errmsg("stored snowflake_layout value is damaged"),
+				errhint("Restore the row that holds it."));
 	return layout;
 }
 

@@ -115,8 +115,12 @@ lock_row(Relation sequence, Buffer buffer, int mode)
 
 	LockBuffer(buffer, mode);
 	if (PageGetMaxOffsetNumber(page) != FirstOffsetNumber)
-		elog(ERROR, "sequence \"%s\" has no row",
-			 RelationGetRelationName(sequence));
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("sequence \"%s\" is damaged",
+					   RelationGetRelationName(sequence)),
+				errdetail("Its page has no row."),
+				errhint("Drop it, and create it again with a START above every "
+						"ticket that it has given."));
 	tuple.t_data = (HeapTupleHeader) PageGetItem(
 		page, PageGetItemId(page, FirstOffsetNumber));
 	return (Form_pg_sequence_data) GETSTRUCT(&tuple);

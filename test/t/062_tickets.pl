@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use Files;
 use Manual;
 use PostgreSQL::Test::Utils;
 use Scenario;
@@ -116,7 +117,7 @@ automatic_scenario 'open transactions' => sub {
 };
 
 automatic_scenario 'more sequences than dispensers' => sub {
-	my $node = office(1000);
+	my $node = office(1000, faulty_disk => 1, conf => 'fsync = off');
 	my $load = load($node, sql => [$TICKETS]);
 
 	$node->sql("SELECT format('CREATE SEQUENCE s%s START %s INCREMENT 100', n, n * 1e12)
@@ -125,6 +126,38 @@ automatic_scenario 'more sequences than dispensers' => sub {
 	  for 1 .. 2;
 	cmp_ok($node->draw("SELECT ticket_next('s1')") % 1e12, '>', 100, 'the oldest has lost its block');
 	is($load->stop, '', 'a busy one goes on');
+
+	my $crowd = "SELECT count(ticket_next('s' || n)) FROM generate_series(1, 1100) n";
+	my @tickets = $node->note_ids(split ' ', $node->sql(
+		"SELECT ticket_next('numbers') FROM generate_series(1, 2) turn WHERE turn = 1 OR ($crowd WHERE turn > 0) > 0"));
+	is($tickets[1], $node->sql('SELECT last_value - 999 FROM numbers'),
+		'a statement whose dispenser has gone to another sequence takes a new block');
+
+	# A call has its dispenser before it reads the sequence, which a restart drops from the buffers.
+	my $file = $node->sql("SELECT pg_relation_filepath('numbers')");
+	$node->restart;
+	$node->disk->hold_at('read', $file);
+	my $finish = $node->blocked_sql("SELECT ticket_next('numbers')", "state = 'active'");
+	$node->disk->stall_at('read', $file);
+	$node->sql($crowd);
+	$node->disk->mend;
+	is(($node->note_ids($finish->()))[0], $tickets[1] + 2000, 'so does a call that loses it halfway');
+	is( $node->sql("SELECT count(*) FROM generate_series(1, 1100) n WHERE div(ticket_next('s' || (1101 - n)), 1e12) <> 1101 - n"),
+		0, 'and no other sequence gets its tickets');
+};
+
+automatic_scenario 'a sequence whose page is zeroed' => sub {
+	my $node = office(10);
+	my $file = $node->data_dir . '/' . $node->sql("SELECT pg_relation_filepath('numbers')");
+
+	$node->draw($TICKETS);
+	$node->stop;
+	replace_file($file, "\0" x -s $file);
+	$node->start;
+	$node->fails($_, 'XX001', qr/"numbers" is damaged/, 'it does not start again')->advises(qr/^Drop it/)
+	  for $TICKETS, $BLOCK;
+	$node->sql('DROP SEQUENCE numbers; CREATE SEQUENCE numbers START 1000');
+	is($node->draw($TICKETS), 1000, 'a new one works');
 };
 
 automatic_scenario 'a database made from a template, and a dump' => sub {

@@ -166,6 +166,15 @@ automatic_scenario 'a sequence that is locked' => sub {
 	$session->query_safe('COMMIT;');
 	$session->quit;
 	is($node->draw(tickets(30)), 1, 'and then this one does');
+
+	$node->sql('CREATE SEQUENCE fresh START 2000000000');
+	add_sequence($coordinator, 'fresh', '');
+	$session = $coordinator->background_psql('postgres');
+	$session->query_safe('BEGIN; ALTER SEQUENCE fresh INCREMENT 20;');
+	my $finish = $node->blocked_sql(tickets(1, 'fresh'), "wait_event_type = 'Extension'");
+	$node->configure(coordinator => '');
+	is($finish->(), 2000000000, 'a call that waits while the server leaves turns to the local sequence');
+	$session->quit;
 };
 
 automatic_scenario 'refusals and privileges' => sub {
@@ -185,7 +194,9 @@ automatic_scenario 'refusals and privileges' => sub {
 	  for [ missing => '42P01', qr/does not exist/ ], [ down => '55000', qr/descending|ascending/ ],
 	  [ round => '55000', qr/NO CYCLE/ ], [ 'public.small' => '2200H', qr/maximum value/ ],
 	  [ cached => '55000', qr/CACHE 1/ ],
-	  [ idgen_leases => '42809', qr/not a sequence/ ], [ private => '42501', qr/keeper's role USAGE/ ];
+	  [ idgen_leases => '42809', qr/not a sequence/ ], [ private => '42501', qr/keeper's role USAGE/ ],
+	  [ "gr\xc3\xbcn" => '42P01', qr/failed: sequence "gr\?+n" does not exist/ ],
+	  [ join('.', ('n' x 63) x 5) => '22023', qr/sequence name is too long.* 255 /s ];
 	$coordinator->sql('GRANT USAGE ON private TO idgen_keeper');
 	is($node->draw(tickets(1, 'private')), 2000, 'the next call after a repair succeeds');
 
@@ -195,6 +206,8 @@ automatic_scenario 'refusals and privileges' => sub {
 	  for tickets(1), $BLOCK;
 	$node->sql($GRANT);
 	is($node->draw('SET ROLE app; BEGIN READ ONLY;' . tickets(1)), 3, "the manual's grant is enough");
+	add_sequence($coordinator, 'whole', 'START 5000 INCREMENT 10');
+	is($node->sql("SET ROLE app; SELECT ticket_block_remote('whole')"), '[5000,5001)', 'also for the function that it names');
 	is($node->status('failed_renewals'), 0, 'none of this harms the lease');
 };
 

@@ -107,6 +107,37 @@ $node->fails(receive(0xffffffff), '54000', qr/too many entries/, 'a huge number 
 like($node->messages_of(receive(2, a => 1)), qr/ERROR:  08P01/, 'too few entries');
 like($node->messages_of(receive(1, "\xff" => 1), 'UTF8'), qr/ERROR:  22021/, 'a name that is no text');
 
+sub receive_layout
+{
+	my ($bytes) = @_;
+
+	return "COPY (SELECT $bytes) TO '$file' (FORMAT binary);
+		CREATE TEMP TABLE received (layout snowflake_layout);
+		COPY received FROM '$file' (FORMAT binary); SELECT layout = 'sonyflake' FROM received";
+}
+my $SENT = "snowflake_layout_send('sonyflake')";
+is($node->sql(receive_layout($SENT)), 't', 'a binary layout is read back');
+$node->fails(receive_layout("decode(repeat('ff', 17), 'hex')"), '22P03', qr/invalid field/, 'bytes that are no layout');
+like($node->messages_of(receive_layout("substr($SENT, 2)")), qr/ERROR:  08P01/, 'too few bytes');
+
+SKIP:
+{
+	my @cases = (
+		[ vector_clock => q{'{"a" 1}'}, '22P02' ],
+		[ vector_clock => q{'{"a": 1}'}, '' ],
+		[ vector_clock => q{'{"a": -1}'}, '22003' ],
+		[ vector_clock => q{'{"": 1}'}, '22023' ],
+		[ vector_clock => q{'{"a": 1, "a": 2}'}, '22030' ],
+		[ vector_clock => '(SELECT json_object_agg(n, n)::text FROM generate_series(1, 65537) n)', '54000' ],
+		[ snowflake_layout => "'nonsense'", '22P02' ],
+		[ ulid => "'U'", '22P02' ],
+		[ snowflake => "'x'", '22P02' ]);
+
+	skip 'soft errors came with PostgreSQL 16', 1 if $node->pg_version < 16;
+	is( $node->sql(join '', map { "SELECT sql_error_code FROM pg_input_error_info($_->[1], '$_->[0]');" } @cases),
+		join("\n", map { $_->[2] } @cases), 'bad input can be tested without an error');
+}
+
 my $CONTENTS = "SELECT *, (SELECT count(*) FROM pairs) FROM summary;
 	SELECT md5(string_agg(notes::text, '' ORDER BY id)) FROM notes;
 	SET enable_seqscan = off; SELECT id FROM notes WHERE id = (SELECT max FROM summary) OR clock = '{}' ORDER BY id";
