@@ -124,4 +124,23 @@ scenario 'the first ID while idgen_leases is locked or indexed' => sub {
 		'an index gets a warning');
 };
 
+SKIP:
+{
+	skip 'NOT NULL ... NOT VALID came with PostgreSQL 18', 1 if IdgenNode::template()->pg_version < 18;
+
+	automatic_scenario 'a null in idgen_leases, behind a NOT NULL that is not valid' => sub {
+		my $node = server('main');
+		my $first = $node->draw;
+
+		$node->sql('ALTER TABLE idgen_leases ALTER holder DROP NOT NULL;
+			INSERT INTO idgen_leases SELECT machine_id, NULL, label, layout, valid_from, valid_until,
+				displaces, holder_term, layout_term, kind FROM idgen_leases;
+			ALTER TABLE idgen_leases ADD CONSTRAINT named NOT NULL holder NOT VALID');
+		$node->refuses('55000', qr/has been altered/, 'it is not read');
+		$node->sql('DELETE FROM idgen_leases WHERE holder IS NULL;
+			ALTER TABLE idgen_leases VALIDATE CONSTRAINT named');
+		cmp_ok($node->draw, '>', $first, 'IDs flow once it is valid');
+	};
+}
+
 done_testing();
