@@ -1,8 +1,8 @@
-# The state file: loss, damage, and writes that fail.
+# The state file: loss, damage, and reads and writes that fail.
 use strict;
 use warnings;
 
-use Errno qw(EIO ENOSPC);
+use Errno qw(EACCES EIO ENOSPC);
 use Files;
 use PostgreSQL::Test::Utils;
 use Scenario;
@@ -140,6 +140,18 @@ scenario 'a write or flush fails' => sub {
 	$load->wait_for_ids;
 	is($load->stop, '53100 58030', 'clients see errors, and no crash');
 	is($node->next_machine_id, $machine_id, 'the machine ID stays');
+
+	# A file that cannot be read must not pass for a missing one.
+	my $last = $node->next_id;
+	$node->disk->fail_at('read', EIO, '/idgen/state');
+	$node->refuses('58030', qr/could not read file "idgen\/state"/, 'a read')
+	  ->advises(qr/IDs flow again as soon as it works/);
+	$node->disk->fail_at('getcwd', EACCES);
+	$node->refuses('42501', qr/could not identify the host/, 'no path to the data directory')
+	  ->advises(qr/may read the folders above it/);
+	$node->disk->mend;
+	cmp_ok($node->next_id, '>', $last, 'IDs go on rising');
+	is($node->next_machine_id, $machine_id, 'under the same machine ID');
 };
 
 scenario 'the folder is read-only or full' => sub {
@@ -149,6 +161,11 @@ scenario 'the folder is read-only or full' => sub {
 	is($node->status('state, last_id, horizon, ids_issued'),
 		'ready|||0', 'the status answers before the first ID');
 	ok(!-e $folder, 'and writes nothing');
+
+	chmod 0500, $node->data_dir or die "chmod: $!";
+	$node->fails($IdgenNode::BURST, '42501', qr/could not write "idgen": Permission denied/,
+		'the folder cannot be made')->advises(qr/permissions/);
+	chmod 0700, $node->data_dir or die "chmod: $!";
 
 	my $first = $node->draw;
 	my $bytes = slurp_file($node->state_file);

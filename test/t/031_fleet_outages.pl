@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use Fleet;
+use IO::Socket::INET;
 use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
@@ -118,7 +119,7 @@ scenario 'a restart while the coordinator cannot commit' => sub {
 };
 
 automatic_scenario 'hosts that refuse, hang or cannot write' => sub {
-	my $coordinator = coordinator();
+	my $coordinator = coordinator('coordinator', conf => "listen_addresses = '127.0.0.1'");
 	my $standby = $coordinator->copy('standby', has_streaming => 1);
 	my $hung = server('hung');
 	my $down = server('down', empty => 1);
@@ -139,8 +140,21 @@ automatic_scenario 'hosts that refuse, hang or cannot write' => sub {
 	append_to_file(my $services = $node->basedir . '/services',
 		"[ids]\nconnect_timeout=2\n" . conninfo_of(@hosts) =~ tr/ /\n/r);
 	local $ENV{PGSERVICEFILE} = $services;
-	my $other = member('other', 'service=ids');
+	my $other = member('other', 'service=ids', empty => 1);
+	{
+		# The server would get this as PGHOST, which libpq adds to a list of addresses.
+		local $other->{_host} = '';
+		$other->start;
+	}
+	$other->sql('CREATE EXTENSION idgen');
 	$other->draw;
+
+	my $before = $other->sql('SELECT now()');
+	my $mute = IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 1) or die "listen: $!";
+	$other->configure(coordinator => 'hostaddr=127.0.0.1,127.0.0.1 dbname=postgres user=idgen_keeper'
+		  . ' connect_timeout=1 port=' . $mute->sockport . ',' . $coordinator->port);
+	$other->wait_for_sql("SELECT last_renewal_at > '$before' FROM idgen_status");
+	is($other->status('failed_renewals'), 0, 'also in a list of addresses');
 
 	$coordinator->wait_for_catchup($standby);
 	$coordinator->stop('immediate');

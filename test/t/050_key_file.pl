@@ -4,6 +4,7 @@ use strict;
 use warnings;
 
 use Encode 'encode';
+use Errno 'EIO';
 use Files;
 use IdgenNode;
 use Manual;
@@ -12,7 +13,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Wait;
 
-my $node = IdgenNode->create('main');
+my $node = IdgenNode->create('main', faulty_disk => 1, conf => 'fsync = off');
 my $path = $node->data_dir . '/idgen.keys';
 my ($OLD, $NEW) = ('5ec2e7' . 'a1' x 29, '5ec2e7' . 'b2' x 29);
 my $MASK = 'SELECT snowflake_mask(7)';
@@ -180,6 +181,23 @@ for my $mode (qw(0644 0640 0620 0604))
 	save("$OLD\n", oct $mode);
 	is_refused('F0000', qr/open to other users.*mode is $mode/s, "mode $mode");
 }
+
+$node->disk->show_owner(0, '/idgen.keys');
+save("$OLD\n", oct 640);
+is($node->sql($MASK), $old_mask, "root's file may be open to its group");
+for my $mode (qw(0660 0650 0644))
+{
+	save("$OLD\n", oct $mode);
+	is_refused('F0000', qr/mode is $mode, and its owner is user 0\./, "root's, with mode $mode");
+}
+save("$OLD\n");
+$node->disk->show_owner($> + 1, '/idgen.keys');
+is_refused('F0000', qr/open to other users.*mode is 0600/s, "another user's file");
+$node->disk->fail_at('read', EIO, '/idgen.keys');
+is_refused('58030', qr/could not read.*Check the disk/s, 'a read that fails');
+$node->disk->mend;
+is($node->sql($MASK), $old_mask, 'until the disk is mended');
+
 save("$OLD\n", 0);
 is_refused('42501', qr/could not open/, 'a file that the server cannot read');
 unlink $path;
@@ -221,6 +239,8 @@ for my $encoding (qw(UTF8 LATIN1 SQL_ASCII))
 			 SELECT snowflake_mask(1, '$scope', '$TEST_KEY'), snowflake_from_base62('\xc2\xa0z\xc2\xa0')",
 			$database),
 		"$expected|61", "$encoding: a scope, and no-break spaces");
+	is($node->sql("SELECT snowflake_mask(1, 'orders', '$TEST_KEY')", $database),
+		$node->sql("SELECT snowflake_mask(1, 'orders', '$TEST_KEY')"), "$encoding: a scope in ASCII");
 	$node->fails("SELECT snowflake_from_base32('\xc2\xa01\xc3\x98')",
 		'22P02', qr/Character 3, U\+00D8,/, "$encoding: a foreign letter", $database);
 }

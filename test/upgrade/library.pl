@@ -70,6 +70,18 @@ for my $kind (sort keys %NEW_LIBRARY)
 	};
 }
 
+# It stands for a server on which others have used up the spare memory.
+upgrade_scenario 'a library that needs more memory than is spare' => sub {
+	install_library('idgen.so', 'src/state/shared.c', sub { s/sizeof\(Shared\)(?=[,)])/10000000/g });
+	my $node = server('main');
+
+	$node->refuses('53200', qr/not enough shared memory/, 'loaded on demand')
+	  ->advises(qr/Add idgen to shared_preload_libraries/);
+	$node->append_conf('postgresql.conf', 'shared_preload_libraries = idgen');
+	$node->restart;
+	ok($node->draw, 'preloading reserves it');
+};
+
 upgrade_scenario 'a preloaded library' => sub {
 	my $node = member('member', coordinator(), conf => 'shared_preload_libraries = idgen');
 	my $first = $node->draw;
