@@ -124,6 +124,8 @@ GROUP BY ROLLUP (1) HAVING snowflake_during(id, '[2025-01-01,2025-02-01)');
 SELECT snowflake_during(id, '[2025-01-01,2025-02-01)') AS january,
        NOT snowflake_during(id, '[2025-01-01,2025-02-01)') AS later, count(*)
 FROM flat GROUP BY ROLLUP (1) ORDER BY 3;
+SELECT CASE WHEN snowflake_during(id, '[2025-01-01,2025-02-01)') THEN 'january' ELSE 'later' END AS month, count(*)
+FROM flat GROUP BY ROLLUP (1) ORDER BY 2;
 SELECT scans FROM pg_temp.plan_of(
   $$SELECT count(*) FROM flat WHERE snowflake_during(id, '[2025-03-04,2025-03-05)') GROUP BY ROLLUP (filler)$$);
 

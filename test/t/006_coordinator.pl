@@ -83,6 +83,10 @@ is( after_commit_of(
 		map { "SELECT idgen_lease_acquire('$_', 'default', '1h', machine_id => $pin)" } qw(a b)),
 	'55006', 'of two holders, only one gets a pin');
 
+my $own = $node->status('machine_id');
+$node->fails("SELECT idgen_lease_acquire('c', 'default', '1h', machine_id => $own)",
+	'55006', qr/Its holder, .*, has it for good/, "the coordinator's own machine ID");
+
 my $idler = $node->background_psql('postgres');
 $idler->query_safe("BEGIN; SELECT idgen_lease_acquire('idler', 'default', '1h', region => 3)");
 is( $node->sql(
@@ -90,6 +94,37 @@ is( $node->sql(
 		 FROM generate_series(1, 29) n"),
 	29, 'an open transaction holds up no other lease');
 $idler->quit;
+
+# As after a dump that is restored into a table that has the rows already.
+$node->sql("TRUNCATE idgen_leases;
+	SELECT idgen_lease_acquire('a', 'default', '1min', machine_id => 7, token => $TOKEN);
+	CREATE TEMP TABLE dumped AS TABLE idgen_leases;
+	SELECT idgen_lease_renew($TOKEN, '1h');
+	CREATE TEMP TABLE renewed AS TABLE idgen_leases;
+	TRUNCATE idgen_leases;
+	INSERT INTO idgen_leases TABLE dumped UNION ALL TABLE renewed UNION ALL TABLE dumped");
+my $until = $node->sql('SELECT max(valid_until) FROM idgen_leases');
+my $SEVEN = "SELECT idgen_lease_acquire('b', 'default', '5min', machine_id => 7)";
+my $minute = $node->sql(q{SELECT to_char(max(expires_at) AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI') FROM idgen_leases});
+$node->fails($SEVEN, '55006', qr/has it until $minute/, 'of three rows for one lease, the longest counts');
+$node->sql("SELECT idgen_lease_release($TOKEN)");
+is($node->sql("SELECT count(*), min(valid_until) >= '$until' FROM idgen_leases"),
+	'1|t', 'a ruling leaves one, and cuts nothing short');
+$node->fails($SEVEN, '55006', qr/It has been used up to \d{4}-/, 'a released lease that reaches past the new one');
+
+$node->sql("TRUNCATE idgen_leases;
+	SELECT idgen_lease_acquire('a', 'default machine=11 sequence=11', '1h', machine_id => 0);
+	INSERT INTO idgen_leases SELECT (jsonb_populate_record(l, jsonb_build_object('machine_id', n))).*
+	FROM idgen_leases l, generate_series(1, 2046) n WHERE n <> 2000");
+my $WIDE = "SELECT machine_id FROM idgen_lease_acquire(gen_random_uuid()::text, 'default machine=11 sequence=11', '1h')";
+is($node->sql($WIDE), 2000, 'among two thousand leases, the one free machine ID is found');
+$node->fails($WIDE, '55006', qr/fleet is full/, 'and then none');
+
+is( $node->sql("TRUNCATE idgen_leases;
+		SELECT FROM idgen_lease_acquire('a', 'default', '1h', token => $TOKEN);
+		UPDATE idgen_leases SET valid_from = '-infinity';
+		SELECT valid_from FROM idgen_lease_renew($TOKEN)"),
+	'-infinity', 'a lease with no beginning is renewed as it is');
 
 # Two restored coordinators on one server, each with a lease that ran out unreleased.
 my @restored = qw(east west);

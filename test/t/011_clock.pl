@@ -33,6 +33,15 @@ scenario 'back by 1 ms' => sub {
 
 	$node->clock->freeze_at_ms($ms + 1);
 	is($node->next_id, $last + 1, 'the tick goes on where it was');
+
+	my $dry_run = "SELECT count(*) > 0 FROM idgen_adopt('keys', 'id', true)";
+	is($node->sql("CREATE TABLE keys AS SELECT $last + 1 AS id; $dry_run"),
+		't', 'a table with the last ID can be adopted within its tick');
+	$node->fails("UPDATE keys SET id = id + 1; $dry_run",
+		'55000', qr/new IDs begin at @{[ $last + 2 ]}\b/, 'but not with the next');
+
+	$node->draw('SELECT snowflake_batch(4094)');
+	like($node->status('state, detail'), qr/^waiting\|.*this tick is full/, 'a full tick is no fault of the clock');
 };
 
 scenario 'back by 500 ms' => sub {

@@ -112,6 +112,9 @@ scenario 'machine IDs run out' => sub {
 		pinned() ? qr/held by another/ : qr/no machine ID is free/,
 		'a fourth server');
 
+	$fourth->fails('SELECT idgen_take_over(2)', '22023', qr/pins this server to $machine_id\./,
+		'a take-over against the pin')
+	  if pinned();
 	$refusal->advises(qr/has stopped for good/);
 	shift(@nodes)->stop;
 	is($refusal->call('idgen_take_over', pinned() ? () : $machine_id),

@@ -21,6 +21,23 @@ sub fail_over
 	return $standby->promote;
 }
 
+sub foresees_pin_and_lock
+{
+	my ($primary, $standby) = @_;
+	my $locker = $primary->background_psql('postgres');
+
+	$standby->configure(machine_id => 2);
+	like($standby->status('detail'), qr/would use machine ID 2\./, 'with a pin of its own');
+	$standby->configure(machine_id => undef);
+
+	$locker->query_safe('BEGIN; LOCK idgen_leases; SELECT pg_switch_wal()');
+	$primary->wait_for_catchup($standby);
+	like($standby->status('detail'), qr/would check idgen_leases, which is locked/,
+		'the status does not wait for a lock on the primary');
+	$locker->query_safe('COMMIT');
+	return $locker->quit;
+}
+
 # A standby that is older than the first ID has no state file, only the table.
 for my $when (qw(before after))
 {
@@ -39,6 +56,8 @@ for my $when (qw(before after))
 		is($standby->machine_id_of($id), $primary->next_machine_id,
 			'it reads IDs');
 		ok($standby->sql('SELECT uuid_v4_opaque()'), 'and makes UUIDs');
+
+		foresees_pin_and_lock($primary, $standby) if pinned() && $when eq 'before';
 
 		$refusal->advises(qr/promote this server/);
 		fail_over($primary, $standby);

@@ -170,7 +170,7 @@ automatic_scenario 'a reset while values from the future are passed in' => sub {
 	is($node->sql($IS_ON_TIME), 't', 'and does not undo it');
 };
 
-automatic_scenario 'idgen.hlc_max_offset' => sub {
+automatic_scenario 'idgen.hlc_max_offset, and the end of bigint' => sub {
 	my $node = server('main', fake_clock => 1);
 	my $now_ms = time * 1000;
 	my $ahead = sub { 'SELECT hlc_next(' . (($now_ms + $_[0]) << 16 | 7) . ')' };
@@ -182,6 +182,14 @@ automatic_scenario 'idgen.hlc_max_offset' => sub {
 	is($node->draw($HYBRID), $now_ms << 16, 'the clock has not moved');
 	is($node->draw($ahead->(2000)), ($now_ms + 2000) << 16 | 8, 'at the limit');
 	$node->clock->correct;
+
+	my $last = $node->draw($HYBRID);
+	$node->clock->freeze_at_ms(2**47);
+	$node->fails($HYBRID, '2200H', qr/end of bigint/, 'a clock in the year 6429')
+	  ->advises(qr/^Correct the server's clock/);
+	$node->clock->correct;
+	cmp_ok($node->draw($HYBRID), '>', $last, 'it goes on rising');
+	is($node->sql("SELECT hlc_time(hlc_next()) < now() + '1min'"), 't', 'and has kept nothing of that year');
 };
 
 automatic_scenario 'a write fails, and the state file is damaged' => sub {
