@@ -51,6 +51,9 @@ scenario 'SET and ALTER ROLE' => sub {
 	my $before = fingerprint($node);
 	my $machine_id = $node->next_machine_id;
 
+	$node->sql('CREATE DATABASE own OWNER app');
+	user_meets($node, 42501, "\\connect own\nCREATE EXTENSION idgen");
+
 	for my $name (sort keys %SETTINGS)
 	{
 		my $assignment = "idgen.$name = '$SETTINGS{$name}'";
