@@ -55,10 +55,13 @@ sub show_owner
 sub stall_at
 {
 	my ($self, $step, @path) = @_;
+	my $sign = "$self->{file}.$step";
 
 	$self->hold_at($step, @path);
-	return wait_until "a process stalls at $step",
-	  sub { -e "$self->{file}.$step" };
+
+	# It may be left from an earlier stall. A held process makes it again.
+	unlink $sign;
+	return wait_until "a process stalls at $step", sub { -e $sign };
 }
 
 sub mend
