@@ -43,7 +43,7 @@ sub template
 	$template = PostgreSQL::Test::Cluster->new('template');
 	$template->init(
 		allows_streaming => 'logical',
-		extra => ['--wal-segsize=1']);
+		extra => [qw(--wal-segsize=1 --encoding=UTF8 --locale=C)]);
 	$template->append_conf('postgresql.conf',
 		"log_statement = none\nmax_connections = 50\nshared_buffers = 16MB");
 	return $template;

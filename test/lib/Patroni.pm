@@ -153,7 +153,7 @@ sub bootstrap_settings
 		    ttl: 20
 		    loop_wait: 1
 		    retry_timeout: 9
-		  initdb: [no-sync, {wal-segsize: '1'}]
+		  initdb: [no-sync, {wal-segsize: '1'}, {encoding: UTF8}, {locale: C}]
 		YAML
 }
 

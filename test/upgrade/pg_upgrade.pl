@@ -14,7 +14,7 @@ sub new_cluster
 	my ($name, $installation) = @_;
 	my $node = IdgenNode->new($name, install_path => $installation);
 
-	$node->init(extra => [qw(--data-checksums --encoding=UTF8)]);
+	$node->init(extra => [qw(--data-checksums --encoding=UTF8 --locale=C)]);
 	return $node;
 }
 
