@@ -219,6 +219,19 @@ sub sql
 	return $self->safe_psql($database // 'postgres', $sql);
 }
 
+# For a server that may refuse the login. Returns all that psql printed. The SQL
+# is an argument, as to write to a psql that has ended would kill the test.
+sub try_sql
+{
+	my ($self, $sql) = @_;
+
+	IPC::Run::run([ qw(psql -XAtq -c), $sql, $self->connstr('postgres') ],
+		'<' => \undef,
+		'>&' => \my $output,
+		IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+	return $output =~ s/\n\z//r;
+}
+
 sub wait_for_sql
 {
 	my ($self, $sql, $database) = @_;

@@ -104,7 +104,7 @@ scenario 'PGOPTIONS' => sub {
 	$node->append_conf('postgresql.conf', 'shared_preload_libraries = idgen');
 	$node->restart;
 	like(
-		$with_options->(sub { $node->messages_of('SELECT snowflake_next()') }),
+		$with_options->(sub { $node->try_sql('SELECT snowflake_next()') }),
 		qr/FATAL: .* cannot be changed now/,
 		'with preloading, it cannot log in');
 };

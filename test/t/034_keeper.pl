@@ -8,6 +8,7 @@ use Fleet;
 use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
+use Wait;
 
 my $KEEPERS = "FROM pg_stat_activity WHERE backend_type = 'idgen keeper'";
 
@@ -34,10 +35,9 @@ automatic_scenario 'one keeper, started on demand and again when it dies' => sub
 		$node->wait_for_sql("SELECT count(*) = 1 $KEEPERS");
 		$pid = keeper_pid($node);
 		kill $signal, $pid;
-		ok( $node->poll_query_until(
-				'postgres', "SELECT count(*) = 1 AND min(pid) <> $pid $KEEPERS"),
-			"it comes back after SIG$signal, with no call");
-		$node->draw;
+		wait_until "it comes back after SIG$signal, with no call",
+		  sub { $node->try_sql("SELECT count(*) = 1 AND min(pid) <> $pid $KEEPERS") eq 't' };
+		ok($node->draw, "IDs flow after SIG$signal");
 	}
 };
 
