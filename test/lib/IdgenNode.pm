@@ -219,17 +219,26 @@ sub sql
 	return $self->safe_psql($database // 'postgres', $sql);
 }
 
+# Returns a function that waits for the end, and gives all that psql printed.
+sub start_psql
+{
+	my (@arguments) = @_;
+	my $output = '';
+	my $run = IPC::Run::start(
+		[ qw(psql -XAtq), @arguments ],
+		'<' => \undef,
+		'>&' => \$output,
+		IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+
+	return sub { $run->finish; return $output =~ s/\n\z//r };
+}
+
 # For a server that may refuse the login. Returns all that psql printed. The SQL
 # is an argument, as to write to a psql that has ended would kill the test.
 sub try_sql
 {
 	my ($self, $sql) = @_;
-
-	IPC::Run::run([ qw(psql -XAtq -c), $sql, $self->connstr('postgres') ],
-		'<' => \undef,
-		'>&' => \my $output,
-		IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
-	return $output =~ s/\n\z//r;
+	return start_psql('-c', $sql, $self->connstr('postgres'))->();
 }
 
 sub wait_for_sql
@@ -246,21 +255,14 @@ sub blocked_sql
 	my ($self, $sql, $condition) = @_;
 	state $count = 0;
 	my $name = 'blocked' . ++$count;
-	my $output = '';
-	my $run = IPC::Run::start(
-		[
-			qw(psql -XAtq -v VERBOSITY=verbose -c), $sql,
-			$self->connstr('postgres') . " application_name=$name"
-		],
-		'<' => \undef,
-		'>&' => \$output,
-		IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+	my $finish = start_psql(qw(-v VERBOSITY=verbose -c),
+		$sql, $self->connstr('postgres') . " application_name=$name");
 
 	$condition //= "wait_event_type = 'Lock'";
 	$self->wait_for_sql(
 		"SELECT count(*) = 1 FROM pg_stat_activity
 		WHERE application_name = '$name' AND $condition");
-	return sub { $run->finish; return $output =~ s/\n\z//r };
+	return $finish;
 }
 
 # Returns what the server said on stderr, with SQLSTATEs. Any line of output
