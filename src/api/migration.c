@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 
 #include "adopt/adopt.h"
+#include "api/row_result.h"
 #include "api/siblings.h"
 #include "backfill/backfill.h"
 
@@ -34,6 +35,7 @@ return_row(FunctionCallInfo fcinfo, const char *kind, const char *message)
 	Datum values[] = {CStringGetTextDatum(kind), CStringGetTextDatum(message)};
 	bool nulls[lengthof(values)] = {false};
 
+	require_result_columns(fcinfo, result->setDesc, lengthof(values));
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
