@@ -6,9 +6,13 @@
 
 #include "catalog/pg_type.h"
 #include "utils/fmgrprotos.h"
+#include "utils/snapmgr.h"
 
 #include "adopt/catalog.h"
 #include "base/sql.h"
+
+#define DROPPED_HINT                                                           \
+	"Nothing has been changed. Try again once other sessions' DDL is done."
 
 int
 catalog_settings_begin(void)
@@ -52,9 +56,12 @@ run_quietly(const Target *target, const char *sql)
 
 	PG_TRY();
 	{
+		/* As pg_get_viewdef() and its kin see them, at any isolation level. */
+		PushActiveSnapshot(GetLatestSnapshot());
 		if (SPI_execute_with_args(sql, lengthof(types), types, values, NULL,
-								  false, 0) != SPI_OK_SELECT)
+								  true, 0) != SPI_OK_SELECT)
 			elog(ERROR, "could not read the catalogs");
+		PopActiveSnapshot();
 	}
 	PG_CATCH();
 	{
@@ -66,9 +73,28 @@ run_quietly(const Target *target, const char *sql)
 		error->context = pstrdup("while planning an adoption");
 		error->internalquery = NULL;
 		error->internalpos = 0;
+
+		/* This is how those functions fail if their relation is dropped. */
+		if (error->sqlerrcode == ERRCODE_INTERNAL_ERROR && error->hint == NULL)
+			error->hint = pstrdup(DROPPED_HINT);
 		ReThrowError(error);
 	}
 	PG_END_TRY();
+}
+
+/* A query gives NULL only for an object that went while it ran. */
+static char *
+value_of(HeapTuple row, TupleDesc shape, int column)
+{
+	char *value = SPI_getvalue(row, shape, column + 1);
+
+	if (value == NULL)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not plan the adoption"),
+				errdetail("An object that depends on the column was dropped "
+						  "by another session meanwhile."),
+				errhint(DROPPED_HINT));
+	return value;
 }
 
 List *
@@ -85,8 +111,7 @@ catalog_rows(const Target *target, const char *query)
 		char **row = palloc(sizeof(char *) * (size_t) shape->natts);
 
 		for (int column = 0; column < shape->natts; column++)
-			row[column] =
-				SPI_getvalue(SPI_tuptable->vals[i], shape, column + 1);
+			row[column] = value_of(SPI_tuptable->vals[i], shape, column);
 		rows = lappend(rows, row);
 	}
 	SPI_freetuptable(SPI_tuptable);

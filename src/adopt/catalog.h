@@ -25,7 +25,7 @@ typedef struct Target
 extern int catalog_settings_begin(void);
 extern void catalog_settings_end(int level);
 
-/* Each row is an array of strings. */
+/* Each row is an array of strings, of which none is NULL. */
 extern List *catalog_rows(const Target *target, const char *query);
 
 /* The first column alone. */

@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
+#include "utils/lsyscache.h"
 
 #include "adopt/locks.h"
 #include "base/clock.h"
@@ -58,6 +59,14 @@ run_round(void *argument)
 		lock_by(list_nth_oid(round->relations, round->held), deadline_us);
 }
 
+/* We never got its lock, so it may be gone. */
+static const char *
+name_of_busy(Oid relation)
+{
+	return get_rel_name(relation) != NULL ? user_table_name(relation)
+										  : "a dropped relation";
+}
+
 void
 lock_together(const List *relations)
 {
@@ -79,12 +88,12 @@ lock_together(const List *relations)
 		if (round.held == 0 || rounds == MAX_ROUNDS ||
 			(LockTimeout > 0 &&
 			 (clock_monotonic_us() - start_us) / 1000 >= LockTimeout))
-			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-					errmsg("could not lock all that the adoption changes"),
-					errdetail("Other sessions kept %s busy.",
-							  user_table_name(busy)),
-					errhint("Try again at a quieter time, or with a longer "
-							"lock_timeout."));
+			ereport(
+				ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				errmsg("could not lock all that the adoption changes"),
+				errdetail("Other sessions kept %s busy.", name_of_busy(busy)),
+				errhint("Try again at a quieter time, or with a longer "
+						"lock_timeout."));
 		order = lcons_oid(busy, list_delete_oid(order, busy));
 
 		/* Let those that queued behind us get their work done. */

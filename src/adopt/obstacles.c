@@ -52,10 +52,12 @@ check_bounds(const Target *target, int64 next_id, List **warnings)
 	foreach (cell, catalog_rows(target, BOUNDED_COLUMNS_SQL))
 	{
 		char **row = lfirst(cell);
-		Relation table = table_open(atooid(row[0]), AccessShareLock);
+		Relation table = try_table_open(atooid(row[0]), AccessShareLock);
 		AttrNumber column = pg_strtoint16(row[1]);
 		ListCell *cause;
 
+		if (table == NULL)
+			continue;
 		foreach (cause, bounds_rejecting(table, column, next_id))
 		{
 			if (RelationGetRelid(table) == target->table)
