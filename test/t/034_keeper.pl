@@ -169,13 +169,15 @@ automatic_scenario 'reload, shutdown and DROP DATABASE while the coordinator han
 	$hung->freeze;
 	$node->configure(coordinator => $stuck);
 
-	# These take as long to give up, so they wait meanwhile.
-	my @checks = (call_with_no_keeper($sound), call_with_stopped_keeper($sound));
-
+	# These two hold only for the first ten seconds of the wait.
 	is($node->status('state'), 'waiting', 'the status does not wait');
 	like(
 		$node->messages_of("SET statement_timeout = '200ms'; SELECT snowflake_next()"),
 		qr/57014/, 'a call waits, and can be cancelled');
+
+	# These take as long to give up, so they wait meanwhile.
+	my @checks = (call_with_no_keeper($sound), call_with_stopped_keeper($sound));
+
 	$node->fails('SELECT snowflake_next()', '55006', qr/no answer has come in 10 s/,
 		'but not for ever');
 	is($node->status('state'), 'refusing', 'and the status agrees');
