@@ -120,11 +120,13 @@ automatic_scenario 'more sequences than dispensers' => sub {
 	my $node = office(1000, faulty_disk => 1, conf => 'fsync = off');
 	my $load = load($node, sql => [$TICKETS]);
 
+	$load->wait_for_ids;
 	$node->sql("SELECT format('CREATE SEQUENCE s%s START %s INCREMENT 100', n, n * 1e12)
 		FROM generate_series(1, 1100) n \\gexec");
 	$node->draw("SELECT ticket_next('s' || n) FROM generate_series(1, 1100) n, generate_series(1, 2) ORDER BY n")
 	  for 1 .. 2;
 	cmp_ok($node->draw("SELECT ticket_next('s1')") % 1e12, '>', 100, 'the oldest has lost its block');
+	$load->wait_for_ids;
 	is($load->stop, '', 'a busy one goes on');
 
 	my $crowd = "SELECT count(ticket_next('s' || n)) FROM generate_series(1, 1100) n";
