@@ -7,14 +7,28 @@ use feature 'state';
 
 use Exporter 'import';
 use Manual;
+use PostgreSQL::Test::Utils;
 use Scenario;
 
-our @EXPORT = qw(coordinator make_coordinator conninfo_of fleet_conf member
-  lease_of keeper_pid renew_now wait_for_renewal wait_for_failure wait_for_lease
-  stall_commits resume_commits $ONE_ID $THREE_IDS);
+our @EXPORT = qw(coordinator make_coordinator conninfo_of member
+  lease_of token_of keeper_pid renew_now wait_for_renewal wait_for_failure
+  wait_for_lease stall_commits resume_commits $ONE_ID $THREE_IDS %OUTAGES);
 
 our $ONE_ID = "idgen.layout = 'default machine=1'\n";
 our $THREE_IDS = "idgen.layout = 'default machine=2'\n";
+
+# What to do to a coordinator, and what its members then report.
+our %OUTAGES = (
+	'is down' => {
+		begin => sub { $_[0]->stop('immediate') },
+		end => sub { $_[0]->start },
+		error => 'connection to server .* failed'
+	},
+	hangs => {
+		begin => sub { $_[0]->freeze },
+		end => sub { $_[0]->thaw },
+		error => 'timed out|no answer in time'
+	});
 
 # Runs the manual's own statements, so its list of grants is what is tested.
 sub make_coordinator
@@ -67,6 +81,14 @@ sub lease_of
 	my ($coordinator, $machine_id, $columns) = @_;
 	return $coordinator->sql(
 		"SELECT $columns FROM idgen_leases WHERE kind = 'lease' AND machine_id = $machine_id");
+}
+
+# In hex, from a member's state file. After it come the next token, a flag and
+# the checksum; see docs/formats.md.
+sub token_of
+{
+	my ($node) = @_;
+	return unpack 'H32', substr slurp_file($node->state_file), -(16 + 16 + 1 + 16);
 }
 
 # Until one that began after now has succeeded.

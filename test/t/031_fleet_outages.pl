@@ -10,21 +10,9 @@ use Test::More;
 
 my $UUIDS = 'SELECT 1 WHERE uuid_v4_opaque() IS NULL';
 
-my %outages = (
-	'is down' => {
-		begin => sub { $_[0]->stop('immediate') },
-		end => sub { $_[0]->start },
-		error => 'connection to server .* failed'
-	},
-	hangs => {
-		begin => sub { $_[0]->freeze },
-		end => sub { $_[0]->thaw },
-		error => 'timed out|no answer in time'
-	});
-
-for my $name (sort keys %outages)
+for my $name (sort keys %OUTAGES)
 {
-	my $outage = $outages{$name};
+	my $outage = $OUTAGES{$name};
 
 	scenario "the coordinator $name for less than the lease" => sub {
 		my $coordinator = coordinator();

@@ -3,7 +3,6 @@ use strict;
 use warnings;
 
 use Fleet;
-use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
 
@@ -124,7 +123,7 @@ automatic_scenario 'a switch that cannot be made' => sub {
 sub renewal_by_clone
 {
 	my ($node) = @_;
-	my $token = unpack 'H32', substr slurp_file($node->state_file), -49;
+	my $token = token_of($node);
 
 	return "SET ROLE idgen_keeper;
 		SELECT valid_until FROM idgen_lease_renew('$token', next_token => gen_random_uuid())";

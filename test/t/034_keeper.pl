@@ -278,7 +278,7 @@ automatic_scenario 'a wrong password, a missing extension and missing grants' =>
 	$node->draw;
 
 	$node->stop('immediate');
-	my $token = unpack 'H32', substr slurp_file($node->state_file), -49;
+	my $token = token_of($node);
 	$node->start;
 	$shown .= $node->sql("LOAD 'idgen'; SHOW ALL; TABLE pg_stat_activity")
 	  . $coordinator->sql('TABLE idgen_leases')

@@ -50,13 +50,9 @@ automatic_scenario 'members, a standby and the coordinator itself' => sub {
 	is($node->draw(tickets(5)), 1000000001, 'until the server leaves');
 };
 
-my %outages = (
-	'is down' => [ sub { $_[0]->stop('immediate') }, sub { $_[0]->start } ],
-	hangs => [ sub { $_[0]->freeze }, sub { $_[0]->thaw } ]);
-
-for my $name (sort keys %outages)
+for my $name (sort keys %OUTAGES)
 {
-	my ($begin, $end) = @{ $outages{$name} };
+	my ($begin, $end) = @{ $OUTAGES{$name} }{qw(begin end)};
 
 	automatic_scenario "the coordinator $name" => sub {
 		my $coordinator = office(100);
