@@ -9,6 +9,7 @@ use parent 'PostgreSQL::Test::Cluster';
 use Cwd 'abs_path';
 use FakeClock;
 use FaultyDisk;
+use Files;
 use PostgreSQL::Test::Utils;
 use Refusal;
 use Test::More;
@@ -263,6 +264,19 @@ sub blocked_sql
 		"SELECT count(*) = 1 FROM pg_stat_activity
 		WHERE application_name = '$name' AND $condition");
 	return $finish;
+}
+
+# Eight clients each run a pgbench script so many times, and none meets an error.
+sub clients_run
+{
+	my ($self, $name, $transactions, $script) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my $file = $self->basedir . '/script';
+
+	replace_file($file, $script);
+	return command_like(
+		[ qw(pgbench -n -c 8 -j 2 -t), $transactions, '-f', $file, $self->connstr('postgres') ],
+		qr/failed transactions: 0 /, $name);
 }
 
 # Returns what the server said on stderr, with SQLSTATEs. Any line of output

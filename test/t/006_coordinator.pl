@@ -2,30 +2,17 @@
 use strict;
 use warnings;
 
-use Files;
 use IdgenNode;
-use PostgreSQL::Test::Utils;
 use Test::More;
 use Wait;
 
 my $node = IdgenNode->create('coordinator', conf => 'autovacuum = off');
 
-sub clients_run
-{
-	my ($name, $transactions, $script) = @_;
-	my $file = $node->basedir . '/script';
-
-	replace_file($file, $script);
-	return command_like(
-		[ qw(pgbench -n -c 8 -j 2 -t), $transactions, '-f', $file, $node->connstr('postgres') ],
-		qr/failed transactions: 0 /, "$name: no call fails");
-}
-
 # Eight clients share fifteen machine IDs, which change hands all the time.
 $node->sql('CREATE TABLE history (machine_id int, during tstzrange)');
 for my $isolation ('read committed', 'repeatable read')
 {
-	clients_run($isolation, 100, qq{
+	$node->clients_run($isolation, 100, qq{
 		SET default_transaction_isolation = '$isolation';
 		SELECT quote_literal(token) AS token, machine_id AS id
 		FROM idgen_lease_acquire('c' || random(), 'default machine=4', '1min') \\gset
@@ -48,7 +35,7 @@ cmp_ok($node->sql("SELECT pg_relation_size('idgen_leases')"),
 	'<', 200_000, 'and the table stays small with no vacuum');
 
 $node->sql('TRUNCATE idgen_leases');
-clients_run('retries', 20, "SELECT idgen_lease_acquire('one', 'default', '1min')");
+$node->clients_run('retries', 20, "SELECT idgen_lease_acquire('one', 'default', '1min')");
 is($node->sql('SELECT count(*) FROM idgen_leases'), 1, 'racing retries make one lease');
 
 # Starts a call that must wait for an open transaction. Returns how it ends.

@@ -4,7 +4,6 @@ use warnings;
 
 use Errno 'EIO';
 use Fleet;
-use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
 
@@ -24,22 +23,18 @@ sub minutes_ahead
 
 automatic_scenario 'one order across sessions, within a millisecond too' => sub {
 	my $node = server('main', fake_clock => 1);
-	my $script = $node->basedir . '/draw.sql';
 
 	$node->sql('CREATE UNLOGGED TABLE ids (uuid uuid, ulid ulid);
 		CREATE UNLOGGED TABLE latest AS SELECT uuid_v7_next() AS uuid, ulid_next() AS ulid');
-	append_to_file(
-		$script, q{
+	my $script = q{
 		INSERT INTO ids SELECT uuid_v7_next(), ulid_next() FROM generate_series(1, 100);
 		SELECT 1 / (uuid_v7_next() > uuid AND ulid_next() > ulid)::int FROM latest;
 		UPDATE latest SET uuid = uuid_v7_next(), ulid = ulid_next();
-	});
+	};
 	for my $clock ('running', 'standing')
 	{
 		$node->clock->freeze_at_ms(time * 1000) if $clock eq 'standing';
-		ok( IPC::Run::run([ qw(pgbench -n -c 8 -j 2 -t 50 -f), $script, $node->connstr('postgres') ],
-				'>', '/dev/null'),
-			"with the clock $clock, each exceeds those returned before its call");
+		$node->clients_run("with the clock $clock, each exceeds those returned before its call", 50, $script);
 	}
 	is( $node->sql(
 			'SELECT count(DISTINCT left(uuid::text, 21)), count(DISTINCT left(ulid::uuid::text, 18)) FROM ids'),

@@ -21,19 +21,14 @@ my %HASTY = (
 
 scenario 'one order across sessions' => sub {
 	my $node = server('main');
-	my $script = $node->basedir . '/draw.sql';
 
 	$node->sql('CREATE UNLOGGED TABLE events (hlc bigint, lamport bigint);
 		CREATE UNLOGGED TABLE latest AS SELECT 0::bigint AS hlc, 0::bigint AS lamport');
-	append_to_file(
-		$script, q{
+	$node->clients_run('each value exceeds those returned before its call', 50, q{
 		INSERT INTO events SELECT hlc_next(), lamport_next() FROM generate_series(1, 200);
 		SELECT 1 / (hlc_next() > hlc AND lamport_next() > lamport)::int FROM latest;
 		UPDATE latest SET hlc = hlc_next(hlc + 1000), lamport = lamport_next(lamport + 1000000000);
 	});
-	ok( IPC::Run::run([ qw(pgbench -n -c 8 -j 2 -t 50 -f), $script, $node->connstr('postgres') ],
-			'>', '/dev/null'),
-		'each value exceeds those returned before its call');
 	$node->draw('SELECT unnest(ARRAY[hlc, lamport]) FROM events');
 };
 
