@@ -42,16 +42,13 @@ is($node->sql('SELECT count(*) FROM idgen_leases'), 1, 'racing retries make one 
 sub after_commit_of
 {
 	my ($first_sql, $second_sql) = @_;
-	my ($first, $second) =
-	  map { $node->background_psql('postgres', on_error_stop => 0) } 1, 2;
+	my $first = $node->background_psql('postgres');
 
 	$first->query_safe("BEGIN; $first_sql");
-	$second->query_until(qr/go/, "\\echo go\n$second_sql;\n");
-	$node->wait_for_sql('SELECT count(*) = 1 FROM pg_locks WHERE NOT granted');
+	my $finish = $node->blocked_sql($second_sql);
 	$first->query_safe('COMMIT');
-	my ($sqlstate) = $second->query('\echo :SQLSTATE') =~ /(\w{5})\s*$/;
-	$_->quit for $first, $second;
-	return $sqlstate;
+	$first->quit;
+	return $finish->() =~ /^ERROR:  (\w{5})/m ? $1 : '00000';
 }
 
 my $TOKEN = "'00000000-0000-0000-0000-000000000001'";
