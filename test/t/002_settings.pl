@@ -3,7 +3,6 @@ use strict;
 use warnings;
 
 use IdgenNode;
-use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = IdgenNode->create('main', conf => 'idgen.machine_id = 5');

@@ -4,7 +4,6 @@ use warnings;
 
 use Fleet;
 use List::Util qw(uniq);
-use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
 

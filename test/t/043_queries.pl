@@ -4,7 +4,6 @@ use warnings;
 
 use IdgenNode;
 use Manual;
-use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::Local 'timegm';
 

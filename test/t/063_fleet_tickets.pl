@@ -4,7 +4,6 @@ use warnings;
 
 use Fleet;
 use Manual;
-use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
 
