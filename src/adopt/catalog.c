@@ -12,7 +12,7 @@
 #include "base/sql.h"
 
 #define DROPPED_HINT                                                           \
-	"Nothing has been changed. Try again once other sessions' DDL is done."
+	"Nothing has been changed. Try again, in a new transaction."
 
 int
 catalog_settings_begin(void)
@@ -82,7 +82,10 @@ run_quietly(const Target *target, const char *sql)
 	PG_END_TRY();
 }
 
-/* A query gives NULL only for an object that went while it ran. */
+/*
+ * A query gives NULL only for an object that has just been dropped, or for a
+ * constraint that is too new for the snapshot of pg_get_constraintdef().
+ */
 static char *
 value_of(HeapTuple row, TupleDesc shape, int column)
 {
@@ -91,7 +94,7 @@ value_of(HeapTuple row, TupleDesc shape, int column)
 	if (value == NULL)
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("could not plan the adoption"),
-				errdetail("An object that depends on the column was dropped "
+				errdetail("An object that it involves was dropped or created "
 						  "by another session meanwhile."),
 				errhint(DROPPED_HINT));
 	return value;

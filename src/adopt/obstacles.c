@@ -42,6 +42,21 @@ raise_if_obstacles(const Target *target, const List *obstacles)
 					"column, and put back what you dropped."));
 }
 
+/* Returns NULL if the table or the column was dropped before we had a lock. */
+static Relation
+try_open_with_column(Oid oid, AttrNumber column)
+{
+	Relation table = try_table_open(oid, AccessShareLock);
+
+	if (table != NULL &&
+		TupleDescAttr(RelationGetDescr(table), column - 1)->attisdropped)
+	{
+		table_close(table, AccessShareLock);
+		return NULL;
+	}
+	return table;
+}
+
 /* Returns the obstacles.  Other tables may never be meant to see a new ID. */
 static List *
 check_bounds(const Target *target, int64 next_id, List **warnings)
@@ -52,8 +67,8 @@ check_bounds(const Target *target, int64 next_id, List **warnings)
 	foreach (cell, catalog_rows(target, BOUNDED_COLUMNS_SQL))
 	{
 		char **row = lfirst(cell);
-		Relation table = try_table_open(atooid(row[0]), AccessShareLock);
 		AttrNumber column = pg_strtoint16(row[1]);
+		Relation table = try_open_with_column(atooid(row[0]), column);
 		ListCell *cause;
 
 		if (table == NULL)

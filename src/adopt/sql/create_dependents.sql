@@ -15,7 +15,7 @@ FROM replaced, LATERAL (
 	UNION ALL
 	SELECT rtrim(pg_get_ruledef(object), ';') WHERE kind = 'RULE'
 	UNION ALL
-	SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', host::regclass, own_name, pg_get_constraintdef(object))
+	SELECT format('ALTER TABLE %s ADD CONSTRAINT %I ', host::regclass, own_name) || pg_get_constraintdef(object)
 	WHERE kind = 'CONSTRAINT'
 	UNION ALL
 	SELECT format('CREATE POLICY %s AS %s FOR %s TO %s%s%s', name,

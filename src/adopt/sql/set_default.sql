@@ -1,6 +1,8 @@
--- A role needs no grant of its own if it inherits one.
+-- A role needs no grant of its own if it inherits one.  If the function has been dropped, the statement must be NULL:
+-- regprocedure would give its OID, which is a valid default and the same for every row.
 SELECT statement FROM (
-	SELECT 1, format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s', $1::regclass, $2, $3::regprocedure)
+	SELECT 1, format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT ', $1::regclass, $2)
+		|| (pg_identify_object('pg_proc'::regclass, $3, 0)).identity
 	WHERE EXISTS (SELECT FROM target WHERE NOT adopted)
 	UNION ALL
 	SELECT 2, format('GRANT EXECUTE ON FUNCTION %s TO %s', $3::regprocedure, name)
