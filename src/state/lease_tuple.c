@@ -68,7 +68,8 @@ lease_tuple_fits(Relation table)
 {
 	TupleDesc descriptor = RelationGetDescr(table);
 
-	if (table->rd_rel->relam != HEAP_TABLE_AM_OID ||
+	if (table->rd_rel->relkind != RELKIND_RELATION ||
+		table->rd_rel->relam != HEAP_TABLE_AM_OID ||
 		descriptor->natts != COLUMN_COUNT)
 		return false;
 	for (int i = 0; i < COLUMN_COUNT; i++)

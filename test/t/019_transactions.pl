@@ -124,6 +124,19 @@ scenario 'the first ID while idgen_leases is locked or indexed' => sub {
 		'an index gets a warning');
 };
 
+automatic_scenario 'a partitioned table in the place of idgen_leases' => sub {
+	my $node = server('main');
+	my $first = $node->draw;
+
+	# From 17 on it can name an access method, though it has no storage.
+	my $method = $node->pg_version >= 17 ? 'USING heap' : '';
+	$node->sql("ALTER TABLE idgen_leases RENAME TO aside;
+		CREATE TABLE idgen_leases (LIKE aside) PARTITION BY HASH (machine_id) $method");
+	$node->refuses('55000', qr/has been altered/, 'it is not read');
+	$node->sql('DROP TABLE idgen_leases; ALTER TABLE aside RENAME TO idgen_leases');
+	cmp_ok($node->draw, '>', $first, 'IDs flow once the table is back');
+};
+
 SKIP:
 {
 	skip 'NOT NULL ... NOT VALID came with PostgreSQL 18', 1 if IdgenNode::template()->pg_version < 18;
