@@ -22,10 +22,15 @@
 static TriggerData *
 trigger_of(FunctionCallInfo fcinfo)
 {
-	if (!CALLED_AS_TRIGGER(fcinfo))
-		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("this function is only for a trigger on idgen_leases"));
-	return (TriggerData *) fcinfo->context;
+	TriggerData *trigger = (TriggerData *) fcinfo->context;
+
+	if (!CALLED_AS_TRIGGER(fcinfo) ||
+		trigger->tg_relation->rd_rel->relkind != RELKIND_RELATION)
+		ereport(
+			ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+			errmsg("this function is only for a trigger on idgen_leases"),
+			errhint("Neither call it nor use it in a trigger of your own."));
+	return trigger;
 }
 
 /*
