@@ -29,6 +29,7 @@
 #include "utils/guc_tables.h"
 #include "utils/rangetypes.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #endif
@@ -106,15 +107,14 @@ compat_has_uncommitted_storage(Relation relation)
 #endif
 }
 
-/* From 18 on, NOT NULL can be declared NOT VALID over rows that break it. */
+/* Does a snapshot keep the places of the rows that it sees from reuse? */
 static inline bool
-compat_column_has_no_nulls(TupleDesc descriptor, int index)
+compat_snapshots_keep_places(void)
 {
-#if PG_VERSION_NUM >= 180000
-	return TupleDescCompactAttr(descriptor, index)->attnullability ==
-		   ATTNULLABLE_VALID;
+#if PG_VERSION_NUM >= 170000
+	return true;
 #else
-	return TupleDescAttr(descriptor, index)->attnotnull;
+	return old_snapshot_threshold < 0;
 #endif
 }
 

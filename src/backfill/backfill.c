@@ -4,8 +4,11 @@
  *
  * Rows are known by ctid.  No other row can come to have one of those, as the
  * snapshot of the calling statement keeps old versions from being pruned.
+ * Where old_snapshot_threshold undoes that, the rows are locked first.
  */
 #include "postgres.h"
+
+#include "compat.h"
 
 #include "executor/spi.h"
 #include "utils/builtins.h"
@@ -224,7 +227,8 @@ backfill(Oid table, const char *id_column, const char *time_column)
 
 	for (bool first_pass = true;; first_pass = false)
 	{
-		Survey survey = survey_rows(&job, !first_pass);
+		Survey survey =
+			survey_rows(&job, !first_pass || !compat_snapshots_keep_places());
 		RowSort *ids;
 		int64 missed;
 

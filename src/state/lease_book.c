@@ -300,7 +300,8 @@ rule_under_lock(Sitting *sitting, Judge judge, Petition *petition)
 		else
 			avoid(petition, wanted);
 
-		if (locked != NO_MACHINE_ID && is_unchanged(sitting, locked))
+		if (locked != NO_MACHINE_ID && compat_snapshots_keep_places() &&
+			is_unchanged(sitting, locked))
 			return ruling;
 	}
 }

@@ -13,6 +13,7 @@
 #include "access/tableam.h"
 #include "catalog/pg_extension.h"
 #include "storage/lmgr.h"
+#include "storage/sinval.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/inval.h"
@@ -73,28 +74,44 @@ lease_table_exists(void)
 	return OidIsValid(find_table());
 }
 
-static Relation
-open_table(Oid oid, LOCKMODE lock)
+/*
+ * Returns InvalidOid if it may not wait and would have to.  Whoever held the
+ * lock may have put another table in this one's place.
+ */
+static Oid
+lock_table(LOCKMODE lock, bool wait)
 {
-	Relation table = OidIsValid(oid) ? try_table_open(oid, lock) : NULL;
+	for (;;)
+	{
+		uint64 invalidations = SharedInvalidMessageCounter;
+		Oid oid = find_table();
 
-	if (table == NULL || !lease_tuple_fits(table))
-		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-				errmsg("table idgen_leases is missing or has been altered"),
-				errhint("Undo the change, or create the extension "
-						"again. " FINISH_UPGRADE_HINT));
-	return table;
+		if (!OidIsValid(oid))
+			raise_table_altered();
+		if (wait)
+			LockRelationOid(oid, lock);
+		else if (!ConditionalLockRelationOid(oid, lock))
+			return InvalidOid;
+
+		if (invalidations == SharedInvalidMessageCounter || oid == find_table())
+			return oid;
+		UnlockRelationOid(oid, lock);
+	}
 }
 
-/* Returns NULL if it would have to wait for the lock. */
+/* Returns NULL if it may not wait and would have to. */
 static Relation
-try_open_table(LOCKMODE lock)
+open_table(LOCKMODE lock, bool wait)
 {
-	Oid oid = find_table();
+	Oid oid = lock_table(lock, wait);
+	Relation table;
 
-	if (OidIsValid(oid) && !ConditionalLockRelationOid(oid, lock))
+	if (!OidIsValid(oid))
 		return NULL;
-	return open_table(oid, NoLock);
+	table = table_open(oid, NoLock);
+	if (!lease_tuple_fits(table))
+		raise_table_altered();
+	return table;
 }
 
 /* SnapshotSelf sees all that is committed, however old the transaction is. */
@@ -131,13 +148,13 @@ read_and_close(Relation table)
 LeaseTable
 lease_table_read(void)
 {
-	return read_and_close(open_table(find_table(), AccessShareLock));
+	return read_and_close(open_table(AccessShareLock, true));
 }
 
 bool
 lease_table_try_read(LeaseTable *result)
 {
-	Relation table = try_open_table(AccessShareLock);
+	Relation table = open_table(AccessShareLock, false);
 
 	if (table != NULL)
 		*result = read_and_close(table);
@@ -145,20 +162,23 @@ lease_table_try_read(LeaseTable *result)
 }
 
 static void
-warn_of_indexes(Relation table)
+report_indexes(Relation table, int level)
 {
 	if (RelationGetIndexList(table) != NIL)
-		ereport(WARNING,
-				errmsg("indexes on idgen_leases are not kept up to date"),
-				errhint("Drop them."));
+		ereport(level, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("table idgen_leases has an index"),
+				errdetail("idgen does not keep it up to date, so CLUSTER could "
+						  "lose rows."),
+				errhint("Drop the index."));
 }
 
+/* A lease that got lost would be granted again. */
 Relation
 lease_table_open_to_write(void)
 {
-	Relation table = open_table(find_table(), RowExclusiveLock);
+	Relation table = open_table(RowExclusiveLock, true);
 
-	warn_of_indexes(table);
+	report_indexes(table, ERROR);
 	return table;
 }
 
@@ -173,7 +193,7 @@ lease_table_insert(Relation table, HeapTuple tuple)
 void
 lease_table_append(const Situation *situation, const Decision *decision)
 {
-	Relation table = try_open_table(RowExclusiveLock);
+	Relation table = open_table(RowExclusiveLock, false);
 	char name[HOLDER_TEXT_SIZE];
 	LeaseRow row = {.name = name,
 					.label = cluster_name[0] != '\0' ? cluster_name : NULL,
@@ -184,7 +204,7 @@ lease_table_append(const Situation *situation, const Decision *decision)
 
 	if (table == NULL)
 		return;
-	warn_of_indexes(table);
+	report_indexes(table, WARNING);
 
 	holder_format(&situation->self, name);
 	for (int i = 0; i < decision->new_rows.count; i++)

@@ -15,6 +15,7 @@
 #include "utils/timestamp.h"
 
 #include "base/clock.h"
+#include "base/errors.h"
 #include "base/layout_datum.h"
 #include "state/lease_tuple.h"
 
@@ -63,6 +64,16 @@ static const char *const kind_names[] = {[KIND_EMBEDDED] = "embedded",
 										 [KIND_LEASE] = "lease",
 										 [KIND_HOLD] = "hold"};
 
+void
+raise_table_altered(void)
+{
+	ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("table idgen_leases is missing or has been altered"),
+			errhint("Undo the change, or create the extension "
+					"again. " FINISH_UPGRADE_HINT));
+}
+
+/* An unlogged table would forget its leases in a crash. */
 bool
 lease_tuple_fits(Relation table)
 {
@@ -70,15 +81,13 @@ lease_tuple_fits(Relation table)
 
 	if (table->rd_rel->relkind != RELKIND_RELATION ||
 		table->rd_rel->relam != HEAP_TABLE_AM_OID ||
-		descriptor->natts != COLUMN_COUNT)
+		!RelationIsPermanent(table) || descriptor->natts != COLUMN_COUNT)
 		return false;
 	for (int i = 0; i < COLUMN_COUNT; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(descriptor, i);
 
-		if (column->attisdropped ||
-			!(compat_column_has_no_nulls(descriptor, i) ||
-			  columns[i].nullable) ||
+		if (column->attisdropped || column->attgenerated ||
 			(OidIsValid(columns[i].type)
 				 ? column->atttypid != columns[i].type
 				 : column->attlen != LAYOUT_ENCODED_SIZE))
@@ -129,6 +138,14 @@ lease_tuple_read(Relation table, HeapTuple tuple)
 	LeaseRow row = {0};
 
 	heap_deform_tuple(tuple, RelationGetDescr(table), values, nulls);
+
+	/* The catalog can say NOT NULL before the rows have been verified. */
+	for (int i = 0; i < COLUMN_COUNT; i++)
+	{
+		if (nulls[i] && !columns[i].nullable)
+			raise_table_altered();
+	}
+
 	row.kind = read_kind(values[COLUMN_KIND]);
 	row.name = TextDatumGetCString(values[COLUMN_HOLDER]);
 	if (!nulls[COLUMN_LABEL])

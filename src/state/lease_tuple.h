@@ -11,6 +11,7 @@
 
 #include "core/lease_row.h"
 
+extern void raise_table_altered(void);
 extern bool lease_tuple_fits(Relation table);
 extern LeaseRow lease_tuple_read(Relation table, HeapTuple tuple);
 extern HeapTuple lease_tuple_form(Relation table, const LeaseRow *row);

@@ -141,4 +141,17 @@ $node->wait_for_catchup('everything');
 is($subscriber->sql('TABLE idgen_leases'), $copied, 'later changes leave it alone');
 ok(!$subscriber->log_contains(qr/ERROR/), 'and replication goes on');
 
+SKIP:
+{
+	skip 'old_snapshot_threshold went with PostgreSQL 17', 1 if $node->pg_version >= 17;
+
+	$subscriber->append_conf('postgresql.conf', 'old_snapshot_threshold = 60');
+	$subscriber->restart;
+	is( $subscriber->sql(
+			"TRUNCATE idgen_leases; SET statement_timeout = '1min';
+			SELECT count(DISTINCT (idgen_lease_renew(token)).machine_id)
+			FROM generate_series(1, 20) n, idgen_lease_acquire('h' || n, 'default', '1h')"),
+		20, 'with old_snapshot_threshold on, each ruling is made twice, and stands');
+}
+
 done_testing();

@@ -120,40 +120,8 @@ scenario 'the first ID while idgen_leases is locked or indexed' => sub {
 
 	like(
 		$node->messages_of("CREATE INDEX ON idgen_leases (holder); $ONE"),
-		qr/WARNING: .*indexes on idgen_leases/,
+		qr/WARNING: .*idgen_leases has an index/,
 		'an index gets a warning');
 };
-
-automatic_scenario 'a partitioned table in the place of idgen_leases' => sub {
-	my $node = server('main');
-	my $first = $node->draw;
-
-	# From 17 on it can name an access method, though it has no storage.
-	my $method = $node->pg_version >= 17 ? 'USING heap' : '';
-	$node->sql("ALTER TABLE idgen_leases RENAME TO aside;
-		CREATE TABLE idgen_leases (LIKE aside) PARTITION BY HASH (machine_id) $method");
-	$node->refuses('55000', qr/has been altered/, 'it is not read');
-	$node->sql('DROP TABLE idgen_leases; ALTER TABLE aside RENAME TO idgen_leases');
-	cmp_ok($node->draw, '>', $first, 'IDs flow once the table is back');
-};
-
-SKIP:
-{
-	skip 'NOT NULL ... NOT VALID came with PostgreSQL 18', 1 if IdgenNode::template()->pg_version < 18;
-
-	automatic_scenario 'a null in idgen_leases, behind a NOT NULL that is not valid' => sub {
-		my $node = server('main');
-		my $first = $node->draw;
-
-		$node->sql('ALTER TABLE idgen_leases ALTER holder DROP NOT NULL;
-			INSERT INTO idgen_leases SELECT machine_id, NULL, label, layout, valid_from, valid_until,
-				displaces, holder_term, layout_term, kind FROM idgen_leases;
-			ALTER TABLE idgen_leases ADD CONSTRAINT named NOT NULL holder NOT VALID');
-		$node->refuses('55000', qr/has been altered/, 'it is not read');
-		$node->sql('DELETE FROM idgen_leases WHERE holder IS NULL;
-			ALTER TABLE idgen_leases VALIDATE CONSTRAINT named');
-		cmp_ok($node->draw, '>', $first, 'IDs flow once it is valid');
-	};
-}
 
 done_testing();

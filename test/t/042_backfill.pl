@@ -104,4 +104,27 @@ like($node->messages_of($BACKFILL),
 	qr/WARNING: .* machine ID 65535 has been used/, 'an earlier one');
 is($node->sql('SELECT count(id) FROM t'), 1, 'which is no refusal');
 
+SKIP:
+{
+	skip 'old_snapshot_threshold went with PostgreSQL 17', 2 if $node->pg_version >= 17;
+	my $LOCKED = "SELECT count(*) FROM t WHERE xmax <> '0'";
+
+	$node->sql(
+		"CREATE TABLE seen (locked bigint);
+		CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS
+			\$\$BEGIN INSERT INTO seen $LOCKED; RETURN NULL; END\$\$");
+	for my $case ([ -1, 0, 'locks no row ahead' ], [ 60, 3, 'locks its rows, whose places could be reused' ])
+	{
+		my ($threshold, $locked, $name) = @$case;
+
+		$node->append_conf('postgresql.conf', "old_snapshot_threshold = $threshold");
+		$node->restart;
+		make_rows(3, '2025-06-01');
+		is( $node->sql(
+				"TRUNCATE seen; CREATE TRIGGER look BEFORE UPDATE ON t EXECUTE FUNCTION look();
+				SET client_min_messages = error; $BACKFILL; TABLE seen"),
+			"3\n$locked", "with old_snapshot_threshold = $threshold, it $name");
+	}
+}
+
 done_testing();
