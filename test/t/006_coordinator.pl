@@ -31,8 +31,15 @@ is( $node->sql(
 		   FROM history) h (meets)'),
 	'1600|0', 'no two leases overlap');
 is($node->sql('SELECT count(*) FROM idgen_leases'), 15, 'one row for each machine ID');
-cmp_ok($node->sql("SELECT pg_relation_size('idgen_leases')"),
-	'<', 200_000, 'and the table stays small with no vacuum');
+
+# One client, as the server adds twenty empty pages for each that waits to extend the table.
+is( $node->sql(
+		q{TRUNCATE idgen_leases; CREATE TEMP TABLE versions (writer text);
+		SELECT token FROM idgen_lease_acquire('steady', 'default', '1min') \gset
+		SELECT format('INSERT INTO versions SELECT (SELECT xmin FROM idgen_leases) FROM idgen_lease_renew(%L)', :'token')
+		FROM generate_series(1, 500) \gexec
+		SELECT count(DISTINCT writer), pg_relation_size('idgen_leases') <= 2 * 8192 FROM versions}),
+	'500|t', 'and the table stays small with no vacuum');
 
 $node->sql('TRUNCATE idgen_leases');
 $node->clients_run('retries', 20, "SELECT idgen_lease_acquire('one', 'default', '1min')");
