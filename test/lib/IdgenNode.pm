@@ -266,6 +266,20 @@ sub blocked_sql
 	return $finish;
 }
 
+# Runs SQL that has to wait for another transaction, which then commits.
+# Returns all that psql printed.
+sub after_commit_of
+{
+	my ($self, $first_sql, $waiting_sql) = @_;
+	my $first = $self->background_psql('postgres');
+
+	$first->query_safe("BEGIN; $first_sql");
+	my $finish = $self->blocked_sql($waiting_sql);
+	$first->query_safe('COMMIT');
+	$first->quit;
+	return $finish->();
+}
+
 # Eight clients each run a pgbench script so many times, and none meets an error.
 sub clients_run
 {

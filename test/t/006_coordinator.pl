@@ -45,32 +45,25 @@ $node->sql('TRUNCATE idgen_leases');
 $node->clients_run('retries', 20, "SELECT idgen_lease_acquire('one', 'default', '1min')");
 is($node->sql('SELECT count(*) FROM idgen_leases'), 1, 'racing retries make one lease');
 
-# Starts a call that must wait for an open transaction. Returns how it ends.
-sub after_commit_of
+sub sqlstate_after_commit_of
 {
-	my ($first_sql, $second_sql) = @_;
-	my $first = $node->background_psql('postgres');
-
-	$first->query_safe("BEGIN; $first_sql");
-	my $finish = $node->blocked_sql($second_sql);
-	$first->query_safe('COMMIT');
-	$first->quit;
-	return $finish->() =~ /^ERROR:  (\w{5})/m ? $1 : '00000';
+	my ($first_sql, $waiting_sql) = @_;
+	return $node->after_commit_of($first_sql, $waiting_sql) =~ /^ERROR:  (\w{5})/m ? $1 : '00000';
 }
 
 my $TOKEN = "'00000000-0000-0000-0000-000000000001'";
 my $RENEW = "SELECT idgen_lease_renew($TOKEN, next_token => gen_random_uuid())";
 
 $node->sql('TRUNCATE idgen_leases');
-is( after_commit_of(
+is( sqlstate_after_commit_of(
 		"SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN)",
 		"SELECT idgen_lease_acquire('b', 'twitter', '1h')"),
 	'22023', 'of two first leases, only one sets the layout');
-is(after_commit_of($RENEW, $RENEW), '42704', 'of two clones, only one renews');
+is(sqlstate_after_commit_of($RENEW, $RENEW), '42704', 'of two clones, only one renews');
 
 $node->sql('DELETE FROM idgen_leases; SELECT snowflake_next()');
 my $pin = $node->status('(machine_id + 1) % 1000');
-is( after_commit_of(
+is( sqlstate_after_commit_of(
 		map { "SELECT idgen_lease_acquire('$_', 'default', '1h', machine_id => $pin)" } qw(a b)),
 	'55006', 'of two holders, only one gets a pin');
 

@@ -63,14 +63,9 @@ automatic_scenario 'an index, through which CLUSTER would lose a lease' => sub {
 
 automatic_scenario 'a copy takes its place while a lease waits' => sub {
 	my $node = server('main');
-	my $swapper = $node->background_psql('postgres');
+	my $swap = 'ALTER TABLE idgen_leases RENAME TO aside; CREATE TABLE idgen_leases (LIKE aside)';
 
-	$swapper->query_safe(
-		'BEGIN; ALTER TABLE idgen_leases RENAME TO aside; CREATE TABLE idgen_leases (LIKE aside)');
-	my $finish = $node->blocked_sql(acquire('a'));
-	$swapper->query_safe('COMMIT');
-	$swapper->quit;
-	like($finish->(), qr/^5$/m, 'the lease is granted');
+	like($node->after_commit_of($swap, acquire('a')), qr/^5$/m, 'the lease is granted');
 	$node->fails(acquire('b'), '55006', qr/leased to another holder/, 'and is in the new table');
 	isnt($node->machine_id_of($node->draw), 5, 'where the server sees it too');
 };

@@ -88,10 +88,8 @@ $app->query_safe("INSERT INTO early VALUES (currval('early_id_seq')); COMMIT");
 is($finish->(), 't', "nor over an identity's sequence");
 
 $node->sql('CREATE TABLE raced (id bigint)');
-$app->query_safe('BEGIN; INSERT INTO raced VALUES (9e18)');
-$finish = $node->blocked_sql(adopt('raced'));
-$app->query_safe('COMMIT');
-like($finish->(), $TOO_LARGE, 'an ID that came during the wait counts');
+like($node->after_commit_of('INSERT INTO raced VALUES (9e18)', adopt('raced')),
+	$TOO_LARGE, 'an ID that came during the wait counts');
 
 $app->query_safe('TRUNCATE raced; BEGIN; SELECT FROM raced');
 my @calls = map { $node->blocked_sql(adopt('raced')) } 1, 2;

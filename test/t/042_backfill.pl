@@ -69,10 +69,7 @@ for my $change ('ATTACH PARTITION t DEFAULT', 'DETACH PARTITION t')
 	$node->sql(
 		"INSERT INTO sibling SELECT max(id) + 65536, NULL, 0 FROM t;
 		INSERT INTO t VALUES (NULL, '2025-06-01', 1)");
-	$app->query_safe("BEGIN; ALTER TABLE family $change");
-	$finish = $node->blocked_sql($BACKFILL);
-	$app->query_safe('COMMIT');
-	is($finish->(), 1, "a backfill waits for $change");
+	is($node->after_commit_of("ALTER TABLE family $change", $BACKFILL), 1, "a backfill waits for $change");
 	is( $node->sql(
 			'SELECT count(DISTINCT id) = count(*) FROM '
 			  . ($change =~ /^ATTACH/ ? 'family' : 't')),

@@ -41,11 +41,7 @@ $node->sql('DROP TABLE newcomer');
 sub messages_during
 {
 	my ($change) = @_;
-
-	$app->query_safe("BEGIN; $change");
-	my $finish = $node->blocked_sql($DRY_RUN);
-	$app->query_safe('COMMIT');
-	return $finish->();
+	return $node->after_commit_of($change, $DRY_RUN);
 }
 
 # It waits to spell out one trigger, and then misses the other.
