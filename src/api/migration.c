@@ -17,6 +17,8 @@
 #include "api/siblings.h"
 #include "backfill/backfill.h"
 
+#define ADOPT_COLUMNS 2
+
 /* An older snapshot would miss IDs that were committed before our locks. */
 static void
 require_read_committed(const char *function)
@@ -32,10 +34,10 @@ static void
 return_row(FunctionCallInfo fcinfo, const char *kind, const char *message)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	Datum values[] = {CStringGetTextDatum(kind), CStringGetTextDatum(message)};
-	bool nulls[lengthof(values)] = {false};
+	Datum values[ADOPT_COLUMNS] = {CStringGetTextDatum(kind),
+								   CStringGetTextDatum(message)};
+	bool nulls[ADOPT_COLUMNS] = {false};
 
-	require_result_columns(fcinfo, result->setDesc, lengthof(values));
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
@@ -56,6 +58,8 @@ idgen_adopt(PG_FUNCTION_ARGS)
 		require_read_committed("idgen_adopt()");
 	}
 	InitMaterializedSRF(fcinfo, 0);
+	require_result_columns(
+		fcinfo, ((ReturnSetInfo *) fcinfo->resultinfo)->setDesc, ADOPT_COLUMNS);
 	SPI_connect();
 
 	adoption = dry_run ? adopt_dry_run(&target) : adopt(&target);
