@@ -76,7 +76,8 @@ lease_table_exists(void)
 
 /*
  * Returns InvalidOid if it may not wait and would have to.  Whoever held the
- * lock may have put another table in this one's place.
+ * lock may have put another table in this one's place.  RangeVarGetRelid()
+ * allows for that too, but asks for the caller's rights on the schema.
  */
 static Oid
 lock_table(LOCKMODE lock, bool wait)
