@@ -25,6 +25,7 @@
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "storage/lwlock.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
 #include "utils/rangetypes.h"
@@ -59,6 +60,37 @@ compat_find_setting(const char *name)
 			return all[i];
 	}
 	return NULL;
+#endif
+}
+
+/*
+ * From 19 on, a tranche gets its name when it is made, for all processes.
+ * Before that, each process must call compat_register_tranche().
+ */
+static inline int
+compat_new_tranche(const char *name)
+{
+#if PG_VERSION_NUM >= 190000
+	return LWLockNewTrancheId(name);
+#else
+	return LWLockNewTrancheId();
+#endif
+}
+
+static inline void
+compat_register_tranche(const LWLock *lock, const char *name)
+{
+#if PG_VERSION_NUM < 190000
+	LWLockRegisterTranche(lock->tranche, name);
+#endif
+}
+
+/* From 19 on, a descriptor that we fill in is unusable until this has run. */
+static inline void
+compat_finish_descriptor(TupleDesc descriptor)
+{
+#if PG_VERSION_NUM >= 190000
+	TupleDescFinalize(descriptor);
 #endif
 }
 

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
+
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "executor/tuptable.h"
@@ -34,6 +36,7 @@ row_sort_begin(RowOrder order)
 	TupleDescInitEntry(shape, 1, "value", INT8OID, -1, 0);
 	TupleDescInitEntry(shape, 2, "place", INT8OID, -1, 0);
 	TupleDescInitEntry(shape, 3, "table", OIDOID, -1, 0);
+	compat_finish_descriptor(shape);
 	sort->in = MakeSingleTupleTableSlot(shape, &TTSOpsVirtual);
 	sort->out = MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple);
 	sort->state = tuplesort_begin_heap(

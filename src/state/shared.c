@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
+
 #include "miscadmin.h"
 #include "postmaster/interrupt.h"
 #include "storage/shmem.h"
@@ -18,6 +20,9 @@
 /* Raise this with any change to Shared.  Its name must never change. */
 #define SHARED_VERSION 5
 #define SHARED_NAME	   "idgen"
+
+#define STATE_TRANCHE "idgen"
+#define FILE_TRANCHE  "idgen_state_file"
 
 #define FILE_LOCK_POLL_US 500
 
@@ -47,8 +52,8 @@ static void
 initialize(Shared *shared)
 {
 	memset(shared, 0, sizeof(Shared));
-	LWLockInitialize(&shared->lock, LWLockNewTrancheId());
-	LWLockInitialize(&shared->file_lock, LWLockNewTrancheId());
+	LWLockInitialize(&shared->lock, compat_new_tranche(STATE_TRANCHE));
+	LWLockInitialize(&shared->file_lock, compat_new_tranche(FILE_TRANCHE));
 	pg_atomic_init_u64(&shared->generation, 0);
 	pg_atomic_init_u64(&shared->waited_us, 0);
 	pg_atomic_init_u64(&shared->refusals, 0);
@@ -97,8 +102,8 @@ shared_attach(void)
 					   shared->version, SHARED_VERSION),
 				errhint(HINT_RESTART));
 
-	LWLockRegisterTranche(shared->lock.tranche, "idgen");
-	LWLockRegisterTranche(shared->file_lock.tranche, "idgen_state_file");
+	compat_register_tranche(&shared->lock, STATE_TRANCHE);
+	compat_register_tranche(&shared->file_lock, FILE_TRANCHE);
 	idgen_shared = shared;
 }
 

@@ -5,11 +5,15 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
+
 #include "common/hashfn.h"
 #include "storage/dsm.h"
 
 #include "state/keeper_link.h"
 #include "tickets/dispenser.h"
+
+#define TICKET_TRANCHE "idgen_tickets"
 
 /* SHARED_VERSION covers this too. */
 typedef struct DispenserTable
@@ -29,7 +33,7 @@ static DispenserTable *table;
 static void
 initialize(DispenserTable *fresh)
 {
-	int tranche = LWLockNewTrancheId();
+	int tranche = compat_new_tranche(TICKET_TRANCHE);
 
 	memset(fresh, 0, sizeof(DispenserTable));
 	LWLockInitialize(&fresh->lock, tranche);
@@ -74,7 +78,7 @@ attach(void)
 	segment = find_or_create_segment();
 	dsm_pin_mapping(segment);
 	table = dsm_segment_address(segment);
-	LWLockRegisterTranche(table->lock.tranche, "idgen_tickets");
+	compat_register_tranche(&table->lock, TICKET_TRANCHE);
 }
 
 static bool
