@@ -7,7 +7,7 @@ EXTENSION = idgen
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(TOP)idgen.control)
 
 MODULE_big = idgen
-MODULES = src/libpq/idgen_libpq
+MODULES = src/lease/idgen_libpq
 SOURCES = $(filter-out $(MODULES).c,$(call find_files,src/*.c src/*/*.c))
 HEADER_FILES = $(call find_files,src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
@@ -20,7 +20,7 @@ DATA = $(call find_files,sql/idgen--*--*.sql)
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
 	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock privileges coordinator catalog interface
-EXTRA_CLEAN = .built-for-* src/adopt/queries.inc test/bin tmp_check
+EXTRA_CLEAN = .built-for-* src/migrate/queries.inc test/bin tmp_check
 
 PG_CONFIG ?= pg_config
 PKG_CONFIG ?= pkg-config
@@ -77,10 +77,10 @@ $(OBJS) $(MODULES).o: $(STAMP) $(HEADER_FILES)
 
 $(MODULES)$(DLSUFFIX): LDFLAGS_SL += $(libpq)
 
-$(OBJS): src/adopt/queries.inc
+$(OBJS): src/migrate/queries.inc
 
 # A macro for each file, without its comments: widen.sql becomes WIDEN_SQL.
-src/adopt/queries.inc: $(call find_files,src/adopt/sql/*.sql)
+src/migrate/queries.inc: $(call find_files,src/migrate/sql/*.sql)
 	mkdir -p $(@D)
 	for file in $^; do \
 		printf '#define %s_SQL \\\n' "$$(basename $$file .sql | LC_ALL=C tr a-z A-Z)"; \
@@ -105,5 +105,5 @@ dist:
 
 .PHONY: dist uninstall-rest
 
-include $(TOP)test/core.mk
+include $(TOP)test/pure.mk
 include $(TOP)test/tap.mk

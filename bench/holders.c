@@ -3,7 +3,7 @@
  *	  Simulates the keepers of many servers that start at the same instant, each
  *	  in a thread.  Prints a line for each lease and renewal, for COPY to read.
  *
- * The pauses and time-outs are those of src/keeper/keeper.c for the default
+ * The pauses and time-outs are those of src/lease/keeper.c for the default
  * idgen.lease_ttl.  The statements are the keeper's too, given as arguments.
  */
 #include <libpq-fe.h>

@@ -11,14 +11,14 @@
 #include "miscadmin.h"
 #include "storage/ipc.h"
 
-#include "base/random.h"
-#include "base/remote.h"
-#include "base/settings.h"
-#include "state/forecast.h"
-#include "state/keeper_link.h"
-#include "state/lease_check.h"
-#include "state/lease_table.h"
-#include "state/shared.h"
+#include "lease/lease.h"
+#include "lease/remote.h"
+#include "snowflake/claim_table.h"
+#include "snowflake/session.h"
+#include "snowflake/settings.h"
+#include "snowflake/shared.h"
+#include "status/status.h"
+#include "util/random.h"
 
 PG_MODULE_MAGIC;
 

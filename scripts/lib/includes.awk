@@ -30,16 +30,17 @@ function check_include(spelling, where,    name, target, from, to) {
 
 	from = part_of(FILENAME)
 	target = resolve(name)
-	if (target == "") {
-		if (from == "core/" && !(name in pure))
-			fault(where, "src/core/ must stay pure C, without " name)
+	if (name == "postgres.h")
+		uses_postgres[FILENAME]
+	if ((FILENAME in is_pure) && !(target in is_pure) && !(name in pure_headers))
+		fault(where, "this file must stay pure C, without " name)
+	if (target == "")
 		return
-	}
 
 	to = part_of(target)
 	if (spelling ~ /^</)
 		fault(where, "our own " name " belongs in quotes")
-	if (to != from && (from in depth) && (to in depth) && depth[to] <= depth[from])
+	if (to != from && (from in depth) && (to in depth) && depth[to] < depth[from])
 		fault(where, "src/" from " may not include " target ", which is not below it")
 	included[FILENAME, ++count[FILENAME]] = target
 	included_at[FILENAME, count[FILENAME]] = where
@@ -62,9 +63,14 @@ BEGIN {
 		for (n = split(layers[layer], words); n > 0; n--)
 			depth[words[n]] = layer
 	for (n = split(ENVIRON["PURE_HEADERS"], words); n > 0; n--)
-		pure[words[n]]
-	for (n = 1; n < ARGC; n++)
+		pure_headers[words[n]]
+	for (n = 1; n < ARGC; n++) {
 		ours[ARGV[n]]
+		while ((getline line <ARGV[n]) > 0 && line != " */")
+			if (line ~ /^ \* Pure C/)
+				is_pure[ARGV[n]]
+		close(ARGV[n])
+	}
 }
 
 FNR == 1 && !(part_of(FILENAME) in depth) {
@@ -80,8 +86,11 @@ sub(/^[ \t]*#[ \t]*include[ \t]*/, "") {
 }
 
 END {
-	for (n = 1; n < ARGC; n++)
+	for (n = 1; n < ARGC; n++) {
+		if (ARGV[n] ~ /\.c$/ && !(ARGV[n] in is_pure) && !(ARGV[n] in uses_postgres))
+			fault(ARGV[n] ":1", "include postgres.h, or say \"Pure C\" in the opening comment")
 		if (visit[ARGV[n]] == "")
 			find_cycles(ARGV[n])
+	}
 	exit failed
 }

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "core/id_text.h"
+#include "formats/id_text.h"
 #include "parser.h"
 
 #define BASE62_DIGITS                                                          \

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/key_text.h"
+#include "formats/key_text.h"
 #include "parser.h"
 
 static bool

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "core/layout_text.h"
 #include "parser.h"
+#include "snowflake/layout_text.h"
 
 #define PAIR_COUNT 7
 #define VALUE_SIZE 64

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/object_id.h"
+#include "formats/object_id.h"
 #include "parser.h"
 
 static void

@@ -8,10 +8,10 @@
 
 #include <stddef.h>
 
-#include "core/layout.h"
-#include "core/scanner.h"
+#include "snowflake/layout.h"
 #include "support/arena.h"
 #include "support/dice.h"
+#include "util/scanner.h"
 
 #define MAX_INPUT_SIZE 4096
 

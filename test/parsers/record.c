@@ -4,9 +4,9 @@
  */
 #include <sodium.h>
 
-#include "core/errand.h"
-#include "core/window.h"
+#include "lease/request.h"
 #include "parser.h"
+#include "snowflake/first_call.h"
 
 #define CHECKSUM_SIZE	16
 #define MAX_LIST_LENGTH 12

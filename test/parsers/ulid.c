@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "core/id_text.h"
+#include "formats/id_text.h"
 #include "parser.h"
 
 #define SPARE_BITS (5 * ULID_LENGTH - 8 * WIDE_ID_SIZE)

@@ -5,7 +5,7 @@
  */
 #include <string.h>
 
-#include "core/vector_clock.h"
+#include "clocks/vector_clock.h"
 #include "parser.h"
 #include "support/vectors.h"
 

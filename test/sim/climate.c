@@ -4,7 +4,7 @@
  */
 #include "climate.h"
 
-#include "core/calendar.h"
+#include "util/calendar.h"
 
 Climate climate;
 

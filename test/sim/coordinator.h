@@ -1,11 +1,11 @@
 /*
  * coordinator.h
- *	  What src/keeper/calls.c and src/state/lease_book.c do with the core.
+ *	  What src/lease/calls.c and src/state/lease_book.c do with the core.
  */
 #ifndef IDGEN_SIM_COORDINATOR_H
 #define IDGEN_SIM_COORDINATOR_H
 
-#include "core/grant.h"
+#include "lease/coordinator_rules.h"
 #include "world.h"
 
 /* Assigning one makes a backup. */

@@ -1,6 +1,6 @@
 /*
  * keeper.h
- *	  What src/keeper/keeper.c and src/state/lease_store.c do with the core.
+ *	  What src/lease/keeper.c and src/state/lease_store.c do with the core.
  */
 #ifndef IDGEN_SIM_KEEPER_H
 #define IDGEN_SIM_KEEPER_H

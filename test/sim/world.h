@@ -8,9 +8,9 @@
 #ifndef IDGEN_SIM_WORLD_H
 #define IDGEN_SIM_WORLD_H
 
-#include "core/errand.h"
-#include "core/open_tick.h"
-#include "core/window.h"
+#include "lease/request.h"
+#include "snowflake/first_call.h"
+#include "snowflake/generator.h"
 #include "support/arena.h"
 #include "support/dice.h"
 

@@ -5,7 +5,7 @@
 #ifndef IDGEN_TEST_VECTORS_H
 #define IDGEN_TEST_VECTORS_H
 
-#include "core/vector_clock.h"
+#include "clocks/vector_clock.h"
 #include "support/arena.h"
 
 static inline Vector

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/logical_clock.h"
-#include "core/rule.h"
-#include "core/vector_clock.h"
+#include "clocks/logical_clock.h"
+#include "clocks/vector_clock.h"
+#include "snowflake/generator.h"
 #include "support/vectors.h"
 
 #define WORLD_COUNT	 100

@@ -5,7 +5,7 @@
 #ifndef IDGEN_CHECK_H
 #define IDGEN_CHECK_H
 
-#include "core/layout.h"
+#include "snowflake/layout.h"
 #include "support/arena.h"
 #include "support/dice.h"
 

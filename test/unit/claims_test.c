@@ -3,7 +3,7 @@
  *	  What a list of claims keeps, and what it drops.
  */
 #include "check.h"
-#include "core/claims.h"
+#include "snowflake/claims.h"
 
 static const Holder first = {1, 10, 100};
 static const Holder second = {2, 20, 200};

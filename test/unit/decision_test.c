@@ -3,7 +3,7 @@
  *	  The decision table, on model servers and databases.
  */
 #include "check.h"
-#include "core/decision.h"
+#include "snowflake/machine_id.h"
 
 #define NOW_MS INT64_C(1800000000000)
 

@@ -2,8 +2,8 @@
  * errand_test.c
  *	  What a keeper asks for, and what it makes of the answers.
  */
-#include "core/decision.h"
 #include "fleet.h"
+#include "snowflake/machine_id.h"
 
 static Errand
 prepare(const Situation *member, Record *record, int fresh_token)

@@ -4,7 +4,7 @@
  */
 #include "fleet.h"
 
-#include "core/decision.h"
+#include "snowflake/machine_id.h"
 
 #define MAX_ROWS (LEASE_ROWS_KEPT + 8)
 

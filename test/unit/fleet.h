@@ -6,9 +6,9 @@
 #define IDGEN_UNIT_FLEET_H
 
 #include "check.h"
-#include "core/calendar.h"
-#include "core/errand.h"
-#include "core/grant.h"
+#include "lease/coordinator_rules.h"
+#include "lease/request.h"
+#include "util/calendar.h"
 
 #define NOW_MS	INT64_C(1800000000000)
 #define TTL_MS	INT64_C(60000)

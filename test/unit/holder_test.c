@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/holder.h"
+#include "snowflake/holder.h"
 
 static Kinship
 kinship(HolderFacts a, HolderFacts b)

@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "check.h"
-#include "core/calendar.h"
-#include "core/layout_text.h"
+#include "snowflake/layout_text.h"
+#include "util/calendar.h"
 
 static bool
 parse_date(const char *text, int64_t *unix_ms)

@@ -2,8 +2,8 @@
  * leased_test.c
  *	  The decision table and the window of a server in a fleet.
  */
-#include "core/window.h"
 #include "fleet.h"
+#include "snowflake/first_call.h"
 
 static Outcome
 outcome_of(Situation member, Record record)

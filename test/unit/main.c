@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/layout_text.h"
+#include "snowflake/layout_text.h"
 
 static int passed;
 static int failed;

@@ -3,9 +3,9 @@
  *	  The IDs of past times, against a plain search, and guesses of layouts.
  */
 #include "check.h"
-#include "core/calendar.h"
-#include "core/layout_guess.h"
-#include "core/past_ids.h"
+#include "migrate/layout_guess.h"
+#include "migrate/past_ids.h"
+#include "util/calendar.h"
 
 #define TINY_IDS 256
 

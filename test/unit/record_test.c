@@ -5,7 +5,7 @@
 #include <sodium.h>
 
 #include "check.h"
-#include "core/record.h"
+#include "snowflake/state_format.h"
 
 #define CHECKSUM_SIZE 16
 #define LEASE_SIZE	  102

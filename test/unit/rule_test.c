@@ -3,8 +3,8 @@
  *	  The generator's rule and the clock watch, on a clock that we set.
  */
 #include "check.h"
-#include "core/clock_watch.h"
-#include "core/open_tick.h"
+#include "snowflake/clock_watch.h"
+#include "snowflake/generator.h"
 
 /* An ID reads as hexadecimal: tick, one digit of machine, one of sequence. */
 #define SMALL "epoch=0 time=20 machine=4 sequence=4"

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/object_id.h"
-#include "core/stamp.h"
+#include "formats/object_id.h"
+#include "formats/stamp.h"
 
 #define NOW_MS INT64_C(1645557742000)
 

@@ -3,7 +3,7 @@
  *	  Blocks of tickets, and those in hand.
  */
 #include "check.h"
-#include "core/stock.h"
+#include "tickets/block.h"
 
 #define CHECK_BLOCK(block, first, last)                                        \
 	do                                                                         \

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "check.h"
-#include "core/record.h"
+#include "snowflake/state_format.h"
 
 #define WRITER	 "4d710361921a5769-af532376f9d4db92-9cde52f5d90063c4"
 #define STRANGER "1111111111111111-2222222222222222-3333333333333333"

@@ -2,8 +2,8 @@
  * vacancy_test.c
  *	  Which machine IDs are vacant, and which of them a coordinator prefers.
  */
-#include "core/vacancy.h"
 #include "fleet.h"
+#include "lease/coordinator_rules.h"
 
 static LeaseRow *
 add_lease(Book *book, const char *name, int32_t machine_id, int64_t until_ms)

@@ -1,0 +1,39 @@
+/*
+ * id_text.h
+ *	  IDs as Base62 and Crockford's Base32.  Both alphabets are in ASCII order
+ *	  and the width is fixed, so the text sorts as the numbers do.
+ *
+ * Pure C.
+ */
+#ifndef IDGEN_FORMATS_ID_TEXT_H
+#define IDGEN_FORMATS_ID_TEXT_H
+
+#include "formats/stamp.h"
+#include "util/scanner.h"
+
+#define BASE62_LENGTH 11
+#define BASE32_LENGTH 13
+#define ULID_LENGTH	  26
+
+typedef enum IdTextStatus
+{
+	ID_TEXT_OK,
+	ID_TEXT_EMPTY,
+	ID_TEXT_FOREIGN_CHARACTER,
+	ID_TEXT_TOO_LARGE,
+	ID_TEXT_WRONG_LENGTH
+} IdTextStatus;
+
+/* The ID must not be negative.  These write no terminator. */
+extern void base62_format(int64_t id, char text[BASE62_LENGTH]);
+extern void base32_format(int64_t id, char text[BASE32_LENGTH]);
+extern void ulid_format(const uint8_t id[WIDE_ID_SIZE], char text[ULID_LENGTH]);
+
+/* These read all of the UTF-8 text, or stop at a foreign character. */
+extern IdTextStatus base62_parse(Scanner *text, int64_t *id);
+extern IdTextStatus base32_parse(Scanner *text, int64_t *id);
+
+/* Unlike those, it needs every digit, and takes no hyphens. */
+extern IdTextStatus ulid_parse(Scanner *text, uint8_t id[WIDE_ID_SIZE]);
+
+#endif

@@ -1,0 +1,217 @@
+/*
+ * key_file.c
+ *	  Keeps each backend's copy of the keys in idgen.key_file.  No message may
+ *	  show any of the file's text.
+ *
+ * A new backend reads the file as it is.  If older ones waited for a reload,
+ * which an unrelated error in postgresql.conf can stop, they would go on with a
+ * revoked key and fail on new links.  So each statement looks for a change.
+ *
+ * It looks only once, so that masks are stable.  A parallel worker would look
+ * again, so the functions that come here are PARALLEL RESTRICTED.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+#include <sodium.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "access/xact.h"
+#include "storage/fd.h"
+#include "utils/timestamp.h"
+
+#include "formats/formats.h"
+#include "snowflake/settings.h"
+#include "util/errors.h"
+
+#define MAX_FILE_SIZE 65536
+
+#define FORMAT_HINT                                                            \
+	"Write one key a line, as \"openssl rand -hex 32\" prints it, and begin "  \
+	"comments with \"#\"."
+
+static KeyRing ring;
+static struct stat read_from;
+static bool read_when_settled;
+static TimestampTz read_at_reload;
+static TimestampTz checked_at_statement;
+
+/* The server's rule for its TLS key, which suits mounted secrets too. */
+static bool
+is_private(const struct stat *status)
+{
+	if (status->st_uid == geteuid())
+		return (status->st_mode & (S_IRWXG | S_IRWXO)) == 0;
+	return status->st_uid == 0 &&
+		   (status->st_mode & (S_IWGRP | S_IXGRP | S_IRWXO)) == 0;
+}
+
+static int
+open_private_file(const char *path, struct stat *status)
+{
+	/* Opening a named pipe would wait for a writer. */
+	int file = OpenTransientFile(path, O_RDONLY | O_NONBLOCK);
+
+	if (file < 0 || fstat(file, status) != 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not open key file \"%s\": %m", path),
+				errhint("Put the file where the server's user can read it, or "
+						"correct idgen.key_file. A relative path starts in the "
+						"data directory."));
+	if (!S_ISREG(status->st_mode))
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("key file \"%s\" is not a regular file", path),
+				errhint("Correct idgen.key_file."));
+	if (!is_private(status))
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("key file \"%s\" is open to other users", path),
+				errdetail("Its mode is %04o, and its owner is user %u.",
+						  (unsigned) status->st_mode & 07777,
+						  (unsigned) status->st_uid),
+				errhint("Give it to the server's user with mode 0600, or to "
+						"root and the server's group with mode 0640."));
+	return file;
+}
+
+/* Fills the buffer or reaches the end.  Returns the size, or -1. */
+static ssize_t
+read_fully(int file, char *buffer, size_t capacity)
+{
+	size_t size = 0;
+	ssize_t part = 0;
+
+	while (size < capacity &&
+		   (part = read(file, buffer + size, capacity - size)) > 0)
+		size += (size_t) part;
+	return part < 0 ? -1 : (ssize_t) size;
+}
+
+static int
+errdetail_key(const KeyError *error)
+{
+	switch (error->problem)
+	{
+		case KEY_NOT_HEX:
+			return errdetail("Character %d of the key is not a hexadecimal "
+							 "digit.",
+							 error->digits + 1);
+		case KEY_WRONG_LENGTH:
+			return errdetail("A key has %d hexadecimal digits, and this one "
+							 "has %d.",
+							 KEY_DIGITS, error->digits);
+		case KEY_ONE_TOO_MANY:
+			return errdetail("The file can hold at most %d keys.", MAX_KEYS);
+	}
+	pg_unreachable();
+}
+
+static void
+read_keys(const char *path, char *text)
+{
+	int file = open_private_file(path, &read_from);
+	ssize_t size = read_fully(file, text, MAX_FILE_SIZE + 1);
+	KeyError error;
+
+	if (size < 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not read key file \"%s\": %m", path),
+				errhint("Check the disk that holds it."));
+	CloseTransientFile(file);
+
+	if (size > MAX_FILE_SIZE)
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("key file \"%s\" is too large", path),
+				errdetail("The limit is %d bytes.", MAX_FILE_SIZE),
+				errhint("Check that idgen.key_file names the right file."));
+	if (!keys_parse(text, (size_t) size, &ring, &error))
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("invalid key in line %d of key file \"%s\"", error.line,
+					   path),
+				errdetail_key(&error),
+				errhint(error.problem == KEY_ONE_TOO_MANY
+							? "Remove the oldest keys."
+							: FORMAT_HINT));
+	if (ring.count == 0)
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("key file \"%s\" holds no key", path),
+				errhint(FORMAT_HINT));
+}
+
+static bool
+looks_like_key(const char *path)
+{
+	size_t length = strspn(path, "0123456789abcdefABCDEFx\\ ");
+
+	return length >= KEY_DIGITS && path[length] == '\0';
+}
+
+/* A failure leaves no keys, so the next call tries again. */
+static void
+renew_keys(void)
+{
+	time_t began = time(NULL);
+	char *text;
+
+	sodium_memzero(&ring, sizeof(ring));
+	if (key_file_path[0] == '\0')
+		ereport(
+			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("cannot mask or unmask IDs without a key"),
+			errdetail("idgen.key_file is not set, or was given to this "
+					  "session in place of the server."),
+			errhint("If the server has no key yet, put the output of \"openssl "
+					"rand -hex 32\" in a file of mode 0600, and name it "
+					"(LOAD 'idgen'; ALTER SYSTEM SET idgen.key_file = ...; "
+					"SELECT pg_reload_conf())."));
+
+	if (looks_like_key(key_file_path))
+		ereport(
+			ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+			errmsg("idgen.key_file holds a key in place of a path"),
+			errdetail("Every user can read a setting."),
+			errhint("Put a new key in a file of mode 0600, and name that."));
+
+	text = palloc(MAX_FILE_SIZE + 1);
+	PG_TRY();
+	{
+		read_keys(key_file_path, text);
+	}
+	PG_FINALLY();
+	{
+		sodium_memzero(text, MAX_FILE_SIZE + 1);
+	}
+	PG_END_TRY();
+	pfree(text);
+	read_at_reload = PgReloadTime;
+
+	/* Another change within the same second would not show in st_ctime. */
+	read_when_settled = read_from.st_ctime < began - 1;
+}
+
+static bool
+keys_are_current(void)
+{
+	struct stat now;
+
+	return ring.count > 0 && read_when_settled &&
+		   read_at_reload == PgReloadTime && stat(key_file_path, &now) == 0 &&
+		   now.st_dev == read_from.st_dev && now.st_ino == read_from.st_ino &&
+		   now.st_size == read_from.st_size &&
+		   now.st_ctime == read_from.st_ctime;
+}
+
+const KeyRing *
+key_file_keys(void)
+{
+	TimestampTz statement = GetCurrentStatementStartTimestamp();
+
+	if (unlikely(ring.count == 0 || statement != checked_at_statement))
+	{
+		if (!keys_are_current())
+			renew_keys();
+		checked_at_statement = statement;
+	}
+	return &ring;
+}

@@ -1,0 +1,109 @@
+/*
+ * key_text.c
+ *	  Reads a file of keys, as editors and shells on any system save it.
+ *
+ * Pure C.
+ */
+#include <sodium.h>
+
+#include "formats/key_text.h"
+#include "util/scanner.h"
+
+#define NO_BREAK_SPACE	0xa0
+#define BYTE_ORDER_MARK 0xfeff
+
+/* Windows saves UTF-16.  Only ASCII matters here, so one byte of two does. */
+static Scanner
+narrow(char *text, size_t size)
+{
+	Scanner whole = {text, text + size};
+	bool big_endian = scan_word(&whole, "\xfe\xff");
+	char *end = text;
+
+	if (!big_endian && !scan_word(&whole, "\xff\xfe"))
+		return whole;
+
+	for (const char *unit = whole.next; whole.end - unit >= 2; unit += 2)
+	{
+		int code =
+			(uint8_t) unit[!big_endian] << 8 | (uint8_t) unit[big_endian];
+
+		if (code == NO_BREAK_SPACE || code == BYTE_ORDER_MARK)
+			code = ' ';
+		*end++ = (char) (code < 0x80 ? code : '?');
+	}
+	return (Scanner){text, end};
+}
+
+static Scanner
+take_line(Scanner *text)
+{
+	Scanner line = *text;
+
+	for (line.end = line.next; !scan_done(text); line.end = ++text->next)
+	{
+		if (scan_word(text, "\r\n") || scan_any_of(text, "\r\n"))
+			break;
+	}
+	return line;
+}
+
+/* Is there nothing more on this line, but for a comment? */
+static bool
+is_blank(Scanner line)
+{
+	scan_trim_blanks(&line);
+	return scan_done(&line) || scan_any_of(&line, "#;") ||
+		   scan_word(&line, "--") || scan_word(&line, "//");
+}
+
+static bool
+add_key(Scanner line, KeyRing *ring, KeyError *error)
+{
+	uint8_t secret[MASK_SECRET_SIZE];
+	const char *digits;
+
+	/* psql shows a bytea with the first of these. */
+	scan_trim_blanks(&line);
+	if (!scan_word(&line, "\\x"))
+		(void) scan_word(&line, "0x");
+
+	digits = line.next;
+	scan_skip(&line, "0123456789abcdefABCDEF");
+	error->digits = (int) (line.next - digits);
+
+	if (!is_blank(line))
+		error->problem = KEY_NOT_HEX;
+	else if (error->digits != KEY_DIGITS)
+		error->problem = KEY_WRONG_LENGTH;
+	else if (ring->count == MAX_KEYS)
+		error->problem = KEY_ONE_TOO_MANY;
+	else
+	{
+		(void) sodium_hex2bin(secret, sizeof(secret), digits,
+							  (size_t) error->digits, NULL, NULL, NULL);
+		mask_derive_key(secret, &ring->keys[ring->count++]);
+		sodium_memzero(secret, sizeof(secret));
+		return true;
+	}
+	return false;
+}
+
+bool
+keys_parse(char *text, size_t size, KeyRing *ring, KeyError *error)
+{
+	Scanner rest = narrow(text, size);
+
+	ring->count = 0;
+	for (error->line = 1; !scan_done(&rest); error->line++)
+	{
+		Scanner line = take_line(&rest);
+
+		if (!is_blank(line) && !add_key(line, ring, error))
+		{
+			sodium_memzero(ring, sizeof(*ring));
+			return false;
+		}
+	}
+	return true;
+}

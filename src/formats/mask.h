@@ -1,0 +1,45 @@
+/*
+ * mask.h
+ *	  Turns an ID into what looks like a random version 4 UUID, and back.  Masks
+ *	  live on in links, so the construction in docs/masking.md cannot change.
+ *
+ * Pure C.
+ */
+#ifndef IDGEN_FORMATS_MASK_H
+#define IDGEN_FORMATS_MASK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MASK_SIZE			16
+#define MASK_SECRET_SIZE	32
+#define MASK_SUBKEY_SIZE	16
+#define MASK_MAX_SCOPE_SIZE 1000
+
+/* Derived from the secret that users call the key. */
+typedef struct MaskKey
+{
+	uint8_t tag_key[MASK_SUBKEY_SIZE];
+	uint8_t pad_key[MASK_SUBKEY_SIZE];
+} MaskKey;
+
+typedef struct MaskScope
+{
+	const char *bytes;
+	size_t size; /* at most MASK_MAX_SCOPE_SIZE */
+} MaskScope;
+
+/* This costs far more than a mask, so keep the result. */
+extern void mask_derive_key(const uint8_t secret[MASK_SECRET_SIZE],
+							MaskKey *key);
+
+/* The ID must not be negative. */
+extern void mask_id(const MaskKey *key, MaskScope scope, int64_t id,
+					uint8_t mask[MASK_SIZE]);
+
+/* Returns whether the mask was made with this key and scope. */
+extern bool unmask_id(const MaskKey *key, MaskScope scope,
+					  const uint8_t mask[MASK_SIZE], int64_t *id);
+
+#endif

@@ -1,0 +1,84 @@
+/*
+ * stamp.h
+ *	  The ordered half of a version 7 UUID or a ULID: 48 bits of Unix
+ *	  milliseconds above 16 bits of their fraction.
+ *
+ * As with Snowflakes, the next is the greater of "one more than the last" and
+ * the clock's.  Random bits keep these IDs unique, so the rule need never wait.
+ *
+ * Pure C.
+ */
+#ifndef IDGEN_FORMATS_STAMP_H
+#define IDGEN_FORMATS_STAMP_H
+
+#include <stdbool.h>
+
+#include "util/bytes.h"
+
+#define WIDE_ID_SIZE 16
+
+#define STAMP_FRACTION_BITS 16
+#define STAMP_MAX_MS		((INT64_C(1) << 48) - 1)
+
+/* More than any mistake of time zones. */
+#define STAMP_MAX_LEAD_MS INT64_C(86400000)
+
+static inline uint64_t
+stamp_of(int64_t unix_ms, uint16_t fraction)
+{
+	return (uint64_t) unix_ms << STAMP_FRACTION_BITS | fraction;
+}
+
+static inline uint64_t
+stamp_of_clock(int64_t unix_us)
+{
+	uint64_t us = unix_us > 0 ? (uint64_t) unix_us : 0;
+
+	return stamp_of((int64_t) (us / 1000),
+					(uint16_t) ((us % 1000 << STAMP_FRACTION_BITS) / 1000));
+}
+
+/* Would keeping the order mean stamping the wrong day? */
+static inline bool
+stamp_is_stranded(uint64_t last, uint64_t now)
+{
+	return last > now && last - now > stamp_of(STAMP_MAX_LEAD_MS, 0);
+}
+
+static inline uint64_t
+stamp_next(uint64_t last, uint64_t now)
+{
+	return now > last || stamp_is_stranded(last, now) ? now : last + 1;
+}
+
+/* RFC 9562, section 5.7.  Version and variant displace 6 random bits. */
+static inline void
+stamp_write_uuid(uint64_t stamp, uint64_t random, uint8_t id[WIDE_ID_SIZE])
+{
+	uint64_t fraction = stamp & 0xffff;
+
+	bytes_put64(id, (stamp - fraction) | 0x7000 | fraction >> 4);
+	bytes_put64(id + 8,
+				UINT64_C(2) << 62 | (fraction & 0xf) << 58 | random >> 6);
+}
+
+static inline void
+stamp_write_ulid(uint64_t stamp, uint64_t random, uint8_t id[WIDE_ID_SIZE])
+{
+	bytes_put64(id, stamp);
+	bytes_put64(id + 8, random);
+}
+
+static inline bool
+stamp_is_in_uuid(const uint8_t id[WIDE_ID_SIZE])
+{
+	return id[6] >> 4 == 7 && id[8] >> 6 == 2;
+}
+
+static inline int64_t
+stamp_read_ms(const uint8_t id[WIDE_ID_SIZE])
+{
+	return (int64_t) (bytes_get64(id) >> STAMP_FRACTION_BITS);
+}
+
+#endif

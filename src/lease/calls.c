@@ -1,0 +1,217 @@
+/*
+ * calls.c
+ *	  Puts errands into SQL.  Names are qualified and parameters are typed, so
+ *	  that nothing on the coordinator's search_path can stand in for a function.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "fmgr.h"
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+
+#include "lease/calls.h"
+#include "snowflake/snowflake.h"
+#include "util/clock.h"
+#include "util/errors.h"
+
+/* Without the time-out, abandoned calls would pile up behind a lock. */
+#define SQL_GREET                                                              \
+	"SELECT extnamespace::pg_catalog.regnamespace, "                           \
+	"pg_catalog.set_config('statement_timeout', $1, false), "                  \
+	"pg_catalog.set_config('default_transaction_isolation', "                  \
+	"'read committed', false) "                                                \
+	"FROM pg_catalog.pg_extension "                                            \
+	"WHERE extname OPERATOR(pg_catalog.=) 'idgen'"
+
+#define SQL_TERMS                                                              \
+	"SELECT machine_id, EXTRACT(epoch FROM valid_from), "                      \
+	"EXTRACT(epoch FROM valid_until) FROM "
+
+#define SQL_ACQUIRE                                                            \
+	SQL_TERMS                                                                  \
+	"%s.idgen_lease_acquire($1::pg_catalog.text, "                             \
+	"$2::%s.snowflake_layout, $3::interval, $4::integer, "                     \
+	"$5::integer, $6::pg_catalog.timestamptz, $7::pg_catalog.uuid, "           \
+	"$8::pg_catalog.text, $9::integer[], $10::pg_catalog.timestamptz)"
+
+#define SQL_RENEW                                                              \
+	SQL_TERMS                                                                  \
+	"%s.idgen_lease_renew($1::pg_catalog.uuid, $2::interval, "                 \
+	"$3::pg_catalog.timestamptz, $4::pg_catalog.uuid, $5::boolean)"
+
+#define SQL_RELEASE                                                            \
+	"SELECT %s.idgen_lease_release($1::pg_catalog.uuid, $2::bigint)"
+
+const RemoteLibrary *
+remote_library(void)
+{
+	static const RemoteLibrary *library;
+
+	if (library == NULL)
+		library = load_external_function("$libdir/idgen_libpq",
+										 "idgen_remote_library", true, NULL);
+	if (library->version != REMOTE_VERSION)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("library idgen_libpq has version %d, expected %d",
+					   library->version, REMOTE_VERSION),
+				errhint("Install both of idgen's libraries from one release, "
+						"and restart the server."));
+	return library;
+}
+
+bool
+coordinator_connect(Coordinator *coordinator, const char *conninfo)
+{
+	Remote *remote = &coordinator->remote;
+	const char *timeout = psprintf("%d", remote->timeout_ms);
+	char **row;
+
+	if (!remote_library()->connect(remote, conninfo) ||
+		!remote_library()->query(remote, SQL_GREET, 1, &timeout, &row))
+		return false;
+	if (row == NULL)
+	{
+		remote->sqlstate = ERRCODE_UNDEFINED_FUNCTION;
+		remote->error = pstrdup("extension \"idgen\" is missing from the "
+								"coordinator's database");
+		return false;
+	}
+	strlcpy(coordinator->schema, row[0], sizeof(coordinator->schema));
+	return true;
+}
+
+/* With no connection, it does not load the library, which could fail. */
+void
+coordinator_disconnect(Coordinator *coordinator)
+{
+	if (coordinator->remote.connection != NULL)
+		remote_library()->disconnect(&coordinator->remote);
+}
+
+const char *
+hex_text(const void *bytes, size_t size)
+{
+	char *text = palloc0(2 * size + 1);
+
+	hex_encode(bytes, size, text);
+	return text;
+}
+
+static const char *
+token_text(const Token *token)
+{
+	return hex_text(token->bytes, TOKEN_SIZE);
+}
+
+/* Always with a zone, which unix_ms_to_cstring() leaves out at midnight. */
+static const char *
+time_text(int64 unix_ms)
+{
+	const char *text = unix_ms_to_cstring(unix_ms);
+
+	return strchr(text, 'Z') != NULL ? text : psprintf("%sT00:00Z", text);
+}
+
+static const char *
+array_text(const int32 *items, int count)
+{
+	StringInfo text = makeStringInfo();
+
+	for (int i = 0; i < count; i++)
+		appendStringInfo(text, i > 0 ? ",%d" : "%d", items[i]);
+	return psprintf("{%s}", text->data);
+}
+
+static int64
+parse_time(const char *epoch_s)
+{
+	double unix_ms = rint(strtod(epoch_s, NULL) * 1000);
+
+	if (!FLOAT8_FITS_IN_INT64(unix_ms))
+		return unix_ms > 0 ? FOREVER_MS : 0;
+	return (int64) unix_ms;
+}
+
+static bool
+acquire(Coordinator *coordinator, const Errand *errand, char ***row)
+{
+	char holder[HOLDER_TEXT_SIZE];
+	const char *parameters[] = {
+		holder,
+		layout_to_cstring(&errand->layout),
+		psprintf("%lld ms", (long long) errand->ttl_ms),
+		psprintf("%d", errand->region),
+		psprintf("%d", errand->machine_id),
+		time_text(errand->clock_ms),
+		token_text(&errand->next_token),
+		cluster_name[0] != '\0' ? pnstrdup(cluster_name, NAMEDATALEN - 1)
+								: NULL,
+		array_text(errand->avoid, errand->avoid_count),
+		errand->held_until_ms != 0 ? time_text(errand->held_until_ms) : NULL};
+
+	holder_format(&errand->holder, holder);
+	return remote_library()->query(
+		&coordinator->remote,
+		psprintf(SQL_ACQUIRE, coordinator->schema, coordinator->schema),
+		lengthof(parameters), parameters, row);
+}
+
+static bool
+renew(Coordinator *coordinator, const Errand *errand, char ***row)
+{
+	const char *parameters[] = {token_text(&errand->token),
+								psprintf("%lld ms", (long long) errand->ttl_ms),
+								time_text(errand->clock_ms),
+								token_text(&errand->next_token),
+								errand->kind == ERRAND_RESERVE ? "t" : "f"};
+
+	return remote_library()->query(&coordinator->remote,
+								   psprintf(SQL_RENEW, coordinator->schema),
+								   lengthof(parameters), parameters, row);
+}
+
+static bool
+release(Coordinator *coordinator, const Errand *errand)
+{
+	const char *parameters[] = {token_text(&errand->token),
+								psprintf("%lld", (long long) errand->last_id)};
+	char **row;
+
+	return remote_library()->query(&coordinator->remote,
+								   psprintf(SQL_RELEASE, coordinator->schema),
+								   lengthof(parameters), parameters, &row);
+}
+
+Answer
+coordinator_call(Coordinator *coordinator, const Errand *errand, Terms *terms)
+{
+	const Remote *remote = &coordinator->remote;
+	char **row;
+
+	if (errand->kind == ERRAND_RELEASE)
+		return release(coordinator, errand) ? ANSWER_NO_LEASE : ANSWER_NONE;
+
+	if (errand->kind == ERRAND_RENEW || errand->kind == ERRAND_RESERVE)
+	{
+		if (!renew(coordinator, errand, &row))
+			return remote->sqlstate == ERRCODE_IDGEN_NO_SUCH_LEASE
+					   ? ANSWER_NO_LEASE
+					   : ANSWER_NONE;
+	}
+	else if (!acquire(coordinator, errand, &row))
+		return errand->kind == ERRAND_RECLAIM &&
+					   remote->sqlstate == ERRCODE_IDGEN_RETRY
+				   ? ANSWER_NO_LEASE
+				   : ANSWER_NONE;
+
+	if (row == NULL)
+		elog(ERROR, "the coordinator returned no row");
+	*terms = (Terms){.machine_id = pg_strtoint32(row[0]),
+					 .from_ms = parse_time(row[1]),
+					 .until_ms = parse_time(row[2])};
+	return ANSWER_TERMS;
+}

@@ -1,0 +1,665 @@
+/*
+ * coordinator.c
+ *	  The SQL functions that make a database a coordinator, and their work on
+ *	  idgen_leases.
+ *
+ * A machine ID is locked until commit, so that each ruling on it sees the one
+ * before, whatever the isolation level.  Calls on other machine IDs go on, also
+ * while that commit waits for a standby.  Locks are taken in this order: the
+ * caller's, the layout's, a machine ID's, the hold's.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <sodium.h>
+
+#include "access/heapam.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "storage/lock.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/inval.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+#include "utils/uuid.h"
+
+#include "lease/coordinator_rules.h"
+#include "snowflake/claim_table.h"
+#include "snowflake/snowflake.h"
+#include "snowflake/state_file.h"
+#include "util/clock.h"
+#include "util/random.h"
+#include "util/sql_function.h"
+
+#define MAX_NAME_LENGTH 200
+#define MAX_AVOID_COUNT 100000
+
+/* Advisory locks, of kinds that pg_advisory_lock() cannot take. */
+typedef enum Subject
+{
+	SUBJECT_CALLER = 0x1d01,
+	SUBJECT_LAYOUT,
+	SUBJECT_MACHINE_ID
+} Subject;
+
+/* A row that a coordinator wrote, and so may replace. */
+typedef struct Entry
+{
+	int32 machine_id; /* NO_MACHINE_ID for the hold */
+	ItemPointerData place;
+} Entry;
+
+/* One call's view of the table. */
+typedef struct Sitting
+{
+	Relation table;
+	Book book;
+	Entry *entries;
+	int entry_count;
+} Sitting;
+
+static LOCKTAG
+tag_of(const Sitting *sitting, Subject subject, uint32 key)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, RelationGetRelid(sitting->table),
+						 key, (uint16) subject);
+	return tag;
+}
+
+static bool
+lock(const Sitting *sitting, Subject subject, uint32 key, bool wait)
+{
+	LOCKTAG tag = tag_of(sitting, subject, key);
+
+	return LockAcquire(&tag, ExclusiveLock, false, !wait) !=
+		   LOCKACQUIRE_NOT_AVAIL;
+}
+
+static void
+unlock_machine_id(const Sitting *sitting, int32 machine_id)
+{
+	LOCKTAG tag = tag_of(sitting, SUBJECT_MACHINE_ID, (uint32) machine_id);
+
+	if (machine_id != NO_MACHINE_ID)
+		LockRelease(&tag, ExclusiveLock, false);
+}
+
+static void
+set_for_transaction(const char *name, const char *value)
+{
+	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_LOCAL, true, 0, false);
+}
+
+/* A lease that a failover forgot could be granted twice. */
+static void
+insist_on_durable_commit(void)
+{
+	if (synchronous_commit < SYNCHRONOUS_COMMIT_ON)
+		set_for_transaction("synchronous_commit", "on");
+
+	/* Only a warning tells that the wait for the standby was cancelled. */
+	if (client_min_messages > WARNING)
+		set_for_transaction("client_min_messages", "warning");
+}
+
+/* A restore of any kind changes the server's identity or the table's. */
+static uint64
+identify_grantor(Relation table)
+{
+	return hash_combine64(identity_of_server().server,
+						  (uint64) MyDatabaseId << 32 |
+							  RelationGetRelid(table)) |
+		   1;
+}
+
+static Sitting
+open_sitting(void)
+{
+	Sitting sitting = {.table = lease_table_open_to_write()};
+	Book *book = &sitting.book;
+	Record *record = palloc(sizeof(Record));
+	Layout layout = shared_settings().layout;
+
+	insist_on_durable_commit();
+	*record = state_file_peek(&layout);
+	record->layout = layout;
+
+	book->record = record;
+	book->grantor = identify_grantor(sitting.table);
+	book->opened_ms = shared_first_call_ms(book->grantor);
+	book->allocate = palloc0;
+	random_fill(&book->random, sizeof(book->random));
+	return sitting;
+}
+
+static void
+add_row(Sitting *sitting, HeapTuple tuple)
+{
+	Book *book = &sitting->book;
+	LeaseRow row = lease_tuple_read(sitting->table, tuple);
+
+	if (row.kind == KIND_LEASE || row.kind == KIND_HOLD)
+		sitting->entries[sitting->entry_count++] = (Entry){
+			row.kind == KIND_HOLD ? NO_MACHINE_ID : row.claim.machine_id,
+			tuple->t_self};
+
+	if (row.kind != KIND_HOLD)
+		book->rows.items[book->rows.count++] = row;
+	else if (row.expires_ms > book->hold.expires_ms)
+		book->hold = row;
+}
+
+/* Not SnapshotSelf, which can miss both versions of a row being renewed. */
+static void
+read_book(Sitting *sitting)
+{
+	Book *book = &sitting->book;
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TableScanDesc scan =
+		table_beginscan_strat(sitting->table, snapshot, 0, NULL, true, false);
+	Size capacity = LEASE_ROWS_KEPT;
+	HeapTuple tuple;
+
+	book->rows = (LeaseRows){palloc(capacity * sizeof(LeaseRow)), 0};
+	book->hold = (LeaseRow){0};
+	sitting->entries = palloc(capacity * sizeof(Entry));
+	sitting->entry_count = 0;
+
+	for (Size seen = 0;
+		 (tuple = heap_getnext(scan, ForwardScanDirection)) != NULL; seen++)
+	{
+		if (seen == capacity)
+		{
+			capacity *= 2;
+			book->rows.items =
+				repalloc(book->rows.items, capacity * sizeof(LeaseRow));
+			sitting->entries =
+				repalloc(sitting->entries, capacity * sizeof(Entry));
+		}
+		add_row(sitting, tuple);
+	}
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	book->now_ms = clock_wall_ms();
+}
+
+static bool
+has_any_row(Relation table, Snapshot snapshot, int32 machine_id)
+{
+	ScanKeyData key = lease_tuple_key(machine_id);
+	TableScanDesc scan =
+		table_beginscan_strat(table, snapshot, 1, &key, true, false);
+	bool found = heap_getnext(scan, ForwardScanDirection) != NULL;
+
+	table_endscan(scan);
+	return found;
+}
+
+/*
+ * Is the book still right about this machine ID?  A ruling replaces all of its
+ * entries, and our statement's snapshot keeps their places from being reused.
+ */
+static bool
+is_unchanged(const Sitting *sitting, int32 machine_id)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TupleTableSlot *slot = table_slot_create(sitting->table, NULL);
+	Entry *entry = NULL;
+	bool unchanged;
+
+	for (int i = 0; i < sitting->entry_count; i++)
+	{
+		if (sitting->entries[i].machine_id == machine_id)
+			entry = &sitting->entries[i];
+	}
+	unchanged = entry != NULL
+					? table_tuple_fetch_row_version(
+						  sitting->table, &entry->place, snapshot, slot)
+					: !has_any_row(sitting->table, snapshot, machine_id);
+	ExecDropSingleTupleTableSlot(slot);
+	UnregisterSnapshot(snapshot);
+	return unchanged;
+}
+
+/* An update is HOT, so the table stays small even if it is never vacuumed. */
+static void
+replace_entries(const Sitting *sitting, const LeaseRow *row)
+{
+	HeapTuple tuple = lease_tuple_form(sitting->table, row);
+	bool is_stored = false;
+
+	for (int i = 0; i < sitting->entry_count; i++)
+	{
+		Entry *entry = &sitting->entries[i];
+
+		if (entry->machine_id != row->claim.machine_id)
+			continue;
+		if (is_stored)
+			simple_heap_delete(sitting->table, &entry->place);
+		else
+			compat_heap_update(sitting->table, &entry->place, tuple);
+		is_stored = true;
+	}
+	if (!is_stored)
+		lease_table_insert(sitting->table, tuple);
+	CommandCounterIncrement();
+}
+
+static void
+store_hold(Sitting *sitting, int64 until_ms, bool may_shorten)
+{
+	Book *book = &sitting->book;
+	LeaseRow hold;
+
+	lock(sitting, SUBJECT_MACHINE_ID, (uint32) NO_MACHINE_ID, true);
+	read_book(sitting);
+	hold = grant_hold(book, &book->record->layout, until_ms);
+	if (may_shorten || book->hold.expires_ms < until_ms)
+		replace_entries(sitting, &hold);
+}
+
+static void
+avoid(Petition *petition, int32 machine_id)
+{
+	int32 *list = array_grow(palloc0, petition->avoid, petition->avoid_count, 1,
+							 sizeof(int32));
+
+	list[petition->avoid_count++] = machine_id;
+	petition->avoid = list;
+}
+
+/* Rules until the ruling is on a machine ID that is locked and up to date. */
+static Ruling
+rule_under_lock(Sitting *sitting, Judge judge, Petition *petition)
+{
+	bool has_clock = petition->clock_ms != 0;
+	bool layout_is_locked = false;
+	int32 locked = NO_MACHINE_ID;
+
+	for (;;)
+	{
+		Ruling ruling;
+		int32 wanted;
+
+		CHECK_FOR_INTERRUPTS();
+		read_book(sitting);
+		if (!has_clock)
+			petition->clock_ms = sitting->book.now_ms;
+		ruling = judge(&sitting->book, petition);
+		wanted = ruling.row.claim.machine_id;
+		if (ruling.finding != FINDING_GRANTED ||
+			(wanted == locked && (layout_is_locked || !ruling.settles_layout)))
+			return ruling;
+
+		unlock_machine_id(sitting, locked);
+		locked = NO_MACHINE_ID;
+		if (ruling.settles_layout && !layout_is_locked)
+			layout_is_locked = lock(sitting, SUBJECT_LAYOUT, 0, true);
+		else if (lock(sitting, SUBJECT_MACHINE_ID, (uint32) wanted,
+					  !ruling.is_free_pick))
+			locked = wanted;
+		else
+			avoid(petition, wanted);
+
+		if (locked != NO_MACHINE_ID && compat_snapshots_keep_places() &&
+			is_unchanged(sitting, locked))
+			return ruling;
+	}
+}
+
+/* A retry must find what its first try wrote, even if that is still running. */
+static void
+wait_for_earlier_try(const Sitting *sitting, const Petition *petition)
+{
+	uint32 key = petition->holder_chose_token
+					 ? hash_bytes(petition->token.bytes, TOKEN_SIZE)
+					 : hash_bytes((const uint8 *) petition->name,
+								  (int) strlen(petition->name));
+
+	lock(sitting, SUBJECT_CALLER, key, true);
+}
+
+/*
+ * Stores a grant in the caller's transaction, which will commit durably.  A
+ * clock of 0 in the petition stands for the coordinator's.  Also gives the book
+ * that the ruling was made on.
+ */
+static Ruling
+lease_book_rule(Judge judge, Petition *petition, Book *book)
+{
+	Sitting sitting = open_sitting();
+	Ruling ruling;
+
+	if (judge == grant_acquire)
+		wait_for_earlier_try(&sitting, petition);
+	ruling = rule_under_lock(&sitting, judge, petition);
+	*book = sitting.book;
+
+	if (ruling.finding == FINDING_GRANTED)
+	{
+		replace_entries(&sitting, &ruling.row);
+		if (ruling.hold_until_ms > Max(book->hold.expires_ms, book->now_ms))
+			store_hold(&sitting, ruling.hold_until_ms, false);
+
+		/* Sessions that issue IDs in this database must see a new holder. */
+		if (judge == grant_acquire)
+			CacheInvalidateRelcache(sitting.table);
+	}
+	table_close(sitting.table, NoLock);
+	return ruling;
+}
+
+/* Keeps new leases back for so long from now.  Returns the end. */
+static int64
+lease_book_hold(int64 duration_ms)
+{
+	Sitting sitting = open_sitting();
+	int64 until_ms = clock_wall_ms() + duration_ms;
+
+	store_hold(&sitting, until_ms, true);
+	table_close(sitting.table, NoLock);
+	return until_ms;
+}
+
+static void
+raise_held(const Book *book, int32 machine_id, const LeaseRow *row)
+{
+	const char *holder = row->name != NULL ? row->name : "unknown";
+	const char *detail;
+
+	if (row->label != NULL)
+		holder = psprintf("\"%s\" (%s)", row->label, holder);
+	if (row->claim.until_ms == FOREVER_MS)
+		detail = psprintf("Its holder, %s, has it for good.", holder);
+	else if (row->expires_ms > book->now_ms)
+		detail = psprintf("Its holder, %s, has it until %s unless it renews.",
+						  holder, unix_ms_to_cstring(row->expires_ms));
+	else
+		detail = psprintf("It has been used up to %s.",
+						  unix_ms_to_cstring(row->claim.until_ms));
+
+	ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
+			errmsg("machine ID %d is leased to another holder", machine_id),
+			errdetail_internal("%s", detail),
+			errhint("Try again when that lease has ended, or ask for another "
+					"machine ID."));
+}
+
+static void
+raise_none_free(const Petition *petition)
+{
+	MachineRange range =
+		layout_automatic_range(&petition->layout, petition->region);
+
+	ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
+			petition->region != ANY_REGION
+				? errmsg("region %d is full", petition->region)
+				: errmsg("the fleet is full"),
+			errdetail("Each of its machine IDs, %d to %d, is or may be in use.",
+					  range.first, range.last),
+			errhint("Try again when a lease has ended, or use another region "
+					"or a layout with more machine IDs."));
+}
+
+static void
+raise_if_ruling_refused(const Book *book, const Petition *petition,
+						const Ruling *ruling)
+{
+	if (ruling->finding == FINDING_CLOCK_OFF)
+		ereport(
+			ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+			errmsg("the holder's clock is too far from the coordinator's"),
+			errdetail("It is %.0f s %s, and may be off by up to %d s.",
+					  (double) llabs(petition->clock_ms - book->now_ms) / 1000,
+					  petition->clock_ms > book->now_ms ? "ahead" : "behind",
+					  MAX_CLOCK_SKEW_MS / 1000),
+			errhint("Correct the clock that is wrong."));
+
+	if (ruling->finding == FINDING_OTHER_LAYOUT)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the holder's layout differs from the fleet's"),
+				errdetail("The coordinator's leases are under \"%s\".",
+						  layout_to_cstring(&ruling->row.layout)),
+				errhint("Use that layout. To change the fleet's, set "
+						"idgen.layout on the coordinator and call "
+						"idgen_accept_layout() there."));
+
+	if (ruling->finding == FINDING_UNKNOWN_TOKEN)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_NO_SUCH_LEASE),
+				errmsg("no lease has this token"),
+				errdetail("The lease was released or has gone to another "
+						  "holder, or its token was replaced."),
+				errhint("Stop stamping IDs, and acquire a new lease."));
+
+	if (ruling->finding == FINDING_ON_HOLD)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
+				errmsg("the coordinator is holding back new leases"),
+				errdetail("It was restored or has lost leases, and their "
+						  "holders have until %s to come back.",
+						  unix_ms_to_cstring(ruling->hold_until_ms)),
+				errhint("Try again then."));
+
+	if (ruling->finding == FINDING_HELD)
+		raise_held(book, petition->machine_id, &ruling->row);
+	if (ruling->finding == FINDING_NONE_FREE)
+		raise_none_free(petition);
+}
+
+static void
+raise_bad_argument(const char *name, const char *detail)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid value for argument \"%s\"", name),
+			errdetail_internal("%s", detail),
+			errhint("Correct the argument, and call again."));
+}
+
+static Datum
+required(FunctionCallInfo fcinfo, int index, const char *name)
+{
+	if (PG_ARGISNULL(index))
+		raise_bad_argument(name, "It must not be null.");
+	return PG_GETARG_DATUM(index);
+}
+
+static const char *
+read_name(Datum datum, const char *name)
+{
+	const text *value = DatumGetTextPP(datum);
+
+	if (VARSIZE_ANY_EXHDR(value) == 0 ||
+		VARSIZE_ANY_EXHDR(value) > MAX_NAME_LENGTH)
+		raise_bad_argument(
+			name, psprintf("It must have 1 to %d bytes.", MAX_NAME_LENGTH));
+	return text_to_cstring(value);
+}
+
+static int64
+read_duration(Datum datum, const char *name, int least_ms)
+{
+	const Interval *interval = DatumGetIntervalP(datum);
+	double days = (double) interval->month * DAYS_PER_MONTH + interval->day;
+	double ms = days * SECS_PER_DAY * 1000 + (double) interval->time / 1000;
+
+	if (ms < least_ms || ms > LEASE_MAX_TTL_MS)
+		raise_bad_argument(
+			name, psprintf("It must be from %d s to 1 day.", least_ms / 1000));
+	return (int64) ms;
+}
+
+/* 0 stands for none, so the instant of 1970 itself reads as the next. */
+static int64
+optional_time(FunctionCallInfo fcinfo, int index)
+{
+	int64 unix_ms;
+
+	if (PG_ARGISNULL(index))
+		return 0;
+	unix_ms = timestamptz_to_unix_ms(PG_GETARG_TIMESTAMPTZ(index));
+	return unix_ms != 0 ? unix_ms : 1;
+}
+
+/* Null and -1 both leave the choice to the coordinator. */
+static int32
+optional_field(FunctionCallInfo fcinfo, int index, const char *name, int bits)
+{
+	int32 value = PG_ARGISNULL(index) ? -1 : PG_GETARG_INT32(index);
+
+	if (value < -1 || value > max_of_bits(bits))
+		raise_bad_argument(name, psprintf("The layout allows 0 to %d, not %d.",
+										  (int) max_of_bits(bits), value));
+	return value;
+}
+
+static void
+read_avoid(ArrayType *array, Petition *petition)
+{
+	int count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+	Datum *items;
+	int32 *machine_ids;
+
+	if (count > MAX_AVOID_COUNT || array_contains_nulls(array))
+		raise_bad_argument("avoid",
+						   psprintf("It may list up to %d machine IDs, and no "
+									"null.",
+									MAX_AVOID_COUNT));
+
+	deconstruct_array(array, INT4OID, sizeof(int32), true, TYPALIGN_INT, &items,
+					  NULL, &count);
+	machine_ids = palloc((Size) count * sizeof(int32));
+	for (int i = 0; i < count; i++)
+		machine_ids[i] = DatumGetInt32(items[i]);
+	petition->avoid = machine_ids;
+	petition->avoid_count = count;
+}
+
+/* Everyone may read the table, so it holds only these. */
+static Token
+hash_token(Datum token)
+{
+	Token hash;
+
+	crypto_generichash(hash.bytes, TOKEN_SIZE, DatumGetUUIDP(token)->data,
+					   UUID_LEN, NULL, 0);
+	return hash;
+}
+
+static Datum
+make_token(void)
+{
+	pg_uuid_t *token = palloc(sizeof(pg_uuid_t));
+
+	random_fill(token->data, UUID_LEN);
+	return UUIDPGetDatum(token);
+}
+
+static Datum
+grant_or_raise(FunctionCallInfo fcinfo, Judge judge, Petition *petition,
+			   Datum token)
+{
+	Datum values[4];
+	bool nulls[lengthof(values)] = {false};
+	Book book;
+	Ruling ruling = lease_book_rule(judge, petition, &book);
+
+	raise_if_ruling_refused(&book, petition, &ruling);
+
+	values[0] = Int32GetDatum(ruling.row.claim.machine_id);
+	values[1] = token;
+	values[2] = unix_ms_to_datum(ruling.row.from_ms);
+	values[3] = unix_ms_to_datum(ruling.row.claim.until_ms);
+	return row_result(fcinfo, lengthof(values), values, nulls);
+}
+
+SQL_FUNCTION(idgen_lease_acquire);
+Datum
+idgen_lease_acquire(PG_FUNCTION_ARGS)
+{
+	Petition petition = {.holder_chose_token = !PG_ARGISNULL(6)};
+	const Layout *layout = &petition.layout;
+	Datum token = PG_ARGISNULL(6) ? make_token() : PG_GETARG_DATUM(6);
+
+	PreventCommandIfReadOnly("idgen_lease_acquire()");
+	petition.name = read_name(required(fcinfo, 0, "holder"), "holder");
+	petition.layout = layout_from_datum(required(fcinfo, 1, "layout"));
+	if (layout->machine_bits == 0)
+		raise_bad_argument("layout", "It has no machine bits.");
+	petition.ttl_ms =
+		read_duration(required(fcinfo, 2, "ttl"), "ttl", LEASE_MIN_TTL_MS);
+
+	/* As with the settings, a machine ID overrides the region. */
+	petition.machine_id =
+		optional_field(fcinfo, 4, "machine_id", layout->machine_bits);
+	petition.region =
+		petition.machine_id != NO_MACHINE_ID
+			? ANY_REGION
+			: optional_field(fcinfo, 3, "region", layout->region_bits);
+
+	petition.clock_ms = optional_time(fcinfo, 5);
+	petition.token = hash_token(token);
+	if (!PG_ARGISNULL(7))
+		petition.label = read_name(PG_GETARG_DATUM(7), "label");
+	if (!PG_ARGISNULL(8))
+		read_avoid(PG_GETARG_ARRAYTYPE_P(8), &petition);
+	petition.held_until_ms = optional_time(fcinfo, 9);
+	if (petition.held_until_ms != 0 && petition.machine_id == NO_MACHINE_ID)
+		raise_bad_argument("held_until", "It needs a machine_id.");
+
+	return grant_or_raise(fcinfo, grant_acquire, &petition, token);
+}
+
+SQL_FUNCTION(idgen_lease_renew);
+Datum
+idgen_lease_renew(PG_FUNCTION_ARGS)
+{
+	Datum token = required(fcinfo, 0, "token");
+	Petition petition = {.token = hash_token(token),
+						 .clock_ms = optional_time(fcinfo, 2),
+						 .forever = !PG_ARGISNULL(4) && PG_GETARG_BOOL(4)};
+
+	PreventCommandIfReadOnly("idgen_lease_renew()");
+	if (!PG_ARGISNULL(1))
+		petition.ttl_ms =
+			read_duration(PG_GETARG_DATUM(1), "ttl", LEASE_MIN_TTL_MS);
+	if (!PG_ARGISNULL(3))
+	{
+		token = PG_GETARG_DATUM(3);
+		petition.next_token = hash_token(token);
+	}
+	return grant_or_raise(fcinfo, grant_renew, &petition, token);
+}
+
+/* An unknown token is no error here, so that a retry is none. */
+SQL_FUNCTION(idgen_lease_release);
+Datum
+idgen_lease_release(PG_FUNCTION_ARGS)
+{
+	Petition petition = {.token = hash_token(required(fcinfo, 0, "token")),
+						 .last_id = PG_ARGISNULL(1) ? -1 : PG_GETARG_INT64(1)};
+	Book book;
+
+	PreventCommandIfReadOnly("idgen_lease_release()");
+	if (!PG_ARGISNULL(1) && petition.last_id < 0)
+		raise_bad_argument("last_id", "It must not be negative.");
+	PG_RETURN_BOOL(lease_book_rule(grant_release, &petition, &book).finding ==
+				   FINDING_GRANTED);
+}
+
+SQL_FUNCTION(idgen_lease_hold);
+Datum
+idgen_lease_hold(PG_FUNCTION_ARGS)
+{
+	PreventCommandIfReadOnly("idgen_lease_hold()");
+	return unix_ms_to_datum(
+		lease_book_hold(read_duration(PG_GETARG_DATUM(0), "duration", 0)));
+}

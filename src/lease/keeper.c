@@ -1,0 +1,503 @@
+/*
+ * keeper.c
+ *	  The background worker that acquires, renews and releases the lease, and
+ *	  in between lets supply.c fetch tickets.
+ *
+ * It works in rounds, with a new connection for each.  So a thousand servers do
+ * not tie up a thousand connections, a change of leader needs no special case,
+ * and a server that leases from itself keeps no database open.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "storage/fd.h"
+#include "storage/ipc.h"
+#include "storage/latch.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#include "lease/calls.h"
+#include "snowflake/session.h"
+#include "snowflake/state_file.h"
+#include "tickets/tickets.h"
+#include "util/clock.h"
+#include "util/errors.h"
+#include "util/random.h"
+
+#define RENEWALS_PER_TTL 4
+
+/* Time-outs and pauses are this part of the lease, within these bounds. */
+#define PAUSES_PER_TTL		8
+#define MIN_TIMEOUT_MS		1000
+#define MAX_TIMEOUT_MS		5000
+#define FIRST_PAUSE_MS		50
+#define MAX_PAUSE_MS		5000
+#define MAX_CROWD_PAUSE_MS	30000 /* when the coordinator is out of slots */
+#define FAREWELL_TIMEOUT_MS 1000
+
+/* The wall clock can leap, and a paused machine's monotonic one stops. */
+#define LONGEST_SLEEP_MS 1000
+
+#define REPEAT_WARNING_US (60 * USECS_PER_SEC)
+
+/* errand_next() or errand_last(). */
+typedef ErrandKind (*ErrandChooser)(const Situation *, const Record *);
+
+typedef struct Keeper
+{
+	/* The last one set, which a server that leaves its fleet still needs. */
+	char *conninfo;
+
+	Coordinator coordinator;
+	uint64 settings_version; /* of the last round */
+
+	/* By the monotonic clock: when to renew, and the earliest time to try. */
+	int64 renew_at_us;
+	int64 pause_until_us;
+	int64 pause_ms; /* doubles with each failure */
+
+	LeaseFailure failure; /* of the last round */
+	int64 warned_us;
+	bool in_farewell;
+
+	/* After an error of our own, the file may lack the coordinator's answer. */
+	bool file_in_doubt;
+} Keeper;
+
+static Keeper keeper;
+
+extern PGDLLEXPORT void idgen_keeper_main(Datum arg);
+
+static Record
+lock_and_read(Situation *situation)
+{
+	ServerState state;
+
+	shared_lock_file();
+	(void) shared_copy(&state);
+	*situation = situation_of(&state);
+	return state_file_read(&state.settings.layout);
+}
+
+static void
+write_and_unlock(const Record *record)
+{
+	state_file_write(record);
+	LWLockRelease(&idgen_shared->file_lock);
+}
+
+/* Chooses an errand, and flushes all that must be on disk before its call. */
+static Errand
+lease_store_prepare(ErrandChooser choose)
+{
+	Situation situation;
+	Record record = lock_and_read(&situation);
+	Errand errand = {.kind = choose(&situation, &record)};
+	ServerState state;
+	Token token;
+
+	if (errand.kind == ERRAND_NONE)
+	{
+		LWLockRelease(&idgen_shared->file_lock);
+		return errand;
+	}
+	if (errand_shortens_lease(errand.kind, &record))
+	{
+		shared_close_window(&state);
+		window_describe(&state.generator, &situation);
+	}
+
+	random_fill_unpooled(&token, sizeof(token));
+	errand = errand_prepare(errand.kind, &situation, &token, &record);
+	write_and_unlock(&record);
+	return errand;
+}
+
+static void
+lease_store_conclude(const Errand *errand, const Terms *terms_or_null)
+{
+	Situation situation;
+	Record record = lock_and_read(&situation);
+	bool only_grows =
+		errand_conclude(errand, terms_or_null, &situation, &record);
+	ServerState state;
+
+	/* If the write fails, the file must not reopen a lease that is lost. */
+	if (!only_grows)
+	{
+		shared_vet_lease(false);
+		shared_close_window(&state);
+	}
+	state_file_write(&record);
+	if (only_grows)
+		shared_extend_window(&record.lease);
+	shared_vet_lease(true);
+	LWLockRelease(&idgen_shared->file_lock);
+}
+
+/* Makes the next errands exchange the lease for another machine ID's. */
+static void
+lease_store_give_up(void)
+{
+	Situation situation;
+	Record record = lock_and_read(&situation);
+	ServerState state;
+
+	shared_close_window(&state);
+	record.lease.given_up = true;
+	write_and_unlock(&record);
+}
+
+static ServerState
+follow_settings(void)
+{
+	ServerState state;
+
+	if (ConfigReloadPending)
+	{
+		ConfigReloadPending = false;
+		ProcessConfigFile(PGC_SIGHUP);
+	}
+	(void) shared_snapshot(&state);
+	return state;
+}
+
+/* Returns whether it has changed. */
+static bool
+follow_conninfo(void)
+{
+	if (coordinator_conninfo[0] == '\0' ||
+		(keeper.conninfo && strcmp(keeper.conninfo, coordinator_conninfo) == 0))
+		return false;
+	if (keeper.conninfo != NULL)
+		pfree(keeper.conninfo);
+	keeper.conninfo =
+		MemoryContextStrdup(TopMemoryContext, coordinator_conninfo);
+	return true;
+}
+
+static bool
+round_is_overtaken(void)
+{
+	return !keeper.in_farewell &&
+		   (ShutdownRequestPending ||
+			follow_settings().settings_version != keeper.settings_version);
+}
+
+/* From half of it to all, so that servers which start together drift apart. */
+static int64
+jitter_us(int64 time_ms)
+{
+	return (int64) pg_prng_uint64_range(
+		&pg_global_prng_state, (uint64) time_ms * 500, (uint64) time_ms * 1000);
+}
+
+static void
+log_answer(const Errand *errand, Answer answer)
+{
+	if (answer == ANSWER_NO_LEASE && errand->kind != ERRAND_RELEASE &&
+		errand->kind != ERRAND_RECLAIM)
+		ereport(WARNING, errmsg("idgen has lost its lease"),
+				errdetail("It has gone to another server or to a clone of this "
+						  "one, or the coordinator has forgotten it."));
+	else if (answer == ANSWER_TERMS && errand->kind == ERRAND_RESERVE)
+		ereport(LOG,
+				errmsg("idgen has left the fleet, and keeps its machine ID"));
+}
+
+/* Returns false if the coordinator has left us short of our aim. */
+static bool
+run_errands(ErrandChooser choose)
+{
+	for (int i = 0; i < MAX_ERRANDS_PER_ROUND; i++)
+	{
+		Errand errand = lease_store_prepare(choose);
+		Terms terms;
+		Answer answer;
+
+		if (errand.kind == ERRAND_NONE)
+			break;
+		answer = coordinator_call(&keeper.coordinator, &errand, &terms);
+		if (answer == ANSWER_NONE)
+			return false;
+
+		lease_store_conclude(&errand, answer == ANSWER_TERMS ? &terms : NULL);
+		log_answer(&errand, answer);
+		if (answer == ANSWER_TERMS)
+			break;
+	}
+	return true;
+}
+
+static void
+report_failure(const LeaseFailure *failure, const char *whole_message)
+{
+	int64 now_us = clock_monotonic_us();
+
+	if (failure->sqlstate == keeper.failure.sqlstate &&
+		now_us - keeper.warned_us < REPEAT_WARNING_US)
+		return;
+	keeper.warned_us = now_us;
+	ereport(WARNING, errmsg("idgen could not get or renew its lease"),
+			errdetail_internal("%s", whole_message),
+			errhint("%s", lease_failure_hint(failure)));
+}
+
+static void
+finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
+			 const char *message)
+{
+	int64 now_us = clock_monotonic_us();
+	LeaseFailure failure = {0};
+
+	if (message != NULL)
+	{
+		int64 longest_ms = sqlstate == ERRCODE_TOO_MANY_CONNECTIONS
+							   ? MAX_CROWD_PAUSE_MS
+							   : MAX_PAUSE_MS;
+
+		failure = lease_failure(sqlstate, message);
+		report_failure(&failure, message);
+		keeper.pause_ms = Min(Max(keeper.pause_ms * 2, FIRST_PAUSE_MS),
+							  Min(ttl_ms / PAUSES_PER_TTL, longest_ms));
+	}
+	else
+	{
+		if (keeper.failure.sqlstate != 0)
+			ereport(LOG, errmsg("idgen has a lease again"));
+		keeper.pause_ms = 0;
+		keeper.renew_at_us = began_us + jitter_us(ttl_ms / RENEWALS_PER_TTL);
+	}
+	keeper.pause_until_us = now_us + jitter_us(keeper.pause_ms);
+	keeper.failure = failure;
+	keeper_end_round(began_ms, now_us - began_us, keeper.settings_version,
+					 &failure);
+}
+
+static int
+timeout_ms(int64 ttl_ms)
+{
+	return (int) Min(Max(ttl_ms / PAUSES_PER_TTL, MIN_TIMEOUT_MS),
+					 MAX_TIMEOUT_MS);
+}
+
+static void
+do_round(const Situation *situation)
+{
+	Remote *remote = &keeper.coordinator.remote;
+	int64 ttl_ms = situation->lease_ttl_ms;
+	int64 began_us = clock_monotonic_us();
+	bool succeeded;
+
+	remote->timeout_ms = timeout_ms(ttl_ms);
+	keeper_begin_round(keeper.settings_version);
+	succeeded = coordinator_connect(&keeper.coordinator, keeper.conninfo);
+	if (succeeded && keeper_exchange_is_wanted())
+	{
+		lease_store_give_up();
+		keeper_withdraw_exchange();
+	}
+	succeeded = succeeded && run_errands(errand_next);
+	coordinator_disconnect(&keeper.coordinator);
+	if (!succeeded && round_is_overtaken())
+		return;
+
+	/* With no word against it, a lease from before a restart is good. */
+	keeper.file_in_doubt &= !succeeded;
+	if (!keeper.file_in_doubt)
+		shared_vet_lease(true);
+	finish_round(situation->now_ms, began_us, ttl_ms, remote->sqlstate,
+				 succeeded ? NULL : remote->error);
+}
+
+static bool
+is_due(ErrandKind kind, const Situation *situation, const Lease *lease)
+{
+	int64 now_us = clock_monotonic_us();
+
+	if (now_us < keeper.pause_until_us)
+		return false;
+	return kind != ERRAND_RENEW || now_us >= keeper.renew_at_us ||
+		   keeper.failure.sqlstate != 0 || keeper_exchange_is_wanted() ||
+		   lease->until_ms == FOREVER_MS ||
+		   lease->until_ms - situation->now_ms < situation->lease_ttl_ms / 2;
+}
+
+/* Does a round if one is due.  Returns false if there will never be one. */
+static bool
+attend(void)
+{
+	ServerState state = follow_settings();
+	Situation situation = situation_of(&state);
+	Record record;
+	ErrandKind kind;
+
+	if (follow_conninfo() || state.settings_version != keeper.settings_version)
+		keeper.renew_at_us = keeper.pause_until_us = keeper.pause_ms = 0;
+	keeper.settings_version = state.settings_version;
+
+	if (keeper.conninfo == NULL && !situation.has_coordinator)
+		return false;
+	if (keeper.conninfo == NULL)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("cannot tell the server's value of %s",
+					   "idgen.coordinator"));
+
+	record = state_file_read(&situation.layout);
+	kind = errand_next(&situation, &record);
+	if (kind != ERRAND_NONE && is_due(kind, &situation, &record.lease))
+		do_round(&situation);
+	return kind != ERRAND_NONE;
+}
+
+/* Returns whether there may be more to do at once. */
+static bool
+attend_to_tickets(void)
+{
+	ServerState state = follow_settings();
+	int64 ttl_ms = state.settings.lease_ttl_ms;
+
+	/* The string must be the one that the backends mean. */
+	if (state.settings.coordinator_hash == 0 ||
+		state.settings.coordinator_hash !=
+			settings_read().values.coordinator_hash)
+		return false;
+	return supply_tickets(&(SupplyTerms){
+		.conninfo = pstrdup(coordinator_conninfo),
+		.coordinator_hash = state.settings.coordinator_hash,
+		.timeout_ms = timeout_ms(ttl_ms),
+		.should_stop = round_is_overtaken,
+		.round = (uint64) (clock_monotonic_us() / 1000 /
+						   (ttl_ms / RENEWALS_PER_TTL)),
+		.is_cut_off = keeper.failure.sqlstate == ERRCODE_CONNECTION_FAILURE});
+}
+
+/* Errors of our own, such as a full disk, count as failed rounds. */
+static bool
+run_or_report(bool (*job)(void), bool result_of_error)
+{
+	MemoryContext context = CurrentMemoryContext;
+	volatile bool result = result_of_error;
+
+	PG_TRY();
+	{
+		CHECK_FOR_INTERRUPTS();
+		result = job();
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+
+		LWLockReleaseAll();
+		pgstat_report_wait_end();
+		AtEOXact_Files(false);
+		coordinator_disconnect(&keeper.coordinator);
+		supply_disconnect();
+
+		keeper.file_in_doubt = true;
+		finish_round(clock_wall_ms(), clock_monotonic_us(),
+					 PAUSES_PER_TTL * (int64) LONGEST_SLEEP_MS,
+					 ERRCODE_IDGEN_OPERATOR, error->message);
+	}
+	PG_END_TRY();
+	return result;
+}
+
+static void
+sleep_until_due(void)
+{
+	int64 due_us = keeper.failure.sqlstate != 0 ? keeper.pause_until_us
+												: keeper.renew_at_us;
+	int64 wait_ms = (due_us - clock_monotonic_us()) / 1000 + 1;
+
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+					 Min(Max(wait_ms, 1), LONGEST_SLEEP_MS), PG_WAIT_EXTENSION);
+}
+
+static bool
+has_last_errand(void)
+{
+	ServerState state;
+	Situation situation;
+	Record record;
+
+	(void) shared_copy(&state);
+	if (keeper.conninfo == NULL || state.settings_version == 0)
+		return false;
+	situation = situation_of(&state);
+	record = state_file_peek(&situation.layout);
+	return errand_last(&situation, &record) != ERRAND_NONE;
+}
+
+/*
+ * A release cuts the lease short before it is sent, so a renewal goes first. If
+ * the coordinator cannot commit that, the lease stays whole for the next start.
+ * It also settles which token is the current one.
+ */
+static void
+say_farewell(void)
+{
+	Remote *remote = &keeper.coordinator.remote;
+
+	if (!has_last_errand())
+		return;
+	keeper.in_farewell = true;
+	remote->deadline_us =
+		clock_monotonic_us() + FAREWELL_TIMEOUT_MS * INT64CONST(1000);
+	remote->timeout_ms = FAREWELL_TIMEOUT_MS;
+	if (!coordinator_connect(&keeper.coordinator, keeper.conninfo) ||
+		!run_errands(errand_next) || !run_errands(errand_last))
+		ereport(LOG, errmsg("idgen could not release its lease"),
+				errdetail_internal("%s", remote->error));
+	coordinator_disconnect(&keeper.coordinator);
+}
+
+void
+idgen_keeper_main(Datum arg)
+{
+	MemoryContext context;
+
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	BackgroundWorkerUnblockSignals();
+	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+
+	shared_attach();
+	if (!keeper_take_post())
+		proc_exit(0);
+	keeper.coordinator.remote.should_stop = round_is_overtaken;
+	context = AllocSetContextCreate(TopMemoryContext, "idgen keeper",
+									ALLOCSET_SMALL_SIZES);
+
+	for (;;)
+	{
+		MemoryContextReset(context);
+		MemoryContextSwitchTo(context);
+		ResetLatch(MyLatch);
+		if (ShutdownRequestPending)
+			break;
+		if (!run_or_report(attend, true))
+		{
+			supply_disconnect();
+			shared_vet_lease(false);
+			proc_exit(0);
+		}
+		if (!ShutdownRequestPending &&
+			!run_or_report(attend_to_tickets, false) && !ShutdownRequestPending)
+			sleep_until_due();
+	}
+	supply_disconnect();
+	say_farewell();
+
+	/* Unless the server is stopping, this has the postmaster start us again. */
+	proc_exit(1);
+}

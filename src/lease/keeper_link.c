@@ -1,0 +1,512 @@
+/*
+ * keeper_link.c
+ *	  The keeper's part of shared memory, which "lock" protects.  It is apart
+ *	  from the rest so that an embedded server needs no room for it.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "storage/ipc.h"
+#include "storage/latch.h"
+#include "storage/proc.h"
+#include "storage/shmem.h"
+
+#include "lease/lease.h"
+#include "snowflake/shared.h"
+#include "util/clock.h"
+#include "util/errors.h"
+
+#define HINT_OUTAGE                                                            \
+	"Bring the coordinator back, or correct idgen.coordinator and reload. "    \
+	"The keeper keeps trying."
+
+#define KEEPER_NAME "idgen keeper"
+
+#define RESTART_AFTER_S 1
+
+/* So long may a lease from before a restart wait for the coordinator's word. */
+#define VETTING_US (2 * USECS_PER_SEC)
+
+/* The longest that a call waits for the keeper, or a round counts as sound. */
+#define LEASE_WAIT_US (10 * USECS_PER_SEC)
+#define POLL_US		  2000
+
+/* What the keeper may hear. */
+static const struct
+{
+	int sqlstate;
+	bool needs_operator;
+	const char *hint;
+} causes[] = {
+	{ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION, true,
+	 "Correct the password in the passfile or service file, the user in "
+	 "idgen.coordinator, or the coordinator's pg_hba.conf."},
+	{ERRCODE_INVALID_CATALOG_NAME, true,
+	 "Create the database on the coordinator, or correct idgen.coordinator "
+	 "and reload."},
+	{ERRCODE_UNDEFINED_FUNCTION, true,
+	 "Run CREATE EXTENSION idgen in the coordinator's database."},
+	{ERRCODE_INSUFFICIENT_PRIVILEGE, true,
+	 "On the coordinator, grant the role CONNECT on the database, USAGE on "
+	 "idgen's schema, and EXECUTE on idgen_lease_acquire, idgen_lease_renew "
+	 "and idgen_lease_release."},
+	{ERRCODE_INVALID_PARAMETER_VALUE, true,
+	 "Make idgen.layout, idgen.region and idgen.machine_id fit the fleet, and "
+	 "reload."},
+	{ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, true,
+	 "Correct this server's clock or the coordinator's."},
+	{ERRCODE_IDGEN_OPERATOR, true, "Mend that. The keeper keeps trying."},
+	{ERRCODE_IDGEN_RETRY, false,
+	 "Try again later. If it persists, stop a server that holds a lease, or "
+	 "change idgen.region or idgen.machine_id."},
+	{ERRCODE_LOCK_NOT_AVAILABLE, false,
+	 "End the transaction that holds the lock on the coordinator."},
+};
+
+/* SHARED_VERSION covers this too. */
+typedef struct KeeperPost
+{
+	Latch *latch;	   /* or NULL if there is no keeper */
+	bool is_requested; /* one is registered, and has yet to appear */
+	bool exchange_is_wanted;
+
+	/* Of the round in progress; the time is monotonic, or 0. */
+	int64 round_began_us;
+	uint64 round_settings_version;
+
+	KeeperReport report;
+} KeeperPost;
+
+static KeeperPost *post;
+
+/* Messages come in any encoding, and are shown in any other. */
+LeaseFailure
+lease_failure(int sqlstate, const char *message)
+{
+	LeaseFailure failure = {
+		.sqlstate = sqlstate != 0 ? sqlstate : ERRCODE_CONNECTION_FAILURE};
+	size_t length = strlcpy(failure.message, message, sizeof(failure.message));
+
+	for (char *c = failure.message; *c != '\0'; c++)
+	{
+		if (*c < ' ' || *c > '~')
+			*c = '?';
+	}
+	if (length > 0 && length < sizeof(failure.message) &&
+		message[length - 1] == '.')
+		failure.message[length - 1] = '\0';
+	return failure;
+}
+
+static int
+find_cause(const LeaseFailure *failure)
+{
+	int sqlstate = failure->sqlstate == ERRCODE_INVALID_PASSWORD
+					   ? ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION
+					   : failure->sqlstate;
+
+	for (int i = 0; i < (int) lengthof(causes); i++)
+	{
+		if (causes[i].sqlstate == sqlstate)
+			return i;
+	}
+	return -1;
+}
+
+const char *
+lease_failure_hint(const LeaseFailure *failure)
+{
+	int cause = find_cause(failure);
+
+	return cause >= 0 ? causes[cause].hint : HINT_OUTAGE;
+}
+
+int
+lease_failure_class(const LeaseFailure *failure)
+{
+	int cause = find_cause(failure);
+
+	return cause >= 0 && causes[cause].needs_operator ? ERRCODE_IDGEN_OPERATOR
+													  : ERRCODE_IDGEN_RETRY;
+}
+
+void
+raise_no_lease(const Generator *ended_or_null, const LeaseFailure *failure)
+{
+	const char *ending = "";
+
+	if (ended_or_null != NULL)
+		ending =
+			psprintf("Its lease on machine ID %d ran out at %s. ",
+					 ended_or_null->machine_id,
+					 unix_ms_to_cstring(layout_tick_start_ms(
+						 &ended_or_null->layout, ended_or_null->end_tick)));
+	ereport(ERROR, errcode(lease_failure_class(failure)),
+			errmsg("could not issue an ID because this server has no lease "
+				   "from the coordinator"),
+			errdetail("%sThe last attempt to get one failed: %s.", ending,
+					  failure->message),
+			errhint("%s", lease_failure_hint(failure)));
+}
+
+void
+raise_no_keeper(bool has_slot)
+{
+	if (has_slot)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("could not start idgen's keeper"),
+				errdetail("It has a worker slot, but has not appeared."),
+				errhint("See the server log. If idgen's files have been "
+						"replaced, restart the server."));
+	ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+			errmsg("could not start idgen's keeper"),
+			errdetail("No background worker slot is free."),
+			errhint("Try again when parallel queries have ended, or raise "
+					"max_worker_processes and restart."));
+}
+
+void
+raise_left_without_machine_id(void)
+{
+	ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("this server has left its fleet without a machine ID"),
+			errdetail("idgen.coordinator was removed while no keeper was "
+					  "running, so the coordinator can lease this server's "
+					  "machine ID to another."),
+			errhint("Set idgen.coordinator again and reload; once IDs flow, "
+					"remove it and reload. Or, if the fleet is gone for good, "
+					"call idgen_take_over()."));
+}
+
+void
+keeper_reserve(void)
+{
+	RequestAddinShmemSpace(sizeof(KeeperPost));
+}
+
+void
+keeper_attach(void)
+{
+	bool found;
+
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	post = shared_find(KEEPER_NAME, sizeof(KeeperPost), &found);
+	if (!found)
+		memset(post, 0, sizeof(KeeperPost));
+	LWLockRelease(AddinShmemInitLock);
+}
+
+static void
+lock_post(LWLockMode mode)
+{
+	if (post == NULL)
+		keeper_attach();
+	LWLockAcquire(&idgen_shared->lock, mode);
+}
+
+static void
+unlock_post(void)
+{
+	LWLockRelease(&idgen_shared->lock);
+}
+
+/* It connects to no database.  The flag makes it show in pg_stat_activity. */
+static BackgroundWorker
+describe_worker(void)
+{
+	return (BackgroundWorker){.bgw_name = KEEPER_NAME,
+							  .bgw_type = KEEPER_NAME,
+							  .bgw_flags = BGWORKER_SHMEM_ACCESS |
+										   BGWORKER_BACKEND_DATABASE_CONNECTION,
+							  .bgw_start_time = BgWorkerStart_ConsistentState,
+							  .bgw_restart_time = RESTART_AFTER_S,
+							  .bgw_library_name = "$libdir/idgen",
+							  .bgw_function_name = "idgen_keeper_main"};
+}
+
+void
+keeper_start_with_server(void)
+{
+	BackgroundWorker worker = describe_worker();
+
+	RegisterBackgroundWorker(&worker);
+}
+
+/*
+ * If this makes a second keeper, one of the two finds the post taken.  One that
+ * cannot start keeps its slot, so we never ask twice.
+ */
+static bool
+start_keeper(void)
+{
+	BackgroundWorker worker = describe_worker();
+	bool is_needed;
+
+	lock_post(LW_EXCLUSIVE);
+	is_needed = post->latch == NULL && !post->is_requested;
+	post->is_requested |= is_needed;
+	unlock_post();
+
+	if (!is_needed || RegisterDynamicBackgroundWorker(&worker, NULL))
+		return true;
+
+	lock_post(LW_EXCLUSIVE);
+	post->is_requested = false;
+	unlock_post();
+	return false;
+}
+
+LeaseFailure
+keeper_no_answer(void)
+{
+	return lease_failure(0, psprintf("no answer has come in %d s",
+									 (int) (LEASE_WAIT_US / USECS_PER_SEC)));
+}
+
+static int64
+round_age_us(const KeeperPost *seen)
+{
+	return seen->round_began_us != 0
+			   ? clock_monotonic_us() - seen->round_began_us
+			   : 0;
+}
+
+/* A keeper that is stuck, say in the lookup of a name, cannot tell us so. */
+static KeeperPost
+read_post(void)
+{
+	KeeperPost seen;
+
+	lock_post(LW_SHARED);
+	seen = *post;
+	unlock_post();
+
+	if (round_age_us(&seen) > LEASE_WAIT_US &&
+		(seen.report.failure.sqlstate == 0 ||
+		 seen.report.settings_version != seen.round_settings_version))
+	{
+		seen.report.failure = keeper_no_answer();
+		seen.report.settings_version = seen.round_settings_version;
+	}
+	return seen;
+}
+
+KeeperReport
+keeper_last_report(void)
+{
+	return read_post().report;
+}
+
+void
+keeper_vet_if_slow(void)
+{
+	KeeperPost seen = read_post();
+
+	if (round_age_us(&seen) > VETTING_US)
+		shared_vet_lease(true);
+}
+
+/* Only a keeper that is running knows which coordinator a server is leaving. */
+static void
+raise_if_stuck(const ServerState *state, const KeeperPost *seen,
+			   const Generator *ended_or_null)
+{
+	if (seen->latch == NULL && state->settings.coordinator_hash == 0)
+		raise_left_without_machine_id();
+	if (seen->report.settings_version == state->settings_version &&
+		seen->report.failure.sqlstate != 0)
+		raise_no_lease(ended_or_null, &seen->report.failure);
+}
+
+void
+keeper_raise_if_stuck(const Generator *ended_or_null)
+{
+	KeeperPost seen = read_post();
+	ServerState state;
+
+	(void) shared_copy(&state);
+	raise_if_stuck(&state, &seen, ended_or_null);
+	if (!start_keeper())
+		raise_no_keeper(false);
+}
+
+static KeeperPresence
+find_or_start_keeper(const KeeperPost *seen)
+{
+	if (seen->latch != NULL)
+		return KEEPER_RUNS;
+	return start_keeper() ? KEEPER_IS_COMING : KEEPER_HAS_NO_SLOT;
+}
+
+KeeperPresence
+keeper_wake(void)
+{
+	KeeperPost seen = read_post();
+
+	if (seen.latch != NULL)
+		SetLatch(seen.latch);
+	return find_or_start_keeper(&seen);
+}
+
+bool
+keeper_has_timed_out(KeeperPresence keeper, int64 waited_us)
+{
+	/* A keeper that has died keeps its slot until it is started again. */
+	if (waited_us < (keeper == KEEPER_HAS_NO_SLOT
+						 ? USECS_PER_SEC * 2 * RESTART_AFTER_S
+						 : LEASE_WAIT_US))
+		return false;
+	if (keeper != KEEPER_RUNS)
+		raise_no_keeper(keeper == KEEPER_IS_COMING);
+	return true;
+}
+
+static void
+raise_if_out_of_patience(const KeeperWait *wait, KeeperPresence keeper,
+						 const Generator *ended_or_null)
+{
+	LeaseFailure failure;
+
+	if (!keeper_has_timed_out(keeper, clock_monotonic_us() - wait->began_us))
+		return;
+	failure = keeper_no_answer();
+	raise_no_lease(ended_or_null, &failure);
+}
+
+/*
+ * The first pass only notes what is known and wakes the keeper: its news may
+ * have come since the caller looked.
+ */
+void
+keeper_await(KeeperWait *wait, const Generator *ended_or_null)
+{
+	bool is_first = wait->began_us == 0;
+
+	if (is_first)
+		wait->began_us = clock_monotonic_us();
+	for (;;)
+	{
+		KeeperPost seen = read_post();
+		ServerState state;
+		uint64 generation = shared_copy(&state);
+
+		if (is_first || seen.report.rounds != wait->rounds ||
+			generation != wait->generation)
+		{
+			raise_if_out_of_patience(
+				wait, seen.latch ? KEEPER_RUNS : KEEPER_IS_COMING,
+				ended_or_null);
+			wait->rounds = seen.report.rounds;
+			wait->generation = generation;
+			if (seen.latch != NULL && is_first)
+				SetLatch(seen.latch);
+			return;
+		}
+
+		keeper_vet_if_slow();
+		if (shared_generation() != generation)
+			continue;
+		raise_if_stuck(&state, &seen, ended_or_null);
+		raise_if_out_of_patience(wait, find_or_start_keeper(&seen),
+								 ended_or_null);
+		shared_wait(POLL_US);
+	}
+}
+
+static void
+set_exchange_wanted(bool is_wanted)
+{
+	lock_post(LW_EXCLUSIVE);
+	post->exchange_is_wanted = is_wanted;
+	unlock_post();
+}
+
+bool
+keeper_exchange_is_wanted(void)
+{
+	return read_post().exchange_is_wanted;
+}
+
+void
+keeper_withdraw_exchange(void)
+{
+	set_exchange_wanted(false);
+}
+
+void
+keeper_request_exchange(void)
+{
+	KeeperWait wait = {0};
+
+	set_exchange_wanted(true);
+	PG_TRY();
+	{
+		while (keeper_exchange_is_wanted())
+			keeper_await(&wait, NULL);
+	}
+	PG_FINALLY();
+	{
+		keeper_withdraw_exchange();
+	}
+	PG_END_TRY();
+}
+
+static void
+leave_post(int code, Datum arg)
+{
+	/* An error may have ended us with it held. */
+	LWLockReleaseAll();
+
+	lock_post(LW_EXCLUSIVE);
+	post->latch = NULL;
+	post->round_began_us = 0;
+	post->report.settings_version = 0;
+	unlock_post();
+}
+
+bool
+keeper_take_post(void)
+{
+	bool is_vacant;
+
+	lock_post(LW_EXCLUSIVE);
+	is_vacant = post->latch == NULL;
+	if (is_vacant)
+		post->latch = &MyProc->procLatch;
+	post->is_requested = false;
+	unlock_post();
+
+	if (is_vacant)
+		before_shmem_exit(leave_post, 0);
+	return is_vacant;
+}
+
+void
+keeper_begin_round(uint64 settings_version)
+{
+	int64 now_us = clock_monotonic_us();
+
+	lock_post(LW_EXCLUSIVE);
+	post->round_began_us = now_us;
+	post->round_settings_version = settings_version;
+	unlock_post();
+}
+
+void
+keeper_end_round(int64 began_ms, int64 duration_us, uint64 settings_version,
+				 const LeaseFailure *failure)
+{
+	KeeperReport *report;
+
+	lock_post(LW_EXCLUSIVE);
+	post->round_began_us = 0;
+	report = &post->report;
+	report->rounds++;
+	report->failed_rounds += failure->sqlstate != 0;
+	report->settings_version = settings_version;
+	report->began_ms = began_ms;
+	report->duration_us = duration_us;
+	report->failure = *failure;
+	unlock_post();
+}

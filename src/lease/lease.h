@@ -1,0 +1,96 @@
+/*
+ * lease.h
+ *	  How backends start the keeper, wait for it, and learn how it fares.
+ */
+#ifndef IDGEN_LEASE_LEASE_H
+#define IDGEN_LEASE_LEASE_H
+
+#include "utils/guc.h"
+
+#include "snowflake/generator.h"
+
+/* Why the keeper's round failed.  Small, because it is in shared memory. */
+typedef struct LeaseFailure
+{
+	int sqlstate; /* 0 if it did not */
+	char message[508];
+} LeaseFailure;
+
+/* An SQLSTATE of 0 stands for a coordinator that could not be reached. */
+extern LeaseFailure lease_failure(int sqlstate, const char *message);
+extern const char *lease_failure_hint(const LeaseFailure *failure);
+
+/* The SQLSTATE that tells a caller whether to try again. */
+extern int lease_failure_class(const LeaseFailure *failure);
+
+extern void raise_no_lease(const Generator *ended_or_null,
+						   const LeaseFailure *failure);
+extern void raise_no_keeper(bool has_slot);
+extern void raise_left_without_machine_id(void);
+
+/* The keeper's last round of calls on the coordinator. */
+typedef struct KeeperReport
+{
+	int64 rounds; /* 0 if there has been none */
+	int64 failed_rounds;
+	uint64 settings_version; /* that it was made under */
+	int64 began_ms;
+	int64 duration_us;
+	LeaseFailure failure;
+} KeeperReport;
+
+/* One call's wait, across its attempts.  Starts as zero. */
+typedef struct KeeperWait
+{
+	int64 began_us;
+	int64 rounds;
+	uint64 generation;
+} KeeperWait;
+
+typedef enum KeeperPresence
+{
+	KEEPER_RUNS,
+	KEEPER_IS_COMING,
+	KEEPER_HAS_NO_SLOT
+} KeeperPresence;
+
+/* For shared_preload_libraries. */
+extern void keeper_reserve(void);
+extern void keeper_attach(void);
+extern void keeper_start_with_server(void);
+
+extern KeeperReport keeper_last_report(void);
+
+/* Lets a lease be used unvetted if the coordinator is slow to answer. */
+extern void keeper_vet_if_slow(void);
+
+/*
+ * For a server with no lease, or with this one that has ended.  The first
+ * starts the keeper, and raises an error if there is no hope of a lease soon.
+ * The second does too, and otherwise returns when it is worth looking again.
+ */
+extern void keeper_raise_if_stuck(const Generator *ended_or_null);
+extern void keeper_await(KeeperWait *wait, const Generator *ended_or_null);
+
+/* Starts it if need be. */
+extern KeeperPresence keeper_wake(void);
+
+/* Has a call waited long enough?  If so, no keeper at all is an error. */
+extern bool keeper_has_timed_out(KeeperPresence keeper, int64 waited_us);
+extern LeaseFailure keeper_no_answer(void);
+
+/* Returns once the keeper has connected and given the lease up. */
+extern void keeper_request_exchange(void);
+
+/* The rest is for the keeper.  False if the server has one already. */
+extern bool keeper_take_post(void);
+extern bool keeper_exchange_is_wanted(void);
+extern void keeper_withdraw_exchange(void);
+extern void keeper_begin_round(uint64 settings_version);
+extern void keeper_end_round(int64 began_ms, int64 duration_us,
+							 uint64 settings_version,
+							 const LeaseFailure *failure);
+
+extern bool check_conninfo(char **text, void **extra, GucSource source);
+
+#endif

@@ -1,0 +1,77 @@
+/*
+ * request.h
+ *	  What the keeper asks of the coordinator, and what it makes of the answers.
+ *
+ * Pure C.
+ */
+#ifndef IDGEN_LEASE_REQUEST_H
+#define IDGEN_LEASE_REQUEST_H
+
+#include "snowflake/machine_id.h"
+
+/* Enough to renew and reclaim in vain, acquire and release, twice over. */
+#define MAX_ERRANDS_PER_ROUND 8
+
+typedef enum ErrandKind
+{
+	ERRAND_NONE, /* the server is embedded, and needs no keeper */
+	ERRAND_ACQUIRE,
+	ERRAND_RECLAIM, /* acquire the machine ID that we have been stamping */
+	ERRAND_RENEW,
+	ERRAND_RESERVE, /* renew for good, in order to leave the fleet */
+	ERRAND_RELEASE
+} ErrandKind;
+
+/* The arguments of one call. */
+typedef struct Errand
+{
+	ErrandKind kind;
+	Token token;
+	Token next_token;
+	int64_t clock_ms;
+	int64_t ttl_ms;
+
+	/* To acquire or reclaim. */
+	Holder holder;
+	Layout layout;
+	int32_t region;
+	int32_t machine_id;	   /* or NO_MACHINE_ID for any */
+	int64_t held_until_ms; /* or 0, if not reclaiming */
+	int32_t *avoid;
+	int avoid_count;
+
+	int64_t last_id; /* to release; 0 if there was none */
+} Errand;
+
+/* What the coordinator granted. */
+typedef struct Terms
+{
+	int32_t machine_id;
+	int64_t from_ms;
+	int64_t until_ms;
+} Terms;
+
+extern ErrandKind errand_next(const Situation *situation, const Record *record);
+
+/* What is left to do when the server shuts down. */
+extern ErrandKind errand_last(const Situation *situation, const Record *record);
+
+/* If so, close the window before describing it to errand_prepare(). */
+extern bool errand_shortens_lease(ErrandKind kind, const Record *record);
+
+/* Updates the record.  Flush that before making the call. */
+extern Errand errand_prepare(ErrandKind kind, const Situation *situation,
+							 const Token *fresh_token, Record *record);
+
+/*
+ * Updates the record with an answer.  There are no terms after a release, or
+ * if the coordinator does not know the token, or has leased to another what we
+ * reclaim.  Any other failure is no answer: the errand is simply tried again.
+ *
+ * Returns whether an open window may stay open, and grow to the lease's new
+ * end once the record is flushed.
+ */
+extern bool errand_conclude(const Errand *errand, const Terms *terms_or_null,
+							const Situation *situation, Record *record);
+
+#endif

@@ -1,0 +1,165 @@
+/*
+ * adopt_headroom.c
+ *	  Compares a column's largest ID with the next Snowflake.  It issues no ID,
+ *	  as that would commit the server to a layout that we may advise against.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+
+#include "lease/coordinator_rules.h"
+#include "migrate/adopt.h"
+#include "migrate/layout_guess.h"
+#include "migrate/migrate.h"
+#include "snowflake/snowflake.h"
+#include "status/status.h"
+#include "util/clock.h"
+#include "util/errors.h"
+
+/* As in the check of a foreign key, no policy may hide a row from the owner. */
+static void
+select_as_owner(const char *query)
+{
+	Oid user;
+	int context;
+
+	GetUserIdAndSecContext(&user, &context);
+	SetUserIdAndSecContext(user, context | SECURITY_NOFORCE_RLS);
+	run_sql(query);
+	SetUserIdAndSecContext(user, context);
+}
+
+static int64
+largest_id(Relation table, const char *column)
+{
+	bool is_null;
+	Datum id;
+
+	select_as_owner(psprintf("SELECT max(%s)::bigint FROM %s",
+							 quote_identifier(column),
+							 user_table_name(RelationGetRelid(table))));
+	id = result_value(0, &is_null);
+	return is_null ? NO_ID : DatumGetInt64(id);
+}
+
+/* If the server would refuse to issue it, so would every INSERT. */
+static int64
+lowest_next_id(const Layout *layout)
+{
+	Forecast *forecast = forecast_make();
+	const Generator *generator = &forecast->state.generator;
+	int64 tick = layout_tick_at(layout, clock_wall_ms());
+
+	if (forecast->refusal != NULL)
+		ReThrowError(forecast->refusal);
+
+	tick = Max(tick, forecast->step.tick);
+	if (generator->ids_issued > 0 &&
+		layout_split(layout, generator->last_id).tick == tick)
+		return generator->last_id + 1;
+	return layout_floor(layout, layout_tick_start_ms(layout, tick));
+}
+
+static Clues
+gather_clues(Relation table, const char *column, int64 id)
+{
+	TupleDesc shape = RelationGetDescr(table);
+	int64_t *times_ms = palloc(sizeof(int64_t) * (size_t) shape->natts);
+	StringInfo times = makeStringInfo();
+
+	for (int i = 0; i < shape->natts; i++)
+	{
+		Form_pg_attribute other = TupleDescAttr(shape, i);
+
+		if (!other->attisdropped && type_is_time(other->atttypid))
+			appendStringInfo(times, "%s::timestamptz, ",
+							 quote_identifier(NameStr(other->attname)));
+	}
+	select_as_owner(
+		psprintf("SELECT at FROM (SELECT ARRAY[%sNULL::timestamptz] FROM %s "
+				 "WHERE %s = %lld LIMIT 1) r(times), unnest(times) at "
+				 "WHERE isfinite(at)",
+				 times->data, user_table_name(RelationGetRelid(table)),
+				 quote_identifier(column), (long long) id));
+
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		bool is_null;
+
+		times_ms[i] = timestamptz_to_unix_ms(
+			DatumGetTimestampTz(result_value(i, &is_null)));
+	}
+	return (Clues){id, clock_wall_ms(), times_ms, (int) SPI_processed};
+}
+
+static char *
+advise_layout(const Guess *guesses, int count)
+{
+	StringInfo hint = makeStringInfo();
+
+	appendStringInfo(
+		hint,
+		"The ID looks like one of layout \"%s\", made at %s. Switch to that "
+		"(LOAD 'idgen'; ALTER SYSTEM SET idgen.layout = '%s'; SELECT "
+		"pg_reload_conf()), and call idgen_accept_layout() if this server has "
+		"issued IDs.",
+		guesses[0].layout, unix_ms_to_cstring(guesses[0].made_ms),
+		guesses[0].layout);
+	for (int i = 1; i < count; i++)
+		appendStringInfo(
+			hint, "%s \"%s\" (%s)%s", i == 1 ? " It could also be" : " or",
+			guesses[i].layout, unix_ms_to_cstring(guesses[i].made_ms),
+			i == count - 1 ? "." : "");
+	return hint->data;
+}
+
+static const char *
+advise(const Layout *layout, const Clues *clues)
+{
+	int64 tick = layout_split(layout, clues->id).tick;
+	Guess guesses[MAX_GUESSES];
+	int count;
+
+	/* Another server of the fleet may be that far ahead. */
+	if (tick <= layout_last_tick(layout) &&
+		(layout_tick_start_ms(layout, tick) <
+			 clues->now_ms + MAX_CLOCK_SKEW_MS ||
+		 layout_fits_row(layout, clues)))
+		return psprintf(
+			"The ID has this server's layout and a time in the future. Try "
+			"again after %s, or give the row another ID.",
+			unix_ms_to_cstring(layout_tick_start_ms(layout, tick + 1)));
+
+	count = layout_guess(clues, guesses);
+	if (count > 0)
+		return advise_layout(guesses, count);
+	return "No preset has room above this ID. Set idgen.layout to that of its "
+		   "generator, or fill a new column with idgen_backfill().";
+}
+
+int64
+headroom_check(Relation table, const char *column)
+{
+	int64 largest = largest_id(table, column);
+	Layout layout = *server_layout();
+	int64 next = lowest_next_id(&layout);
+	Clues clues;
+	const char *hint;
+
+	if (largest < next)
+		return next;
+
+	clues = gather_clues(table, column, largest);
+	hint = advise(&layout, &clues);
+	ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("the largest ID in column \"%s\" of table \"%s\" is not "
+				   "below the next Snowflake",
+				   column, RelationGetRelationName(table)),
+			errdetail("It is %lld, and new IDs begin at %lld, so they could "
+					  "repeat old ones.",
+					  (long long) largest, (long long) next),
+			errhint("%s", hint));
+}

@@ -1,0 +1,379 @@
+/*
+ * claims.c
+ *	  Works out whose claims on a machine ID still stand.
+ *
+ * Pure C.
+ */
+#include <stdlib.h>
+
+#include "snowflake/claims.h"
+#include "util/pure.h"
+
+/* What following the chain of take-overs has found out about one claim. */
+typedef struct Mark
+{
+	bool displaced;
+	bool followed;
+} Mark;
+
+static int
+compare_claims(const void *left, const void *right)
+{
+	const Claim *a = left;
+	const Claim *b = right;
+
+	if (a->machine_id != b->machine_id)
+		return COMPARE(a->machine_id, b->machine_id);
+	if (a->term != b->term)
+		return COMPARE(b->term, a->term);
+	if (a->holder.server != b->holder.server)
+		return COMPARE(a->holder.server, b->holder.server);
+	if (a->displaces.server != b->displaces.server)
+		return COMPARE(a->displaces.server, b->displaces.server);
+	if (a->leased != b->leased)
+		return COMPARE(a->leased, b->leased);
+	return COMPARE(a->until_ms, b->until_ms);
+}
+
+/* All that a claim with an end says, one with a later end says too. */
+static bool
+is_floor(const Claim *claim)
+{
+	return claim->until_ms != FOREVER_MS && holder_is_nobody(&claim->displaces);
+}
+
+/* Takes the sorted claims from one machine ID's first on. */
+static const Claim *
+highest_floor(const Claim *first, const Claim *end)
+{
+	const Claim *highest = NULL;
+
+	for (const Claim *claim = first;
+		 claim < end && claim->machine_id == first->machine_id; claim++)
+	{
+		if (is_floor(claim) &&
+			(highest == NULL || claim->until_ms > highest->until_ms))
+			highest = claim;
+	}
+	return highest;
+}
+
+static bool
+is_sorted(Claims claims)
+{
+	for (int i = 1; i < claims.count; i++)
+	{
+		if (compare_claims(&claims.items[i - 1], &claims.items[i]) > 0)
+			return false;
+	}
+	return true;
+}
+
+void
+claims_normalize(Claims *claims)
+{
+	Claim *items = claims->items;
+	const Claim *floor = NULL;
+	int32_t machine_id = 0;
+	int kept = 0;
+
+	if (!is_sorted(*claims))
+		qsort(items, (size_t) claims->count, sizeof(Claim), compare_claims);
+	for (int i = 0; i < claims->count; i++)
+	{
+		if (i == 0 || items[i].machine_id != machine_id)
+			floor = highest_floor(&items[i], &items[claims->count]);
+		machine_id = items[i].machine_id;
+
+		if (is_floor(&items[i]) && &items[i] != floor)
+			continue;
+		if (kept == 0 || compare_claims(&items[kept - 1], &items[i]) != 0)
+			items[kept++] = items[i];
+	}
+	claims->count = kept;
+}
+
+bool
+claims_merge(Claims *claims, Claims more, Allocator allocate)
+{
+	Claims known = *claims;
+
+	claims->items = array_grow(allocate, known.items, known.count, more.count,
+							   sizeof(Claim));
+	for (int i = 0; i < more.count; i++)
+		claims->items[claims->count++] = more.items[i];
+	claims_normalize(claims);
+
+	if (claims->count != known.count)
+		return true;
+	for (int i = 0; i < known.count; i++)
+	{
+		if (compare_claims(&known.items[i], &claims->items[i]) != 0)
+			return true;
+	}
+	return false;
+}
+
+Claims
+claims_on(Claims claims, int32_t machine_id)
+{
+	Claims part = {0};
+	int first = 0;
+
+	for (int end = claims.count; first < end;)
+	{
+		int middle = first + (end - first) / 2;
+
+		if (claims.items[middle].machine_id < machine_id)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	while (first + part.count < claims.count &&
+		   claims.items[first + part.count].machine_id == machine_id)
+		part.count++;
+	if (part.count > 0)
+		part.items = &claims.items[first];
+	return part;
+}
+
+bool
+claims_cover(Claims claims, const Claim *claim)
+{
+	Claims part = claims_on(claims, claim->machine_id);
+
+	for (int i = 0; i < part.count; i++)
+	{
+		const Claim *known = &part.items[i];
+
+		if (compare_claims(known, claim) == 0 ||
+			(is_floor(known) && is_floor(claim) &&
+			 known->until_ms > claim->until_ms))
+			return true;
+	}
+	return false;
+}
+
+int32_t
+claims_highest_term(Claims claims, const Holder *holder_or_null)
+{
+	/* The highest term sorts first. */
+	for (int i = 0; i < claims.count; i++)
+	{
+		if (holder_or_null == NULL ||
+			holder_equal(holder_or_null, &claims.items[i].holder))
+			return claims.items[i].term;
+	}
+	return -1;
+}
+
+static void
+mark_displaced(Claims claims, Mark *marks, const Holder *holder)
+{
+	for (int i = 0; i < claims.count; i++)
+		marks[i].displaced |= holder_equal(&claims.items[i].holder, holder);
+}
+
+/*
+ * Marks the holders displaced by "self" and its kin up to "widest", then those
+ * that they had displaced in their time, and so on.
+ */
+static void
+follow_takeovers(Claims claims, Mark *marks, const Holder *self, Kinship widest)
+{
+	bool progress = true;
+
+	while (progress)
+	{
+		progress = false;
+		for (int i = 0; i < claims.count; i++)
+		{
+			const Claim *claim = &claims.items[i];
+
+			if (marks[i].followed || holder_is_nobody(&claim->displaces))
+				continue;
+			if (marks[i].displaced ||
+				holder_kinship(self, &claim->holder) <= widest)
+			{
+				mark_displaced(claims, marks, &claim->displaces);
+				marks[i].followed = progress = true;
+			}
+		}
+	}
+}
+
+static bool
+is_live_rival(const Claim *claim, const Holder *self, int64_t now_ms)
+{
+	return claim->until_ms > now_ms && !holder_equal(&claim->holder, self);
+}
+
+/* The highest term reached by this server or an earlier one in its place. */
+static int32_t
+own_term(Claims claims, const Holder *self)
+{
+	for (int i = 0; i < claims.count; i++)
+	{
+		if (holder_kinship(self, &claims.items[i].holder) != KIN_STRANGER)
+			return claims.items[i].term;
+	}
+	return -1;
+}
+
+/* Another holder's claim that stands, a stranger's if there is one, or NULL. */
+const Claim *
+claims_rival(Claims claims, const Holder *self, int64_t now_ms,
+			 Allocator allocate)
+{
+	Mark *marks = allocate((size_t) claims.count * sizeof(Mark));
+	int32_t term = own_term(claims, self);
+	const Claim *rival = NULL;
+
+	follow_takeovers(claims, marks, self, KIN_SAME_PLACE);
+	for (int i = 0; i < claims.count; i++)
+	{
+		const Claim *claim = &claims.items[i];
+		bool took_it_back =
+			claim->term >= term &&
+			holder_kinship(self, &claim->displaces) != KIN_STRANGER;
+
+		if (!is_live_rival(claim, self, now_ms) ||
+			(marks[i].displaced && !took_it_back))
+			continue;
+		if (holder_kinship(self, &claim->holder) == KIN_STRANGER)
+			return claim;
+		rival = claim;
+	}
+	return rival;
+}
+
+/* Is the holder's latest claim one under a coordinator? */
+bool
+claims_show_leased(Claims claims, const Holder *holder)
+{
+	for (int i = 0; i < claims.count; i++)
+	{
+		if (holder_equal(holder, &claims.items[i].holder) &&
+			claims.items[i].until_ms == FOREVER_MS)
+			return claims.items[i].leased;
+	}
+	return false;
+}
+
+static bool
+is_outranked(Claims claims, const Claim *claim)
+{
+	for (const Claim *other = claims.items; other->term > claim->term; other++)
+	{
+		if (holder_equal(&other->holder, &claim->holder) ||
+			holder_equal(&other->displaces, &claim->holder))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The claim of a server that may be stamping the machine ID with no lease, and
+ * is less close kin than is tolerated; or NULL.
+ */
+const Claim *
+claims_embedded_rival(Claims claims, const Holder *self, Kinship tolerated)
+{
+	for (int i = 0; i < claims.count; i++)
+	{
+		const Claim *claim = &claims.items[i];
+
+		if (!claim->leased && claim->until_ms == FOREVER_MS &&
+			holder_kinship(self, &claim->holder) > tolerated &&
+			!is_outranked(claims, claim))
+			return claim;
+	}
+	return NULL;
+}
+
+/*
+ * The claims to add so that the list shows "own" and all other holders as
+ * displaced.  Naming the latest holder usually covers those before it.
+ */
+Claims
+claims_needed(Claims claims, const Claim *own, int64_t now_ms,
+			  Allocator allocate)
+{
+	const Holder *self = &own->holder;
+	Mark *marks = allocate((size_t) claims.count * sizeof(Mark));
+	Claims needed = {allocate(((size_t) claims.count + 1) * sizeof(Claim)), 0};
+
+	follow_takeovers(claims, marks, self, KIN_SAME_SERVER);
+	for (int i = 0; i < claims.count; i++)
+	{
+		const Claim *claim = &claims.items[i];
+
+		if (marks[i].displaced || !is_live_rival(claim, self, now_ms))
+			continue;
+		needed.items[needed.count] = *own;
+		needed.items[needed.count++].displaces = claim->holder;
+		mark_displaced(claims, marks, &claim->holder);
+		follow_takeovers(claims, marks, self, KIN_SAME_SERVER);
+	}
+
+	if (needed.count == 0 && claims_highest_term(claims, self) < own->term)
+		needed.items[needed.count++] = *own;
+	return needed;
+}
+
+static bool
+counts(const LeaseRow *row, bool with_leases)
+{
+	return with_leases || row->kind != KIND_LEASE;
+}
+
+LeaseRows
+lease_rows_within(LeaseRows all, MachineRange range, Allocator allocate)
+{
+	LeaseRows rows = {0};
+	size_t count = 0;
+
+	for (int i = 0; i < all.count; i++)
+		count += range_has(range, all.items[i].claim.machine_id);
+	rows.items = allocate(count * sizeof(LeaseRow));
+	for (int i = 0; i < all.count; i++)
+	{
+		if (range_has(range, all.items[i].claim.machine_id))
+			rows.items[rows.count++] = all.items[i];
+	}
+	return rows;
+}
+
+Claims
+lease_rows_claims(LeaseRows rows, bool with_leases, Allocator allocate)
+{
+	Claims claims = {allocate((size_t) rows.count * sizeof(Claim)), 0};
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		if (counts(&rows.items[i], with_leases))
+			claims.items[claims.count++] = rows.items[i].claim;
+	}
+	claims_normalize(&claims);
+	return claims;
+}
+
+/* Each new session comes here, so only what is new is copied and sorted. */
+bool
+lease_rows_merge(Claims *claims, LeaseRows rows, bool with_leases,
+				 Allocator allocate)
+{
+	Claims more = {0};
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		const LeaseRow *row = &rows.items[i];
+
+		if (!counts(row, with_leases) || claims_cover(*claims, &row->claim))
+			continue;
+		if (more.count == 0)
+			more.items = allocate((size_t) (rows.count - i) * sizeof(Claim));
+		more.items[more.count++] = row->claim;
+	}
+	return more.count > 0 && claims_merge(claims, more, allocate);
+}

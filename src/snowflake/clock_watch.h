@@ -1,0 +1,33 @@
+/*
+ * clock_watch.h
+ *	  Notices steps of the wall clock.  This is for the operator's benefit
+ *	  only: the rule keeps IDs unique whatever the clock does.
+ *
+ * Pure C.
+ */
+#ifndef IDGEN_SNOWFLAKE_CLOCK_WATCH_H
+#define IDGEN_SNOWFLAKE_CLOCK_WATCH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct ClockWatch
+{
+	int64_t wall_us;	  /* the last reading, or 0 */
+	int64_t monotonic_us; /* taken with it, or 0 if before a restart */
+	int64_t quiet_until_us;
+	int64_t steps_back;
+	int64_t steps_forward;
+} ClockWatch;
+
+/*
+ * Returns the size of the step since the last reading, negative if it went
+ * back, or 0.  Readings must arrive in the order in which they were taken.
+ */
+extern int64_t clock_watch_observe(ClockWatch *watch, int64_t wall_us,
+								   int64_t monotonic_us);
+
+/* The rate limit of the log: true at most once in an interval. */
+extern bool clock_watch_may_report(ClockWatch *watch);
+
+#endif

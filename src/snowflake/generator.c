@@ -1,0 +1,274 @@
+/*
+ * generator.c
+ *	  The generator's rule.  The next ID is the greater of "one more than the
+ *	  last" and "the first of the current tick".  If that lies ahead of the
+ *	  clock, the caller waits or is refused, and the state stays untouched.
+ *
+ * Pure C.
+ */
+#include "snowflake/generator.h"
+#include "util/pure.h"
+
+/* Allows for coarse clocks when deciding that a wait has gone on too long. */
+#define STALL_MARGIN_US 100000
+
+static int64_t
+first_of_tick(const Generator *generator, int64_t tick)
+{
+	return tick << generator->layout.sequence_bits;
+}
+
+/* The first tick that starts at or after a time, or one past the last. */
+static int64_t
+tick_from(const Layout *layout, int64_t unix_ms)
+{
+	int64_t tick;
+
+	if (unix_ms <= layout->epoch_ms)
+		return 0;
+	tick = layout_tick_at(layout, unix_ms - 1);
+	return tick <= layout_last_tick(layout) ? tick + 1 : tick;
+}
+
+/*
+ * Starts a window at the first whole tick from floor_ms on.  It is empty until
+ * the caller has flushed a horizon and raised ceiling_tick.  The layout must
+ * have machine bits, which leaves positions room to pass the last tick.
+ */
+void
+rule_open(Generator *generator, const Layout *layout, int32_t machine_id,
+		  int64_t floor_ms)
+{
+	int64_t tick = tick_from(layout, floor_ms);
+
+	generator->layout = *layout;
+	generator->machine_id = machine_id;
+	generator->floor_ms = floor_ms;
+	generator->floor = first_of_tick(generator, tick);
+	generator->next = generator->floor;
+	generator->ceiling_tick = tick;
+	generator->end_tick = layout_last_tick(layout) + 1;
+	generator->tick_start_us = 0;
+	generator->tick_limit = 0;
+}
+
+/* Ends a window with its lease.  Once in use, it may only be extended. */
+void
+rule_end_at(Generator *generator, int64_t until_ms)
+{
+	generator->end_tick = tick_from(&generator->layout, until_ms);
+}
+
+/* The lowest position whose ID, on this machine, is greater than "id". */
+static int64_t
+position_after(const Generator *generator, int64_t id)
+{
+	const Layout *layout = &generator->layout;
+	IdFields given = layout_split(layout, id);
+	int64_t first;
+
+	if (given.tick > layout_last_tick(layout))
+		return first_of_tick(generator, layout_last_tick(layout) + 1);
+
+	first = first_of_tick(generator, given.tick);
+	if (layout->sequence_first || generator->machine_id == given.machine_id)
+		return first + given.sequence +
+			   (generator->machine_id <= given.machine_id);
+	return generator->machine_id > given.machine_id
+			   ? first
+			   : first_of_tick(generator, given.tick + 1);
+}
+
+static Step
+find_position(const Generator *generator, const Request *request,
+			  int64_t now_tick)
+{
+	const Layout *layout = &generator->layout;
+	Step step = {.position = generator->next};
+
+	/* A tick that follows a full one is not fresh, and starts at zero. */
+	if (step.position < first_of_tick(generator, now_tick))
+		step.position =
+			first_of_tick(generator, now_tick) +
+			(request->random_start & max_of_bits(layout->sequence_bits));
+
+	if (request->after_id != NO_ID)
+	{
+		int64_t after = position_after(generator, request->after_id);
+
+		if (after > step.position)
+		{
+			step.position = after;
+			step.cause = CAUSE_GIVEN_ID;
+		}
+	}
+
+	step.tick = step.position >> layout->sequence_bits;
+	step.wait_us = layout_tick_start_ms(layout, step.tick) * 1000 -
+				   request->now_us - request->max_lead_us;
+	return step;
+}
+
+/*
+ * Some waits happen with a perfect clock: for the end of a full tick, and for
+ * the horizon after a restart.  Only the rest counts against max_wait_us.
+ */
+static void
+judge_wait(const Generator *generator, const Request *request, Step *step)
+{
+	bool at_floor = generator->next == generator->floor;
+	int64_t expected_us = 0;
+	int64_t limit_us;
+	bool stalled;
+
+	if (at_floor)
+		expected_us += HORIZON_LEAD_MS * INT64_C(1000);
+	if (step->position == first_of_tick(generator, step->tick))
+		expected_us += generator->layout.tick_ms * INT64_C(1000);
+	limit_us = expected_us + request->max_wait_us;
+
+	/* A clock that stands still, or keeps stepping back, never arrives. */
+	stalled = request->waited_us > limit_us + STALL_MARGIN_US;
+
+	if (step->cause != CAUSE_GIVEN_ID)
+	{
+		if (step->wait_us > expected_us || stalled)
+			step->cause = CAUSE_CLOCK_BEHIND;
+		else
+			step->cause = at_floor ? CAUSE_WINDOW_FLOOR : CAUSE_FULL_TICK;
+	}
+	step->verdict = step->wait_us > limit_us || stalled ? VERDICT_TOO_FAR_AHEAD
+														: VERDICT_WAIT;
+}
+
+Run
+rule_rest_of_tick(const Generator *generator, int64_t count)
+{
+	const Layout *layout = &generator->layout;
+	int64_t left = generator->tick_limit - generator->next;
+	IdFields first = {
+		.tick = (generator->tick_limit - 1) >> layout->sequence_bits,
+		.machine_id = generator->machine_id,
+		.sequence =
+			(int32_t) (generator->next & max_of_bits(layout->sequence_bits))};
+
+	return (Run){.first_id = layout_compose(layout, first),
+				 .stride = INT64_C(1) << layout_sequence_shift(layout),
+				 .count = MIN(count, left)};
+}
+
+Run
+rule_take(Generator *generator, int64_t count)
+{
+	Run run = rule_rest_of_tick(generator, count);
+
+	generator->next += run.count;
+	generator->last_id = run.first_id + (run.count - 1) * run.stride;
+	generator->ids_issued += run.count;
+	generator->full_ticks += generator->next == generator->tick_limit;
+	return run;
+}
+
+static void
+issue(Generator *generator, const Request *request, Step *step)
+{
+	generator->next = step->position;
+	generator->tick_start_us =
+		layout_tick_start_ms(&generator->layout, step->tick) * 1000;
+	generator->tick_limit = first_of_tick(generator, step->tick + 1);
+
+	step->run = rule_take(generator, request->count);
+	step->verdict = VERDICT_ISSUE;
+	step->horizon_due = rule_horizon_due(generator, step->tick);
+}
+
+Step
+rule_step(Generator *generator, const Request *request)
+{
+	int64_t last_tick = layout_last_tick(&generator->layout);
+	int64_t now_tick =
+		layout_tick_at(&generator->layout, request->now_us / 1000);
+	Step step;
+
+	if (now_tick < 0)
+		return (Step){.verdict = VERDICT_BEFORE_EPOCH};
+	if (now_tick > last_tick)
+		return (Step){.verdict = VERDICT_LAYOUT_ENDED};
+
+	/*
+	 * A disk that takes longer to flush than the horizon leads would never
+	 * catch up with the clock.  Any tick since the call began is truthful.
+	 */
+	if (request->flushed_tick != NO_TICK &&
+		request->flushed_tick < generator->ceiling_tick &&
+		now_tick >= generator->ceiling_tick)
+		now_tick = generator->ceiling_tick - 1;
+
+	step = find_position(generator, request, now_tick);
+	if (step.wait_us > 0)
+		judge_wait(generator, request, &step);
+	else if (step.tick > last_tick)
+		step.verdict = VERDICT_LAYOUT_ENDED;
+	else if (step.tick >= generator->end_tick)
+		step.verdict = VERDICT_LEASE_ENDED;
+	else if (step.tick >= generator->ceiling_tick)
+		step.verdict = VERDICT_MOVE_HORIZON;
+	else
+		issue(generator, request, &step);
+	return step;
+}
+
+/* Where to move the ceiling on behalf of an ID in this tick. */
+int64_t
+rule_ceiling_for(const Generator *generator, int64_t tick)
+{
+	int32_t tick_ms = generator->layout.tick_ms;
+	int64_t ceiling_tick = tick + (HORIZON_LEAD_MS + tick_ms - 1) / tick_ms;
+	int64_t past_last = layout_last_tick(&generator->layout) + 1;
+
+	return MIN(ceiling_tick, past_last);
+}
+
+bool
+rule_horizon_due(const Generator *generator, int64_t tick)
+{
+	int64_t left_ms =
+		(generator->ceiling_tick - tick) * generator->layout.tick_ms;
+
+	return left_ms <= HORIZON_LEAD_MS / 2 &&
+		   generator->ceiling_tick <= layout_last_tick(&generator->layout);
+}
+
+/* The end of the last tick stamped in this window, or 0 if there is none. */
+int64_t
+rule_used_until_ms(const Generator *generator)
+{
+	const Layout *layout = &generator->layout;
+
+	if (generator->next == generator->floor)
+		return 0;
+	return layout_tick_start_ms(layout,
+								generator->tick_limit >> layout->sequence_bits);
+}
+
+/* Returns the new cursor, to be stored after the OpenTick. */
+uint64_t
+open_tick_begin(OpenTick *tick, uint64_t closed_cursor,
+				const Generator *generator, int64_t max_lead_us)
+{
+	int64_t start_us = generator->tick_start_us;
+
+	tick->run = rule_rest_of_tick(generator, CURSOR_LEFT_MASK);
+	tick->from_us = start_us - max_lead_us;
+	tick->until_us = start_us + generator->layout.tick_ms * INT64_C(1000);
+	return closed_cursor + CURSOR_LEFT_MASK + 1 + (uint64_t) tick->run.count;
+}
+
+void
+open_tick_settle(const OpenTick *tick, uint64_t cursor, Generator *generator)
+{
+	int64_t taken = tick->run.count - (int64_t) (cursor & CURSOR_LEFT_MASK);
+
+	if (taken > 0)
+		(void) rule_take(generator, taken);
+}

@@ -1,0 +1,32 @@
+/*
+ * layout_text.h
+ *	  The text of a layout: a preset, key=value pairs, or a preset and pairs.
+ *
+ * Pure C.
+ */
+#ifndef IDGEN_SNOWFLAKE_LAYOUT_TEXT_H
+#define IDGEN_SNOWFLAKE_LAYOUT_TEXT_H
+
+#include "snowflake/layout.h"
+
+#define LAYOUT_MAX_INPUT_LENGTH 1000
+#define LAYOUT_TEXT_SIZE		160
+
+typedef struct LayoutError
+{
+	bool out_of_range; /* or else the text is malformed */
+	const char *hint;
+
+	/* Has room to quote all of the input, so no character is cut in two. */
+	char detail[LAYOUT_MAX_INPUT_LENGTH + 200];
+} LayoutError;
+
+extern bool layout_parse(const char *text, Layout *layout, LayoutError *error);
+
+/* Returns the name of a preset, counting from 0, or NULL after the last. */
+extern const char *layout_preset(int index, Layout *layout);
+
+/* Lists every pair, so that the text does not depend on the presets. */
+extern void layout_format(const Layout *layout, char text[LAYOUT_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,308 @@
+/*
+ * shared.c
+ *	  Creates the shared state, and guards every change of generation.
+ *
+ * Without preloading, the struct comes out of the spare shared memory, of which
+ * only a few kilobytes are certain.  Keep it small.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "miscadmin.h"
+#include "postmaster/interrupt.h"
+#include "storage/shmem.h"
+
+#include "snowflake/shared.h"
+#include "util/clock.h"
+#include "util/errors.h"
+
+/* Raise this with any change to Shared.  Its name must never change. */
+#define SHARED_VERSION 5
+#define SHARED_NAME	   "idgen"
+
+#define STATE_TRANCHE "idgen"
+#define FILE_TRANCHE  "idgen_state_file"
+
+#define FILE_LOCK_POLL_US 500
+
+#define HINT_RESTART                                                           \
+	"Restart the server: another version of the idgen library has run since "  \
+	"it started."
+
+StaticAssertDecl(sizeof(Shared) <= 768, "shared state must stay small");
+
+Shared *idgen_shared;
+TimestampTz offered_reload_time = DT_NOBEGIN;
+
+static void
+add_attach_hint(void *arg)
+{
+	if (geterrcode() == ERRCODE_OUT_OF_MEMORY)
+		errhint("Restart the server. Add idgen to shared_preload_libraries to "
+				"reserve its space.");
+	else
+	{
+		errcode(ERRCODE_IDGEN_OPERATOR);
+		errhint(HINT_RESTART);
+	}
+}
+
+static void
+initialize(Shared *shared)
+{
+	memset(shared, 0, sizeof(Shared));
+	LWLockInitialize(&shared->lock, compat_new_tranche(STATE_TRANCHE));
+	LWLockInitialize(&shared->file_lock, compat_new_tranche(FILE_TRANCHE));
+	pg_atomic_init_u64(&shared->generation, 0);
+	pg_atomic_init_u64(&shared->waited_us, 0);
+	pg_atomic_init_u64(&shared->refusals, 0);
+	pg_atomic_init_u64(&shared->cursor, 0);
+	pg_atomic_init_u64(&shared->last_stamp, 0);
+	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
+	{
+		pg_atomic_init_u64(&shared->clocks[i].last, 0);
+		pg_atomic_init_u64(&shared->clocks[i].ceiling, 0);
+		pg_atomic_init_u64(&shared->clocks[i].resumes_at_us, 0);
+	}
+	pg_atomic_init_u32(&shared->ticket_segment, 0);
+	shared->version = SHARED_VERSION;
+}
+
+void *
+shared_find(const char *name, Size size, bool *found)
+{
+	ErrorContextCallback hint = {error_context_stack, add_attach_hint, NULL};
+	void *memory;
+
+	error_context_stack = &hint;
+	memory = ShmemInitStruct(name, size, found);
+	error_context_stack = hint.previous;
+	return memory;
+}
+
+void
+shared_attach(void)
+{
+	Shared *shared;
+	bool found;
+
+	if (idgen_shared != NULL)
+		return;
+
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	shared = shared_find(SHARED_NAME, sizeof(Shared), &found);
+	if (!found)
+		initialize(shared);
+	LWLockRelease(AddinShmemInitLock);
+
+	if (shared->version != SHARED_VERSION)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("idgen's shared memory has version %u, expected %d",
+					   shared->version, SHARED_VERSION),
+				errhint(HINT_RESTART));
+
+	compat_register_tranche(&shared->lock, STATE_TRANCHE);
+	compat_register_tranche(&shared->file_lock, FILE_TRANCHE);
+	idgen_shared = shared;
+}
+
+void
+shared_reserve(void)
+{
+	RequestAddinShmemSpace(sizeof(Shared));
+}
+
+void
+shared_close_tick(void)
+{
+	uint64 cursor =
+		pg_atomic_fetch_and_u64(&idgen_shared->cursor, ~CURSOR_LEFT_MASK);
+
+	Assert(LWLockHeldByMeInMode(&idgen_shared->lock, LW_EXCLUSIVE));
+
+	open_tick_settle(&idgen_shared->open_tick, cursor,
+					 &idgen_shared->state.generator);
+	idgen_shared->open_tick.run.count = 0;
+}
+
+void
+shared_open_tick(void)
+{
+	const ServerState *state = &idgen_shared->state;
+	uint64 cursor = pg_atomic_read_u64(&idgen_shared->cursor);
+
+	Assert(LWLockHeldByMeInMode(&idgen_shared->lock, LW_EXCLUSIVE));
+	Assert((cursor & CURSOR_LEFT_MASK) == 0);
+
+	cursor =
+		open_tick_begin(&idgen_shared->open_tick, cursor, &state->generator,
+						state->settings.max_clock_lead_us);
+	pg_write_barrier();
+	pg_atomic_write_u64(&idgen_shared->cursor, cursor);
+}
+
+/* Closing the tick stops those who have already compared the generation. */
+static void
+advance_generation(void)
+{
+	shared_close_tick();
+	pg_atomic_fetch_add_u64(&idgen_shared->generation, 1);
+}
+
+/* Backends see a reload at different moments; the latest knowledge wins. */
+static void
+offer_settings(void)
+{
+	DatedSettings ours = settings_read();
+	const char *lost = settings_lost();
+	ServerState state;
+	bool changed;
+
+	(void) shared_copy(&state);
+	if (lost != NULL && state.settings_version == 0)
+		ereport(
+			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("cannot tell the server's value of %s", lost),
+			errdetail("This session was given an invalid value, or one "
+					  "from a source that may not set it."),
+			errhint("Correct it in the configuration file and reload, or on "
+					"the server's command line and restart, or remove it from "
+					"PGOPTIONS, ALTER ROLE or ALTER DATABASE and reconnect."));
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	changed = idgen_shared->state.settings_version == 0;
+	if (changed)
+		idgen_shared->published = ours;
+	else if (!ConfigReloadPending)
+		changed = settings_update(&idgen_shared->published, &ours);
+	if (changed)
+	{
+		idgen_shared->state.settings = idgen_shared->published.values;
+		idgen_shared->state.settings_version++;
+		advance_generation();
+	}
+	LWLockRelease(&idgen_shared->lock);
+
+	offered_reload_time = PgReloadTime;
+}
+
+uint64
+shared_snapshot(ServerState *state)
+{
+	shared_attach();
+	if (!shared_knows_our_settings())
+		offer_settings();
+	return shared_copy(state);
+}
+
+ServerSettings
+shared_settings(void)
+{
+	ServerState state;
+
+	(void) shared_snapshot(&state);
+	return state.settings;
+}
+
+uint64
+shared_copy(ServerState *state)
+{
+	uint64 generation;
+
+	LWLockAcquire(&idgen_shared->lock, LW_SHARED);
+	*state = idgen_shared->state;
+	open_tick_settle(&idgen_shared->open_tick,
+					 pg_atomic_read_u64(&idgen_shared->cursor),
+					 &state->generator);
+	generation = shared_generation();
+	LWLockRelease(&idgen_shared->lock);
+	return generation;
+}
+
+int64
+shared_wait(int64 wait_us)
+{
+	int64 waited_us = clock_sleep(wait_us);
+
+	pg_atomic_fetch_add_u64(&idgen_shared->waited_us, waited_us);
+	CHECK_FOR_INTERRUPTS();
+	return waited_us;
+}
+
+void
+shared_vet_lease(bool vetted)
+{
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	if (idgen_shared->state.lease_vetted != vetted)
+		advance_generation();
+	idgen_shared->state.lease_vetted = vetted;
+	LWLockRelease(&idgen_shared->lock);
+}
+
+int64
+shared_first_call_ms(uint64 grantor)
+{
+	FirstCall *calls = idgen_shared->first_calls;
+	FirstCall call = {grantor, clock_wall_ms()};
+	size_t slot = 0;
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	while (slot < GRANTOR_SLOTS - 1 && calls[slot].grantor != grantor)
+		slot++;
+	if (calls[slot].grantor == grantor)
+		call.time_ms = Min(call.time_ms, calls[slot].time_ms);
+	memmove(&calls[1], &calls[0], slot * sizeof(FirstCall));
+	calls[0] = call;
+	LWLockRelease(&idgen_shared->lock);
+	return call.time_ms;
+}
+
+/* Polls, because a queue behind a slow disk could not be cancelled. */
+void
+shared_lock_file(void)
+{
+	while (!LWLockConditionalAcquire(&idgen_shared->file_lock, LW_EXCLUSIVE))
+		shared_wait(FILE_LOCK_POLL_US);
+}
+
+void
+shared_close_window(ServerState *state)
+{
+	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	idgen_shared->state.window_open = false;
+	advance_generation();
+	*state = idgen_shared->state;
+	LWLockRelease(&idgen_shared->lock);
+}
+
+/* clock_seen_ms is what the clock read before the last restart, or 0. */
+void
+shared_open_window(const Situation *situation, const Decision *decision,
+				   int64 clock_seen_ms)
+{
+	ServerState *state = &idgen_shared->state;
+
+	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	advance_generation();
+	window_open(&state->generator, situation, decision);
+	state->window_open = true;
+	if (state->clock.wall_us == 0)
+		state->clock.wall_us = clock_seen_ms * 1000;
+	LWLockRelease(&idgen_shared->lock);
+}
+
+/* No new generation: sessions go on under the check that they have made. */
+void
+shared_extend_window(const Lease *lease)
+{
+	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
+
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	window_extend(&idgen_shared->state.generator, lease);
+	LWLockRelease(&idgen_shared->lock);
+}

@@ -1,0 +1,99 @@
+/*
+ * snowflake.h
+ *	  What other subjects use of Snowflakes: issuing them, and their layouts in
+ *	  SQL.
+ */
+#ifndef IDGEN_SNOWFLAKE_SNOWFLAKE_H
+#define IDGEN_SNOWFLAKE_SNOWFLAKE_H
+
+#include "fmgr.h"
+
+#include "snowflake/generator.h"
+#include "snowflake/layout_text.h"
+#include "snowflake/machine_id.h"
+#include "snowflake/settings.h"
+
+/* Each of these waits briefly if it must, or raises an error. */
+extern int64 generator_take_one(void);
+extern Run generator_take(int64 max_count);
+extern int64 generator_take_after(int64 id);
+
+/* What a call made now would ask of the rule. */
+extern Request generator_request(const ServerSettings *settings);
+
+/* On a standby, it matches no server, just as it will once promoted. */
+extern Holder identity_of_server(void);
+
+/* See holder_boot(). */
+extern uint64 identity_of_boot(const Holder *self);
+
+/* Raises an error if this database's IDs were made under another. */
+extern const Layout *server_layout(void);
+
+static inline Datum
+layout_to_datum(const Layout *layout)
+{
+	uint8 *bytes = palloc(LAYOUT_ENCODED_SIZE);
+
+	layout_encode(layout, bytes);
+	return PointerGetDatum(bytes);
+}
+
+static inline Layout
+layout_from_datum(Datum datum)
+{
+	Layout layout;
+
+	if (!layout_decode((const uint8 *) DatumGetPointer(datum), &layout))
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("stored snowflake_layout value is damaged"),
+				errhint("Restore the row that holds it."));
+	return layout;
+}
+
+static inline char *
+layout_to_cstring(const Layout *layout)
+{
+	char *text = palloc(LAYOUT_TEXT_SIZE);
+
+	layout_format(layout, text);
+	return text;
+}
+
+/* An optional last argument. */
+static inline Layout
+layout_argument(FunctionCallInfo fcinfo, int position)
+{
+	if (PG_NARGS() > position)
+		return layout_from_datum(PG_GETARG_DATUM(position));
+	return *server_layout();
+}
+
+static inline void
+check_range(const char *what, int64 value, int64 max)
+{
+	if (unlikely(value < 0 || value > max))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("%s %lld is out of range for the layout", what,
+					   (long long) value),
+				errdetail("Valid values run from 0 to %lld.", (long long) max),
+				errhint("Check the value, and that the layout is the right "
+						"one."));
+}
+
+static inline void
+check_id(const Layout *layout, int64 id)
+{
+	check_range("ID", id, max_of_bits(layout_bits(layout)));
+}
+
+/* Each of these returns if there is nothing to refuse. */
+extern void raise_if_layout_conflict(const Layout *layout,
+									 const Layout *earlier_or_null,
+									 bool layout_in_use);
+extern void raise_if_decision_refused(const Situation *situation,
+									  const Decision *decision);
+extern void raise_if_step_refused(const Layout *layout, bool pinned,
+								  const Request *request, const Step *step);
+
+#endif

@@ -1,0 +1,218 @@
+/*
+ * state_file.c
+ *	  The state file.  Each write replaces it by a rename, so a reader, a base
+ *	  backup or a crash sees one whole record.  A bad checksum therefore means
+ *	  damage, and no older record would be safe to fall back on.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "storage/fd.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#include "snowflake/state_file.h"
+#include "util/clock.h"
+#include "util/errors.h"
+
+#define STATE_DIRECTORY "idgen"
+#define STATE_FILE		STATE_DIRECTORY "/state"
+#define STATE_TEMP_FILE STATE_FILE ".tmp"
+
+/* Not for ever: a health check that sees a fault sends no call to clear it. */
+#define FAILURE_MEMORY_US (5 * USECS_PER_SEC)
+
+#define HINT_STORAGE                                                           \
+	"Check the free space, permissions and health of the folder \"idgen\" in " \
+	"the data directory. IDs flow again as soon as it works."
+
+#define HINT_AFTER_REMOVAL                                                     \
+	"An automatic server then takes a new machine ID, and a pinned one needs " \
+	"a new pin or idgen_take_over(). Do not put back an older copy."
+
+/*
+ * Returns an errno, or 0 and the status.  The record is filled only if that is
+ * RECORD_OK.  A file too large to be ours reads as empty.
+ */
+static int
+load(Record *record, RecordStatus *status)
+{
+	int fd = OpenTransientFile(STATE_FILE, O_RDONLY | PG_BINARY);
+	struct stat file;
+	uint8 *bytes = NULL;
+	ssize_t got = -1;
+	int failure;
+
+	if (fd < 0)
+		return errno;
+	if (fstat(fd, &file) == 0)
+	{
+		size_t length =
+			AllocSizeIsValid(file.st_size) ? (size_t) file.st_size : 0;
+
+		bytes = palloc(length);
+		got = read(fd, bytes, length);
+	}
+	failure = got < 0 ? errno : 0;
+	CloseTransientFile(fd);
+
+	if (got >= 0)
+		*status = record_decode(bytes, (size_t) got, record, palloc0);
+	return failure;
+}
+
+Record
+state_file_read(const Layout *layout)
+{
+	Record record = record_blank(layout);
+	RecordStatus status = RECORD_DAMAGED;
+	int failure = load(&record, &status);
+
+	if (failure == ENOENT)
+		return record;
+	errno = failure;
+	if (failure != 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not read file \"%s\": %m", STATE_FILE),
+				errhint(HINT_STORAGE));
+
+	if (status == RECORD_TOO_NEW)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("state file \"%s\" has a newer format", STATE_FILE),
+				errdetail("This version of idgen reads format %d.",
+						  RECORD_FORMAT_VERSION),
+				errhint("Install the version of idgen that wrote it. Failing "
+						"that, remove the file from the data "
+						"directory. " HINT_AFTER_REMOVAL));
+	if (status != RECORD_OK)
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("state file \"%s\" is damaged", STATE_FILE),
+				errdetail("Without it, idgen cannot tell which IDs have been "
+						  "issued."),
+				errhint("Remove the file from the data "
+						"directory. " HINT_AFTER_REMOVAL));
+	return record;
+}
+
+Record
+state_file_peek(const Layout *layout)
+{
+	Record record = record_blank(layout);
+	RecordStatus ignored;
+
+	(void) load(&record, &ignored);
+	return record;
+}
+
+static void
+raise_write_error(const char *path)
+{
+	ereport(ERROR, errcode_for_file_access(),
+			errmsg("could not write \"%s\": %m", path), errhint(HINT_STORAGE));
+}
+
+/*
+ * The folder's own entry must be durable before the first record counts.  Not
+ * fsync_fname(), which panics: these errors need no crash recovery.
+ */
+static void
+prepare_directory(void)
+{
+	if (access(STATE_FILE, F_OK) == 0)
+		return;
+	if (MakePGDirectory(STATE_DIRECTORY) != 0 && errno != EEXIST)
+		raise_write_error(STATE_DIRECTORY);
+	fsync_fname_ext(".", true, false, ERROR);
+}
+
+static void
+write_temp_file(const Record *record)
+{
+	size_t size = record_size(record);
+	uint8 *bytes = palloc(size);
+	int fd = OpenTransientFile(STATE_TEMP_FILE,
+							   O_WRONLY | O_CREAT | O_TRUNC | PG_BINARY);
+
+	if (fd < 0)
+		raise_write_error(STATE_TEMP_FILE);
+
+	/* A short write that sets no errno means a full disk. */
+	record_encode(record, bytes);
+	errno = ENOSPC;
+	if (write(fd, bytes, size) != (ssize_t) size || CloseTransientFile(fd) != 0)
+		raise_write_error(STATE_TEMP_FILE);
+}
+
+static void
+note_write_result(int sqlstate)
+{
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	idgen_shared->state.write_sqlstate = sqlstate;
+	idgen_shared->state.write_failed_us = clock_monotonic_us();
+	LWLockRelease(&idgen_shared->lock);
+}
+
+/* The server's file routines raise errors of their own, with no hint. */
+static void
+on_write_error(void *arg)
+{
+	errhint(HINT_STORAGE);
+	note_write_result(geterrcode());
+}
+
+/* So the logical clocks outlive a file removed from a running server. */
+static Record
+with_clock_ceilings(Record record)
+{
+	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
+	{
+		uint64 in_use = pg_atomic_read_u64(&idgen_shared->clocks[i].ceiling);
+
+		record.clock_ceilings[i] = Max(record.clock_ceilings[i], in_use);
+	}
+	return record;
+}
+
+void
+state_file_write(const Record *record)
+{
+	ErrorContextCallback on_error = {error_context_stack, on_write_error, NULL};
+	Record whole = with_clock_ceilings(*record);
+
+	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
+
+	error_context_stack = &on_error;
+	pgstat_report_wait_start(PG_WAIT_EXTENSION);
+	prepare_directory();
+	write_temp_file(&whole);
+	durable_rename(STATE_TEMP_FILE, STATE_FILE, ERROR);
+	pgstat_report_wait_end();
+	error_context_stack = on_error.previous;
+
+	note_write_result(0);
+}
+
+void
+state_file_check_writable(const ServerState *state)
+{
+	const char *const paths[] = {STATE_DIRECTORY, STATE_FILE, STATE_TEMP_FILE};
+
+	for (size_t i = 0; i < lengthof(paths); i++)
+	{
+		if (access(paths[i], W_OK) != 0 && errno != ENOENT)
+			raise_write_error(paths[i]);
+	}
+
+	/* Whether anything but permissions has been mended, only a write shows. */
+	if (state->write_sqlstate != 0 &&
+		state->write_sqlstate != ERRCODE_INSUFFICIENT_PRIVILEGE &&
+		clock_monotonic_us() - state->write_failed_us < FAILURE_MEMORY_US)
+		ereport(ERROR, errcode(state->write_sqlstate),
+				errmsg("the last write of \"%s\" failed", STATE_FILE),
+				errdetail("The server log has the cause, and the next call "
+						  "tries again."),
+				errhint(HINT_STORAGE));
+}

@@ -1,0 +1,313 @@
+/*
+ * state_format.c
+ *	  The state record and its stored form, which docs/formats.md describes.
+ *
+ * Pure C.
+ */
+#include <sodium.h>
+
+#include "snowflake/state_format.h"
+#include "util/bytes.h"
+
+#define MAGIC		 UINT64_C(0x696467656e0d0a00) /* "idgen\r\n" */
+#define PREFIX_SIZE	 (8 + 4)
+#define HEADER_SIZE	 (PREFIX_SIZE + LAYOUT_ENCODED_SIZE + 4 + 4 * 8 + 4 * 4)
+#define HOLDER_SIZE	 (3 * 8)
+#define HORIZON_SIZE (4 + HOLDER_SIZE + 8)
+#define CLAIM_SIZE	 (4 + 4 + 2 * HOLDER_SIZE + 8 + 1)
+#define LEASE_SIZE                                                             \
+	(8 + HOLDER_SIZE + 4 + LAYOUT_ENCODED_SIZE + 8 + 8 + 2 * TOKEN_SIZE + 1)
+#define CHECKSUM_SIZE 16
+
+Record
+record_blank(const Layout *layout)
+{
+	return (Record){.layout = *layout, .machine_id = NO_MACHINE_ID};
+}
+
+Horizon *
+record_horizon(const Record *record, int32_t machine_id)
+{
+	for (int i = 0; i < record->horizon_count; i++)
+	{
+		if (record->horizons[i].machine_id == machine_id)
+			return &record->horizons[i];
+	}
+	return NULL;
+}
+
+Horizon *
+record_add_horizon(Record *record, int32_t machine_id, Allocator allocate)
+{
+	record->horizons = array_grow(allocate, record->horizons,
+								  record->horizon_count, 1, sizeof(Horizon));
+	record->horizons[record->horizon_count].machine_id = machine_id;
+	return &record->horizons[record->horizon_count++];
+}
+
+bool
+record_belongs_to(const Record *record, const Holder *self)
+{
+	const Horizon *current = record_horizon(record, record->machine_id);
+
+	return current != NULL && holder_equal(&current->holder, self);
+}
+
+static uint64_t
+size_for(uint64_t horizons, uint64_t claims, uint64_t layouts, uint64_t leases)
+{
+	return HEADER_SIZE + horizons * HORIZON_SIZE + claims * CLAIM_SIZE +
+		   layouts * LAYOUT_ENCODED_SIZE + leases * LEASE_SIZE + CHECKSUM_SIZE;
+}
+
+size_t
+record_size(const Record *record)
+{
+	return (size_t) size_for(
+		(uint64_t) record->horizon_count, (uint64_t) record->claims.count,
+		(uint64_t) record->retired_layout_count, record->lease.boot != 0);
+}
+
+static void
+checksum(const uint8_t *bytes, size_t size, uint8_t sum[CHECKSUM_SIZE])
+{
+	crypto_generichash(sum, CHECKSUM_SIZE, bytes, size - CHECKSUM_SIZE, NULL,
+					   0);
+}
+
+static void
+put_holder(uint8_t **cursor, const Holder *holder)
+{
+	bytes_put(cursor, 8, holder->server);
+	bytes_put(cursor, 8, holder->directory);
+	bytes_put(cursor, 8, holder->place);
+}
+
+static void
+put_layout(uint8_t **cursor, const Layout *layout)
+{
+	layout_encode(layout, *cursor);
+	*cursor += LAYOUT_ENCODED_SIZE;
+}
+
+static void
+put_token(uint8_t **cursor, const Token *token)
+{
+	memcpy(*cursor, token->bytes, TOKEN_SIZE);
+	*cursor += TOKEN_SIZE;
+}
+
+static void
+put_lease(uint8_t **cursor, const Lease *lease)
+{
+	bytes_put(cursor, 8, lease->boot);
+	put_holder(cursor, &lease->holder);
+	bytes_put(cursor, 4, (uint64_t) lease->machine_id);
+	put_layout(cursor, &lease->layout);
+	bytes_put(cursor, 8, (uint64_t) lease->from_ms);
+	bytes_put(cursor, 8, (uint64_t) lease->until_ms);
+	put_token(cursor, &lease->token);
+	put_token(cursor, &lease->next_token);
+	bytes_put(cursor, 1, lease->given_up);
+}
+
+/* Fills record_size() bytes. */
+void
+record_encode(const Record *record, uint8_t *bytes)
+{
+	uint8_t *cursor = bytes;
+
+	bytes_put(&cursor, 8, MAGIC);
+	bytes_put(&cursor, 4, RECORD_FORMAT_VERSION);
+	put_layout(&cursor, &record->layout);
+	bytes_put(&cursor, 4, (uint64_t) record->machine_id);
+	bytes_put(&cursor, 8, (uint64_t) record->order_floor_ms);
+	bytes_put(&cursor, 8, (uint64_t) record->moved_at_ms);
+	bytes_put(&cursor, 8, record->clock_ceilings[LOGICAL_HYBRID]);
+	bytes_put(&cursor, 8, record->clock_ceilings[LOGICAL_LAMPORT]);
+	bytes_put(&cursor, 4, (uint64_t) record->horizon_count);
+	bytes_put(&cursor, 4, (uint64_t) record->claims.count);
+	bytes_put(&cursor, 4, (uint64_t) record->retired_layout_count);
+	bytes_put(&cursor, 4, record->lease.boot != 0);
+
+	for (int i = 0; i < record->horizon_count; i++)
+	{
+		const Horizon *horizon = &record->horizons[i];
+
+		bytes_put(&cursor, 4, (uint64_t) horizon->machine_id);
+		put_holder(&cursor, &horizon->holder);
+		bytes_put(&cursor, 8, (uint64_t) horizon->until_ms);
+	}
+	for (int i = 0; i < record->claims.count; i++)
+	{
+		const Claim *claim = &record->claims.items[i];
+
+		bytes_put(&cursor, 4, (uint64_t) claim->machine_id);
+		bytes_put(&cursor, 4, (uint64_t) claim->term);
+		put_holder(&cursor, &claim->holder);
+		put_holder(&cursor, &claim->displaces);
+		bytes_put(&cursor, 8, (uint64_t) claim->until_ms);
+		bytes_put(&cursor, 1, claim->leased);
+	}
+	for (int i = 0; i < record->retired_layout_count; i++)
+		put_layout(&cursor, &record->retired_layouts[i]);
+	if (record->lease.boot != 0)
+		put_lease(&cursor, &record->lease);
+
+	checksum(bytes, record_size(record), cursor);
+}
+
+static void
+get_holder(const uint8_t **cursor, Holder *holder)
+{
+	holder->server = bytes_get64(*cursor);
+	holder->directory = bytes_get64(*cursor + 8);
+	holder->place = bytes_get64(*cursor + 16);
+	*cursor += (size_t) HOLDER_SIZE;
+}
+
+static bool
+get_layout(const uint8_t **cursor, Layout *layout)
+{
+	*cursor += LAYOUT_ENCODED_SIZE;
+	return layout_decode(*cursor - LAYOUT_ENCODED_SIZE, layout);
+}
+
+static bool
+get_flag(const uint8_t **cursor, bool *flag)
+{
+	uint64_t value = bytes_get(cursor, 1);
+
+	*flag = value == 1;
+	return value <= 1;
+}
+
+static void
+get_token(const uint8_t **cursor, Token *token)
+{
+	memcpy(token->bytes, *cursor, TOKEN_SIZE);
+	*cursor += TOKEN_SIZE;
+}
+
+static bool
+get_lease(const uint8_t **cursor, Lease *lease)
+{
+	lease->boot = bytes_get(cursor, 8);
+	get_holder(cursor, &lease->holder);
+	lease->machine_id = (int32_t) bytes_get(cursor, 4);
+	if (!get_layout(cursor, &lease->layout))
+		return false;
+	lease->from_ms = (int64_t) bytes_get(cursor, 8);
+	lease->until_ms = (int64_t) bytes_get(cursor, 8);
+	get_token(cursor, &lease->token);
+	get_token(cursor, &lease->next_token);
+	return get_flag(cursor, &lease->given_up) && lease->boot != 0;
+}
+
+static bool
+get_header(const uint8_t **cursor, size_t size, Record *record, bool *has_lease)
+{
+	uint64_t horizons;
+	uint64_t claims;
+	uint64_t layouts;
+	uint64_t leases;
+
+	if (!get_layout(cursor, &record->layout))
+		return false;
+	record->machine_id = (int32_t) bytes_get(cursor, 4);
+	record->order_floor_ms = (int64_t) bytes_get(cursor, 8);
+	record->moved_at_ms = (int64_t) bytes_get(cursor, 8);
+	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
+	{
+		record->clock_ceilings[i] = bytes_get(cursor, 8);
+		if (record->clock_ceilings[i] > LOGICAL_END)
+			return false;
+	}
+	horizons = bytes_get(cursor, 4);
+	claims = bytes_get(cursor, 4);
+	layouts = bytes_get(cursor, 4);
+	leases = bytes_get(cursor, 4);
+
+	record->horizon_count = (int) horizons;
+	record->claims.count = (int) claims;
+	record->retired_layout_count = (int) layouts;
+	*has_lease = leases == 1;
+	return leases <= 1 && size == size_for(horizons, claims, layouts, leases) &&
+		   size <= INT32_MAX;
+}
+
+static bool
+get_lists(const uint8_t **cursor, Record *record, Allocator allocate)
+{
+	record->horizons =
+		allocate((size_t) record->horizon_count * sizeof(Horizon));
+	for (int i = 0; i < record->horizon_count; i++)
+	{
+		Horizon *horizon = &record->horizons[i];
+
+		horizon->machine_id = (int32_t) bytes_get(cursor, 4);
+		get_holder(cursor, &horizon->holder);
+		horizon->until_ms = (int64_t) bytes_get(cursor, 8);
+	}
+
+	record->claims.items =
+		allocate((size_t) record->claims.count * sizeof(Claim));
+	for (int i = 0; i < record->claims.count; i++)
+	{
+		Claim *claim = &record->claims.items[i];
+
+		claim->machine_id = (int32_t) bytes_get(cursor, 4);
+		claim->term = (int32_t) bytes_get(cursor, 4);
+		get_holder(cursor, &claim->holder);
+		get_holder(cursor, &claim->displaces);
+		claim->until_ms = (int64_t) bytes_get(cursor, 8);
+		if (!get_flag(cursor, &claim->leased))
+			return false;
+
+		/* No take-over could name it, so a check would never come to rest. */
+		if (holder_is_nobody(&claim->holder))
+			return false;
+	}
+	claims_normalize(&record->claims);
+
+	record->retired_layouts =
+		allocate((size_t) record->retired_layout_count * sizeof(Layout));
+	for (int i = 0; i < record->retired_layout_count; i++)
+	{
+		if (!get_layout(cursor, &record->retired_layouts[i]))
+			return false;
+	}
+	return true;
+}
+
+/* Leaves the record alone unless the result is RECORD_OK. */
+RecordStatus
+record_decode(const uint8_t *bytes, size_t size, Record *record,
+			  Allocator allocate)
+{
+	const uint8_t *cursor = bytes;
+	uint8_t sum[CHECKSUM_SIZE];
+	uint64_t version;
+	Record decoded = {0};
+	bool has_lease;
+
+	if (size < PREFIX_SIZE || bytes_get(&cursor, 8) != MAGIC)
+		return RECORD_DAMAGED;
+
+	/* Comes first, because a later format may have another checksum. */
+	version = bytes_get(&cursor, 4);
+	if (version > RECORD_FORMAT_VERSION)
+		return RECORD_TOO_NEW;
+	if (version == 0 || size < size_for(0, 0, 0, 0))
+		return RECORD_DAMAGED;
+
+	checksum(bytes, size, sum);
+	if (memcmp(sum, bytes + size - CHECKSUM_SIZE, CHECKSUM_SIZE) != 0 ||
+		!get_header(&cursor, size, &decoded, &has_lease) ||
+		!get_lists(&cursor, &decoded, allocate) ||
+		(has_lease && !get_lease(&cursor, &decoded.lease)))
+		return RECORD_DAMAGED;
+
+	*record = decoded;
+	return RECORD_OK;
+}

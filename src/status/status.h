@@ -1,0 +1,37 @@
+/*
+ * status.h
+ *	  What a call for an ID would meet, found without waiting or issuing one.
+ */
+#ifndef IDGEN_STATUS_STATUS_H
+#define IDGEN_STATUS_STATUS_H
+
+#include "lease/lease.h"
+#include "snowflake/session.h"
+
+/*
+ * Filled in this order, as far as a call would get.  On an embedded standby,
+ * all of it describes the server once it is promoted.
+ */
+typedef struct Forecast
+{
+	bool have_state;
+	ServerState state;
+
+	bool in_fleet;
+	KeeperReport keeper;
+
+	bool table_locked;
+
+	bool have_assessment;
+	Assessment assessment;
+
+	bool awaits_lease;
+	Step step;
+
+	ErrorData *refusal; /* or NULL */
+} Forecast;
+
+extern Forecast *forecast_make(void);
+extern void forecast_warn_at_login(void);
+
+#endif

@@ -1,0 +1,363 @@
+/*
+ * local.c
+ *	  Fills a dispenser from a sequence in this database, and empties it when
+ *	  the sequence has been altered or moved by anyone else.  After setval(),
+ *	  the tickets in hand may be just those that the caller meant to skip.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "access/xloginsert.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_control.h"
+#include "catalog/pg_sequence.h"
+#include "commands/sequence.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "tickets/tickets.h"
+#include "util/errors.h"
+
+typedef enum Attempt
+{
+	TAKEN,
+	EMPTY,
+	OUT_OF_STEP
+} Attempt;
+
+static FormData_pg_sequence
+parameters_of(Relation sequence)
+{
+	HeapTuple tuple =
+		SearchSysCache1(SEQRELID, ObjectIdGetDatum(RelationGetRelid(sequence)));
+	FormData_pg_sequence parameters = {0};
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for sequence %u",
+			 RelationGetRelid(sequence));
+	memcpy(&parameters, GETSTRUCT(tuple),
+		   offsetof(FormData_pg_sequence, seqcycle) + sizeof(bool));
+	ReleaseSysCache(tuple);
+	return parameters;
+}
+
+static void
+refuse(Relation sequence, const char *detail, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("cannot take tickets from sequence \"%s\"",
+				   RelationGetRelationName(sequence)),
+			errdetail("%s", detail), errhint("%s", hint));
+}
+
+static void
+refuse_if_unfit(Relation sequence)
+{
+	FormData_pg_sequence parameters = parameters_of(sequence);
+
+	if (parameters.seqincrement < 0)
+		refuse(sequence, "It is descending.",
+			   "Use one whose INCREMENT BY is positive. That is the size of a "
+			   "block.");
+	if (parameters.seqcycle)
+		refuse(sequence, "It cycles, and so would repeat them.",
+			   "Run ALTER SEQUENCE ... NO CYCLE.");
+	if (parameters.seqcache > 1)
+		refuse(
+			sequence,
+			"Each session caches its values, out of setval()'s reach.",
+			"Run ALTER SEQUENCE ... CACHE 1, and raise INCREMENT BY instead.");
+	if (!RelationIsPermanent(sequence))
+		refuse(
+			sequence,
+			"It is temporary or unlogged, and so does not survive a crash.",
+			"Use an ordinary sequence, or run ALTER SEQUENCE ... SET LOGGED.");
+
+	/* A rollback would take back the calls of nextval() since the ALTER. */
+	if (compat_has_uncommitted_storage(sequence) &&
+		sequence->rd_createSubid != GetCurrentSubTransactionId())
+		refuse(
+			sequence,
+			"This transaction has altered it, so a rollback would repeat them.",
+			"Commit the ALTER SEQUENCE or TRUNCATE first.");
+}
+
+/* Checks all that nextval() would, and that it cannot repeat a value. */
+static Relation
+sequence_open_for_tickets(List *name)
+{
+	Relation sequence = relation_openrv_extended(makeRangeVarFromNameList(name),
+												 RowExclusiveLock, true);
+
+	if (sequence == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("sequence \"%s\" does not exist", NameListToString(name)),
+			errhint("Run CREATE SEQUENCE with the size of a block as "
+					"INCREMENT BY, or add the schema to the name."));
+	if (sequence->rd_rel->relkind != RELKIND_SEQUENCE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a sequence", NameListToString(name)),
+				errhint("Pass the name of a sequence."));
+	if (pg_class_aclcheck(RelationGetRelid(sequence), GetUserId(),
+						  ACL_USAGE | ACL_UPDATE) != ACLCHECK_OK)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied for sequence %s",
+				   RelationGetRelationName(sequence)),
+			errhint("Tickets need USAGE or UPDATE on it, as nextval() does."));
+	refuse_if_unfit(sequence);
+	return sequence;
+}
+
+/* Returns with the buffer locked. */
+static Form_pg_sequence_data
+lock_row(Relation sequence, Buffer buffer, int mode)
+{
+	Page page = BufferGetPage(buffer);
+	HeapTupleData tuple;
+
+	LockBuffer(buffer, mode);
+	if (PageGetMaxOffsetNumber(page) != FirstOffsetNumber)
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("sequence \"%s\" is damaged",
+					   RelationGetRelationName(sequence)),
+				errdetail("Its page has no row."),
+				errhint("Drop it, and create it again with a START above every "
+						"ticket that it has given."));
+	tuple.t_data = (HeapTupleHeader) PageGetItem(
+		page, PageGetItemId(page, FirstOffsetNumber));
+	return (Form_pg_sequence_data) GETSTRUCT(&tuple);
+}
+
+static SequenceState
+sequence_state(Relation sequence)
+{
+	Buffer buffer = ReadBuffer(sequence, 0);
+	Form_pg_sequence_data row = lock_row(sequence, buffer, BUFFER_LOCK_SHARE);
+	SequenceState state = {row->last_value, row->is_called,
+						   BufferGetLSNAtomic(buffer)};
+
+	UnlockReleaseBuffer(buffer);
+	return state;
+}
+
+/*
+ * nextval() writes no WAL while log_cnt says that an earlier record covers its
+ * value.  That is untrue after the page has been logged as it stood, as by
+ * ALTER SEQUENCE ... START or CREATE DATABASE.  Zero is always true, so it need
+ * not be logged or written; our pin keeps it in the buffer.
+ */
+static int64
+logged_nextval(Relation sequence)
+{
+	Buffer buffer = ReadBuffer(sequence, 0);
+	int64 value;
+
+	lock_row(sequence, buffer, BUFFER_LOCK_EXCLUSIVE)->log_cnt = 0;
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	value = nextval_internal(RelationGetRelid(sequence), true);
+	ReleaseBuffer(buffer);
+	return value;
+}
+
+/* The server itself takes no tuple lock on a sequence. */
+static ItemPointer
+only_row(void)
+{
+	static ItemPointerData row;
+
+	ItemPointerSet(&row, 0, FirstOffsetNumber);
+	return &row;
+}
+
+/* Lets one backend at a time take blocks.  The wait can be cancelled. */
+static void
+sequence_lock_blocks(Relation sequence)
+{
+	LockTuple(sequence, only_row(), ExclusiveLock);
+}
+
+static void
+sequence_unlock_blocks(Relation sequence)
+{
+	UnlockTuple(sequence, only_row(), ExclusiveLock);
+}
+
+/*
+ * Hold that lock.  Returns once the block is on this server's disk.  If the
+ * state is still the last call's "after", that seldom takes a flush.
+ */
+static TicketBlock
+sequence_take_block(Relation sequence, bool is_as_we_left_it,
+					SequenceState *after)
+{
+	int64 increment = parameters_of(sequence).seqincrement;
+	int64 value;
+	TicketBlock block;
+
+	/* After an empty block, nextval() says that the sequence is used up. */
+	do
+	{
+		SequenceState before = sequence_state(sequence);
+
+		value = is_as_we_left_it
+					? nextval_internal(RelationGetRelid(sequence), true)
+					: logged_nextval(sequence);
+		block = block_ending_at(value, before, increment);
+	} while (block.count == 0);
+
+	/* The record that covers the value may be another transaction's. */
+	*after =
+		(SequenceState){value, true, sequence_state(sequence).logged_up_to};
+	XLogFlush(after->logged_up_to);
+	return block;
+}
+
+/* A commit waits only if it has an ID and wrote WAL.  nextval() may not. */
+static void
+sequence_tie_to_commit(void)
+{
+	char nothing = 0;
+
+	(void) GetTopTransactionId();
+	XLogBeginInsert();
+	XLogRegisterData(&nothing, sizeof(nothing));
+	(void) XLogInsert(RM_XLOG_ID, XLOG_NOOP);
+}
+
+static void
+refuse_if_read_only(const char *function)
+{
+	if (RecoveryInProgress())
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("cannot take tickets during recovery"),
+				errdetail("A standby cannot advance its sequences."),
+				errhint("Connect to the primary, or take tickets from a "
+						"coordinator."));
+	PreventCommandIfReadOnly(function);
+}
+
+static DispenserKey
+key_of(Relation sequence)
+{
+	return (DispenserKey){.database = MyDatabaseId,
+						  .sequence = RelationGetRelid(sequence)};
+}
+
+static bool
+is_in_step(const Dispenser *dispenser, Relation sequence, SequenceState state)
+{
+	return dispenser->stock.source == sequence->rd_rel->relfilenode &&
+		   dispenser->left_at.last_value == state.last_value &&
+		   dispenser->left_at.is_called == state.is_called &&
+		   dispenser->left_at.logged_up_to == state.logged_up_to;
+}
+
+static Attempt
+take_if_in_step(DispenserHandle handle, Relation sequence, int64_t *ticket)
+{
+	SequenceState state = sequence_state(sequence);
+	Dispenser *dispenser = dispenser_lock(handle);
+	Attempt attempt = OUT_OF_STEP;
+
+	if (dispenser == NULL)
+		return attempt;
+	if (is_in_step(dispenser, sequence, state))
+		attempt = stock_take(&dispenser->stock, ticket) ? TAKEN : EMPTY;
+	dispenser_unlock(dispenser);
+	return attempt;
+}
+
+static bool
+take_or_refill(DispenserHandle handle, Relation sequence, int64_t *ticket)
+{
+	Attempt attempt = take_if_in_step(handle, sequence, ticket);
+	SequenceState after;
+	TicketBlock block;
+	Dispenser *dispenser;
+	bool taken;
+
+	/* Whoever held the lock on the blocks may have refilled it. */
+	if (attempt == TAKEN)
+		return true;
+
+	block = sequence_take_block(sequence, attempt == EMPTY, &after);
+	dispenser = dispenser_lock(handle);
+	if (dispenser == NULL)
+		return false;
+	dispenser->stock =
+		(Stock){.source = sequence->rd_rel->relfilenode, .current = block};
+	dispenser->left_at = after;
+	taken = stock_take(&dispenser->stock, ticket);
+	dispenser_unlock(dispenser);
+	return taken;
+}
+
+int64
+local_ticket(List *name, DispenserHandle *handle)
+{
+	Relation sequence;
+	DispenserKey key;
+	int64_t ticket;
+
+	refuse_if_read_only("ticket_next()");
+	sequence = sequence_open_for_tickets(name);
+	key = key_of(sequence);
+	*handle = dispenser_open(&key);
+
+	if (take_if_in_step(*handle, sequence, &ticket) != TAKEN)
+	{
+		sequence_lock_blocks(sequence);
+		while (!take_or_refill(*handle, sequence, &ticket))
+			*handle = dispenser_open(&key);
+		sequence_unlock_blocks(sequence);
+	}
+	relation_close(sequence, NoLock);
+	return ticket;
+}
+
+/* A whole block that we have taken is no reason to drop the one in hand. */
+static void
+keep_in_step(Relation sequence, SequenceState before, SequenceState after)
+{
+	DispenserKey key = key_of(sequence);
+	DispenserHandle handle;
+	Dispenser *dispenser;
+
+	if (!dispenser_find(&key, &handle) ||
+		(dispenser = dispenser_lock(handle)) == NULL)
+		return;
+	if (is_in_step(dispenser, sequence, before))
+		dispenser->left_at = after;
+	dispenser_unlock(dispenser);
+}
+
+TicketBlock
+local_block(List *name)
+{
+	Relation sequence;
+	SequenceState before;
+	SequenceState after;
+	TicketBlock block;
+
+	refuse_if_read_only("ticket_block()");
+	sequence = sequence_open_for_tickets(name);
+
+	sequence_lock_blocks(sequence);
+	before = sequence_state(sequence);
+	block = sequence_take_block(sequence, false, &after);
+	keep_in_step(sequence, before, after);
+	sequence_unlock_blocks(sequence);
+
+	sequence_tie_to_commit();
+	relation_close(sequence, NoLock);
+	return block;
+}

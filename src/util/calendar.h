@@ -1,0 +1,29 @@
+/*
+ * calendar.h
+ *	  ISO 8601 text to Unix milliseconds and back.  The server's own parser
+ *	  consults DateStyle and the time zone settings, and a layout must not.
+ *
+ * Pure C.
+ */
+#ifndef IDGEN_UTIL_CALENDAR_H
+#define IDGEN_UTIL_CALENDAR_H
+
+#include "util/scanner.h"
+
+#define MS_PER_SECOND INT64_C(1000)
+#define MS_PER_MINUTE (60 * MS_PER_SECOND)
+#define MS_PER_HOUR	  (60 * MS_PER_MINUTE)
+#define MS_PER_DAY	  (24 * MS_PER_HOUR)
+
+#define CALENDAR_TEXT_SIZE 48
+
+/* The start of the year 1. */
+#define CALENDAR_FIRST_MS INT64_C(-62135596800000)
+
+/* Reads "year-month-day [time] [offset]".  With no offset, it is UTC. */
+extern bool calendar_parse(Scanner text, int64_t *unix_ms);
+
+/* Writes a time from the year 1 on, in UTC, and leaves out zero parts. */
+extern void calendar_format(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,82 @@
+/*
+ * random.c
+ *	  A pool of random bytes in each backend, filled by libsodium.
+ *
+ * The pool is filled only inside a transaction and wiped at its end, so neither
+ * a fork nor a restored snapshot of an idle server can share it.
+ */
+#include "postgres.h"
+
+#include <sodium.h>
+
+#include "access/xact.h"
+
+#include "util/random.h"
+
+/* Refills grow, so that a short transaction pays for little that it wastes. */
+#define FIRST_REFILL_SIZE 16
+#define REFILL_GROWTH	  4
+
+RandomPool random_pool;
+
+static size_t refill_size = FIRST_REFILL_SIZE;
+
+static void
+discard_pool(XactEvent event, void *arg)
+{
+	if (random_pool.available > 0)
+		sodium_memzero(random_pool.bytes, random_pool.available);
+	random_pool.available = 0;
+	refill_size = FIRST_REFILL_SIZE;
+}
+
+void
+random_init(void)
+{
+	if (sodium_init() < 0)
+		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
+				errmsg("could not initialize libsodium"));
+	RegisterXactCallback(discard_pool, NULL);
+}
+
+/* One system call either way: for the bytes, or for a ChaCha20 key. */
+static void
+refill(void)
+{
+	uint8 key[randombytes_SEEDBYTES];
+
+	if (refill_size <= sizeof(key))
+		randombytes_buf(random_pool.bytes, refill_size);
+	else
+	{
+		randombytes_buf(key, sizeof(key));
+		randombytes_buf_deterministic(random_pool.bytes, refill_size, key);
+		sodium_memzero(key, sizeof(key));
+	}
+	random_pool.available = refill_size;
+	refill_size = Min(refill_size * REFILL_GROWTH, RANDOM_POOL_SIZE);
+}
+
+void
+random_fill_with_refills(void *buffer, size_t length)
+{
+	uint8 *out = buffer;
+
+	while (length > 0)
+	{
+		size_t part;
+
+		if (random_pool.available == 0)
+			refill();
+		part = Min(length, random_pool.available);
+		random_take_available(out, part);
+		out += part;
+		length -= part;
+	}
+}
+
+void
+random_fill_unpooled(void *buffer, size_t length)
+{
+	randombytes_buf(buffer, length);
+}
