@@ -68,12 +68,12 @@ _PG_init(void)
 {
 	random_init();
 	settings_init();
-	lease_table_init();
-	lease_check_init();
+	claim_table_init();
+	session_check_init();
 
 	if (process_shared_preload_libraries_in_progress)
 		preload();
 	else if (IsInitProcessingMode() && IsTransactionState() &&
 			 OidIsValid(MyDatabaseId))
-		forecast_warn_at_login(); /* from session_preload_libraries */
+		warn_at_login(); /* from session_preload_libraries */
 }

@@ -19,8 +19,8 @@
 /* Has this backend seen the clock resume since the server started? */
 static bool has_resumed[LOGICAL_CLOCK_COUNT];
 
-static Record
-read_record(void)
+static StateFile
+read_state_file(void)
 {
 	Layout layout = shared_settings().layout;
 
@@ -35,12 +35,12 @@ load(LogicalClock which)
 	shared_lock_file();
 	if (pg_atomic_read_u64(&clock->resumes_at_us) == 0)
 	{
-		uint64 ceiling = read_record().clock_ceilings[which];
-		int64 wait_ms = logical_resume_wait_ms(which, ceiling, clock_wall_ms());
+		uint64 horizon = read_state_file().clock_horizons[which];
+		int64 wait_ms = logical_resume_wait_ms(which, horizon, clock_wall_ms());
 
-		pg_atomic_write_u64(&clock->last, ceiling);
+		pg_atomic_write_u64(&clock->last, horizon);
 		pg_write_barrier();
-		pg_atomic_write_u64(&clock->ceiling, ceiling);
+		pg_atomic_write_u64(&clock->horizon, horizon);
 		pg_write_barrier();
 		pg_atomic_write_u64(&clock->resumes_at_us,
 							(uint64) (clock_monotonic_us() + wait_ms * 1000));
@@ -73,25 +73,25 @@ last_value(LogicalClock which)
 }
 
 static void
-flush_ceiling(LogicalClock which, Record *record, uint64 value)
+flush_horizon(LogicalClock which, StateFile *file, uint64 value)
 {
-	record->clock_ceilings[which] = logical_ceiling_for(which, value);
-	state_file_write(record);
+	file->clock_horizons[which] = logical_next_horizon(which, value);
+	state_file_write(file);
 }
 
 /* Looks at the clock afresh: a value from before a reset would undo that. */
 static pg_noinline void
-move_ceiling_and_unlock(LogicalClock which, const ClockEvent *event)
+move_horizon_and_unlock(LogicalClock which, const ClockEvent *event)
 {
 	SharedClock *clock = &idgen_shared->clocks[which];
 	uint64 value = Min(logical_next(last_value(which), event), LOGICAL_END);
 
-	if (logical_ceiling_due(which, pg_atomic_read_u64(&clock->ceiling), value))
+	if (logical_horizon_due(which, pg_atomic_read_u64(&clock->horizon), value))
 	{
-		Record record = read_record();
+		StateFile file = read_state_file();
 
-		flush_ceiling(which, &record, value);
-		pg_atomic_write_u64(&clock->ceiling, record.clock_ceilings[which]);
+		flush_horizon(which, &file, value);
+		pg_atomic_write_u64(&clock->horizon, file.clock_horizons[which]);
 	}
 	LWLockRelease(&idgen_shared->file_lock);
 }
@@ -108,7 +108,7 @@ make_room(LogicalClock which, const ClockEvent *event, uint64 value)
 					: errhint("A layout with fewer machine bits leaves more "
 							  "for the counter."));
 	shared_lock_file();
-	move_ceiling_and_unlock(which, event);
+	move_horizon_and_unlock(which, event);
 	CHECK_FOR_INTERRUPTS();
 }
 
@@ -119,25 +119,25 @@ advance(LogicalClock which, const ClockEvent *event)
 	SharedClock *clock = &idgen_shared->clocks[which];
 	uint64 last;
 	uint64 next;
-	uint64 ceiling;
+	uint64 horizon;
 
 	for (;;)
 	{
 		/* In this order, a reset's new value never meets the old ceiling. */
 		last = pg_atomic_read_u64(&clock->last);
 		pg_read_barrier();
-		ceiling = pg_atomic_read_u64(&clock->ceiling);
+		horizon = pg_atomic_read_u64(&clock->horizon);
 
 		next = logical_next(last, event);
-		if (unlikely(next >= ceiling))
+		if (unlikely(next >= horizon))
 			make_room(which, event, next);
 		else if (pg_atomic_compare_exchange_u64(&clock->last, &last, next))
 			break;
 	}
 
-	if (unlikely(logical_ceiling_due(which, ceiling, next)) &&
+	if (unlikely(logical_horizon_due(which, horizon, next)) &&
 		LWLockConditionalAcquire(&idgen_shared->file_lock, LW_EXCLUSIVE))
-		move_ceiling_and_unlock(which, &(ClockEvent){0});
+		move_horizon_and_unlock(which, &(ClockEvent){0});
 	return next;
 }
 
@@ -200,7 +200,7 @@ check_lamport_limit(uint64 seen)
 static uint64
 lamport_clock_next(uint64 seen)
 {
-	lease_check_if_stale();
+	session_check_if_stale();
 	if (unlikely(!has_resumed[LOGICAL_LAMPORT]))
 		resume(LOGICAL_LAMPORT);
 	if (seen > last_value(LOGICAL_LAMPORT))
@@ -208,8 +208,8 @@ lamport_clock_next(uint64 seen)
 
 	return advance(LOGICAL_LAMPORT,
 				   &(ClockEvent){.seen = seen,
-								 .machine_bits = last_lease_check.machine_bits,
-								 .machine_id = last_lease_check.machine_id});
+								 .machine_bits = last_check.machine_bits,
+								 .machine_id = last_check.machine_id});
 }
 
 /* If the write fails, the clock is as it was, and its next call flushes. */
@@ -217,7 +217,7 @@ static void
 hybrid_clock_reset(void)
 {
 	SharedClock *clock;
-	Record record;
+	StateFile file;
 	uint64 last;
 	uint64 now;
 
@@ -232,12 +232,12 @@ hybrid_clock_reset(void)
 	now = hlc_of_ms(clock_wall_ms());
 	if (hlc_to_ms(last) > hlc_to_ms(now))
 	{
-		record = read_record();
-		pg_atomic_write_u64(&clock->ceiling, 0);
-		flush_ceiling(LOGICAL_HYBRID, &record, now);
+		file = read_state_file();
+		pg_atomic_write_u64(&clock->horizon, 0);
+		flush_horizon(LOGICAL_HYBRID, &file, now);
 		(void) pg_atomic_exchange_u64(&clock->last, now);
-		pg_atomic_write_u64(&clock->ceiling,
-							record.clock_ceilings[LOGICAL_HYBRID]);
+		pg_atomic_write_u64(&clock->horizon,
+							file.clock_horizons[LOGICAL_HYBRID]);
 	}
 	LWLockRelease(&idgen_shared->file_lock);
 }

@@ -19,23 +19,23 @@ static const uint64_t leads[LOGICAL_CLOCK_COUNT] = {
 	[LOGICAL_LAMPORT] = UINT64_C(1) << 34};
 
 uint64_t
-logical_ceiling_for(LogicalClock clock, uint64_t value)
+logical_next_horizon(LogicalClock clock, uint64_t value)
 {
 	return value < LOGICAL_END - leads[clock] ? value + leads[clock]
 											  : LOGICAL_END;
 }
 
 bool
-logical_ceiling_due(LogicalClock clock, uint64_t ceiling, uint64_t value)
+logical_horizon_due(LogicalClock clock, uint64_t horizon, uint64_t value)
 {
-	return ceiling < LOGICAL_END && ceiling <= value + leads[clock] / 2;
+	return horizon < LOGICAL_END && horizon <= value + leads[clock] / 2;
 }
 
 /* Waiting out the lead keeps restarts from pushing the clock ever further. */
 int64_t
-logical_resume_wait_ms(LogicalClock clock, uint64_t ceiling, int64_t now_ms)
+logical_resume_wait_ms(LogicalClock clock, uint64_t horizon, int64_t now_ms)
 {
-	int64_t ahead_ms = hlc_to_ms(ceiling) - now_ms;
+	int64_t ahead_ms = hlc_to_ms(horizon) - now_ms;
 
 	if (clock != LOGICAL_HYBRID || ahead_ms < 0)
 		return 0;

@@ -49,14 +49,14 @@ hlc_to_ms(uint64_t value)
 	return (int64_t) (value >> HLC_COUNTER_BITS);
 }
 
-extern uint64_t logical_ceiling_for(LogicalClock clock, uint64_t value);
+extern uint64_t logical_next_horizon(LogicalClock clock, uint64_t value);
 
 /* Is the ceiling half used up, or more? */
-extern bool logical_ceiling_due(LogicalClock clock, uint64_t ceiling,
+extern bool logical_horizon_due(LogicalClock clock, uint64_t horizon,
 								uint64_t value);
 
 /* How long a clock that starts at this ceiling waits first. */
-extern int64_t logical_resume_wait_ms(LogicalClock clock, uint64_t ceiling,
+extern int64_t logical_resume_wait_ms(LogicalClock clock, uint64_t horizon,
 									  int64_t now_ms);
 
 /* The highest "seen" that may move a Lamport clock. */

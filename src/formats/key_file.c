@@ -34,7 +34,7 @@
 
 static KeyRing ring;
 static struct stat read_from;
-static bool read_when_settled;
+static bool read_when_quiet;
 static TimestampTz read_at_reload;
 static TimestampTz checked_at_statement;
 
@@ -187,7 +187,7 @@ renew_keys(void)
 	read_at_reload = PgReloadTime;
 
 	/* Another change within the same second would not show in st_ctime. */
-	read_when_settled = read_from.st_ctime < began - 1;
+	read_when_quiet = read_from.st_ctime < began - 1;
 }
 
 static bool
@@ -195,7 +195,7 @@ keys_are_current(void)
 {
 	struct stat now;
 
-	return ring.count > 0 && read_when_settled &&
+	return ring.count > 0 && read_when_quiet &&
 		   read_at_reload == PgReloadTime && stat(key_file_path, &now) == 0 &&
 		   now.st_dev == read_from.st_dev && now.st_ino == read_from.st_ino &&
 		   now.st_size == read_from.st_size &&

@@ -137,23 +137,23 @@ parse_time(const char *epoch_s)
 }
 
 static bool
-acquire(Coordinator *coordinator, const Errand *errand, char ***row)
+acquire(Coordinator *coordinator, const LeaseRequest *request, char ***row)
 {
 	char holder[HOLDER_TEXT_SIZE];
 	const char *parameters[] = {
 		holder,
-		layout_to_cstring(&errand->layout),
-		psprintf("%lld ms", (long long) errand->ttl_ms),
-		psprintf("%d", errand->region),
-		psprintf("%d", errand->machine_id),
-		time_text(errand->clock_ms),
-		token_text(&errand->next_token),
+		layout_to_cstring(&request->layout),
+		psprintf("%lld ms", (long long) request->ttl_ms),
+		psprintf("%d", request->region),
+		psprintf("%d", request->machine_id),
+		time_text(request->clock_ms),
+		token_text(&request->next_token),
 		cluster_name[0] != '\0' ? pnstrdup(cluster_name, NAMEDATALEN - 1)
 								: NULL,
-		array_text(errand->avoid, errand->avoid_count),
-		errand->held_until_ms != 0 ? time_text(errand->held_until_ms) : NULL};
+		array_text(request->avoid, request->avoid_count),
+		request->held_until_ms != 0 ? time_text(request->held_until_ms) : NULL};
 
-	holder_format(&errand->holder, holder);
+	holder_format(&request->holder, holder);
 	return remote_library()->query(
 		&coordinator->remote,
 		psprintf(SQL_ACQUIRE, coordinator->schema, coordinator->schema),
@@ -161,13 +161,13 @@ acquire(Coordinator *coordinator, const Errand *errand, char ***row)
 }
 
 static bool
-renew(Coordinator *coordinator, const Errand *errand, char ***row)
+renew(Coordinator *coordinator, const LeaseRequest *request, char ***row)
 {
-	const char *parameters[] = {token_text(&errand->token),
-								psprintf("%lld ms", (long long) errand->ttl_ms),
-								time_text(errand->clock_ms),
-								token_text(&errand->next_token),
-								errand->kind == ERRAND_RESERVE ? "t" : "f"};
+	const char *parameters[] = {
+		token_text(&request->token),
+		psprintf("%lld ms", (long long) request->ttl_ms),
+		time_text(request->clock_ms), token_text(&request->next_token),
+		request->kind == REQUEST_RESERVE ? "t" : "f"};
 
 	return remote_library()->query(&coordinator->remote,
 								   psprintf(SQL_RENEW, coordinator->schema),
@@ -175,10 +175,10 @@ renew(Coordinator *coordinator, const Errand *errand, char ***row)
 }
 
 static bool
-release(Coordinator *coordinator, const Errand *errand)
+release(Coordinator *coordinator, const LeaseRequest *request)
 {
-	const char *parameters[] = {token_text(&errand->token),
-								psprintf("%lld", (long long) errand->last_id)};
+	const char *parameters[] = {token_text(&request->token),
+								psprintf("%lld", (long long) request->last_id)};
 	char **row;
 
 	return remote_library()->query(&coordinator->remote,
@@ -187,23 +187,24 @@ release(Coordinator *coordinator, const Errand *errand)
 }
 
 Answer
-coordinator_call(Coordinator *coordinator, const Errand *errand, Terms *terms)
+coordinator_call(Coordinator *coordinator, const LeaseRequest *request,
+				 Terms *terms)
 {
 	const Remote *remote = &coordinator->remote;
 	char **row;
 
-	if (errand->kind == ERRAND_RELEASE)
-		return release(coordinator, errand) ? ANSWER_NO_LEASE : ANSWER_NONE;
+	if (request->kind == REQUEST_RELEASE)
+		return release(coordinator, request) ? ANSWER_NO_LEASE : ANSWER_NONE;
 
-	if (errand->kind == ERRAND_RENEW || errand->kind == ERRAND_RESERVE)
+	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_RESERVE)
 	{
-		if (!renew(coordinator, errand, &row))
+		if (!renew(coordinator, request, &row))
 			return remote->sqlstate == ERRCODE_IDGEN_NO_SUCH_LEASE
 					   ? ANSWER_NO_LEASE
 					   : ANSWER_NONE;
 	}
-	else if (!acquire(coordinator, errand, &row))
-		return errand->kind == ERRAND_RECLAIM &&
+	else if (!acquire(coordinator, request, &row))
+		return request->kind == REQUEST_RECLAIM &&
 					   remote->sqlstate == ERRCODE_IDGEN_RETRY
 				   ? ANSWER_NO_LEASE
 				   : ANSWER_NONE;

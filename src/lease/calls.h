@@ -17,14 +17,14 @@ typedef struct Coordinator
 typedef enum Answer
 {
 	ANSWER_TERMS,
-	ANSWER_NO_LEASE, /* see errand_conclude() */
+	ANSWER_NO_LEASE, /* see lease_request_conclude() */
 	ANSWER_NONE
 } Answer;
 
 extern bool coordinator_connect(Coordinator *coordinator, const char *conninfo);
 extern void coordinator_disconnect(Coordinator *coordinator);
-extern Answer coordinator_call(Coordinator *coordinator, const Errand *errand,
-							   Terms *terms);
+extern Answer coordinator_call(Coordinator *coordinator,
+							   const LeaseRequest *request, Terms *terms);
 
 extern const char *hex_text(const void *bytes, size_t size);
 

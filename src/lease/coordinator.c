@@ -114,7 +114,7 @@ insist_on_durable_commit(void)
 
 /* A restore of any kind changes the server's identity or the table's. */
 static uint64
-identify_grantor(Relation table)
+identify_coordinator(Relation table)
 {
 	return hash_combine64(identity_of_server().server,
 						  (uint64) MyDatabaseId << 32 |
@@ -125,18 +125,18 @@ identify_grantor(Relation table)
 static Sitting
 open_sitting(void)
 {
-	Sitting sitting = {.table = lease_table_open_to_write()};
+	Sitting sitting = {.table = claim_table_open_to_write()};
 	Book *book = &sitting.book;
-	Record *record = palloc(sizeof(Record));
+	StateFile *file = palloc(sizeof(StateFile));
 	Layout layout = shared_settings().layout;
 
 	insist_on_durable_commit();
-	*record = state_file_peek(&layout);
-	record->layout = layout;
+	*file = state_file_peek(&layout);
+	file->layout = layout;
 
-	book->record = record;
-	book->grantor = identify_grantor(sitting.table);
-	book->opened_ms = shared_first_call_ms(book->grantor);
+	book->file = file;
+	book->coordinator_id = identify_coordinator(sitting.table);
+	book->opened_ms = shared_coordinator_start_ms(book->coordinator_id);
 	book->allocate = palloc0;
 	random_fill(&book->random, sizeof(book->random));
 	return sitting;
@@ -146,7 +146,7 @@ static void
 add_row(Sitting *sitting, HeapTuple tuple)
 {
 	Book *book = &sitting->book;
-	LeaseRow row = lease_tuple_read(sitting->table, tuple);
+	ClaimRow row = claim_tuple_read(sitting->table, tuple);
 
 	if (row.kind == KIND_LEASE || row.kind == KIND_HOLD)
 		sitting->entries[sitting->entry_count++] = (Entry){
@@ -170,8 +170,8 @@ read_book(Sitting *sitting)
 	Size capacity = LEASE_ROWS_KEPT;
 	HeapTuple tuple;
 
-	book->rows = (LeaseRows){palloc(capacity * sizeof(LeaseRow)), 0};
-	book->hold = (LeaseRow){0};
+	book->rows = (ClaimRows){palloc(capacity * sizeof(ClaimRow)), 0};
+	book->hold = (ClaimRow){0};
 	sitting->entries = palloc(capacity * sizeof(Entry));
 	sitting->entry_count = 0;
 
@@ -182,7 +182,7 @@ read_book(Sitting *sitting)
 		{
 			capacity *= 2;
 			book->rows.items =
-				repalloc(book->rows.items, capacity * sizeof(LeaseRow));
+				repalloc(book->rows.items, capacity * sizeof(ClaimRow));
 			sitting->entries =
 				repalloc(sitting->entries, capacity * sizeof(Entry));
 		}
@@ -196,7 +196,7 @@ read_book(Sitting *sitting)
 static bool
 has_any_row(Relation table, Snapshot snapshot, int32 machine_id)
 {
-	ScanKeyData key = lease_tuple_key(machine_id);
+	ScanKeyData key = claim_tuple_key(machine_id);
 	TableScanDesc scan =
 		table_beginscan_strat(table, snapshot, 1, &key, true, false);
 	bool found = heap_getnext(scan, ForwardScanDirection) != NULL;
@@ -233,9 +233,9 @@ is_unchanged(const Sitting *sitting, int32 machine_id)
 
 /* An update is HOT, so the table stays small even if it is never vacuumed. */
 static void
-replace_entries(const Sitting *sitting, const LeaseRow *row)
+replace_entries(const Sitting *sitting, const ClaimRow *row)
 {
-	HeapTuple tuple = lease_tuple_form(sitting->table, row);
+	HeapTuple tuple = claim_tuple_form(sitting->table, row);
 	bool is_stored = false;
 
 	for (int i = 0; i < sitting->entry_count; i++)
@@ -251,7 +251,7 @@ replace_entries(const Sitting *sitting, const LeaseRow *row)
 		is_stored = true;
 	}
 	if (!is_stored)
-		lease_table_insert(sitting->table, tuple);
+		claim_table_insert(sitting->table, tuple);
 	CommandCounterIncrement();
 }
 
@@ -259,11 +259,11 @@ static void
 store_hold(Sitting *sitting, int64 until_ms, bool may_shorten)
 {
 	Book *book = &sitting->book;
-	LeaseRow hold;
+	ClaimRow hold;
 
 	lock(sitting, SUBJECT_MACHINE_ID, (uint32) NO_MACHINE_ID, true);
 	read_book(sitting);
-	hold = grant_hold(book, &book->record->layout, until_ms);
+	hold = grant_hold(book, &book->file->layout, until_ms);
 	if (may_shorten || book->hold.expires_ms < until_ms)
 		replace_entries(sitting, &hold);
 }
@@ -372,7 +372,7 @@ lease_book_hold(int64 duration_ms)
 }
 
 static void
-raise_held(const Book *book, int32 machine_id, const LeaseRow *row)
+raise_held(const Book *book, int32 machine_id, const ClaimRow *row)
 {
 	const char *holder = row->name != NULL ? row->name : "unknown";
 	const char *detail;

@@ -29,21 +29,21 @@ compare_numbers(const void *left, const void *right)
 static int
 compare_rows(const void *left, const void *right)
 {
-	return compare_numbers(&((const LeaseRow *) left)->claim.machine_id,
-						   &((const LeaseRow *) right)->claim.machine_id);
+	return compare_numbers(&((const ClaimRow *) left)->claim.machine_id,
+						   &((const ClaimRow *) right)->claim.machine_id);
 }
 
-static const LeaseRow *
-find_embedded(LeaseRows rows, const Holder *self, Kinship tolerated,
+static const ClaimRow *
+find_embedded(ClaimRows rows, const Holder *self, HolderMatch tolerated,
 			  Allocator allocate)
 {
-	const Claim *rival = claims_embedded_rival(
-		lease_rows_claims(rows, false, allocate), self, tolerated);
+	const Claim *conflict = claims_embedded_conflict(
+		claim_rows_claims(rows, false, allocate), self, tolerated);
 
-	for (int i = 0; rival != NULL && i < rows.count; i++)
+	for (int i = 0; conflict != NULL && i < rows.count; i++)
 	{
 		if (rows.items[i].kind == KIND_EMBEDDED &&
-			holder_equal(&rows.items[i].claim.holder, &rival->holder))
+			holder_equal(&rows.items[i].claim.holder, &conflict->holder))
 			return &rows.items[i];
 	}
 	return NULL;
@@ -51,15 +51,15 @@ find_embedded(LeaseRows rows, const Holder *self, Kinship tolerated,
 
 /* The rows are all those of one machine ID. */
 static Standing
-sum_up(const Book *book, LeaseRows rows, int32_t machine_id, const Holder *self,
-	   Kinship tolerated)
+sum_up(const Book *book, ClaimRows rows, int32_t machine_id, const Holder *self,
+	   HolderMatch tolerated)
 {
 	Standing standing = {.machine_id = machine_id};
 	bool any_embedded = false;
 
 	for (int i = 0; i < rows.count; i++)
 	{
-		const LeaseRow *row = &rows.items[i];
+		const ClaimRow *row = &rows.items[i];
 		int64_t until_ms = row->claim.until_ms;
 
 		any_embedded |= row->kind == KIND_EMBEDDED;
@@ -79,9 +79,9 @@ sum_up(const Book *book, LeaseRows rows, int32_t machine_id, const Holder *self,
 
 Standing
 standing_of(const Book *book, int32_t machine_id, const Holder *self,
-			Kinship tolerated)
+			HolderMatch tolerated)
 {
-	return sum_up(book, lease_rows_on(book->rows, machine_id, book->allocate),
+	return sum_up(book, claim_rows_on(book->rows, machine_id, book->allocate),
 				  machine_id, self, tolerated);
 }
 
@@ -98,11 +98,11 @@ standing_is_vacant(const Standing *standing, const Book *book,
 static Standings
 standings_within(const Book *book, MachineRange range, const Holder *self)
 {
-	LeaseRows rows = lease_rows_within(book->rows, range, book->allocate);
+	ClaimRows rows = claim_rows_within(book->rows, range, book->allocate);
 	Standings standings = {
 		book->allocate((size_t) rows.count * sizeof(Standing)), 0};
 
-	qsort(rows.items, (size_t) rows.count, sizeof(LeaseRow), compare_rows);
+	qsort(rows.items, (size_t) rows.count, sizeof(ClaimRow), compare_rows);
 	for (int first = 0, next; first < rows.count; first = next)
 	{
 		int32_t machine_id = rows.items[first].claim.machine_id;
@@ -113,8 +113,8 @@ standings_within(const Book *book, MachineRange range, const Holder *self)
 				break;
 		}
 		standings.items[standings.count++] =
-			sum_up(book, (LeaseRows){&rows.items[first], next - first},
-				   machine_id, self, KIN_SAME_SERVER);
+			sum_up(book, (ClaimRows){&rows.items[first], next - first},
+				   machine_id, self, HOLDER_SELF);
 	}
 	return standings;
 }
@@ -195,11 +195,11 @@ clock_is_off(const Book *book, const Petition *petition)
 
 /* Merged dumps can leave several leases on a machine ID; the last counts. */
 static bool
-is_superseded(const Book *book, const LeaseRow *lease)
+is_superseded(const Book *book, const ClaimRow *lease)
 {
 	for (int i = 0; i < book->rows.count; i++)
 	{
-		const LeaseRow *row = &book->rows.items[i];
+		const ClaimRow *row = &book->rows.items[i];
 
 		if (row->kind == KIND_LEASE &&
 			row->claim.machine_id == lease->claim.machine_id &&
@@ -209,12 +209,12 @@ is_superseded(const Book *book, const LeaseRow *lease)
 	return false;
 }
 
-static const LeaseRow *
+static const ClaimRow *
 find_by_token(const Book *book, const Token *token)
 {
 	for (int i = 0; token_is_set(token) && i < book->rows.count; i++)
 	{
-		const LeaseRow *row = &book->rows.items[i];
+		const ClaimRow *row = &book->rows.items[i];
 
 		if (row->kind == KIND_LEASE && token_equal(&row->token_hash, token) &&
 			!is_superseded(book, row))
@@ -227,7 +227,7 @@ find_by_token(const Book *book, const Token *token)
  * The lease from a call whose answer was lost.  Names are public, so one proves
  * nothing once its holder has shown that it has the token.
  */
-static const LeaseRow *
+static const ClaimRow *
 find_unanswered(const Book *book, const Petition *petition)
 {
 	MachineRange range =
@@ -239,7 +239,7 @@ find_unanswered(const Book *book, const Petition *petition)
 		return find_by_token(book, &petition->token);
 	for (int i = 0; i < book->rows.count; i++)
 	{
-		const LeaseRow *row = &book->rows.items[i];
+		const ClaimRow *row = &book->rows.items[i];
 
 		if (row->kind == KIND_LEASE && row->renewed_ms == 0 &&
 			row->expires_ms > book->now_ms &&
@@ -251,7 +251,7 @@ find_unanswered(const Book *book, const Petition *petition)
 }
 
 static int64_t
-last_ttl_ms(const LeaseRow *row)
+last_ttl_ms(const ClaimRow *row)
 {
 	int64_t began_ms = row->renewed_ms != 0 ? row->renewed_ms : row->from_ms;
 	int64_t ends_ms =
@@ -271,15 +271,15 @@ restored_leases_end_ms(const Book *book)
 {
 	int64_t ttl_ms = 0;
 
-	if (book->hold.grantor == book->grantor)
+	if (book->hold.coordinator_id == book->coordinator_id)
 		return 0;
 	for (int i = 0; i < book->rows.count; i++)
 	{
-		const LeaseRow *row = &book->rows.items[i];
+		const ClaimRow *row = &book->rows.items[i];
 
 		if (row->kind != KIND_LEASE)
 			continue;
-		if (row->grantor == book->grantor)
+		if (row->coordinator_id == book->coordinator_id)
 			return 0;
 		if (!token_is_set(&row->token_hash) || row->expires_ms == FOREVER_MS)
 			continue;
@@ -311,8 +311,8 @@ refuse(Ruling *ruling, Finding finding)
 static bool
 check_layout(const Book *book, const Layout *layout, Ruling *ruling)
 {
-	const Record *consent =
-		layout_equal(layout, &book->record->layout) ? book->record : NULL;
+	const StateFile *consent =
+		layout_equal(layout, &book->file->layout) ? book->file : NULL;
 	const Layout *other =
 		layout_history_table_conflict(book->rows, layout, consent);
 
@@ -330,19 +330,20 @@ check_layout(const Book *book, const Layout *layout, Ruling *ruling)
 
 /* A lease is never shortened here: its holder may not get the answer. */
 static void
-extend(const Book *book, int64_t clock_ms, int64_t ttl_ms, LeaseRow *row)
+extend(const Book *book, int64_t clock_ms, int64_t ttl_ms, ClaimRow *row)
 {
 	row->claim.until_ms = MAX(row->claim.until_ms, clock_ms + ttl_ms);
 	row->expires_ms =
 		row->claim.until_ms == FOREVER_MS ? FOREVER_MS : book->now_ms + ttl_ms;
-	row->grantor = book->grantor;
+	row->coordinator_id = book->coordinator_id;
 }
 
 /* Names are public, so one must not unseat a lease that we know to be live. */
 static bool
-may_be_outdated(const Book *book, const LeaseRow *lease)
+may_be_outdated(const Book *book, const ClaimRow *lease)
 {
-	return lease->grantor != book->grantor || lease->expires_ms <= book->now_ms;
+	return lease->coordinator_id != book->coordinator_id ||
+		   lease->expires_ms <= book->now_ms;
 }
 
 static bool
@@ -351,7 +352,8 @@ place_named(const Book *book, const Petition *petition, const Holder *self,
 {
 	bool is_forgotten;
 
-	*standing = standing_of(book, petition->machine_id, self, KIN_SAME_PLACE);
+	*standing =
+		standing_of(book, petition->machine_id, self, HOLDER_PREDECESSOR);
 
 	/* A live lease that we have no record of.  There will be others. */
 	is_forgotten = petition->held_until_ms > petition->clock_ms &&
@@ -407,8 +409,8 @@ Ruling
 grant_acquire(const Book *book, const Petition *petition)
 {
 	Ruling ruling = begin_ruling(book);
-	LeaseRow *row = &ruling.row;
-	const LeaseRow *unanswered = find_unanswered(book, petition);
+	ClaimRow *row = &ruling.row;
+	const ClaimRow *unanswered = find_unanswered(book, petition);
 
 	if (clock_is_off(book, petition))
 		return (Ruling){.finding = FINDING_CLOCK_OFF};
@@ -437,9 +439,9 @@ Ruling
 grant_renew(const Book *book, const Petition *petition)
 {
 	Ruling ruling = begin_ruling(book);
-	LeaseRow *row = &ruling.row;
-	const LeaseRow *retried = find_by_token(book, &petition->next_token);
-	const LeaseRow *lease =
+	ClaimRow *row = &ruling.row;
+	const ClaimRow *retried = find_by_token(book, &petition->next_token);
+	const ClaimRow *lease =
 		retried != NULL ? retried : find_by_token(book, &petition->token);
 	const Layout *other;
 	int64_t ttl_ms;
@@ -479,8 +481,8 @@ Ruling
 grant_release(const Book *book, const Petition *petition)
 {
 	Ruling ruling = {.finding = FINDING_GRANTED};
-	LeaseRow *row = &ruling.row;
-	const LeaseRow *lease = find_by_token(book, &petition->token);
+	ClaimRow *row = &ruling.row;
+	const ClaimRow *lease = find_by_token(book, &petition->token);
 
 	if (lease == NULL)
 		return (Ruling){.finding = FINDING_UNKNOWN_TOKEN};
@@ -502,15 +504,15 @@ grant_release(const Book *book, const Petition *petition)
 	return ruling;
 }
 
-LeaseRow
+ClaimRow
 grant_hold(const Book *book, const Layout *layout, int64_t until_ms)
 {
-	return (LeaseRow){
+	return (ClaimRow){
 		.kind = KIND_HOLD,
 		.claim = {.machine_id = NO_MACHINE_ID, .until_ms = until_ms},
 		.name = "coordinator",
 		.layout = *layout,
 		.from_ms = MIN(book->now_ms, until_ms),
 		.expires_ms = until_ms,
-		.grantor = book->grantor};
+		.coordinator_id = book->coordinator_id};
 }

@@ -18,15 +18,15 @@
 /* A coordinator's table, and what else its rulings depend on. */
 typedef struct Book
 {
-	LeaseRows rows;
-	LeaseRow hold; /* all zero if there is none */
+	ClaimRows rows;
+	ClaimRow hold; /* all zero if there is none */
 
-	uint64_t grantor;
+	uint64_t coordinator_id;
 	int64_t now_ms;
 	int64_t opened_ms; /* when this grantor was first called */
 
 	/* The coordinator's, which knows the layouts that it has retired. */
-	const Record *record;
+	const StateFile *file;
 
 	uint32_t random;
 	Allocator allocate;
@@ -76,7 +76,7 @@ typedef struct Ruling
 	 * If granted, this replaces all leases on its machine ID.  For
 	 * FINDING_HELD and FINDING_OTHER_LAYOUT, it is what stands in the way.
 	 */
-	LeaseRow row;
+	ClaimRow row;
 
 	bool is_free_pick;	 /* another machine ID would do as well */
 	bool settles_layout; /* it is the first lease under its layout */
@@ -94,20 +94,20 @@ extern Ruling grant_release(const Book *book, const Petition *petition);
 typedef Ruling (*Judge)(const Book *book, const Petition *petition);
 
 /* The row that keeps new leases back until this time. */
-extern LeaseRow grant_hold(const Book *book, const Layout *layout,
+extern ClaimRow grant_hold(const Book *book, const Layout *layout,
 						   int64_t until_ms);
 
 /* What a book says of one machine ID. */
 typedef struct Standing
 {
 	int32_t machine_id;
-	const LeaseRow *lease;	  /* the one that ends last, or NULL */
-	const LeaseRow *embedded; /* of a server that needs no lease, or NULL */
+	const ClaimRow *lease;	  /* the one that ends last, or NULL */
+	const ClaimRow *embedded; /* of a server that needs no lease, or NULL */
 	int64_t floor_ms;		  /* the end of all known use, or 0 */
 } Standing;
 
 extern Standing standing_of(const Book *book, int32_t machine_id,
-							const Holder *self, Kinship tolerated);
+							const Holder *self, HolderMatch tolerated);
 
 /* Is it unheld, and would a new lease on it begin before it ends? */
 extern bool standing_is_vacant(const Standing *standing, const Book *book,

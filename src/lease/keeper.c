@@ -45,8 +45,9 @@
 
 #define REPEAT_WARNING_US (60 * USECS_PER_SEC)
 
-/* errand_next() or errand_last(). */
-typedef ErrandKind (*ErrandChooser)(const Situation *, const Record *);
+/* lease_request_next() or lease_request_last(). */
+typedef LeaseRequestKind (*RequestChooser)(const ServerFacts *,
+										   const StateFile *);
 
 typedef struct Keeper
 {
@@ -73,70 +74,70 @@ static Keeper keeper;
 
 extern PGDLLEXPORT void idgen_keeper_main(Datum arg);
 
-static Record
-lock_and_read(Situation *situation)
+static StateFile
+lock_and_read(ServerFacts *facts)
 {
-	ServerState state;
+	SharedState state;
 
 	shared_lock_file();
 	(void) shared_copy(&state);
-	*situation = situation_of(&state);
+	*facts = gather_facts(&state);
 	return state_file_read(&state.settings.layout);
 }
 
 static void
-write_and_unlock(const Record *record)
+write_and_unlock(const StateFile *file)
 {
-	state_file_write(record);
+	state_file_write(file);
 	LWLockRelease(&idgen_shared->file_lock);
 }
 
 /* Chooses an errand, and flushes all that must be on disk before its call. */
-static Errand
-lease_store_prepare(ErrandChooser choose)
+static LeaseRequest
+lease_store_prepare(RequestChooser choose)
 {
-	Situation situation;
-	Record record = lock_and_read(&situation);
-	Errand errand = {.kind = choose(&situation, &record)};
-	ServerState state;
+	ServerFacts facts;
+	StateFile file = lock_and_read(&facts);
+	LeaseRequest request = {.kind = choose(&facts, &file)};
+	SharedState state;
 	Token token;
 
-	if (errand.kind == ERRAND_NONE)
+	if (request.kind == REQUEST_NONE)
 	{
 		LWLockRelease(&idgen_shared->file_lock);
-		return errand;
+		return request;
 	}
-	if (errand_shortens_lease(errand.kind, &record))
+	if (lease_request_shortens_lease(request.kind, &file))
 	{
-		shared_close_window(&state);
-		window_describe(&state.generator, &situation);
+		shared_stop_generator(&state);
+		facts_note_generator(&state.generator, &facts);
 	}
 
 	random_fill_unpooled(&token, sizeof(token));
-	errand = errand_prepare(errand.kind, &situation, &token, &record);
-	write_and_unlock(&record);
-	return errand;
+	request = lease_request_prepare(request.kind, &facts, &token, &file);
+	write_and_unlock(&file);
+	return request;
 }
 
 static void
-lease_store_conclude(const Errand *errand, const Terms *terms_or_null)
+lease_store_conclude(const LeaseRequest *request, const Terms *terms_or_null)
 {
-	Situation situation;
-	Record record = lock_and_read(&situation);
+	ServerFacts facts;
+	StateFile file = lock_and_read(&facts);
 	bool only_grows =
-		errand_conclude(errand, terms_or_null, &situation, &record);
-	ServerState state;
+		lease_request_conclude(request, terms_or_null, &facts, &file);
+	SharedState state;
 
 	/* If the write fails, the file must not reopen a lease that is lost. */
 	if (!only_grows)
 	{
-		shared_vet_lease(false);
-		shared_close_window(&state);
+		shared_trust_lease(false);
+		shared_stop_generator(&state);
 	}
-	state_file_write(&record);
+	state_file_write(&file);
 	if (only_grows)
-		shared_extend_window(&record.lease);
-	shared_vet_lease(true);
+		shared_extend_lease(&file.lease);
+	shared_trust_lease(true);
 	LWLockRelease(&idgen_shared->file_lock);
 }
 
@@ -144,19 +145,19 @@ lease_store_conclude(const Errand *errand, const Terms *terms_or_null)
 static void
 lease_store_give_up(void)
 {
-	Situation situation;
-	Record record = lock_and_read(&situation);
-	ServerState state;
+	ServerFacts facts;
+	StateFile file = lock_and_read(&facts);
+	SharedState state;
 
-	shared_close_window(&state);
-	record.lease.given_up = true;
-	write_and_unlock(&record);
+	shared_stop_generator(&state);
+	file.lease.given_up = true;
+	write_and_unlock(&file);
 }
 
-static ServerState
+static SharedState
 follow_settings(void)
 {
-	ServerState state;
+	SharedState state;
 
 	if (ConfigReloadPending)
 	{
@@ -198,36 +199,36 @@ jitter_us(int64 time_ms)
 }
 
 static void
-log_answer(const Errand *errand, Answer answer)
+log_answer(const LeaseRequest *request, Answer answer)
 {
-	if (answer == ANSWER_NO_LEASE && errand->kind != ERRAND_RELEASE &&
-		errand->kind != ERRAND_RECLAIM)
+	if (answer == ANSWER_NO_LEASE && request->kind != REQUEST_RELEASE &&
+		request->kind != REQUEST_RECLAIM)
 		ereport(WARNING, errmsg("idgen has lost its lease"),
 				errdetail("It has gone to another server or to a clone of this "
 						  "one, or the coordinator has forgotten it."));
-	else if (answer == ANSWER_TERMS && errand->kind == ERRAND_RESERVE)
+	else if (answer == ANSWER_TERMS && request->kind == REQUEST_RESERVE)
 		ereport(LOG,
 				errmsg("idgen has left the fleet, and keeps its machine ID"));
 }
 
 /* Returns false if the coordinator has left us short of our aim. */
 static bool
-run_errands(ErrandChooser choose)
+run_requests(RequestChooser choose)
 {
-	for (int i = 0; i < MAX_ERRANDS_PER_ROUND; i++)
+	for (int i = 0; i < MAX_REQUESTS_PER_ROUND; i++)
 	{
-		Errand errand = lease_store_prepare(choose);
+		LeaseRequest request = lease_store_prepare(choose);
 		Terms terms;
 		Answer answer;
 
-		if (errand.kind == ERRAND_NONE)
+		if (request.kind == REQUEST_NONE)
 			break;
-		answer = coordinator_call(&keeper.coordinator, &errand, &terms);
+		answer = coordinator_call(&keeper.coordinator, &request, &terms);
 		if (answer == ANSWER_NONE)
 			return false;
 
-		lease_store_conclude(&errand, answer == ANSWER_TERMS ? &terms : NULL);
-		log_answer(&errand, answer);
+		lease_store_conclude(&request, answer == ANSWER_TERMS ? &terms : NULL);
+		log_answer(&request, answer);
 		if (answer == ANSWER_TERMS)
 			break;
 	}
@@ -287,10 +288,10 @@ timeout_ms(int64 ttl_ms)
 }
 
 static void
-do_round(const Situation *situation)
+do_round(const ServerFacts *facts)
 {
 	Remote *remote = &keeper.coordinator.remote;
-	int64 ttl_ms = situation->lease_ttl_ms;
+	int64 ttl_ms = facts->lease_ttl_ms;
 	int64 began_us = clock_monotonic_us();
 	bool succeeded;
 
@@ -302,7 +303,7 @@ do_round(const Situation *situation)
 		lease_store_give_up();
 		keeper_withdraw_exchange();
 	}
-	succeeded = succeeded && run_errands(errand_next);
+	succeeded = succeeded && run_requests(lease_request_next);
 	coordinator_disconnect(&keeper.coordinator);
 	if (!succeeded && round_is_overtaken())
 		return;
@@ -310,56 +311,56 @@ do_round(const Situation *situation)
 	/* With no word against it, a lease from before a restart is good. */
 	keeper.file_in_doubt &= !succeeded;
 	if (!keeper.file_in_doubt)
-		shared_vet_lease(true);
-	finish_round(situation->now_ms, began_us, ttl_ms, remote->sqlstate,
+		shared_trust_lease(true);
+	finish_round(facts->now_ms, began_us, ttl_ms, remote->sqlstate,
 				 succeeded ? NULL : remote->error);
 }
 
 static bool
-is_due(ErrandKind kind, const Situation *situation, const Lease *lease)
+is_due(LeaseRequestKind kind, const ServerFacts *facts, const Lease *lease)
 {
 	int64 now_us = clock_monotonic_us();
 
 	if (now_us < keeper.pause_until_us)
 		return false;
-	return kind != ERRAND_RENEW || now_us >= keeper.renew_at_us ||
+	return kind != REQUEST_RENEW || now_us >= keeper.renew_at_us ||
 		   keeper.failure.sqlstate != 0 || keeper_exchange_is_wanted() ||
 		   lease->until_ms == FOREVER_MS ||
-		   lease->until_ms - situation->now_ms < situation->lease_ttl_ms / 2;
+		   lease->until_ms - facts->now_ms < facts->lease_ttl_ms / 2;
 }
 
 /* Does a round if one is due.  Returns false if there will never be one. */
 static bool
 attend(void)
 {
-	ServerState state = follow_settings();
-	Situation situation = situation_of(&state);
-	Record record;
-	ErrandKind kind;
+	SharedState state = follow_settings();
+	ServerFacts facts = gather_facts(&state);
+	StateFile file;
+	LeaseRequestKind kind;
 
 	if (follow_conninfo() || state.settings_version != keeper.settings_version)
 		keeper.renew_at_us = keeper.pause_until_us = keeper.pause_ms = 0;
 	keeper.settings_version = state.settings_version;
 
-	if (keeper.conninfo == NULL && !situation.has_coordinator)
+	if (keeper.conninfo == NULL && !facts.has_coordinator)
 		return false;
 	if (keeper.conninfo == NULL)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("cannot tell the server's value of %s",
 					   "idgen.coordinator"));
 
-	record = state_file_read(&situation.layout);
-	kind = errand_next(&situation, &record);
-	if (kind != ERRAND_NONE && is_due(kind, &situation, &record.lease))
-		do_round(&situation);
-	return kind != ERRAND_NONE;
+	file = state_file_read(&facts.layout);
+	kind = lease_request_next(&facts, &file);
+	if (kind != REQUEST_NONE && is_due(kind, &facts, &file.lease))
+		do_round(&facts);
+	return kind != REQUEST_NONE;
 }
 
 /* Returns whether there may be more to do at once. */
 static bool
 attend_to_tickets(void)
 {
-	ServerState state = follow_settings();
+	SharedState state = follow_settings();
 	int64 ttl_ms = state.settings.lease_ttl_ms;
 
 	/* The string must be the one that the backends mean. */
@@ -424,18 +425,18 @@ sleep_until_due(void)
 }
 
 static bool
-has_last_errand(void)
+has_last_request(void)
 {
-	ServerState state;
-	Situation situation;
-	Record record;
+	SharedState state;
+	ServerFacts facts;
+	StateFile file;
 
 	(void) shared_copy(&state);
 	if (keeper.conninfo == NULL || state.settings_version == 0)
 		return false;
-	situation = situation_of(&state);
-	record = state_file_peek(&situation.layout);
-	return errand_last(&situation, &record) != ERRAND_NONE;
+	facts = gather_facts(&state);
+	file = state_file_peek(&facts.layout);
+	return lease_request_last(&facts, &file) != REQUEST_NONE;
 }
 
 /*
@@ -448,14 +449,14 @@ say_farewell(void)
 {
 	Remote *remote = &keeper.coordinator.remote;
 
-	if (!has_last_errand())
+	if (!has_last_request())
 		return;
 	keeper.in_farewell = true;
 	remote->deadline_us =
 		clock_monotonic_us() + FAREWELL_TIMEOUT_MS * INT64CONST(1000);
 	remote->timeout_ms = FAREWELL_TIMEOUT_MS;
 	if (!coordinator_connect(&keeper.coordinator, keeper.conninfo) ||
-		!run_errands(errand_next) || !run_errands(errand_last))
+		!run_requests(lease_request_next) || !run_requests(lease_request_last))
 		ereport(LOG, errmsg("idgen could not release its lease"),
 				errdetail_internal("%s", remote->error));
 	coordinator_disconnect(&keeper.coordinator);
@@ -488,7 +489,7 @@ idgen_keeper_main(Datum arg)
 		if (!run_or_report(attend, true))
 		{
 			supply_disconnect();
-			shared_vet_lease(false);
+			shared_trust_lease(false);
 			proc_exit(0);
 		}
 		if (!ShutdownRequestPending &&

@@ -26,7 +26,7 @@
 #define RESTART_AFTER_S 1
 
 /* So long may a lease from before a restart wait for the coordinator's word. */
-#define VETTING_US (2 * USECS_PER_SEC)
+#define TRUST_AFTER_US (2 * USECS_PER_SEC)
 
 /* The longest that a call waits for the keeper, or a round counts as sound. */
 #define LEASE_WAIT_US (10 * USECS_PER_SEC)
@@ -299,17 +299,17 @@ keeper_last_report(void)
 }
 
 void
-keeper_vet_if_slow(void)
+keeper_trust_lease_if_slow(void)
 {
 	KeeperPost seen = read_post();
 
-	if (round_age_us(&seen) > VETTING_US)
-		shared_vet_lease(true);
+	if (round_age_us(&seen) > TRUST_AFTER_US)
+		shared_trust_lease(true);
 }
 
 /* Only a keeper that is running knows which coordinator a server is leaving. */
 static void
-raise_if_stuck(const ServerState *state, const KeeperPost *seen,
+raise_if_stuck(const SharedState *state, const KeeperPost *seen,
 			   const Generator *ended_or_null)
 {
 	if (seen->latch == NULL && state->settings.coordinator_hash == 0)
@@ -323,7 +323,7 @@ void
 keeper_raise_if_stuck(const Generator *ended_or_null)
 {
 	KeeperPost seen = read_post();
-	ServerState state;
+	SharedState state;
 
 	(void) shared_copy(&state);
 	raise_if_stuck(&state, &seen, ended_or_null);
@@ -388,7 +388,7 @@ keeper_await(KeeperWait *wait, const Generator *ended_or_null)
 	for (;;)
 	{
 		KeeperPost seen = read_post();
-		ServerState state;
+		SharedState state;
 		uint64 generation = shared_copy(&state);
 
 		if (is_first || seen.report.rounds != wait->rounds ||
@@ -404,7 +404,7 @@ keeper_await(KeeperWait *wait, const Generator *ended_or_null)
 			return;
 		}
 
-		keeper_vet_if_slow();
+		keeper_trust_lease_if_slow();
 		if (shared_generation() != generation)
 			continue;
 		raise_if_stuck(&state, &seen, ended_or_null);

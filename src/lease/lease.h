@@ -62,7 +62,7 @@ extern void keeper_start_with_server(void);
 extern KeeperReport keeper_last_report(void);
 
 /* Lets a lease be used unvetted if the coordinator is slow to answer. */
-extern void keeper_vet_if_slow(void);
+extern void keeper_trust_lease_if_slow(void);
 
 /*
  * For a server with no lease, or with this one that has ended.  The first

@@ -16,97 +16,95 @@
 
 /* IDs may run ahead of the clock, and the lease must still outlast them. */
 static int64_t
-ttl_to_ask(const Situation *situation)
+ttl_to_ask(const ServerFacts *facts)
 {
-	return MIN(situation->lease_ttl_ms + situation->max_lead_ms,
-			   LEASE_MAX_TTL_MS);
+	return MIN(facts->lease_ttl_ms + facts->max_lead_ms, LEASE_MAX_TTL_MS);
 }
 
 static int64_t
-used_until_ms(const Situation *situation, const Record *record,
+used_until_ms(const ServerFacts *facts, const StateFile *file,
 			  int32_t machine_id)
 {
-	const Horizon *horizon = record_horizon(record, machine_id);
+	const Horizon *horizon = state_file_horizon(file, machine_id);
 
-	if (situation->used_machine_id == machine_id &&
-		situation->used_until_ms != 0)
-		return situation->used_until_ms;
+	if (facts->used_machine_id == machine_id && facts->used_until_ms != 0)
+		return facts->used_until_ms;
 	return horizon != NULL ? horizon->until_ms : 0;
 }
 
 /* Would a lease taken now end before our own IDs do, after a clock's leap? */
 static bool
-is_spent(const Situation *situation, const Record *record, int32_t machine_id)
+is_spent(const ServerFacts *facts, const StateFile *file, int32_t machine_id)
 {
-	return used_until_ms(situation, record, machine_id) >=
-		   situation->now_ms + ttl_to_ask(situation) +
-			   situation->layout.tick_ms;
+	return used_until_ms(facts, file, machine_id) >=
+		   facts->now_ms + ttl_to_ask(facts) + facts->layout.tick_ms;
 }
 
 static bool
-holds_token(const Situation *situation, const Record *record)
+holds_token(const ServerFacts *facts, const StateFile *file)
 {
-	return lease_is_ours(situation, &record->lease) &&
-		   token_is_set(&record->lease.token);
+	return lease_is_ours(facts, &file->lease) &&
+		   token_is_set(&file->lease.token);
 }
 
 /* From a lease that the coordinator has lost, or from our time as embedded. */
 static int32_t
-machine_id_to_reclaim(const Situation *situation, const Record *record)
+machine_id_to_reclaim(const ServerFacts *facts, const StateFile *file)
 {
 	int32_t machine_id = NO_MACHINE_ID;
 
-	if (lease_suits(situation, record) && record->lease.until_ms != 0)
-		machine_id = record->lease.machine_id;
-	else if (!is_fleet_member(situation, &record->lease) &&
-			 record_belongs_to(record, &situation->self) &&
-			 may_lease(situation, record, record->machine_id))
-		machine_id = record->machine_id;
-	return is_spent(situation, record, machine_id) ? NO_MACHINE_ID : machine_id;
+	if (lease_suits(facts, file) && file->lease.until_ms != 0)
+		machine_id = file->lease.machine_id;
+	else if (!is_fleet_member(facts, &file->lease) &&
+			 state_file_belongs_to(file, &facts->self) &&
+			 may_lease(facts, file, file->machine_id))
+		machine_id = file->machine_id;
+	return is_spent(facts, file, machine_id) ? NO_MACHINE_ID : machine_id;
 }
 
-ErrandKind
-errand_next(const Situation *situation, const Record *record)
+LeaseRequestKind
+lease_request_next(const ServerFacts *facts, const StateFile *file)
 {
-	const Lease *lease = &record->lease;
+	const Lease *lease = &file->lease;
 
-	if (!situation->has_coordinator && !is_fleet_member(situation, lease))
-		return ERRAND_NONE;
-	if (!holds_token(situation, record))
-		return machine_id_to_reclaim(situation, record) != NO_MACHINE_ID
-				   ? ERRAND_RECLAIM
-				   : ERRAND_ACQUIRE;
-	if (!lease_suits(situation, record) ||
-		(lease->until_ms > situation->now_ms + LEASE_MAX_TTL_MS &&
-		 is_spent(situation, record, lease->machine_id)))
-		return ERRAND_RELEASE;
-	return situation->has_coordinator ? ERRAND_RENEW : ERRAND_RESERVE;
+	if (!facts->has_coordinator && !is_fleet_member(facts, lease))
+		return REQUEST_NONE;
+	if (!holds_token(facts, file))
+		return machine_id_to_reclaim(facts, file) != NO_MACHINE_ID
+				   ? REQUEST_RECLAIM
+				   : REQUEST_ACQUIRE;
+	if (!lease_suits(facts, file) ||
+		(lease->until_ms > facts->now_ms + LEASE_MAX_TTL_MS &&
+		 is_spent(facts, file, lease->machine_id)))
+		return REQUEST_RELEASE;
+	return facts->has_coordinator ? REQUEST_RENEW : REQUEST_RESERVE;
 }
 
-ErrandKind
-errand_last(const Situation *situation, const Record *record)
+LeaseRequestKind
+lease_request_last(const ServerFacts *facts, const StateFile *file)
 {
-	if (!situation->has_coordinator)
-		return errand_next(situation, record) == ERRAND_RESERVE ? ERRAND_RESERVE
-																: ERRAND_NONE;
-	return holds_token(situation, record) ? ERRAND_RELEASE : ERRAND_NONE;
+	if (!facts->has_coordinator)
+		return lease_request_next(facts, file) == REQUEST_RESERVE
+				   ? REQUEST_RESERVE
+				   : REQUEST_NONE;
+	return holds_token(facts, file) ? REQUEST_RELEASE : REQUEST_NONE;
 }
 
 bool
-errand_shortens_lease(ErrandKind kind, const Record *record)
+lease_request_shortens_lease(LeaseRequestKind kind, const StateFile *file)
 {
-	return kind == ERRAND_RELEASE ||
-		   (kind == ERRAND_RENEW && record->lease.until_ms == FOREVER_MS);
+	return kind == REQUEST_RELEASE ||
+		   (kind == REQUEST_RENEW && file->lease.until_ms == FOREVER_MS);
 }
 
 /* Returns the highest ID that the lease may have made, or 0. */
 static int64_t
-shorten_to_use(const Situation *situation, Record *record)
+shorten_to_use(const ServerFacts *facts, StateFile *file)
 {
-	Lease *lease = &record->lease;
+	Lease *lease = &file->lease;
 	const Layout *layout = &lease->layout;
-	Horizon *horizon = record_horizon(record, lease->machine_id);
-	int64_t used_ms = used_until_ms(situation, record, lease->machine_id);
+	Horizon *horizon = state_file_horizon(file, lease->machine_id);
+	int64_t used_ms = used_until_ms(facts, file, lease->machine_id);
 	int64_t tick;
 
 	/* That spares the next start the wait for the horizon. */
@@ -126,49 +124,49 @@ shorten_to_use(const Situation *situation, Record *record)
 
 /* The coordinator cuts a lease that it holds for good back to what we ask. */
 static void
-ask_at_least_until(Errand *errand, int64_t until_ms)
+ask_at_least_until(LeaseRequest *request, int64_t until_ms)
 {
-	if (until_ms <= errand->clock_ms + errand->ttl_ms)
+	if (until_ms <= request->clock_ms + request->ttl_ms)
 		return;
-	errand->ttl_ms = MIN(until_ms - errand->clock_ms, LEASE_MAX_TTL_MS);
-	errand->clock_ms = until_ms - errand->ttl_ms;
+	request->ttl_ms = MIN(until_ms - request->clock_ms, LEASE_MAX_TTL_MS);
+	request->clock_ms = until_ms - request->ttl_ms;
 }
 
 static void
-avoid(Errand *errand, int32_t machine_id)
+avoid(LeaseRequest *request, int32_t machine_id)
 {
-	if (errand->avoid_count == 0 ||
-		errand->avoid[errand->avoid_count - 1] != machine_id)
-		errand->avoid[errand->avoid_count++] = machine_id;
+	if (request->avoid_count == 0 ||
+		request->avoid[request->avoid_count - 1] != machine_id)
+		request->avoid[request->avoid_count++] = machine_id;
 }
 
 static void
-list_ids_to_avoid(const Situation *situation, const Record *record,
-				  Errand *errand)
+list_ids_to_avoid(const ServerFacts *facts, const StateFile *file,
+				  LeaseRequest *request)
 {
-	Claims claims = record->claims;
+	Claims claims = file->claims;
 
-	errand->avoid =
-		situation->allocate(((size_t) claims.count + 1) * sizeof(int32_t));
+	request->avoid =
+		facts->allocate(((size_t) claims.count + 1) * sizeof(int32_t));
 	for (int i = 0; i < claims.count; i++)
 	{
 		int32_t machine_id = claims.items[i].machine_id;
 
-		if (!may_lease(situation, record, machine_id) ||
-			is_spent(situation, record, machine_id))
-			avoid(errand, machine_id);
+		if (!may_lease(facts, file, machine_id) ||
+			is_spent(facts, file, machine_id))
+			avoid(request, machine_id);
 	}
-	if (record->lease.given_up)
-		avoid(errand, record->lease.machine_id);
+	if (file->lease.given_up)
+		avoid(request, file->lease.machine_id);
 }
 
 /* If this try brings no other machine ID, the old one is better than none. */
 static void
-relent(const Situation *situation, Record *record)
+relent(const ServerFacts *facts, StateFile *file)
 {
-	Lease *lease = &record->lease;
+	Lease *lease = &file->lease;
 
-	if (used_until_ms(situation, record, lease->machine_id) > situation->now_ms)
+	if (used_until_ms(facts, file, lease->machine_id) > facts->now_ms)
 		return;
 	lease->given_up = false;
 	lease->from_ms = lease->until_ms = 0;
@@ -176,68 +174,68 @@ relent(const Situation *situation, Record *record)
 
 /* A lease from before a reboot shows that we are a member, and no more. */
 static void
-adopt_record(const Situation *situation, Lease *lease)
+take_over_saved_lease(const ServerFacts *facts, Lease *lease)
 {
-	if (!lease_is_ours(situation, lease))
-		*lease = (Lease){.machine_id = is_fleet_member(situation, lease)
+	if (!lease_is_ours(facts, lease))
+		*lease = (Lease){.machine_id = is_fleet_member(facts, lease)
 										   ? lease->machine_id
 										   : NO_MACHINE_ID,
-						 .layout = situation->layout};
-	lease->boot = situation->boot;
-	lease->holder = situation->self;
+						 .layout = facts->layout};
+	lease->boot = facts->boot;
+	lease->holder = facts->self;
 }
 
-Errand
-errand_prepare(ErrandKind kind, const Situation *situation,
-			   const Token *fresh_token, Record *record)
+LeaseRequest
+lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
+					  const Token *fresh_token, StateFile *file)
 {
-	Lease *lease = &record->lease;
-	Errand errand = {.kind = kind,
-					 .clock_ms = situation->now_ms,
-					 .ttl_ms = ttl_to_ask(situation),
-					 .holder = situation->self,
-					 .layout = situation->layout,
-					 .region = situation->region,
-					 .machine_id = situation->pin};
+	Lease *lease = &file->lease;
+	LeaseRequest request = {.kind = kind,
+							.clock_ms = facts->now_ms,
+							.ttl_ms = ttl_to_ask(facts),
+							.holder = facts->self,
+							.layout = facts->layout,
+							.region = facts->region,
+							.machine_id = facts->pin};
 
-	adopt_record(situation, lease);
-	if (errand_shortens_lease(kind, record))
-		errand.last_id = shorten_to_use(situation, record);
+	take_over_saved_lease(facts, lease);
+	if (lease_request_shortens_lease(kind, file))
+		request.last_id = shorten_to_use(facts, file);
 
-	if (kind == ERRAND_RENEW)
-		ask_at_least_until(&errand, lease->until_ms);
-	if (kind == ERRAND_ACQUIRE && situation->pin == NO_MACHINE_ID)
-		list_ids_to_avoid(situation, record, &errand);
-	if (kind == ERRAND_ACQUIRE && lease->given_up)
-		relent(situation, record);
-	if (kind == ERRAND_RECLAIM)
+	if (kind == REQUEST_RENEW)
+		ask_at_least_until(&request, lease->until_ms);
+	if (kind == REQUEST_ACQUIRE && facts->pin == NO_MACHINE_ID)
+		list_ids_to_avoid(facts, file, &request);
+	if (kind == REQUEST_ACQUIRE && lease->given_up)
+		relent(facts, file);
+	if (kind == REQUEST_RECLAIM)
 	{
-		bool had_lease = lease_suits(situation, record) &&
+		bool had_lease = lease_suits(facts, file) &&
 						 lease->until_ms != FOREVER_MS && lease->until_ms != 0;
 
-		errand.machine_id = machine_id_to_reclaim(situation, record);
-		errand.held_until_ms = had_lease ? lease->until_ms : situation->now_ms;
+		request.machine_id = machine_id_to_reclaim(facts, file);
+		request.held_until_ms = had_lease ? lease->until_ms : facts->now_ms;
 	}
 
-	if (kind != ERRAND_RELEASE && !token_is_set(&lease->next_token))
+	if (kind != REQUEST_RELEASE && !token_is_set(&lease->next_token))
 		lease->next_token = *fresh_token;
-	errand.token = lease->token;
-	errand.next_token = lease->next_token;
-	return errand;
+	request.token = lease->token;
+	request.next_token = lease->next_token;
+	return request;
 }
 
 static bool
-accept_terms(const Errand *errand, const Terms *terms,
-			 const Situation *situation, Lease *lease)
+accept_terms(const LeaseRequest *request, const Terms *terms,
+			 const ServerFacts *facts, Lease *lease)
 {
 	const Lease before = *lease;
 	bool is_same = terms->machine_id == before.machine_id;
 	bool is_renewal =
-		errand->kind == ERRAND_RENEW || errand->kind == ERRAND_RESERVE;
+		request->kind == REQUEST_RENEW || request->kind == REQUEST_RESERVE;
 
 	lease->machine_id = terms->machine_id;
 	lease->until_ms = terms->until_ms;
-	lease->token = errand->next_token;
+	lease->token = request->next_token;
 	lease->next_token = (Token){{0}};
 
 	/*
@@ -248,35 +246,35 @@ accept_terms(const Errand *errand, const Terms *terms,
 		return terms->until_ms >= before.until_ms &&
 			   terms->until_ms != FOREVER_MS;
 
-	lease->layout = errand->layout;
+	lease->layout = request->layout;
 	lease->given_up = false;
 	lease->from_ms = terms->from_ms;
 
 	/* A restored coordinator resumes where its backup ends.  Leave no gap. */
-	if (errand->kind == ERRAND_RECLAIM && is_same &&
+	if (request->kind == REQUEST_RECLAIM && is_same &&
 		before.until_ms != FOREVER_MS && terms->from_ms <= before.until_ms)
 		lease->from_ms =
-			MAX(before.from_ms, MIN(terms->from_ms, situation->now_ms));
+			MAX(before.from_ms, MIN(terms->from_ms, facts->now_ms));
 	return false;
 }
 
 bool
-errand_conclude(const Errand *errand, const Terms *terms_or_null,
-				const Situation *situation, Record *record)
+lease_request_conclude(const LeaseRequest *request, const Terms *terms_or_null,
+					   const ServerFacts *facts, StateFile *file)
 {
-	Lease *lease = &record->lease;
+	Lease *lease = &file->lease;
 
 	/* Meanwhile the file was replaced, or the machine ID was taken over. */
-	if (!lease_is_ours(situation, lease) ||
-		!token_equal(&lease->token, &errand->token) ||
-		!token_equal(&lease->next_token, &errand->next_token))
+	if (!lease_is_ours(facts, lease) ||
+		!token_equal(&lease->token, &request->token) ||
+		!token_equal(&lease->next_token, &request->next_token))
 		return false;
 
 	if (terms_or_null != NULL)
-		return accept_terms(errand, terms_or_null, situation, lease);
+		return accept_terms(request, terms_or_null, facts, lease);
 
 	/* An unanswered renewal may have replaced the token.  Release that too. */
-	if (errand->kind == ERRAND_RELEASE && token_is_set(&lease->next_token))
+	if (request->kind == REQUEST_RELEASE && token_is_set(&lease->next_token))
 	{
 		lease->token = lease->next_token;
 		lease->next_token = (Token){{0}};
@@ -285,9 +283,9 @@ errand_conclude(const Errand *errand, const Terms *terms_or_null,
 
 	/* After a failed renewal, the bounds remain for the reclaim. */
 	lease->token = lease->next_token = (Token){{0}};
-	if (errand->kind == ERRAND_RECLAIM)
-		lease->machine_id = errand->machine_id;
-	if (errand->kind == ERRAND_RECLAIM || errand->kind == ERRAND_RELEASE)
+	if (request->kind == REQUEST_RECLAIM)
+		lease->machine_id = request->machine_id;
+	if (request->kind == REQUEST_RECLAIM || request->kind == REQUEST_RELEASE)
 		lease->from_ms = lease->until_ms = 0;
 	return false;
 }

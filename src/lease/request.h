@@ -10,22 +10,22 @@
 #include "snowflake/machine_id.h"
 
 /* Enough to renew and reclaim in vain, acquire and release, twice over. */
-#define MAX_ERRANDS_PER_ROUND 8
+#define MAX_REQUESTS_PER_ROUND 8
 
-typedef enum ErrandKind
+typedef enum LeaseRequestKind
 {
-	ERRAND_NONE, /* the server is embedded, and needs no keeper */
-	ERRAND_ACQUIRE,
-	ERRAND_RECLAIM, /* acquire the machine ID that we have been stamping */
-	ERRAND_RENEW,
-	ERRAND_RESERVE, /* renew for good, in order to leave the fleet */
-	ERRAND_RELEASE
-} ErrandKind;
+	REQUEST_NONE, /* the server is embedded, and needs no keeper */
+	REQUEST_ACQUIRE,
+	REQUEST_RECLAIM, /* acquire the machine ID that we have been stamping */
+	REQUEST_RENEW,
+	REQUEST_RESERVE, /* renew for good, in order to leave the fleet */
+	REQUEST_RELEASE
+} LeaseRequestKind;
 
 /* The arguments of one call. */
-typedef struct Errand
+typedef struct LeaseRequest
 {
-	ErrandKind kind;
+	LeaseRequestKind kind;
 	Token token;
 	Token next_token;
 	int64_t clock_ms;
@@ -41,7 +41,7 @@ typedef struct Errand
 	int avoid_count;
 
 	int64_t last_id; /* to release; 0 if there was none */
-} Errand;
+} LeaseRequest;
 
 /* What the coordinator granted. */
 typedef struct Terms
@@ -51,17 +51,22 @@ typedef struct Terms
 	int64_t until_ms;
 } Terms;
 
-extern ErrandKind errand_next(const Situation *situation, const Record *record);
+extern LeaseRequestKind lease_request_next(const ServerFacts *facts,
+										   const StateFile *file);
 
 /* What is left to do when the server shuts down. */
-extern ErrandKind errand_last(const Situation *situation, const Record *record);
+extern LeaseRequestKind lease_request_last(const ServerFacts *facts,
+										   const StateFile *file);
 
-/* If so, close the window before describing it to errand_prepare(). */
-extern bool errand_shortens_lease(ErrandKind kind, const Record *record);
+/* If so, close the window before describing it to lease_request_prepare(). */
+extern bool lease_request_shortens_lease(LeaseRequestKind kind,
+										 const StateFile *file);
 
 /* Updates the record.  Flush that before making the call. */
-extern Errand errand_prepare(ErrandKind kind, const Situation *situation,
-							 const Token *fresh_token, Record *record);
+extern LeaseRequest lease_request_prepare(LeaseRequestKind kind,
+										  const ServerFacts *facts,
+										  const Token *fresh_token,
+										  StateFile *file);
 
 /*
  * Updates the record with an answer.  There are no terms after a release, or
@@ -71,7 +76,8 @@ extern Errand errand_prepare(ErrandKind kind, const Situation *situation,
  * Returns whether an open window may stay open, and grow to the lease's new
  * end once the record is flushed.
  */
-extern bool errand_conclude(const Errand *errand, const Terms *terms_or_null,
-							const Situation *situation, Record *record);
+extern bool lease_request_conclude(const LeaseRequest *request,
+								   const Terms *terms_or_null,
+								   const ServerFacts *facts, StateFile *file);
 
 #endif

@@ -36,11 +36,11 @@ typedef struct Round
 	int held; /* how many, from the first */
 } Round;
 
-typedef struct DryRun
+typedef struct PlanArguments
 {
 	const Target *target;
 	Adoption *adoption;
-} DryRun;
+} PlanArguments;
 
 static int64
 patience_us(void)
@@ -187,7 +187,7 @@ index_names_restore(const List *indexes)
 static void
 plan_dry_run(void *argument)
 {
-	DryRun *run = argument;
+	PlanArguments *run = argument;
 
 	run->adoption = adoption_plan(run->target, NULL);
 }
@@ -196,7 +196,7 @@ plan_dry_run(void *argument)
 static Adoption *
 adopt_dry_run(const Target *target)
 {
-	DryRun run = {target, NULL};
+	PlanArguments run = {target, NULL};
 	ErrorData *refusal = subtransaction_rehearse(plan_dry_run, &run);
 
 	if (refusal != NULL)
@@ -290,7 +290,7 @@ adopt(const Target *target)
 	run_stage(adoption, STAGE_ANALYZE);
 
 	/* Our check holds for this layout alone; an ID commits the server to it. */
-	(void) generator_take_one();
+	(void) issue_id();
 	return adoption;
 }
 

@@ -49,14 +49,14 @@ largest_id(Relation table, const char *column)
 static int64
 lowest_next_id(const Layout *layout)
 {
-	Forecast *forecast = forecast_make();
-	const Generator *generator = &forecast->state.generator;
+	DryRun *run = dry_run_call();
+	const Generator *generator = &run->state.generator;
 	int64 tick = layout_tick_at(layout, clock_wall_ms());
 
-	if (forecast->refusal != NULL)
-		ReThrowError(forecast->refusal);
+	if (run->refusal != NULL)
+		ReThrowError(run->refusal);
 
-	tick = Max(tick, forecast->step.tick);
+	tick = Max(tick, run->step.tick);
 	if (generator->ids_issued > 0 &&
 		layout_split(layout, generator->last_id).tick == tick)
 		return generator->last_id + 1;

@@ -191,9 +191,9 @@ static void
 job_claim_ids(const Job *job)
 {
 	int32 reserved = layout_reserved_machine_id(&job->layout);
-	LeaseRows rows;
+	ClaimRows rows;
 
-	if (layout_split(&job->layout, generator_take_one()).machine_id == reserved)
+	if (layout_split(&job->layout, issue_id()).machine_id == reserved)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("cannot backfill while this server has machine ID %d",
 					   reserved),
@@ -201,7 +201,7 @@ job_claim_ids(const Job *job)
 						  "could repeat this server's."),
 				errhint("Set idgen.machine_id to another, and reload."));
 
-	rows = lease_table_read().rows;
+	rows = claim_table_read().rows;
 	for (int i = 0; i < rows.count; i++)
 	{
 		if (rows.items[i].claim.machine_id == reserved &&

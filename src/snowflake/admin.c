@@ -33,7 +33,7 @@ idgen_take_over(PG_FUNCTION_ARGS)
 				errmsg("cannot take over machine ID %d", machine_id),
 				errdetail("Machine IDs start at 0."),
 				errhint("Name one that idgen_leases lists."));
-	PG_RETURN_INT32(lease_check(COMMAND_TAKE_OVER, machine_id));
+	PG_RETURN_INT32(session_check(COMMAND_TAKE_OVER, machine_id));
 }
 
 SQL_FUNCTION(idgen_switch_machine_id);
@@ -41,7 +41,7 @@ Datum
 idgen_switch_machine_id(PG_FUNCTION_ARGS)
 {
 	refuse_if_read_only_primary("idgen_switch_machine_id()");
-	PG_RETURN_INT32(lease_check_switching());
+	PG_RETURN_INT32(session_check_switching());
 }
 
 SQL_FUNCTION(idgen_accept_layout);
@@ -51,6 +51,6 @@ idgen_accept_layout(PG_FUNCTION_ARGS)
 	Layout layout;
 
 	refuse_if_read_only_primary("idgen_accept_layout()");
-	layout = lease_check_accepting_layout();
+	layout = session_check_accepting_layout();
 	PG_RETURN_DATUM(layout_to_datum(&layout));
 }

@@ -80,7 +80,7 @@ static const char *const kind_names[] = {[KIND_EMBEDDED] = "embedded",
 										 [KIND_LEASE] = "lease",
 										 [KIND_HOLD] = "hold"};
 
-uint64 lease_table_version;
+uint64 claim_table_version;
 
 static Oid watched_table = InvalidOid;
 
@@ -95,7 +95,7 @@ raise_table_altered(void)
 
 /* An unlogged table would forget its leases in a crash. */
 bool
-lease_tuple_fits(Relation table)
+claim_tuple_fits(Relation table)
 {
 	TupleDesc descriptor = RelationGetDescr(table);
 
@@ -150,12 +150,12 @@ read_token_hash(Datum datum)
 	return hash;
 }
 
-LeaseRow
-lease_tuple_read(Relation table, HeapTuple tuple)
+ClaimRow
+claim_tuple_read(Relation table, HeapTuple tuple)
 {
 	Datum values[COLUMN_COUNT];
 	bool nulls[COLUMN_COUNT];
-	LeaseRow row = {0};
+	ClaimRow row = {0};
 
 	heap_deform_tuple(tuple, RelationGetDescr(table), values, nulls);
 
@@ -191,7 +191,7 @@ lease_tuple_read(Relation table, HeapTuple tuple)
 						 ? row.claim.until_ms
 						 : read_time(values[COLUMN_EXPIRES_AT]);
 	if (!nulls[COLUMN_GRANTOR])
-		row.grantor = DatumGetUInt64(values[COLUMN_GRANTOR]);
+		row.coordinator_id = DatumGetUInt64(values[COLUMN_GRANTOR]);
 	return row;
 }
 
@@ -203,7 +203,7 @@ token_hash_datum(const Token *hash)
 }
 
 HeapTuple
-lease_tuple_form(Relation table, const LeaseRow *row)
+claim_tuple_form(Relation table, const ClaimRow *row)
 {
 	const Claim *claim = &row->claim;
 	char displaces[HOLDER_TEXT_SIZE];
@@ -214,7 +214,7 @@ lease_tuple_form(Relation table, const LeaseRow *row)
 		[COLUMN_TOKEN_HASH] = !token_is_set(&row->token_hash),
 		[COLUMN_RENEWED_AT] = row->renewed_ms == 0,
 		[COLUMN_EXPIRES_AT] = row->expires_ms == FOREVER_MS,
-		[COLUMN_GRANTOR] = row->grantor == 0};
+		[COLUMN_GRANTOR] = row->coordinator_id == 0};
 
 	holder_format(&claim->displaces, displaces);
 	values[COLUMN_MACHINE_ID] = Int32GetDatum(claim->machine_id);
@@ -230,12 +230,12 @@ lease_tuple_form(Relation table, const LeaseRow *row)
 	values[COLUMN_TOKEN_HASH] = token_hash_datum(&row->token_hash);
 	values[COLUMN_RENEWED_AT] = unix_ms_to_datum(row->renewed_ms);
 	values[COLUMN_EXPIRES_AT] = unix_ms_to_datum(row->expires_ms);
-	values[COLUMN_GRANTOR] = UInt64GetDatum(row->grantor);
+	values[COLUMN_GRANTOR] = UInt64GetDatum(row->coordinator_id);
 	return heap_form_tuple(RelationGetDescr(table), values, nulls);
 }
 
 ScanKeyData
-lease_tuple_key(int32 machine_id)
+claim_tuple_key(int32 machine_id)
 {
 	ScanKeyData key;
 
@@ -248,11 +248,11 @@ static void
 on_relation_change(Datum arg, Oid relation)
 {
 	if (relation == InvalidOid || relation == watched_table)
-		lease_table_version++;
+		claim_table_version++;
 }
 
 void
-lease_table_init(void)
+claim_table_init(void)
 {
 	CacheRegisterRelcacheCallback(on_relation_change, (Datum) 0);
 }
@@ -284,7 +284,7 @@ find_table(void)
 }
 
 bool
-lease_table_exists(void)
+claim_table_exists(void)
 {
 	return OidIsValid(find_table());
 }
@@ -325,23 +325,23 @@ open_table(LOCKMODE lock, bool wait)
 	if (!OidIsValid(oid))
 		return NULL;
 	table = table_open(oid, NoLock);
-	if (!lease_tuple_fits(table))
+	if (!claim_tuple_fits(table))
 		raise_table_altered();
 	return table;
 }
 
 /* SnapshotSelf sees all that is committed, however old the transaction is. */
-static LeaseTable
+static ClaimTable
 read_and_close(Relation table)
 {
-	LeaseTable result = {.version = lease_table_version};
-	LeaseRows *rows = &result.rows;
+	ClaimTable result = {.version = claim_table_version};
+	ClaimRows *rows = &result.rows;
 	int capacity = 8;
 	TableScanDesc scan;
 	HeapTuple tuple;
 
 	watched_table = RelationGetRelid(table);
-	rows->items = palloc((Size) capacity * sizeof(LeaseRow));
+	rows->items = palloc((Size) capacity * sizeof(ClaimRow));
 	scan = table_beginscan_strat(table, SnapshotSelf, 0, NULL, true, false);
 	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
 	{
@@ -349,9 +349,9 @@ read_and_close(Relation table)
 		{
 			capacity *= 2;
 			rows->items =
-				repalloc(rows->items, (Size) capacity * sizeof(LeaseRow));
+				repalloc(rows->items, (Size) capacity * sizeof(ClaimRow));
 		}
-		rows->items[rows->count] = lease_tuple_read(table, tuple);
+		rows->items[rows->count] = claim_tuple_read(table, tuple);
 		rows->count += rows->items[rows->count].kind != KIND_HOLD;
 		result.has_uncommitted_rows |= TransactionIdIsCurrentTransactionId(
 			HeapTupleHeaderGetXmin(tuple->t_data));
@@ -361,14 +361,14 @@ read_and_close(Relation table)
 	return result;
 }
 
-LeaseTable
-lease_table_read(void)
+ClaimTable
+claim_table_read(void)
 {
 	return read_and_close(open_table(AccessShareLock, true));
 }
 
 bool
-lease_table_try_read(LeaseTable *result)
+claim_table_try_read(ClaimTable *result)
 {
 	Relation table = open_table(AccessShareLock, false);
 
@@ -390,7 +390,7 @@ report_indexes(Relation table, int level)
 
 /* A lease that got lost would be granted again. */
 Relation
-lease_table_open_to_write(void)
+claim_table_open_to_write(void)
 {
 	Relation table = open_table(RowExclusiveLock, true);
 
@@ -400,34 +400,34 @@ lease_table_open_to_write(void)
 
 /* A subscriber to all tables may not have this one. */
 void
-lease_table_insert(Relation table, HeapTuple tuple)
+claim_table_insert(Relation table, HeapTuple tuple)
 {
 	heap_insert(table, tuple, GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL,
 				NULL);
 }
 
 void
-lease_table_append(const Situation *situation, const Decision *decision)
+claim_table_append(const ServerFacts *facts, const Choice *choice)
 {
 	Relation table = open_table(RowExclusiveLock, false);
 	char name[HOLDER_TEXT_SIZE];
-	LeaseRow row = {.name = name,
+	ClaimRow row = {.name = name,
 					.label = cluster_name[0] != '\0' ? cluster_name : NULL,
-					.layout = situation->layout,
-					.layout_term = decision->layout_term,
-					.from_ms = situation->now_ms - situation->layout.tick_ms,
+					.layout = facts->layout,
+					.layout_term = choice->layout_term,
+					.from_ms = facts->now_ms - facts->layout.tick_ms,
 					.expires_ms = FOREVER_MS};
 
 	if (table == NULL)
 		return;
 	report_indexes(table, WARNING);
 
-	holder_format(&situation->self, name);
-	for (int i = 0; i < decision->new_rows.count; i++)
+	holder_format(&facts->self, name);
+	for (int i = 0; i < choice->new_rows.count; i++)
 	{
-		row.claim = decision->new_rows.items[i];
+		row.claim = choice->new_rows.items[i];
 		row.kind = row.claim.leased ? KIND_MEMBER : KIND_EMBEDDED;
-		lease_table_insert(table, lease_tuple_form(table, &row));
+		claim_table_insert(table, claim_tuple_form(table, &row));
 	}
 
 	/* This is how the sessions of a standby hear of a new layout. */
@@ -493,8 +493,8 @@ has_row(Relation table, HeapTuple wanted)
 static bool
 is_subscribed_lease(Relation table, HeapTuple tuple)
 {
-	return IsLogicalWorker() && lease_tuple_fits(table) &&
-		   lease_tuple_read(table, tuple).kind >= KIND_LEASE;
+	return IsLogicalWorker() && claim_tuple_fits(table) &&
+		   claim_tuple_read(table, tuple).kind >= KIND_LEASE;
 }
 
 /*

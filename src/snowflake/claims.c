@@ -179,7 +179,8 @@ mark_displaced(Claims claims, Mark *marks, const Holder *holder)
  * that they had displaced in their time, and so on.
  */
 static void
-follow_takeovers(Claims claims, Mark *marks, const Holder *self, Kinship widest)
+follow_takeovers(Claims claims, Mark *marks, const Holder *self,
+				 HolderMatch widest)
 {
 	bool progress = true;
 
@@ -193,7 +194,7 @@ follow_takeovers(Claims claims, Mark *marks, const Holder *self, Kinship widest)
 			if (marks[i].followed || holder_is_nobody(&claim->displaces))
 				continue;
 			if (marks[i].displaced ||
-				holder_kinship(self, &claim->holder) <= widest)
+				holder_match(self, &claim->holder) <= widest)
 			{
 				mark_displaced(claims, marks, &claim->displaces);
 				marks[i].followed = progress = true;
@@ -203,7 +204,7 @@ follow_takeovers(Claims claims, Mark *marks, const Holder *self, Kinship widest)
 }
 
 static bool
-is_live_rival(const Claim *claim, const Holder *self, int64_t now_ms)
+is_live_other(const Claim *claim, const Holder *self, int64_t now_ms)
 {
 	return claim->until_ms > now_ms && !holder_equal(&claim->holder, self);
 }
@@ -214,7 +215,7 @@ own_term(Claims claims, const Holder *self)
 {
 	for (int i = 0; i < claims.count; i++)
 	{
-		if (holder_kinship(self, &claims.items[i].holder) != KIN_STRANGER)
+		if (holder_match(self, &claims.items[i].holder) != HOLDER_OTHER)
 			return claims.items[i].term;
 	}
 	return -1;
@@ -222,29 +223,29 @@ own_term(Claims claims, const Holder *self)
 
 /* Another holder's claim that stands, a stranger's if there is one, or NULL. */
 const Claim *
-claims_rival(Claims claims, const Holder *self, int64_t now_ms,
-			 Allocator allocate)
+claims_conflict(Claims claims, const Holder *self, int64_t now_ms,
+				Allocator allocate)
 {
 	Mark *marks = allocate((size_t) claims.count * sizeof(Mark));
 	int32_t term = own_term(claims, self);
-	const Claim *rival = NULL;
+	const Claim *conflict = NULL;
 
-	follow_takeovers(claims, marks, self, KIN_SAME_PLACE);
+	follow_takeovers(claims, marks, self, HOLDER_PREDECESSOR);
 	for (int i = 0; i < claims.count; i++)
 	{
 		const Claim *claim = &claims.items[i];
 		bool took_it_back =
 			claim->term >= term &&
-			holder_kinship(self, &claim->displaces) != KIN_STRANGER;
+			holder_match(self, &claim->displaces) != HOLDER_OTHER;
 
-		if (!is_live_rival(claim, self, now_ms) ||
+		if (!is_live_other(claim, self, now_ms) ||
 			(marks[i].displaced && !took_it_back))
 			continue;
-		if (holder_kinship(self, &claim->holder) == KIN_STRANGER)
+		if (holder_match(self, &claim->holder) == HOLDER_OTHER)
 			return claim;
-		rival = claim;
+		conflict = claim;
 	}
-	return rival;
+	return conflict;
 }
 
 /* Is the holder's latest claim one under a coordinator? */
@@ -277,14 +278,15 @@ is_outranked(Claims claims, const Claim *claim)
  * is less close kin than is tolerated; or NULL.
  */
 const Claim *
-claims_embedded_rival(Claims claims, const Holder *self, Kinship tolerated)
+claims_embedded_conflict(Claims claims, const Holder *self,
+						 HolderMatch tolerated)
 {
 	for (int i = 0; i < claims.count; i++)
 	{
 		const Claim *claim = &claims.items[i];
 
 		if (!claim->leased && claim->until_ms == FOREVER_MS &&
-			holder_kinship(self, &claim->holder) > tolerated &&
+			holder_match(self, &claim->holder) > tolerated &&
 			!is_outranked(claims, claim))
 			return claim;
 	}
@@ -303,17 +305,17 @@ claims_needed(Claims claims, const Claim *own, int64_t now_ms,
 	Mark *marks = allocate((size_t) claims.count * sizeof(Mark));
 	Claims needed = {allocate(((size_t) claims.count + 1) * sizeof(Claim)), 0};
 
-	follow_takeovers(claims, marks, self, KIN_SAME_SERVER);
+	follow_takeovers(claims, marks, self, HOLDER_SELF);
 	for (int i = 0; i < claims.count; i++)
 	{
 		const Claim *claim = &claims.items[i];
 
-		if (marks[i].displaced || !is_live_rival(claim, self, now_ms))
+		if (marks[i].displaced || !is_live_other(claim, self, now_ms))
 			continue;
 		needed.items[needed.count] = *own;
 		needed.items[needed.count++].displaces = claim->holder;
 		mark_displaced(claims, marks, &claim->holder);
-		follow_takeovers(claims, marks, self, KIN_SAME_SERVER);
+		follow_takeovers(claims, marks, self, HOLDER_SELF);
 	}
 
 	if (needed.count == 0 && claims_highest_term(claims, self) < own->term)
@@ -322,20 +324,20 @@ claims_needed(Claims claims, const Claim *own, int64_t now_ms,
 }
 
 static bool
-counts(const LeaseRow *row, bool with_leases)
+counts(const ClaimRow *row, bool with_leases)
 {
 	return with_leases || row->kind != KIND_LEASE;
 }
 
-LeaseRows
-lease_rows_within(LeaseRows all, MachineRange range, Allocator allocate)
+ClaimRows
+claim_rows_within(ClaimRows all, MachineRange range, Allocator allocate)
 {
-	LeaseRows rows = {0};
+	ClaimRows rows = {0};
 	size_t count = 0;
 
 	for (int i = 0; i < all.count; i++)
 		count += range_has(range, all.items[i].claim.machine_id);
-	rows.items = allocate(count * sizeof(LeaseRow));
+	rows.items = allocate(count * sizeof(ClaimRow));
 	for (int i = 0; i < all.count; i++)
 	{
 		if (range_has(range, all.items[i].claim.machine_id))
@@ -345,7 +347,7 @@ lease_rows_within(LeaseRows all, MachineRange range, Allocator allocate)
 }
 
 Claims
-lease_rows_claims(LeaseRows rows, bool with_leases, Allocator allocate)
+claim_rows_claims(ClaimRows rows, bool with_leases, Allocator allocate)
 {
 	Claims claims = {allocate((size_t) rows.count * sizeof(Claim)), 0};
 
@@ -360,14 +362,14 @@ lease_rows_claims(LeaseRows rows, bool with_leases, Allocator allocate)
 
 /* Each new session comes here, so only what is new is copied and sorted. */
 bool
-lease_rows_merge(Claims *claims, LeaseRows rows, bool with_leases,
+claim_rows_merge(Claims *claims, ClaimRows rows, bool with_leases,
 				 Allocator allocate)
 {
 	Claims more = {0};
 
 	for (int i = 0; i < rows.count; i++)
 	{
-		const LeaseRow *row = &rows.items[i];
+		const ClaimRow *row = &rows.items[i];
 
 		if (!counts(row, with_leases) || claims_cover(*claims, &row->claim))
 			continue;

@@ -55,10 +55,10 @@ extern bool claims_cover(Claims claims, const Claim *claim);
 
 /* The rest take such a part.  The term is -1 if the holder has no claim. */
 extern int32_t claims_highest_term(Claims claims, const Holder *holder_or_null);
-extern const Claim *claims_rival(Claims claims, const Holder *self,
-								 int64_t now_ms, Allocator allocate);
-extern const Claim *claims_embedded_rival(Claims claims, const Holder *self,
-										  Kinship tolerated);
+extern const Claim *claims_conflict(Claims claims, const Holder *self,
+									int64_t now_ms, Allocator allocate);
+extern const Claim *claims_embedded_conflict(Claims claims, const Holder *self,
+											 HolderMatch tolerated);
 extern bool claims_show_leased(Claims claims, const Holder *holder);
 extern Claims claims_needed(Claims claims, const Claim *own, int64_t now_ms,
 							Allocator allocate);
@@ -94,7 +94,7 @@ typedef enum RowKind
 	KIND_HOLD /* no new leases, while forgotten ones may be live */
 } RowKind;
 
-typedef struct LeaseRow
+typedef struct ClaimRow
 {
 	Claim claim;
 	Layout layout;
@@ -105,34 +105,34 @@ typedef struct LeaseRow
 	int64_t from_ms;
 
 	/* The rest is for a coordinator's rows, and the times are by its clock. */
-	Token token_hash;	/* none once released */
-	int64_t renewed_ms; /* 0 until the holder has shown its token */
-	int64_t expires_ms; /* when the machine ID can go to another */
-	uint64_t grantor;	/* the server and table that wrote the row */
-} LeaseRow;
+	Token token_hash;		 /* none once released */
+	int64_t renewed_ms;		 /* 0 until the holder has shown its token */
+	int64_t expires_ms;		 /* when the machine ID can go to another */
+	uint64_t coordinator_id; /* the server and table that wrote the row */
+} ClaimRow;
 
-typedef struct LeaseRows
+typedef struct ClaimRows
 {
-	LeaseRow *items;
+	ClaimRow *items;
 	int count;
-} LeaseRows;
+} ClaimRows;
 
-extern LeaseRows lease_rows_within(LeaseRows all, MachineRange range,
+extern ClaimRows claim_rows_within(ClaimRows all, MachineRange range,
 								   Allocator allocate);
 
-static inline LeaseRows
-lease_rows_on(LeaseRows all, int32_t machine_id, Allocator allocate)
+static inline ClaimRows
+claim_rows_on(ClaimRows all, int32_t machine_id, Allocator allocate)
 {
-	return lease_rows_within(all, (MachineRange){machine_id, machine_id},
+	return claim_rows_within(all, (MachineRange){machine_id, machine_id},
 							 allocate);
 }
 
 /* Normalized.  Leaves out a coordinator's rows unless asked. */
-extern Claims lease_rows_claims(LeaseRows rows, bool with_leases,
+extern Claims claim_rows_claims(ClaimRows rows, bool with_leases,
 								Allocator allocate);
 
 /* Like claims_merge() with those claims. */
-extern bool lease_rows_merge(Claims *claims, LeaseRows rows, bool with_leases,
+extern bool claim_rows_merge(Claims *claims, ClaimRows rows, bool with_leases,
 							 Allocator allocate);
 
 #endif

@@ -7,55 +7,55 @@
 #include "snowflake/first_call.h"
 
 void
-window_describe(const Generator *generator, Situation *situation)
+facts_note_generator(const Generator *generator, ServerFacts *facts)
 {
-	situation->used_machine_id = generator->machine_id;
-	situation->used_until_ms = rule_used_until_ms(generator);
-	situation->window_floor_ms = generator->floor_ms;
+	facts->used_machine_id = generator->machine_id;
+	facts->used_until_ms = generator_used_until_ms(generator);
+	facts->generator_floor_ms = generator->floor_ms;
 }
 
 void
-window_open(Generator *generator, const Situation *situation,
-			const Decision *decision)
+generator_start_chosen(Generator *generator, const ServerFacts *facts,
+					   const Choice *choice)
 {
-	rule_open(generator, &situation->layout, decision->machine_id,
-			  decision->floor_ms);
-	rule_end_at(generator, decision->until_ms);
+	generator_start(generator, &facts->layout, choice->machine_id,
+					choice->floor_ms);
+	generator_end_at(generator, choice->until_ms);
 }
 
 void
-window_extend(Generator *generator, const Lease *lease)
+generator_follow_lease(Generator *generator, const Lease *lease)
 {
 	if (generator->machine_id == lease->machine_id &&
 		layout_equal(&generator->layout, &lease->layout))
-		rule_end_at(generator, lease->until_ms);
+		generator_end_at(generator, lease->until_ms);
 }
 
 bool
-window_must_change(const Generator *generator, bool is_open,
-				   const Situation *situation, const Decision *decision)
+choice_needs_change(const Generator *generator, bool is_open,
+					const ServerFacts *facts, const Choice *choice)
 {
 	Generator granted;
 
-	if (decision->record_changed || !decision_granted(decision))
-		return decision->record_changed;
+	if (choice->file_changed || !choice_succeeded(choice))
+		return choice->file_changed;
 
-	window_open(&granted, situation, decision);
+	generator_start_chosen(&granted, facts, choice);
 	return !is_open || generator->machine_id != granted.machine_id ||
 		   generator->end_tick != granted.end_tick ||
 		   !layout_equal(&generator->layout, &granted.layout);
 }
 
 bool
-window_record_ceiling(const Generator *generator, int64_t ceiling_tick,
-					  const Holder *self, Record *record)
+state_file_raise_horizon(const Generator *generator, int64_t horizon_tick,
+						 const Holder *self, StateFile *file)
 {
-	Horizon *horizon = record_horizon(record, generator->machine_id);
-	int64_t until_ms = layout_tick_start_ms(&generator->layout, ceiling_tick);
+	Horizon *horizon = state_file_horizon(file, generator->machine_id);
+	int64_t until_ms = layout_tick_start_ms(&generator->layout, horizon_tick);
 
-	if (!record_belongs_to(record, self) ||
-		record->machine_id != generator->machine_id ||
-		!layout_equal(&record->layout, &generator->layout))
+	if (!state_file_belongs_to(file, self) ||
+		file->machine_id != generator->machine_id ||
+		!layout_equal(&file->layout, &generator->layout))
 		return false;
 
 	if (horizon->until_ms < until_ms)

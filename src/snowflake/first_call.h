@@ -11,26 +11,27 @@
 #include "snowflake/machine_id.h"
 
 /* Tells the decision table what the generator remembers, open or closed. */
-extern void window_describe(const Generator *generator, Situation *situation);
+extern void facts_note_generator(const Generator *generator,
+								 ServerFacts *facts);
 
 /* Starts the window that a decision grants. */
-extern void window_open(Generator *generator, const Situation *situation,
-						const Decision *decision);
+extern void generator_start_chosen(Generator *generator,
+								   const ServerFacts *facts,
+								   const Choice *choice);
 
 /* Lets an open window grow with its lease.  Flush the record first. */
-extern void window_extend(Generator *generator, const Lease *lease);
+extern void generator_follow_lease(Generator *generator, const Lease *lease);
 
 /* Must the file or the window change before the decision holds? */
-extern bool window_must_change(const Generator *generator, bool is_open,
-							   const Situation *situation,
-							   const Decision *decision);
+extern bool choice_needs_change(const Generator *generator, bool is_open,
+								const ServerFacts *facts, const Choice *choice);
 
 /*
  * Moves the record's horizon to a new ceiling; flush it before raising that.
  * Returns false if the record no longer describes this window.
  */
-extern bool window_record_ceiling(const Generator *generator,
-								  int64_t ceiling_tick, const Holder *self,
-								  Record *record);
+extern bool state_file_raise_horizon(const Generator *generator,
+									 int64_t horizon_tick, const Holder *self,
+									 StateFile *file);
 
 #endif

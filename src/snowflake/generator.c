@@ -32,12 +32,12 @@ tick_from(const Layout *layout, int64_t unix_ms)
 
 /*
  * Starts a window at the first whole tick from floor_ms on.  It is empty until
- * the caller has flushed a horizon and raised ceiling_tick.  The layout must
+ * the caller has flushed a horizon and raised horizon_tick.  The layout must
  * have machine bits, which leaves positions room to pass the last tick.
  */
 void
-rule_open(Generator *generator, const Layout *layout, int32_t machine_id,
-		  int64_t floor_ms)
+generator_start(Generator *generator, const Layout *layout, int32_t machine_id,
+				int64_t floor_ms)
 {
 	int64_t tick = tick_from(layout, floor_ms);
 
@@ -46,7 +46,7 @@ rule_open(Generator *generator, const Layout *layout, int32_t machine_id,
 	generator->floor_ms = floor_ms;
 	generator->floor = first_of_tick(generator, tick);
 	generator->next = generator->floor;
-	generator->ceiling_tick = tick;
+	generator->horizon_tick = tick;
 	generator->end_tick = layout_last_tick(layout) + 1;
 	generator->tick_start_us = 0;
 	generator->tick_limit = 0;
@@ -54,7 +54,7 @@ rule_open(Generator *generator, const Layout *layout, int32_t machine_id,
 
 /* Ends a window with its lease.  Once in use, it may only be extended. */
 void
-rule_end_at(Generator *generator, int64_t until_ms)
+generator_end_at(Generator *generator, int64_t until_ms)
 {
 	generator->end_tick = tick_from(&generator->layout, until_ms);
 }
@@ -80,7 +80,7 @@ position_after(const Generator *generator, int64_t id)
 }
 
 static Step
-find_position(const Generator *generator, const Request *request,
+find_position(const Generator *generator, const IdRequest *request,
 			  int64_t now_tick)
 {
 	const Layout *layout = &generator->layout;
@@ -114,7 +114,7 @@ find_position(const Generator *generator, const Request *request,
  * the horizon after a restart.  Only the rest counts against max_wait_us.
  */
 static void
-judge_wait(const Generator *generator, const Request *request, Step *step)
+classify_wait(const Generator *generator, const IdRequest *request, Step *step)
 {
 	bool at_floor = generator->next == generator->floor;
 	int64_t expected_us = 0;
@@ -135,14 +135,14 @@ judge_wait(const Generator *generator, const Request *request, Step *step)
 		if (step->wait_us > expected_us || stalled)
 			step->cause = CAUSE_CLOCK_BEHIND;
 		else
-			step->cause = at_floor ? CAUSE_WINDOW_FLOOR : CAUSE_FULL_TICK;
+			step->cause = at_floor ? CAUSE_FLOOR : CAUSE_FULL_TICK;
 	}
-	step->verdict = step->wait_us > limit_us || stalled ? VERDICT_TOO_FAR_AHEAD
-														: VERDICT_WAIT;
+	step->result =
+		step->wait_us > limit_us || stalled ? STEP_TOO_FAR_AHEAD : STEP_WAIT;
 }
 
 Run
-rule_rest_of_tick(const Generator *generator, int64_t count)
+generator_rest_of_tick(const Generator *generator, int64_t count)
 {
 	const Layout *layout = &generator->layout;
 	int64_t left = generator->tick_limit - generator->next;
@@ -158,9 +158,9 @@ rule_rest_of_tick(const Generator *generator, int64_t count)
 }
 
 Run
-rule_take(Generator *generator, int64_t count)
+generator_take(Generator *generator, int64_t count)
 {
-	Run run = rule_rest_of_tick(generator, count);
+	Run run = generator_rest_of_tick(generator, count);
 
 	generator->next += run.count;
 	generator->last_id = run.first_id + (run.count - 1) * run.stride;
@@ -170,20 +170,20 @@ rule_take(Generator *generator, int64_t count)
 }
 
 static void
-issue(Generator *generator, const Request *request, Step *step)
+issue(Generator *generator, const IdRequest *request, Step *step)
 {
 	generator->next = step->position;
 	generator->tick_start_us =
 		layout_tick_start_ms(&generator->layout, step->tick) * 1000;
 	generator->tick_limit = first_of_tick(generator, step->tick + 1);
 
-	step->run = rule_take(generator, request->count);
-	step->verdict = VERDICT_ISSUE;
-	step->horizon_due = rule_horizon_due(generator, step->tick);
+	step->run = generator_take(generator, request->count);
+	step->result = STEP_ISSUE;
+	step->horizon_due = generator_horizon_due(generator, step->tick);
 }
 
 Step
-rule_step(Generator *generator, const Request *request)
+generator_step(Generator *generator, const IdRequest *request)
 {
 	int64_t last_tick = layout_last_tick(&generator->layout);
 	int64_t now_tick =
@@ -191,28 +191,28 @@ rule_step(Generator *generator, const Request *request)
 	Step step;
 
 	if (now_tick < 0)
-		return (Step){.verdict = VERDICT_BEFORE_EPOCH};
+		return (Step){.result = STEP_BEFORE_EPOCH};
 	if (now_tick > last_tick)
-		return (Step){.verdict = VERDICT_LAYOUT_ENDED};
+		return (Step){.result = STEP_LAYOUT_ENDED};
 
 	/*
 	 * A disk that takes longer to flush than the horizon leads would never
 	 * catch up with the clock.  Any tick since the call began is truthful.
 	 */
 	if (request->flushed_tick != NO_TICK &&
-		request->flushed_tick < generator->ceiling_tick &&
-		now_tick >= generator->ceiling_tick)
-		now_tick = generator->ceiling_tick - 1;
+		request->flushed_tick < generator->horizon_tick &&
+		now_tick >= generator->horizon_tick)
+		now_tick = generator->horizon_tick - 1;
 
 	step = find_position(generator, request, now_tick);
 	if (step.wait_us > 0)
-		judge_wait(generator, request, &step);
+		classify_wait(generator, request, &step);
 	else if (step.tick > last_tick)
-		step.verdict = VERDICT_LAYOUT_ENDED;
+		step.result = STEP_LAYOUT_ENDED;
 	else if (step.tick >= generator->end_tick)
-		step.verdict = VERDICT_LEASE_ENDED;
-	else if (step.tick >= generator->ceiling_tick)
-		step.verdict = VERDICT_MOVE_HORIZON;
+		step.result = STEP_LEASE_ENDED;
+	else if (step.tick >= generator->horizon_tick)
+		step.result = STEP_MOVE_HORIZON;
 	else
 		issue(generator, request, &step);
 	return step;
@@ -220,28 +220,28 @@ rule_step(Generator *generator, const Request *request)
 
 /* Where to move the ceiling on behalf of an ID in this tick. */
 int64_t
-rule_ceiling_for(const Generator *generator, int64_t tick)
+generator_next_horizon(const Generator *generator, int64_t tick)
 {
 	int32_t tick_ms = generator->layout.tick_ms;
-	int64_t ceiling_tick = tick + (HORIZON_LEAD_MS + tick_ms - 1) / tick_ms;
+	int64_t horizon_tick = tick + (HORIZON_LEAD_MS + tick_ms - 1) / tick_ms;
 	int64_t past_last = layout_last_tick(&generator->layout) + 1;
 
-	return MIN(ceiling_tick, past_last);
+	return MIN(horizon_tick, past_last);
 }
 
 bool
-rule_horizon_due(const Generator *generator, int64_t tick)
+generator_horizon_due(const Generator *generator, int64_t tick)
 {
 	int64_t left_ms =
-		(generator->ceiling_tick - tick) * generator->layout.tick_ms;
+		(generator->horizon_tick - tick) * generator->layout.tick_ms;
 
 	return left_ms <= HORIZON_LEAD_MS / 2 &&
-		   generator->ceiling_tick <= layout_last_tick(&generator->layout);
+		   generator->horizon_tick <= layout_last_tick(&generator->layout);
 }
 
 /* The end of the last tick stamped in this window, or 0 if there is none. */
 int64_t
-rule_used_until_ms(const Generator *generator)
+generator_used_until_ms(const Generator *generator)
 {
 	const Layout *layout = &generator->layout;
 
@@ -258,17 +258,18 @@ open_tick_begin(OpenTick *tick, uint64_t closed_cursor,
 {
 	int64_t start_us = generator->tick_start_us;
 
-	tick->run = rule_rest_of_tick(generator, CURSOR_LEFT_MASK);
+	tick->run = generator_rest_of_tick(generator, CURSOR_LEFT_MASK);
 	tick->from_us = start_us - max_lead_us;
 	tick->until_us = start_us + generator->layout.tick_ms * INT64_C(1000);
 	return closed_cursor + CURSOR_LEFT_MASK + 1 + (uint64_t) tick->run.count;
 }
 
 void
-open_tick_settle(const OpenTick *tick, uint64_t cursor, Generator *generator)
+open_tick_count_taken(const OpenTick *tick, uint64_t cursor,
+					  Generator *generator)
 {
 	int64_t taken = tick->run.count - (int64_t) (cursor & CURSOR_LEFT_MASK);
 
 	if (taken > 0)
-		(void) rule_take(generator, taken);
+		(void) generator_take(generator, taken);
 }

@@ -22,7 +22,7 @@
 
 #define NO_TICK (-1)
 
-/* Stamps only from "floor" on, and before "ceiling_tick" and "end_tick". */
+/* Stamps only from "floor" on, and before "horizon_tick" and "end_tick". */
 typedef struct Generator
 {
 	Layout layout;
@@ -30,7 +30,7 @@ typedef struct Generator
 	int64_t floor_ms; /* as it was asked for, before rounding to a tick */
 	int64_t floor;
 	int64_t next;		  /* the lowest position not yet issued */
-	int64_t ceiling_tick; /* the horizon */
+	int64_t horizon_tick; /* the horizon */
 	int64_t end_tick;	  /* the end of the lease, if any */
 
 	/* The tick in use. */
@@ -51,7 +51,7 @@ typedef struct Run
 	int64_t count;
 } Run;
 
-typedef struct Request
+typedef struct IdRequest
 {
 	int64_t count;	  /* at most this many IDs, and at least 1 */
 	int64_t after_id; /* all greater than this one, or NO_ID */
@@ -63,32 +63,32 @@ typedef struct Request
 	/* What the earlier attempts of the same call met. */
 	int64_t waited_us;	  /* so far, with no ID issued to anyone */
 	int64_t flushed_tick; /* the tick that needed the horizon, or NO_TICK */
-} Request;
+} IdRequest;
 
-typedef enum Verdict
+typedef enum StepResult
 {
-	VERDICT_ISSUE,
-	VERDICT_WAIT,
-	VERDICT_MOVE_HORIZON,
-	VERDICT_LEASE_ENDED,
-	VERDICT_TOO_FAR_AHEAD,
-	VERDICT_BEFORE_EPOCH,
-	VERDICT_LAYOUT_ENDED
-} Verdict;
+	STEP_ISSUE,
+	STEP_WAIT,
+	STEP_MOVE_HORIZON,
+	STEP_LEASE_ENDED,
+	STEP_TOO_FAR_AHEAD,
+	STEP_BEFORE_EPOCH,
+	STEP_LAYOUT_ENDED
+} StepResult;
 
 /* Why the next ID lies ahead of the clock. */
 typedef enum Cause
 {
 	CAUSE_NONE,
 	CAUSE_FULL_TICK,
-	CAUSE_WINDOW_FLOOR,
+	CAUSE_FLOOR,
 	CAUSE_GIVEN_ID,
 	CAUSE_CLOCK_BEHIND
 } Cause;
 
 typedef struct Step
 {
-	Verdict verdict;
+	StepResult result;
 	Cause cause;
 	int64_t position; /* of the next ID */
 	int64_t tick;
@@ -97,17 +97,17 @@ typedef struct Step
 	bool horizon_due; /* issued, and the horizon is half used up */
 } Step;
 
-extern void rule_open(Generator *generator, const Layout *layout,
-					  int32_t machine_id, int64_t floor_ms);
-extern void rule_end_at(Generator *generator, int64_t until_ms);
-extern Step rule_step(Generator *generator, const Request *request);
-extern int64_t rule_ceiling_for(const Generator *generator, int64_t tick);
-extern bool rule_horizon_due(const Generator *generator, int64_t tick);
-extern int64_t rule_used_until_ms(const Generator *generator);
+extern void generator_start(Generator *generator, const Layout *layout,
+							int32_t machine_id, int64_t floor_ms);
+extern void generator_end_at(Generator *generator, int64_t until_ms);
+extern Step generator_step(Generator *generator, const IdRequest *request);
+extern int64_t generator_next_horizon(const Generator *generator, int64_t tick);
+extern bool generator_horizon_due(const Generator *generator, int64_t tick);
+extern int64_t generator_used_until_ms(const Generator *generator);
 
 /* Up to "count" IDs of the tick in use.  To take them, one must be left. */
-extern Run rule_rest_of_tick(const Generator *generator, int64_t count);
-extern Run rule_take(Generator *generator, int64_t count);
+extern Run generator_rest_of_tick(const Generator *generator, int64_t count);
+extern Run generator_take(Generator *generator, int64_t count);
 
 /* Leaves 48 bits for openings.  A longer tick is opened several times. */
 #define CURSOR_LEFT_MASK UINT64_C(0xffff)
@@ -121,14 +121,14 @@ typedef struct OpenTick
 	int64_t until_us;
 } OpenTick;
 
-/* Offers what follows the IDs that rule_step() has just issued. */
+/* Offers what follows the IDs that generator_step() has just issued. */
 extern uint64_t open_tick_begin(OpenTick *tick, uint64_t closed_cursor,
 								const Generator *generator,
 								int64_t max_lead_us);
 
 /* Tells a generator, or a copy of it, what has been taken since. */
-extern void open_tick_settle(const OpenTick *tick, uint64_t cursor,
-							 Generator *generator);
+extern void open_tick_count_taken(const OpenTick *tick, uint64_t cursor,
+								  Generator *generator);
 
 /*
  * Finds up to "count" IDs, which are the caller's if it can lower the cursor by

@@ -51,9 +51,9 @@ holder_from_facts(const HolderFacts *facts)
 	/* Hosts that are set up alike have the same inode numbers. */
 	holder.directory = mix_number(
 		facts->created_ns != 0 ? facts->created_ns : host, facts->inode);
-	holder.place = mix_text(host, facts->path);
+	holder.host_path = mix_text(host, facts->path);
 
-	holder.server = mix_number(holder.place, holder.directory);
+	holder.server = mix_number(holder.host_path, holder.directory);
 	holder.server = mix_number(holder.server, facts->system_identifier);
 	holder.server = mix_number(holder.server, facts->timeline);
 	return holder;
@@ -65,14 +65,14 @@ holder_boot(const Holder *holder, const char *boot_id, uint64_t device)
 	return mix_number(mix_text(holder->directory, boot_id), device) | 1;
 }
 
-Kinship
-holder_kinship(const Holder *a, const Holder *b)
+HolderMatch
+holder_match(const Holder *a, const Holder *b)
 {
 	if (holder_equal(a, b))
-		return KIN_SAME_SERVER;
-	if (a->directory == b->directory || a->place == b->place)
-		return KIN_SAME_PLACE;
-	return KIN_STRANGER;
+		return HOLDER_SELF;
+	if (a->directory == b->directory || a->host_path == b->host_path)
+		return HOLDER_PREDECESSOR;
+	return HOLDER_OTHER;
 }
 
 void
@@ -80,7 +80,7 @@ holder_format(const Holder *holder, char text[HOLDER_TEXT_SIZE])
 {
 	(void) snprintf(text, HOLDER_TEXT_SIZE,
 					"%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64, holder->server,
-					holder->directory, holder->place);
+					holder->directory, holder->host_path);
 }
 
 /* Not sodium_hex2bin(), which is slow so as to take constant time. */
@@ -113,8 +113,8 @@ holder_from_text(const char *text)
 	if (!read_hash(text, '-', &holder.server) ||
 		!read_hash(text + HASH_DIGITS + 1, '-', &holder.directory) ||
 		!read_hash(text + HASH_DIGITS + 1 + HASH_DIGITS + 1, '\0',
-				   &holder.place) ||
+				   &holder.host_path) ||
 		holder_is_nobody(&holder))
-		holder.server = holder.directory = holder.place = mix_text(0, text);
+		holder.server = holder.directory = holder.host_path = mix_text(0, text);
 	return holder;
 }

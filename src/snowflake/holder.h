@@ -18,7 +18,7 @@ typedef struct Holder
 {
 	uint64_t server;	/* changes when any fact does */
 	uint64_t directory; /* survives a move, and a new container around it */
-	uint64_t place;		/* host and path: survives new contents */
+	uint64_t host_path; /* host and path: survives new contents */
 } Holder;
 
 typedef struct HolderFacts
@@ -31,12 +31,12 @@ typedef struct HolderFacts
 	uint64_t created_ns; /* of the directory, or 0 if unknown */
 } HolderFacts;
 
-typedef enum Kinship
+typedef enum HolderMatch
 {
-	KIN_SAME_SERVER,
-	KIN_SAME_PLACE, /* the same directory, or the same host and path */
-	KIN_STRANGER
-} Kinship;
+	HOLDER_SELF,
+	HOLDER_PREDECESSOR, /* the same directory, or the same host and path */
+	HOLDER_OTHER
+} HolderMatch;
 
 static inline bool
 holder_equal(const Holder *a, const Holder *b)
@@ -59,7 +59,7 @@ extern Holder holder_from_facts(const HolderFacts *facts);
 extern uint64_t holder_boot(const Holder *holder, const char *boot_id,
 							uint64_t device);
 
-extern Kinship holder_kinship(const Holder *a, const Holder *b);
+extern HolderMatch holder_match(const Holder *a, const Holder *b);
 extern void holder_format(const Holder *holder, char text[HOLDER_TEXT_SIZE]);
 
 /* Any text names a holder: what holder_format() did not write, a stranger. */

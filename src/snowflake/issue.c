@@ -39,7 +39,7 @@ typedef struct Call
 typedef struct Attempt
 {
 	ServerSettings settings;
-	Request request;
+	IdRequest request;
 	Step step;
 	int64 clock_step_us;
 	bool report_clock_behind;
@@ -52,7 +52,7 @@ typedef struct Batch
 } Batch;
 
 static void
-raise_too_far_ahead(const Layout *layout, bool pinned, const Request *request,
+raise_too_far_ahead(const Layout *layout, bool pinned, const IdRequest *request,
 					const Step *step)
 {
 	const char *detail = psprintf(
@@ -84,13 +84,13 @@ raise_too_far_ahead(const Layout *layout, bool pinned, const Request *request,
 }
 
 void
-raise_if_step_refused(const Layout *layout, bool pinned, const Request *request,
-					  const Step *step)
+raise_if_step_refused(const Layout *layout, bool pinned,
+					  const IdRequest *request, const Step *step)
 {
-	if (step->verdict == VERDICT_TOO_FAR_AHEAD)
+	if (step->result == STEP_TOO_FAR_AHEAD)
 		raise_too_far_ahead(layout, pinned, request, step);
 
-	if (step->verdict == VERDICT_BEFORE_EPOCH)
+	if (step->result == STEP_BEFORE_EPOCH)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("cannot issue IDs before the layout's epoch"),
 				errdetail("The epoch is %s and the clock reads %s.",
@@ -98,7 +98,7 @@ raise_if_step_refused(const Layout *layout, bool pinned, const Request *request,
 						  unix_ms_to_cstring(request->now_us / 1000)),
 				errhint("Correct the clock, or the epoch in idgen.layout."));
 
-	if (step->verdict == VERDICT_LAYOUT_ENDED)
+	if (step->result == STEP_LAYOUT_ENDED)
 		ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
 				errmsg("cannot issue IDs past the end of the layout"),
 				errdetail("Its last tick is %s and the clock reads %s.",
@@ -110,15 +110,15 @@ raise_if_step_refused(const Layout *layout, bool pinned, const Request *request,
 
 /* Returns false if the file no longer describes this window. */
 static bool
-flush_horizon(const Generator *generator, int64 ceiling_tick)
+flush_horizon(const Generator *generator, int64 horizon_tick)
 {
-	Record record = state_file_read(&generator->layout);
+	StateFile file = state_file_read(&generator->layout);
 	Holder self = identity_of_server();
 
-	if (!window_record_ceiling(generator, ceiling_tick, &self, &record))
+	if (!state_file_raise_horizon(generator, horizon_tick, &self, &file))
 		return false;
-	record.moved_at_ms = clock_wall_ms();
-	state_file_write(&record);
+	file.moved_at_ms = clock_wall_ms();
+	state_file_write(&file);
 	return true;
 }
 
@@ -126,24 +126,24 @@ flush_horizon(const Generator *generator, int64 ceiling_tick)
 static void
 move_and_unlock(uint64 generation, int64 tick)
 {
-	ServerState state;
+	SharedState state;
 
 	if (shared_copy(&state) == generation &&
-		rule_horizon_due(&state.generator, tick))
+		generator_horizon_due(&state.generator, tick))
 	{
 		MemoryContext context = AllocSetContextCreate(
 			CurrentMemoryContext, "idgen horizon", ALLOCSET_SMALL_SIZES);
 		MemoryContext caller_context = MemoryContextSwitchTo(context);
-		int64 ceiling_tick = rule_ceiling_for(&state.generator, tick);
+		int64 horizon_tick = generator_next_horizon(&state.generator, tick);
 
-		if (flush_horizon(&state.generator, ceiling_tick))
+		if (flush_horizon(&state.generator, horizon_tick))
 		{
 			LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-			idgen_shared->state.generator.ceiling_tick = ceiling_tick;
+			idgen_shared->state.generator.horizon_tick = horizon_tick;
 			LWLockRelease(&idgen_shared->lock);
 		}
 		else
-			shared_close_window(&state); /* for the next check to sort out */
+			shared_stop_generator(&state); /* for the next check to sort out */
 
 		MemoryContextSwitchTo(caller_context);
 		MemoryContextDelete(context);
@@ -167,18 +167,19 @@ horizon_move_ahead(uint64 generation, int64 tick)
 		move_and_unlock(generation, tick);
 }
 
-Request
-generator_request(const ServerSettings *settings)
+IdRequest
+id_request_now(const ServerSettings *settings)
 {
-	return (Request){.count = 1,
-					 .after_id = NO_ID,
-					 .now_us = clock_wall_us(),
-					 .max_lead_us = settings->max_clock_lead_us,
-					 .max_wait_us = max_clock_wait_ms * INT64CONST(1000),
-					 .random_start = settings->random_sequence_start
-										 ? pg_prng_uint32(&pg_global_prng_state)
-										 : 0,
-					 .flushed_tick = NO_TICK};
+	return (IdRequest){.count = 1,
+					   .after_id = NO_ID,
+					   .now_us = clock_wall_us(),
+					   .max_lead_us = settings->max_clock_lead_us,
+					   .max_wait_us = max_clock_wait_ms * INT64CONST(1000),
+					   .random_start =
+						   settings->random_sequence_start
+							   ? pg_prng_uint32(&pg_global_prng_state)
+							   : 0,
+					   .flushed_tick = NO_TICK};
 }
 
 /* Needs no lock: see open_tick.h. */
@@ -209,14 +210,14 @@ take_from_open_tick(uint64 generation, int64 max_count, Run *run)
 static void
 apply_rule(const Call *call, Attempt *attempt)
 {
-	ServerState *state = &idgen_shared->state;
-	Request *request = &attempt->request;
+	SharedState *state = &idgen_shared->state;
+	IdRequest *request = &attempt->request;
 
-	Assert(state->window_open);
+	Assert(state->is_running);
 	shared_close_tick();
 
 	attempt->settings = state->settings;
-	*request = generator_request(&state->settings);
+	*request = id_request_now(&state->settings);
 	request->count = call->count;
 	request->after_id = call->after_id;
 	request->flushed_tick = call->flushed_tick;
@@ -225,13 +226,13 @@ apply_rule(const Call *call, Attempt *attempt)
 
 	attempt->clock_step_us = clock_watch_observe(&state->clock, request->now_us,
 												 clock_monotonic_us());
-	attempt->step = rule_step(&state->generator, request);
+	attempt->step = generator_step(&state->generator, request);
 	attempt->report_clock_behind =
 		(attempt->clock_step_us < 0 ||
 		 attempt->step.cause == CAUSE_CLOCK_BEHIND) &&
 		clock_watch_may_report(&state->clock);
 
-	if (attempt->step.verdict == VERDICT_ISSUE)
+	if (attempt->step.result == STEP_ISSUE)
 		shared_open_tick();
 }
 
@@ -241,7 +242,7 @@ make_attempt(const Call *call, Attempt *attempt)
 {
 	bool is_current;
 
-	*attempt = (Attempt){.step.verdict = VERDICT_ISSUE};
+	*attempt = (Attempt){.step.result = STEP_ISSUE};
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
 	is_current = shared_generation() == call->generation;
@@ -282,7 +283,7 @@ report_clock(const Attempt *attempt)
 static void
 await_renewal(Call *call)
 {
-	ServerState state;
+	SharedState state;
 
 	(void) shared_copy(&state);
 	keeper_await(&call->lease_wait, &state.generator);
@@ -296,10 +297,10 @@ take_with_retries(Call *call)
 		Attempt attempt;
 		const Step *step = &attempt.step;
 
-		lease_check_if_stale();
-		if (call->generation != last_lease_check.generation)
+		session_check_if_stale();
+		if (call->generation != last_check.generation)
 		{
-			call->generation = last_lease_check.generation;
+			call->generation = last_check.generation;
 			call->waited_us = 0;
 			call->flushed_tick = NO_TICK;
 		}
@@ -311,19 +312,19 @@ take_with_retries(Call *call)
 							  attempt.settings.machine_id != NO_MACHINE_ID,
 							  &attempt.request, step);
 
-		if (step->verdict == VERDICT_ISSUE)
+		if (step->result == STEP_ISSUE)
 		{
 			if (step->horizon_due)
 				horizon_move_ahead(call->generation, step->tick);
 			return step->run;
 		}
-		if (step->verdict == VERDICT_MOVE_HORIZON)
+		if (step->result == STEP_MOVE_HORIZON)
 		{
 			horizon_move_now(call->generation, step->tick);
 			call->flushed_tick = step->tick;
 			CHECK_FOR_INTERRUPTS();
 		}
-		else if (step->verdict == VERDICT_LEASE_ENDED)
+		else if (step->result == STEP_LEASE_ENDED)
 			await_renewal(call);
 		else
 		{
@@ -357,12 +358,12 @@ take_slowly(int64 count, int64 after_id)
 static pg_attribute_always_inline bool
 take_quickly(int64 max_count, Run *run)
 {
-	return lease_check_is_current() &&
-		   take_from_open_tick(last_lease_check.generation, max_count, run);
+	return session_check_is_current() &&
+		   take_from_open_tick(last_check.generation, max_count, run);
 }
 
 int64
-generator_take_one(void)
+issue_id(void)
 {
 	Run run;
 
@@ -371,7 +372,7 @@ generator_take_one(void)
 }
 
 Run
-generator_take(int64 max_count)
+issue_ids(int64 max_count)
 {
 	Run run;
 
@@ -381,7 +382,7 @@ generator_take(int64 max_count)
 }
 
 int64
-generator_take_after(int64 id)
+issue_id_after(int64 id)
 {
 	return take_slowly(1, id).first_id;
 }
@@ -390,7 +391,7 @@ SQL_FUNCTION(snowflake_next);
 Datum
 snowflake_next(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_INT64(generator_take_one());
+	PG_RETURN_INT64(issue_id());
 }
 
 SQL_FUNCTION(snowflake_after);
@@ -400,7 +401,7 @@ snowflake_after(PG_FUNCTION_ARGS)
 	int64 id = PG_GETARG_INT64(0);
 
 	check_id(server_layout(), id);
-	PG_RETURN_INT64(generator_take_after(id));
+	PG_RETURN_INT64(issue_id_after(id));
 }
 
 static void
@@ -438,7 +439,7 @@ snowflake_batch(PG_FUNCTION_ARGS)
 	if (batch->remaining == 0)
 		SRF_RETURN_DONE(call);
 	if (batch->run.count == 0)
-		batch->run = generator_take(Min(batch->remaining, BATCH_RUN_LENGTH));
+		batch->run = issue_ids(Min(batch->remaining, BATCH_RUN_LENGTH));
 
 	id = batch->run.first_id;
 	batch->remaining--;

@@ -8,7 +8,7 @@
 #include "snowflake/layout_history.h"
 
 static int32_t
-highest_term(LeaseRows rows)
+highest_term(ClaimRows rows)
 {
 	int32_t term = INT32_MIN;
 
@@ -21,94 +21,93 @@ highest_term(LeaseRows rows)
 }
 
 static bool
-is_retired(const Record *record, const Layout *layout)
+is_retired(const StateFile *file, const Layout *layout)
 {
-	for (int i = 0; i < record->retired_layout_count; i++)
+	for (int i = 0; i < file->retired_layout_count; i++)
 	{
-		if (layout_equal(&record->retired_layouts[i], layout))
+		if (layout_equal(&file->retired_layouts[i], layout))
 			return true;
 	}
 	return false;
 }
 
 static bool
-has_issued(const Record *record)
+has_issued(const StateFile *file)
 {
-	for (int i = 0; i < record->horizon_count; i++)
+	for (int i = 0; i < file->horizon_count; i++)
 	{
-		if (record->horizons[i].until_ms != 0)
+		if (file->horizons[i].until_ms != 0)
 			return true;
 	}
 	return false;
 }
 
 bool
-layout_history_in_use(const Record *record, const Holder *self,
+layout_history_in_use(const StateFile *file, const Holder *self,
 					  const Layout *layout)
 {
-	return record_belongs_to(record, self) && has_issued(record) &&
-		   layout_equal(&record->layout, layout);
+	return state_file_belongs_to(file, self) && has_issued(file) &&
+		   layout_equal(&file->layout, layout);
 }
 
 const Layout *
-layout_history_table_conflict(LeaseRows rows, const Layout *layout,
-							  const Record *record)
+layout_history_table_conflict(ClaimRows rows, const Layout *layout,
+							  const StateFile *file)
 {
 	int32_t term = highest_term(rows);
 
 	for (int i = 0; i < rows.count; i++)
 	{
-		const LeaseRow *row = &rows.items[i];
+		const ClaimRow *row = &rows.items[i];
 
 		if (row->layout_term == term && !layout_equal(&row->layout, layout) &&
-			(record == NULL || !is_retired(record, &row->layout)))
+			(file == NULL || !is_retired(file, &row->layout)))
 			return &row->layout;
 	}
 	return NULL;
 }
 
 const Layout *
-layout_history_conflict(const Record *record, LeaseRows rows,
+layout_history_conflict(const StateFile *file, ClaimRows rows,
 						const Holder *self, const Layout *layout)
 {
 	/* A standby's file is as old as its base backup, but its table is not. */
 	bool table_overrules =
-		!record_belongs_to(record, self) && rows.count > 0 &&
+		!state_file_belongs_to(file, self) && rows.count > 0 &&
 		layout_history_table_conflict(rows, layout, NULL) == NULL;
 
-	if (has_issued(record) && !layout_equal(&record->layout, layout) &&
+	if (has_issued(file) && !layout_equal(&file->layout, layout) &&
 		!table_overrules)
-		return &record->layout;
-	return layout_history_table_conflict(rows, layout, record);
+		return &file->layout;
+	return layout_history_table_conflict(rows, layout, file);
 }
 
 /* Retiring a layout in the record gives consent for every database. */
 static void
-retire(Record *record, const Layout *layout, Allocator allocate)
+retire(StateFile *file, const Layout *layout, Allocator allocate)
 {
-	if (is_retired(record, layout))
+	if (is_retired(file, layout))
 		return;
-	record->retired_layouts =
-		array_grow(allocate, record->retired_layouts,
-				   record->retired_layout_count, 1, sizeof(Layout));
-	record->retired_layouts[record->retired_layout_count++] = *layout;
+	file->retired_layouts =
+		array_grow(allocate, file->retired_layouts, file->retired_layout_count,
+				   1, sizeof(Layout));
+	file->retired_layouts[file->retired_layout_count++] = *layout;
 }
 
 void
-layout_history_accept(Record *record, LeaseRows rows, const Layout *layout,
+layout_history_accept(StateFile *file, ClaimRows rows, const Layout *layout,
 					  Allocator allocate)
 {
 	const Layout *other;
 
-	if (has_issued(record) && !layout_equal(&record->layout, layout))
-		retire(record, &record->layout, allocate);
-	while ((other = layout_history_table_conflict(rows, layout, record)) !=
-		   NULL)
-		retire(record, other, allocate);
+	if (has_issued(file) && !layout_equal(&file->layout, layout))
+		retire(file, &file->layout, allocate);
+	while ((other = layout_history_table_conflict(rows, layout, file)) != NULL)
+		retire(file, other, allocate);
 }
 
 bool
-layout_history_term(LeaseRows rows, const Layout *layout, int32_t *term)
+layout_history_term(ClaimRows rows, const Layout *layout, int32_t *term)
 {
 	bool current = layout_history_table_conflict(rows, layout, NULL) == NULL;
 

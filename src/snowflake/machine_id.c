@@ -23,33 +23,33 @@
 #include "util/pure.h"
 
 /* The lines of the decision table, from the mildest to the strictest. */
-typedef enum Tenure
+typedef enum HeldBy
 {
-	TENURE_NOBODY,
-	TENURE_SELF,
-	TENURE_PLACE,
-	TENURE_LOST,
-	TENURE_STRANGER
-} Tenure;
+	HELD_BY_NOBODY,
+	HELD_BY_SELF,
+	HELD_BY_PREDECESSOR,
+	HELD_WITHOUT_HORIZON,
+	HELD_BY_OTHER
+} HeldBy;
 
 bool
-lease_is_ours(const Situation *situation, const Lease *lease)
+lease_is_ours(const ServerFacts *facts, const Lease *lease)
 {
 	if (lease->boot == 0)
 		return false;
 
 	/* One that is held for good must outlast a reboot, as embedded IDs do. */
-	return lease->boot == situation->boot ||
+	return lease->boot == facts->boot ||
 		   (lease->until_ms == FOREVER_MS &&
-			holder_equal(&lease->holder, &situation->self));
+			holder_equal(&lease->holder, &facts->self));
 }
 
 bool
-is_fleet_member(const Situation *situation, const Lease *lease)
+is_fleet_member(const ServerFacts *facts, const Lease *lease)
 {
 	return lease->boot != 0 && lease->machine_id != NO_MACHINE_ID &&
 		   lease->until_ms != FOREVER_MS &&
-		   lease->holder.directory == situation->self.directory;
+		   lease->holder.directory == facts->self.directory;
 }
 
 /*
@@ -58,86 +58,84 @@ is_fleet_member(const Situation *situation, const Lease *lease)
  * by the decision table, which offers a take-over.
  */
 bool
-may_lease(const Situation *situation, const Record *record, int32_t machine_id)
+may_lease(const ServerFacts *facts, const StateFile *file, int32_t machine_id)
 {
-	if (situation->pin != NO_MACHINE_ID)
-		return machine_id == situation->pin;
-	return range_has(
-			   layout_automatic_range(&situation->layout, situation->region),
-			   machine_id) &&
-		   claims_embedded_rival(claims_on(record->claims, machine_id),
-								 &situation->self, KIN_SAME_SERVER) == NULL;
+	if (facts->pin != NO_MACHINE_ID)
+		return machine_id == facts->pin;
+	return range_has(layout_automatic_range(&facts->layout, facts->region),
+					 machine_id) &&
+		   claims_embedded_conflict(claims_on(file->claims, machine_id),
+									&facts->self, HOLDER_SELF) == NULL;
 }
 
 /* Then a switch needs no other machine ID, and there may be none to have. */
 static bool
-only_the_order_is_ahead(const Situation *situation, const Record *record)
+only_the_order_is_ahead(const ServerFacts *facts, const StateFile *file)
 {
-	const Horizon *horizon = record_horizon(record, record->lease.machine_id);
+	const Horizon *horizon = state_file_horizon(file, file->lease.machine_id);
 
-	return record->machine_id == record->lease.machine_id && horizon != NULL &&
-		   record->order_floor_ms > horizon->until_ms &&
-		   record->order_floor_ms > situation->now_ms + situation->max_lead_ms +
-										HORIZON_LEAD_MS +
-										situation->layout.tick_ms;
+	return file->machine_id == file->lease.machine_id && horizon != NULL &&
+		   file->order_floor_ms > horizon->until_ms &&
+		   file->order_floor_ms > facts->now_ms + facts->max_lead_ms +
+									  HORIZON_LEAD_MS + facts->layout.tick_ms;
 }
 
 bool
-lease_suits(const Situation *situation, const Record *record)
+lease_suits(const ServerFacts *facts, const StateFile *file)
 {
-	const Lease *lease = &record->lease;
+	const Lease *lease = &file->lease;
 
-	return lease_is_ours(situation, lease) &&
-		   (!lease->given_up || only_the_order_is_ahead(situation, record)) &&
-		   layout_equal(&lease->layout, &situation->layout) &&
-		   may_lease(situation, record, lease->machine_id);
+	return lease_is_ours(facts, lease) &&
+		   (!lease->given_up || only_the_order_is_ahead(facts, file)) &&
+		   layout_equal(&lease->layout, &facts->layout) &&
+		   may_lease(facts, file, lease->machine_id);
 }
 
-/* For TENURE_STRANGER, also gives the holder, unless that is NULL. */
-static Tenure
-tenure_of(const Situation *situation, const Record *record, int32_t machine_id,
-		  Holder *rival_holder)
+/* For HELD_BY_OTHER, also gives the holder, unless that is NULL. */
+static HeldBy
+who_holds(const ServerFacts *facts, const StateFile *file, int32_t machine_id,
+		  Holder *other_holder)
 {
-	const Holder *self = &situation->self;
-	Claims claims = claims_on(record->claims, machine_id);
-	const Claim *rival =
-		claims_rival(claims, self, situation->now_ms, situation->allocate);
-	const Horizon *horizon = record_horizon(record, machine_id);
-	Kinship last_user =
-		horizon ? holder_kinship(self, &horizon->holder) : KIN_STRANGER;
+	const Holder *self = &facts->self;
+	Claims claims = claims_on(file->claims, machine_id);
+	const Claim *conflict =
+		claims_conflict(claims, self, facts->now_ms, facts->allocate);
+	const Horizon *horizon = state_file_horizon(file, machine_id);
+	HolderMatch last_user =
+		horizon ? holder_match(self, &horizon->holder) : HOLDER_OTHER;
 
-	if (rival != NULL && holder_kinship(self, &rival->holder) == KIN_STRANGER)
+	if (conflict != NULL &&
+		holder_match(self, &conflict->holder) == HOLDER_OTHER)
 	{
-		if (rival_holder != NULL)
-			*rival_holder = rival->holder;
-		return TENURE_STRANGER;
+		if (other_holder != NULL)
+			*other_holder = conflict->holder;
+		return HELD_BY_OTHER;
 	}
-	if (last_user == KIN_STRANGER && claims_highest_term(claims, self) >= 0)
-		return TENURE_LOST;
-	if (rival != NULL || last_user == KIN_SAME_PLACE)
-		return TENURE_PLACE;
-	return last_user == KIN_SAME_SERVER ? TENURE_SELF : TENURE_NOBODY;
+	if (last_user == HOLDER_OTHER && claims_highest_term(claims, self) >= 0)
+		return HELD_WITHOUT_HORIZON;
+	if (conflict != NULL || last_user == HOLDER_PREDECESSOR)
+		return HELD_BY_PREDECESSOR;
+	return last_user == HOLDER_SELF ? HELD_BY_SELF : HELD_BY_NOBODY;
 }
 
 /* Does the record show this server as the holder, and in its present mode? */
 static bool
-tenure_is_settled(const Situation *situation, const Record *record,
-				  const Decision *decision)
+claim_is_recorded(const ServerFacts *facts, const StateFile *file,
+				  const Choice *choice)
 {
-	int32_t machine_id = decision->machine_id;
+	int32_t machine_id = choice->machine_id;
 
-	return tenure_of(situation, record, machine_id, NULL) == TENURE_SELF &&
-		   claims_show_leased(claims_on(record->claims, machine_id),
-							  &situation->self) ==
-			   (decision->until_ms != FOREVER_MS);
+	return who_holds(facts, file, machine_id, NULL) == HELD_BY_SELF &&
+		   claims_show_leased(claims_on(file->claims, machine_id),
+							  &facts->self) == (choice->until_ms != FOREVER_MS);
 }
 
 /* Then the fleet may have lent this machine ID to others since its last use. */
 static bool
-tenure_left_with_another(const Record *record, int32_t machine_id)
+left_fleet_with_another(const StateFile *file, int32_t machine_id)
 {
-	return record->lease.until_ms == FOREVER_MS &&
-		   record->lease.machine_id != machine_id;
+	return file->lease.until_ms == FOREVER_MS &&
+		   file->lease.machine_id != machine_id;
 }
 
 /*
@@ -146,44 +144,43 @@ tenure_left_with_another(const Record *record, int32_t machine_id)
  * directory's earlier IDs only if that costs no more than a restart does.
  */
 static int64_t
-order_floor_ms(const Situation *situation, const Record *record)
+order_floor_ms(const ServerFacts *facts, const StateFile *file)
 {
-	const Horizon *current = record_horizon(record, record->machine_id);
+	const Horizon *current = state_file_horizon(file, file->machine_id);
 	int64_t floor_ms = 0;
 
-	if (current != NULL &&
-		current->holder.directory == situation->self.directory)
-		floor_ms = MAX(record->order_floor_ms, current->until_ms);
-	if (!record_belongs_to(record, &situation->self) &&
-		floor_ms > situation->now_ms + situation->max_lead_ms + HORIZON_LEAD_MS)
+	if (current != NULL && current->holder.directory == facts->self.directory)
+		floor_ms = MAX(file->order_floor_ms, current->until_ms);
+	if (!state_file_belongs_to(file, &facts->self) &&
+		floor_ms > facts->now_ms + facts->max_lead_ms + HORIZON_LEAD_MS)
 		floor_ms = 0;
 
-	floor_ms = MAX(floor_ms, situation->window_floor_ms);
-	floor_ms = MAX(floor_ms, situation->used_until_ms);
-	if (situation->command == COMMAND_SWITCH && floor_ms > situation->now_ms)
-		floor_ms = situation->now_ms + 1;
+	floor_ms = MAX(floor_ms, facts->generator_floor_ms);
+	floor_ms = MAX(floor_ms, facts->used_until_ms);
+	if (facts->command == COMMAND_SWITCH && floor_ms > facts->now_ms)
+		floor_ms = facts->now_ms + 1;
 	return floor_ms;
 }
 
 static Claim
-own_claim(const Situation *situation, const Decision *decision, int32_t term)
+own_claim(const ServerFacts *facts, const Choice *choice, int32_t term)
 {
 	/* A member's claim has no end either: copies cannot tell when it is. */
-	return (Claim){.machine_id = decision->machine_id,
+	return (Claim){.machine_id = choice->machine_id,
 				   .term = term,
-				   .holder = situation->self,
+				   .holder = facts->self,
 				   .until_ms = FOREVER_MS,
-				   .leased = decision->until_ms != FOREVER_MS};
+				   .leased = choice->until_ms != FOREVER_MS};
 }
 
 /* Memory knows exactly how far IDs went, even if the file was lost. */
 static void
-settlement_note_last_use(const Situation *situation, Record *record)
+note_last_use(const ServerFacts *facts, StateFile *file)
 {
-	Horizon *horizon = record_horizon(record, situation->used_machine_id);
+	Horizon *horizon = state_file_horizon(file, facts->used_machine_id);
 
-	if (horizon != NULL && situation->used_until_ms != 0)
-		horizon->until_ms = situation->used_until_ms;
+	if (horizon != NULL && facts->used_until_ms != 0)
+		horizon->until_ms = facts->used_until_ms;
 }
 
 /*
@@ -193,72 +190,71 @@ settlement_note_last_use(const Situation *situation, Record *record)
  * Under a lease, nobody has gone past that lease's end.
  */
 static void
-fence_off_the_past(const Situation *situation, Record *record,
-				   const Decision *decision)
+record_floor(const ServerFacts *facts, StateFile *file, const Choice *choice)
 {
-	Claim past = own_claim(situation, decision, 0);
+	Claim past = own_claim(facts, choice, 0);
 
-	past.until_ms = MIN(situation->now_ms, decision->until_ms);
-	claims_merge(&record->claims, (Claims){&past, 1}, situation->allocate);
+	past.until_ms = MIN(facts->now_ms, choice->until_ms);
+	claims_merge(&file->claims, (Claims){&past, 1}, facts->allocate);
 }
 
 static void
-record_grant(const Situation *situation, Record *record, Decision *decision)
+record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
 {
-	int32_t machine_id = decision->machine_id;
-	Claims claims = claims_on(record->claims, machine_id);
-	Claim own = own_claim(situation, decision,
-						  term_after(claims_highest_term(claims, NULL)));
-	Horizon *horizon = record_horizon(record, machine_id);
-	bool is_new = record->machine_id != machine_id ||
-				  !record_belongs_to(record, &situation->self) ||
-				  tenure_left_with_another(record, machine_id);
+	int32_t machine_id = choice->machine_id;
+	Claims claims = claims_on(file->claims, machine_id);
+	Claim own =
+		own_claim(facts, choice, term_after(claims_highest_term(claims, NULL)));
+	Horizon *horizon = state_file_horizon(file, machine_id);
+	bool is_new = file->machine_id != machine_id ||
+				  !state_file_belongs_to(file, &facts->self) ||
+				  left_fleet_with_another(file, machine_id);
 	bool only_mode_changes =
-		!is_new && decision->outcome == OUTCOME_LEASED &&
-		tenure_of(situation, record, machine_id, NULL) == TENURE_SELF;
+		!is_new && choice->result == CHOICE_LEASED &&
+		who_holds(facts, file, machine_id, NULL) == HELD_BY_SELF;
 
-	if (!tenure_is_settled(situation, record, decision))
+	if (!claim_is_recorded(facts, file, choice))
 		is_new |= claims_merge(
-			&record->claims,
-			claims_needed(claims, &own, situation->now_ms, situation->allocate),
-			situation->allocate);
+			&file->claims,
+			claims_needed(claims, &own, facts->now_ms, facts->allocate),
+			facts->allocate);
 
 	/* A change of mode has no past to fence off, and the clock may be wrong. */
 	if (is_new && !only_mode_changes && claims.count > 0)
-		fence_off_the_past(situation, record, decision);
+		record_floor(facts, file, choice);
 
 	/* A rival from this place at the highest term cannot be outranked. */
-	if (!is_new && situation->command != COMMAND_SWITCH)
+	if (!is_new && facts->command != COMMAND_SWITCH)
 		return;
 
 	if (horizon == NULL)
-		horizon = record_add_horizon(record, machine_id, situation->allocate);
-	horizon->holder = situation->self;
-	if (situation->command == COMMAND_SWITCH)
-		record->lease.given_up = false;
-	record->machine_id = machine_id;
-	record->order_floor_ms = decision->floor_ms;
-	settlement_note_last_use(situation, record);
+		horizon = state_file_add_horizon(file, machine_id, facts->allocate);
+	horizon->holder = facts->self;
+	if (facts->command == COMMAND_SWITCH)
+		file->lease.given_up = false;
+	file->machine_id = machine_id;
+	file->order_floor_ms = choice->floor_ms;
+	note_last_use(facts, file);
 
 	/* A lease follows its server through a promotion, but not to another ID. */
-	if (lease_is_ours(situation, &record->lease) &&
-		record->lease.machine_id == machine_id)
-		record->lease.holder = situation->self;
+	if (lease_is_ours(facts, &file->lease) &&
+		file->lease.machine_id == machine_id)
+		file->lease.holder = facts->self;
 	else
-		record->lease = (Lease){0};
+		file->lease = (Lease){0};
 
-	decision->record_changed = true;
+	choice->file_changed = true;
 }
 
 /* The end of all that is known to have used a machine ID. */
 static int64_t
-machine_floor_ms(const Record *record, int32_t machine_id)
+machine_floor_ms(const StateFile *file, int32_t machine_id)
 {
-	Claims claims = claims_on(record->claims, machine_id);
-	int64_t floor_ms = record_horizon(record, machine_id)->until_ms;
+	Claims claims = claims_on(file->claims, machine_id);
+	int64_t floor_ms = state_file_horizon(file, machine_id)->until_ms;
 
-	if (record->lease.machine_id == machine_id)
-		floor_ms = MAX(floor_ms, record->lease.from_ms);
+	if (file->lease.machine_id == machine_id)
+		floor_ms = MAX(floor_ms, file->lease.from_ms);
 	for (int i = 0; i < claims.count; i++)
 	{
 		if (claims.items[i].until_ms != FOREVER_MS)
@@ -268,128 +264,124 @@ machine_floor_ms(const Record *record, int32_t machine_id)
 }
 
 static void
-plan_rows(const Situation *situation, const Record *record, bool with_leases,
-		  Decision *decision)
+plan_rows(const ServerFacts *facts, const StateFile *file, bool with_leases,
+		  Choice *choice)
 {
-	int32_t machine_id = decision->machine_id;
-	Claims in_table = lease_rows_claims(
-		lease_rows_on(situation->rows, machine_id, situation->allocate),
-		with_leases, situation->allocate);
-	Claim own =
-		own_claim(situation, decision,
-				  claims_highest_term(claims_on(record->claims, machine_id),
-									  &situation->self));
-	bool layout_shown = layout_history_term(situation->rows, &situation->layout,
-											&decision->layout_term);
-	Claims rows =
-		claims_needed(in_table, &own, situation->now_ms, situation->allocate);
+	int32_t machine_id = choice->machine_id;
+	Claims in_table = claim_rows_claims(
+		claim_rows_on(facts->rows, machine_id, facts->allocate), with_leases,
+		facts->allocate);
+	Claim own = own_claim(
+		facts, choice,
+		claims_highest_term(claims_on(file->claims, machine_id), &facts->self));
+	bool layout_shown =
+		layout_history_term(facts->rows, &facts->layout, &choice->layout_term);
+	Claims rows = claims_needed(in_table, &own, facts->now_ms, facts->allocate);
 
 	if (rows.count == 0 && !layout_shown)
 		rows.items[rows.count++] = own;
-	decision->new_rows = rows;
+	choice->new_rows = rows;
 }
 
 /* Updates the record, and fills in the decision's floor and rows. */
 static void
-settlement_make(const Situation *situation, Record *record, bool with_leases,
-				Decision *decision)
+apply_choice(const ServerFacts *facts, StateFile *file, bool with_leases,
+			 Choice *choice)
 {
 	int64_t machine_floor;
 
-	decision->floor_ms = order_floor_ms(situation, record);
-	if (decision->outcome != OUTCOME_KEPT ||
-		situation->command == COMMAND_SWITCH)
-		record_grant(situation, record, decision);
-	machine_floor = machine_floor_ms(record, decision->machine_id);
-	decision->floor_ms = MAX(decision->floor_ms, machine_floor);
-	plan_rows(situation, record, with_leases, decision);
+	choice->floor_ms = order_floor_ms(facts, file);
+	if (choice->result != CHOICE_KEPT || facts->command == COMMAND_SWITCH)
+		record_choice(facts, file, choice);
+	machine_floor = machine_floor_ms(file, choice->machine_id);
+	choice->floor_ms = MAX(choice->floor_ms, machine_floor);
+	plan_rows(facts, file, with_leases, choice);
 }
 
 static bool
-refuse(Decision *decision, Outcome outcome)
+refuse(Choice *choice, ChoiceResult result)
 {
-	decision->outcome = outcome;
+	choice->result = result;
 	return false;
 }
 
 static bool
-find_allowed_range(const Situation *situation, Decision *decision)
+find_allowed_range(const ServerFacts *facts, Choice *choice)
 {
-	const Layout *layout = &situation->layout;
+	const Layout *layout = &facts->layout;
 	int32_t highest = (int32_t) max_of_bits(layout->machine_bits);
-	MachineRange range = layout_automatic_range(layout, situation->region);
+	MachineRange range = layout_automatic_range(layout, facts->region);
 
 	if (layout->machine_bits == 0)
-		return refuse(decision, OUTCOME_NO_MACHINE_BITS);
-	if (situation->pin > highest)
-		return refuse(decision, OUTCOME_PIN_OUT_OF_RANGE);
+		return refuse(choice, CHOICE_NO_MACHINE_BITS);
+	if (facts->pin > highest)
+		return refuse(choice, CHOICE_PIN_OUT_OF_RANGE);
 
-	if (situation->pin != NO_MACHINE_ID)
-		range = (MachineRange){situation->pin, situation->pin};
-	else if (situation->region > max_of_bits(layout->region_bits))
-		return refuse(decision, OUTCOME_REGION_OUT_OF_RANGE);
-	else if (situation->named_machine_id != NO_MACHINE_ID &&
-			 situation->has_coordinator)
-		return refuse(decision, OUTCOME_NAMED_IN_FLEET);
-	decision->allowed = range;
+	if (facts->pin != NO_MACHINE_ID)
+		range = (MachineRange){facts->pin, facts->pin};
+	else if (facts->region > max_of_bits(layout->region_bits))
+		return refuse(choice, CHOICE_REGION_OUT_OF_RANGE);
+	else if (facts->named_machine_id != NO_MACHINE_ID && facts->has_coordinator)
+		return refuse(choice, CHOICE_NAMED_IN_FLEET);
+	choice->allowed = range;
 
-	if (situation->named_machine_id != NO_MACHINE_ID &&
-		!range_has(decision->allowed, situation->named_machine_id))
-		return refuse(decision, OUTCOME_NAMED_OUT_OF_RANGE);
+	if (facts->named_machine_id != NO_MACHINE_ID &&
+		!range_has(choice->allowed, facts->named_machine_id))
+		return refuse(choice, CHOICE_NAMED_OUT_OF_RANGE);
 	return true;
 }
 
 static bool
-settle_layout(const Situation *situation, Record *record, Decision *decision)
+check_layout(const ServerFacts *facts, StateFile *file, Choice *choice)
 {
 	const Layout *earlier = layout_history_conflict(
-		record, situation->rows, &situation->self, &situation->layout);
+		file, facts->rows, &facts->self, &facts->layout);
 
-	if (earlier != NULL && situation->command != COMMAND_ACCEPT_LAYOUT)
+	if (earlier != NULL && facts->command != COMMAND_ACCEPT_LAYOUT)
 	{
-		decision->earlier_layout = *earlier;
-		decision->layout_in_use =
-			layout_history_in_use(record, &situation->self, &situation->layout);
-		return refuse(decision, OUTCOME_LAYOUT_CONFLICT);
+		choice->earlier_layout = *earlier;
+		choice->layout_in_use =
+			layout_history_in_use(file, &facts->self, &facts->layout);
+		return refuse(choice, CHOICE_LAYOUT_CONFLICT);
 	}
 	if (earlier != NULL)
-		layout_history_accept(record, situation->rows, &situation->layout,
-							  situation->allocate);
+		layout_history_accept(file, facts->rows, &facts->layout,
+							  facts->allocate);
 
-	decision->record_changed =
-		earlier != NULL || !layout_equal(&record->layout, &situation->layout);
-	record->layout = situation->layout;
+	choice->file_changed =
+		earlier != NULL || !layout_equal(&file->layout, &facts->layout);
+	file->layout = facts->layout;
 	return true;
 }
 
 /* Is this the first claim on a machine ID that the settings allow? */
 static bool
-uses_up_an_id(Claims claims, int i, const Decision *decision)
+uses_up_an_id(Claims claims, int i, const Choice *choice)
 {
 	int32_t machine_id = claims.items[i].machine_id;
 
-	return range_has(decision->allowed, machine_id) &&
+	return range_has(choice->allowed, machine_id) &&
 		   (i == 0 || claims.items[i - 1].machine_id != machine_id);
 }
 
 static int32_t
-count_free(Claims claims, const Decision *decision)
+count_free(Claims claims, const Choice *choice)
 {
-	int32_t count = decision_allowed_count(decision);
+	int32_t count = choice_allowed_count(choice);
 
 	for (int i = 0; i < claims.count; i++)
-		count -= uses_up_an_id(claims, i, decision);
+		count -= uses_up_an_id(claims, i, choice);
 	return count;
 }
 
 static int32_t
-pick_free(Claims claims, const Decision *decision, uint32_t random)
+pick_free(Claims claims, const Choice *choice, uint32_t random)
 {
-	int32_t machine_id = decision->allowed.first +
-						 (int32_t) (random % (uint32_t) decision->free_count);
+	int32_t machine_id = choice->allowed.first +
+						 (int32_t) (random % (uint32_t) choice->free_count);
 
 	for (int i = 0; i < claims.count; i++)
-		machine_id += uses_up_an_id(claims, i, decision) &&
+		machine_id += uses_up_an_id(claims, i, choice) &&
 					  claims.items[i].machine_id <= machine_id;
 	return machine_id;
 }
@@ -399,173 +391,165 @@ pick_free(Claims claims, const Decision *decision, uint32_t random)
  * among them: if this is a clone of the disk, the original is still using it.
  */
 static int32_t
-pick_left_behind(const Situation *situation, const Record *record,
-				 const Decision *decision)
+pick_left_behind(const ServerFacts *facts, const StateFile *file,
+				 const Choice *choice)
 {
 	const Horizon *oldest = NULL;
 
-	for (int i = 0; i < record->horizon_count; i++)
+	for (int i = 0; i < file->horizon_count; i++)
 	{
-		const Horizon *horizon = &record->horizons[i];
+		const Horizon *horizon = &file->horizons[i];
 
-		if (horizon->machine_id != record->machine_id &&
-			range_has(decision->allowed, horizon->machine_id) &&
-			horizon->holder.directory == situation->self.directory &&
+		if (horizon->machine_id != file->machine_id &&
+			range_has(choice->allowed, horizon->machine_id) &&
+			horizon->holder.directory == facts->self.directory &&
 			(oldest == NULL || horizon->until_ms < oldest->until_ms) &&
-			tenure_of(situation, record, horizon->machine_id, NULL) <=
-				TENURE_PLACE)
+			who_holds(facts, file, horizon->machine_id, NULL) <=
+				HELD_BY_PREDECESSOR)
 			oldest = horizon;
 	}
 	return oldest != NULL ? oldest->machine_id : NO_MACHINE_ID;
 }
 
-static Outcome
-choose_automatic(const Situation *situation, const Record *record,
-				 Decision *decision)
+static ChoiceResult
+choose_automatic(const ServerFacts *facts, const StateFile *file,
+				 Choice *choice)
 {
-	decision->machine_id = record->machine_id;
-	if (situation->command != COMMAND_SWITCH &&
-		range_has(decision->allowed, record->machine_id) &&
-		tenure_of(situation, record, record->machine_id, NULL) == TENURE_SELF)
-		return OUTCOME_KEPT;
+	choice->machine_id = file->machine_id;
+	if (facts->command != COMMAND_SWITCH &&
+		range_has(choice->allowed, file->machine_id) &&
+		who_holds(facts, file, file->machine_id, NULL) == HELD_BY_SELF)
+		return CHOICE_KEPT;
 
-	decision->machine_id =
-		decision->free_count > 0
-			? pick_free(record->claims, decision, situation->random)
-			: pick_left_behind(situation, record, decision);
-	return decision->machine_id == NO_MACHINE_ID ? OUTCOME_NONE_FREE
-												 : OUTCOME_PICKED;
+	choice->machine_id = choice->free_count > 0
+							 ? pick_free(file->claims, choice, facts->random)
+							 : pick_left_behind(facts, file, choice);
+	return choice->machine_id == NO_MACHINE_ID ? CHOICE_NONE_FREE
+											   : CHOICE_PICKED;
 }
 
 /* A switch can lift the order floor, but never a machine ID's horizon. */
 static bool
-switch_is_futile(const Situation *situation, const Record *record)
+switch_is_futile(const ServerFacts *facts, const StateFile *file)
 {
-	return situation->command == COMMAND_SWITCH &&
-		   record->order_floor_ms <=
-			   record_horizon(record, record->machine_id)->until_ms;
+	return facts->command == COMMAND_SWITCH &&
+		   file->order_floor_ms <=
+			   state_file_horizon(file, file->machine_id)->until_ms;
 }
 
-static Outcome
-choose_given(const Situation *situation, const Record *record,
-			 int32_t machine_id, Decision *decision)
+static ChoiceResult
+choose_given(const ServerFacts *facts, const StateFile *file,
+			 int32_t machine_id, Choice *choice)
 {
-	Tenure tenure = tenure_of(situation, record, machine_id, &decision->rival);
+	HeldBy held_by = who_holds(facts, file, machine_id, &choice->other_holder);
 
-	decision->machine_id = machine_id;
-	if (tenure >= TENURE_LOST && situation->command == COMMAND_TAKE_OVER)
-		return OUTCOME_TAKEN_OVER;
-	if (tenure == TENURE_STRANGER)
-		return OUTCOME_HELD_BY_STRANGER;
-	if (tenure == TENURE_LOST)
-		return OUTCOME_HORIZON_LOST;
-	if (tenure == TENURE_PLACE)
-		return OUTCOME_KEPT_IN_PLACE;
-	if (tenure == TENURE_NOBODY || machine_id != record->machine_id)
-		return OUTCOME_TAKEN;
-	return switch_is_futile(situation, record) ? OUTCOME_PIN_UNCHANGED
-											   : OUTCOME_KEPT;
+	choice->machine_id = machine_id;
+	if (held_by >= HELD_WITHOUT_HORIZON && facts->command == COMMAND_TAKE_OVER)
+		return CHOICE_TAKEN_OVER;
+	if (held_by == HELD_BY_OTHER)
+		return CHOICE_HELD_BY_OTHER;
+	if (held_by == HELD_WITHOUT_HORIZON)
+		return CHOICE_HORIZON_LOST;
+	if (held_by == HELD_BY_PREDECESSOR)
+		return CHOICE_INHERITED;
+	if (held_by == HELD_BY_NOBODY || machine_id != file->machine_id)
+		return CHOICE_TAKEN;
+	return switch_is_futile(facts, file) ? CHOICE_PIN_UNCHANGED : CHOICE_KEPT;
 }
 
 /* Earlier members that had the machine ID are displaced without ado. */
-static Outcome
-choose_leased(const Situation *situation, const Record *record,
-			  Decision *decision)
+static ChoiceResult
+choose_leased(const ServerFacts *facts, const StateFile *file, Choice *choice)
 {
-	const Lease *lease = &record->lease;
-	const Claim *rival =
-		claims_embedded_rival(claims_on(record->claims, lease->machine_id),
-							  &situation->self, KIN_SAME_PLACE);
+	const Lease *lease = &file->lease;
+	const Claim *conflict =
+		claims_embedded_conflict(claims_on(file->claims, lease->machine_id),
+								 &facts->self, HOLDER_PREDECESSOR);
 
-	decision->machine_id = lease->machine_id;
-	decision->until_ms = lease->until_ms;
-	if (rival != NULL)
+	choice->machine_id = lease->machine_id;
+	choice->until_ms = lease->until_ms;
+	if (conflict != NULL)
 	{
-		decision->rival = rival->holder;
-		return situation->command == COMMAND_TAKE_OVER
-				   ? OUTCOME_TAKEN_OVER
-				   : OUTCOME_HELD_BY_STRANGER;
+		choice->other_holder = conflict->holder;
+		return facts->command == COMMAND_TAKE_OVER ? CHOICE_TAKEN_OVER
+												   : CHOICE_HELD_BY_OTHER;
 	}
-	if (lease->machine_id != record->machine_id ||
-		!tenure_is_settled(situation, record, decision))
-		return OUTCOME_LEASED;
-	return situation->pin != NO_MACHINE_ID &&
-				   switch_is_futile(situation, record)
-			   ? OUTCOME_PIN_UNCHANGED
-			   : OUTCOME_KEPT;
+	if (lease->machine_id != file->machine_id ||
+		!claim_is_recorded(facts, file, choice))
+		return CHOICE_LEASED;
+	return facts->pin != NO_MACHINE_ID && switch_is_futile(facts, file)
+			   ? CHOICE_PIN_UNCHANGED
+			   : CHOICE_KEPT;
 }
 
 /* The operator vouches for what the coordinator was never told. */
-static Outcome
-leave_by_take_over(const Situation *situation, Record *record, int32_t given,
-				   Decision *decision)
+static ChoiceResult
+leave_by_take_over(const ServerFacts *facts, StateFile *file, int32_t given,
+				   Choice *choice)
 {
-	decision->machine_id =
-		given != NO_MACHINE_ID ? given : record->lease.machine_id;
-	if (!range_has(decision->allowed, decision->machine_id) &&
-		choose_automatic(situation, record, decision) == OUTCOME_NONE_FREE)
-		return OUTCOME_NONE_FREE;
+	choice->machine_id =
+		given != NO_MACHINE_ID ? given : file->lease.machine_id;
+	if (!range_has(choice->allowed, choice->machine_id) &&
+		choose_automatic(facts, file, choice) == CHOICE_NONE_FREE)
+		return CHOICE_NONE_FREE;
 
-	record->lease = (Lease){0};
-	decision->in_fleet = false;
-	decision->record_changed = true;
-	return OUTCOME_TAKEN_OVER;
+	file->lease = (Lease){0};
+	choice->in_fleet = false;
+	choice->file_changed = true;
+	return CHOICE_TAKEN_OVER;
 }
 
-static Outcome
-choose(const Situation *situation, Record *record, Decision *decision)
+static ChoiceResult
+choose(const ServerFacts *facts, StateFile *file, Choice *choice)
 {
-	const Lease *lease = &record->lease;
-	int32_t given = MAX(situation->pin, situation->named_machine_id);
-	bool suits = lease_suits(situation, record);
-	Outcome outcome;
+	const Lease *lease = &file->lease;
+	int32_t given = MAX(facts->pin, facts->named_machine_id);
+	bool suits = lease_suits(facts, file);
+	ChoiceResult result;
 
-	if (decision->in_fleet)
+	if (choice->in_fleet)
 	{
-		if (situation->command == COMMAND_TAKE_OVER &&
-			!situation->has_coordinator)
-			return leave_by_take_over(situation, record, given, decision);
-		return suits && token_is_set(&lease->token) && situation->lease_vetted
-				   ? choose_leased(situation, record, decision)
-				   : OUTCOME_NO_LEASE;
+		if (facts->command == COMMAND_TAKE_OVER && !facts->has_coordinator)
+			return leave_by_take_over(facts, file, given, choice);
+		return suits && token_is_set(&lease->token) && facts->lease_trusted
+				   ? choose_leased(facts, file, choice)
+				   : CHOICE_NO_LEASE;
 	}
 
 	/* The machine ID that the server took along when it left a fleet. */
 	if (suits && lease->until_ms == FOREVER_MS &&
-		situation->command != COMMAND_SWITCH &&
+		facts->command != COMMAND_SWITCH &&
 		(given == NO_MACHINE_ID || given == lease->machine_id))
-		return choose_leased(situation, record, decision);
+		return choose_leased(facts, file, choice);
 
-	outcome = given == NO_MACHINE_ID
-				  ? choose_automatic(situation, record, decision)
-				  : choose_given(situation, record, given, decision);
-	if (outcome == OUTCOME_KEPT &&
-		tenure_left_with_another(record, decision->machine_id))
-		return OUTCOME_TAKEN;
-	return outcome;
+	result = given == NO_MACHINE_ID ? choose_automatic(facts, file, choice)
+									: choose_given(facts, file, given, choice);
+	if (result == CHOICE_KEPT &&
+		left_fleet_with_another(file, choice->machine_id))
+		return CHOICE_TAKEN;
+	return result;
 }
 
-Decision
-decide(const Situation *situation, Record *record)
+Choice
+choose_machine_id(const ServerFacts *facts, StateFile *file)
 {
-	Decision decision = {.machine_id = NO_MACHINE_ID,
-						 .until_ms = FOREVER_MS,
-						 .in_fleet =
-							 situation->has_coordinator ||
-							 is_fleet_member(situation, &record->lease)};
-	bool with_leases = !decision.in_fleet;
+	Choice choice = {.machine_id = NO_MACHINE_ID,
+					 .until_ms = FOREVER_MS,
+					 .in_fleet = facts->has_coordinator ||
+								 is_fleet_member(facts, &file->lease)};
+	bool with_leases = !choice.in_fleet;
 
-	if (!find_allowed_range(situation, &decision) ||
-		!settle_layout(situation, record, &decision))
-		return decision;
+	if (!find_allowed_range(facts, &choice) ||
+		!check_layout(facts, file, &choice))
+		return choice;
 
-	settlement_note_last_use(situation, record);
-	decision.record_changed |= lease_rows_merge(
-		&record->claims, situation->rows, with_leases, situation->allocate);
-	decision.free_count = count_free(record->claims, &decision);
+	note_last_use(facts, file);
+	choice.file_changed |= claim_rows_merge(&file->claims, facts->rows,
+											with_leases, facts->allocate);
+	choice.free_count = count_free(file->claims, &choice);
 
-	decision.outcome = choose(situation, record, &decision);
-	if (decision_granted(&decision))
-		settlement_make(situation, record, with_leases, &decision);
-	return decision;
+	choice.result = choose(facts, file, &choice);
+	if (choice_succeeded(&choice))
+		apply_choice(facts, file, with_leases, &choice);
+	return choice;
 }

@@ -18,7 +18,7 @@ typedef enum Command
 	COMMAND_ACCEPT_LAYOUT
 } Command;
 
-typedef struct Situation
+typedef struct ServerFacts
 {
 	Command command;
 	int32_t named_machine_id; /* to take over, or NO_MACHINE_ID */
@@ -31,54 +31,55 @@ typedef struct Situation
 	int64_t lease_ttl_ms;
 
 	Holder self;
-	uint64_t boot; /* decide() needs it only if the record has a lease */
-	LeaseRows rows;
+	uint64_t
+		boot; /* choose_machine_id() needs it only if the record has a lease */
+	ClaimRows rows;
 
 	/* Has a keeper tried to renew the record's lease since the start? */
-	bool lease_vetted;
+	bool lease_trusted;
 
 	/* How far the running generator has stamped which machine ID, or 0. */
 	int64_t used_until_ms;
 	int32_t used_machine_id;
 
 	/* Where its window began, or 0.  That may be all that is left of a file. */
-	int64_t window_floor_ms;
+	int64_t generator_floor_ms;
 
 	int64_t now_ms;
 	uint32_t random;
 	Allocator allocate;
-} Situation;
+} ServerFacts;
 
-typedef enum Outcome
+typedef enum ChoiceResult
 {
 	/* Granted. */
-	OUTCOME_KEPT,
-	OUTCOME_KEPT_IN_PLACE, /* a pin, from an earlier server in this place */
-	OUTCOME_TAKEN,		   /* a pin that nobody else holds, or an earlier ID */
-	OUTCOME_PICKED,
-	OUTCOME_LEASED,
-	OUTCOME_TAKEN_OVER,
+	CHOICE_KEPT,
+	CHOICE_INHERITED, /* a pin, from an earlier server in this place */
+	CHOICE_TAKEN,	  /* a pin that nobody else holds, or an earlier ID */
+	CHOICE_PICKED,
+	CHOICE_LEASED,
+	CHOICE_TAKEN_OVER,
 
 	/* Refused, in the order of the checks: settings, layout, machine ID. */
-	OUTCOME_NO_MACHINE_BITS,
-	OUTCOME_PIN_OUT_OF_RANGE,
-	OUTCOME_REGION_OUT_OF_RANGE,
-	OUTCOME_NAMED_OUT_OF_RANGE,
-	OUTCOME_NAMED_IN_FLEET,
-	OUTCOME_LAYOUT_CONFLICT,
-	OUTCOME_NO_LEASE, /* the keeper may yet bring one */
-	OUTCOME_HELD_BY_STRANGER,
-	OUTCOME_HORIZON_LOST,
-	OUTCOME_NONE_FREE,
-	OUTCOME_PIN_UNCHANGED
-} Outcome;
+	CHOICE_NO_MACHINE_BITS,
+	CHOICE_PIN_OUT_OF_RANGE,
+	CHOICE_REGION_OUT_OF_RANGE,
+	CHOICE_NAMED_OUT_OF_RANGE,
+	CHOICE_NAMED_IN_FLEET,
+	CHOICE_LAYOUT_CONFLICT,
+	CHOICE_NO_LEASE, /* the keeper may yet bring one */
+	CHOICE_HELD_BY_OTHER,
+	CHOICE_HORIZON_LOST,
+	CHOICE_NONE_FREE,
+	CHOICE_PIN_UNCHANGED
+} ChoiceResult;
 
-typedef struct Decision
+typedef struct Choice
 {
-	Outcome outcome;
+	ChoiceResult result;
 
 	/* Flush the record before acting on the outcome, even on a refusal. */
-	bool record_changed;
+	bool file_changed;
 
 	/* Does the server need a lease: is it in a fleet, or not yet out of one? */
 	bool in_fleet;
@@ -95,39 +96,39 @@ typedef struct Decision
 	Claims new_rows;
 	int32_t layout_term;
 
-	Holder rival; /* for OUTCOME_HELD_BY_STRANGER */
+	Holder other_holder; /* for CHOICE_HELD_BY_OTHER */
 
-	/* For OUTCOME_LAYOUT_CONFLICT. */
+	/* For CHOICE_LAYOUT_CONFLICT. */
 	Layout earlier_layout;
 	bool layout_in_use;
-} Decision;
+} Choice;
 
 static inline bool
-decision_granted(const Decision *decision)
+choice_succeeded(const Choice *choice)
 {
-	return decision->outcome <= OUTCOME_TAKEN_OVER;
+	return choice->result <= CHOICE_TAKEN_OVER;
 }
 
 static inline int32_t
-decision_allowed_count(const Decision *decision)
+choice_allowed_count(const Choice *choice)
 {
-	return decision->allowed.last - decision->allowed.first + 1;
+	return choice->allowed.last - choice->allowed.first + 1;
 }
 
 /* Updates the record to match.  Checking again afterwards changes nothing. */
-extern Decision decide(const Situation *situation, Record *record);
+extern Choice choose_machine_id(const ServerFacts *facts, StateFile *file);
 
 /* Was the lease taken by this very server, and not by one that it copies? */
-extern bool lease_is_ours(const Situation *situation, const Lease *lease);
+extern bool lease_is_ours(const ServerFacts *facts, const Lease *lease);
 
 /* Has this directory joined a fleet, and not left it with a machine ID? */
-extern bool is_fleet_member(const Situation *situation, const Lease *lease);
+extern bool is_fleet_member(const ServerFacts *facts, const Lease *lease);
 
 /* Do the settings and the record allow a lease on this machine ID? */
-extern bool may_lease(const Situation *situation, const Record *record,
+extern bool may_lease(const ServerFacts *facts, const StateFile *file,
 					  int32_t machine_id);
 
 /* Is the record's lease ours, and one that we would ask for? */
-extern bool lease_suits(const Situation *situation, const Record *record);
+extern bool lease_suits(const ServerFacts *facts, const StateFile *file);
 
 #endif

@@ -50,25 +50,25 @@ raise_if_layout_conflict(const Layout *layout, const Layout *earlier_or_null,
 static pg_noinline void
 check_layout(void)
 {
-	ServerState state;
+	SharedState state;
 	const Layout *layout = &state.settings.layout;
 	Holder self = identity_of_server();
 	const Layout *earlier;
 	uint64 generation;
-	LeaseTable table;
-	Record record;
+	ClaimTable table;
+	StateFile file;
 
 	/* The file may be ahead of the settings that we saw a moment ago. */
 	do
 	{
 		generation = shared_snapshot(&state);
-		table = lease_table_read();
-		record = state_file_peek(layout);
-		earlier = layout_history_conflict(&record, table.rows, &self, layout);
+		table = claim_table_read();
+		file = state_file_peek(layout);
+		earlier = layout_history_conflict(&file, table.rows, &self, layout);
 	} while (earlier != NULL && shared_generation() != generation);
 
 	raise_if_layout_conflict(layout, earlier,
-							 layout_history_in_use(&record, &self, layout));
+							 layout_history_in_use(&file, &self, layout));
 	checked.layout = *layout;
 	checked.generation = generation;
 	checked.table_version = table.version;
@@ -79,7 +79,7 @@ server_layout(void)
 {
 	if (unlikely(!shared_knows_our_settings() ||
 				 checked.generation != shared_generation() ||
-				 checked.table_version != lease_table_version))
+				 checked.table_version != claim_table_version))
 		check_layout();
 	return &checked.layout;
 }

@@ -17,7 +17,7 @@ typedef enum RowState
 } RowState;
 
 /* What this backend last found in order. */
-typedef struct LeaseCheck
+typedef struct SessionCheck
 {
 	uint64 generation;
 	uint64 table_version;
@@ -25,55 +25,55 @@ typedef struct LeaseCheck
 	RowState row;
 	int32 machine_id;
 	int machine_bits;
-} LeaseCheck;
+} SessionCheck;
 
-extern LeaseCheck last_lease_check;
+extern SessionCheck last_check;
 
 /* The caller must still compare the generation as it takes its IDs. */
 static inline bool
-lease_check_is_current(void)
+session_check_is_current(void)
 {
-	return last_lease_check.reload_time == PgReloadTime &&
-		   last_lease_check.table_version == lease_table_version &&
-		   (last_lease_check.row != ROW_MISSING || !lease_table_writable());
+	return last_check.reload_time == PgReloadTime &&
+		   last_check.table_version == claim_table_version &&
+		   (last_check.row != ROW_MISSING || !claim_table_writable());
 }
 
-extern void lease_check_init(void);
+extern void session_check_init(void);
 
 /* Leaves the window open and returns its machine ID, or raises an error. */
-extern int32 lease_check(Command command, int32 named_machine_id);
+extern int32 session_check(Command command, int32 named_machine_id);
 
 static inline void
-lease_check_if_stale(void)
+session_check_if_stale(void)
 {
-	if (unlikely(!lease_check_is_current() ||
-				 shared_generation() != last_lease_check.generation))
-		lease_check(COMMAND_CHECK, NO_MACHINE_ID);
+	if (unlikely(!session_check_is_current() ||
+				 shared_generation() != last_check.generation))
+		session_check(COMMAND_CHECK, NO_MACHINE_ID);
 }
 
 /* For COMMAND_SWITCH, which in a fleet needs a new lease first. */
-extern int32 lease_check_switching(void);
+extern int32 session_check_switching(void);
 
 /* Succeeds even if the machine ID is refused, which has its own remedies. */
-extern Layout lease_check_accepting_layout(void);
+extern Layout session_check_accepting_layout(void);
 
 extern void refuse_if_read_only_primary(const char *function);
 
 typedef struct Assessment
 {
-	Situation situation;
-	Decision decision;
-	Record record;	  /* as the decision leaves it */
+	ServerFacts facts;
+	Choice choice;
+	StateFile file;	  /* as the decision leaves it */
 	int64 horizon_ms; /* on disk, of the granted machine ID, or 0 */
 } Assessment;
 
 /* With no command and no rows. */
-extern Situation situation_of(const ServerState *state);
+extern ServerFacts gather_facts(const SharedState *state);
 
-extern Assessment assess(const ServerState *state, LeaseRows rows,
+extern Assessment assess(const SharedState *state, ClaimRows rows,
 						 Command command, int32 named_machine_id);
 
 extern bool assessment_calls_for_change(const Assessment *assessment,
-										const ServerState *state);
+										const SharedState *state);
 
 #endif

@@ -62,7 +62,7 @@ initialize(Shared *shared)
 	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
 	{
 		pg_atomic_init_u64(&shared->clocks[i].last, 0);
-		pg_atomic_init_u64(&shared->clocks[i].ceiling, 0);
+		pg_atomic_init_u64(&shared->clocks[i].horizon, 0);
 		pg_atomic_init_u64(&shared->clocks[i].resumes_at_us, 0);
 	}
 	pg_atomic_init_u32(&shared->ticket_segment, 0);
@@ -121,15 +121,15 @@ shared_close_tick(void)
 
 	Assert(LWLockHeldByMeInMode(&idgen_shared->lock, LW_EXCLUSIVE));
 
-	open_tick_settle(&idgen_shared->open_tick, cursor,
-					 &idgen_shared->state.generator);
+	open_tick_count_taken(&idgen_shared->open_tick, cursor,
+						  &idgen_shared->state.generator);
 	idgen_shared->open_tick.run.count = 0;
 }
 
 void
 shared_open_tick(void)
 {
-	const ServerState *state = &idgen_shared->state;
+	const SharedState *state = &idgen_shared->state;
 	uint64 cursor = pg_atomic_read_u64(&idgen_shared->cursor);
 
 	Assert(LWLockHeldByMeInMode(&idgen_shared->lock, LW_EXCLUSIVE));
@@ -156,7 +156,7 @@ offer_settings(void)
 {
 	DatedSettings ours = settings_read();
 	const char *lost = settings_lost();
-	ServerState state;
+	SharedState state;
 	bool changed;
 
 	(void) shared_copy(&state);
@@ -188,7 +188,7 @@ offer_settings(void)
 }
 
 uint64
-shared_snapshot(ServerState *state)
+shared_snapshot(SharedState *state)
 {
 	shared_attach();
 	if (!shared_knows_our_settings())
@@ -199,22 +199,22 @@ shared_snapshot(ServerState *state)
 ServerSettings
 shared_settings(void)
 {
-	ServerState state;
+	SharedState state;
 
 	(void) shared_snapshot(&state);
 	return state.settings;
 }
 
 uint64
-shared_copy(ServerState *state)
+shared_copy(SharedState *state)
 {
 	uint64 generation;
 
 	LWLockAcquire(&idgen_shared->lock, LW_SHARED);
 	*state = idgen_shared->state;
-	open_tick_settle(&idgen_shared->open_tick,
-					 pg_atomic_read_u64(&idgen_shared->cursor),
-					 &state->generator);
+	open_tick_count_taken(&idgen_shared->open_tick,
+						  pg_atomic_read_u64(&idgen_shared->cursor),
+						  &state->generator);
 	generation = shared_generation();
 	LWLockRelease(&idgen_shared->lock);
 	return generation;
@@ -231,28 +231,29 @@ shared_wait(int64 wait_us)
 }
 
 void
-shared_vet_lease(bool vetted)
+shared_trust_lease(bool trusted)
 {
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	if (idgen_shared->state.lease_vetted != vetted)
+	if (idgen_shared->state.lease_trusted != trusted)
 		advance_generation();
-	idgen_shared->state.lease_vetted = vetted;
+	idgen_shared->state.lease_trusted = trusted;
 	LWLockRelease(&idgen_shared->lock);
 }
 
 int64
-shared_first_call_ms(uint64 grantor)
+shared_coordinator_start_ms(uint64 coordinator_id)
 {
-	FirstCall *calls = idgen_shared->first_calls;
-	FirstCall call = {grantor, clock_wall_ms()};
+	CoordinatorStart *calls = idgen_shared->coordinator_starts;
+	CoordinatorStart call = {coordinator_id, clock_wall_ms()};
 	size_t slot = 0;
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	while (slot < GRANTOR_SLOTS - 1 && calls[slot].grantor != grantor)
+	while (slot < COORDINATOR_SLOTS - 1 &&
+		   calls[slot].coordinator_id != coordinator_id)
 		slot++;
-	if (calls[slot].grantor == grantor)
+	if (calls[slot].coordinator_id == coordinator_id)
 		call.time_ms = Min(call.time_ms, calls[slot].time_ms);
-	memmove(&calls[1], &calls[0], slot * sizeof(FirstCall));
+	memmove(&calls[1], &calls[0], slot * sizeof(CoordinatorStart));
 	calls[0] = call;
 	LWLockRelease(&idgen_shared->lock);
 	return call.time_ms;
@@ -267,12 +268,12 @@ shared_lock_file(void)
 }
 
 void
-shared_close_window(ServerState *state)
+shared_stop_generator(SharedState *state)
 {
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	idgen_shared->state.window_open = false;
+	idgen_shared->state.is_running = false;
 	advance_generation();
 	*state = idgen_shared->state;
 	LWLockRelease(&idgen_shared->lock);
@@ -280,17 +281,17 @@ shared_close_window(ServerState *state)
 
 /* clock_seen_ms is what the clock read before the last restart, or 0. */
 void
-shared_open_window(const Situation *situation, const Decision *decision,
-				   int64 clock_seen_ms)
+shared_start_generator(const ServerFacts *facts, const Choice *choice,
+					   int64 clock_seen_ms)
 {
-	ServerState *state = &idgen_shared->state;
+	SharedState *state = &idgen_shared->state;
 
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
 	advance_generation();
-	window_open(&state->generator, situation, decision);
-	state->window_open = true;
+	generator_start_chosen(&state->generator, facts, choice);
+	state->is_running = true;
 	if (state->clock.wall_us == 0)
 		state->clock.wall_us = clock_seen_ms * 1000;
 	LWLockRelease(&idgen_shared->lock);
@@ -298,11 +299,11 @@ shared_open_window(const Situation *situation, const Decision *decision,
 
 /* No new generation: sessions go on under the check that they have made. */
 void
-shared_extend_window(const Lease *lease)
+shared_extend_lease(const Lease *lease)
 {
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	window_extend(&idgen_shared->state.generator, lease);
+	generator_follow_lease(&idgen_shared->state.generator, lease);
 	LWLockRelease(&idgen_shared->lock);
 }

@@ -13,34 +13,34 @@
 #include "snowflake/first_call.h"
 #include "snowflake/settings.h"
 
-#define GRANTOR_SLOTS 4
+#define COORDINATOR_SLOTS 4
 
 /* All that "lock" protects. */
-typedef struct ServerState
+typedef struct SharedState
 {
 	Generator generator;
-	bool window_open;
+	bool is_running;
 	ClockWatch clock;
 	ServerSettings settings;
 	uint64 settings_version; /* 0 until there are any */
-	bool lease_vetted;		 /* see Situation */
+	bool lease_trusted;		 /* see ServerFacts */
 
 	/* If the last write of the state file failed: how, and when (monotonic). */
 	int write_sqlstate;
 	int64 write_failed_us;
-} ServerState;
+} SharedState;
 
-typedef struct FirstCall
+typedef struct CoordinatorStart
 {
-	uint64 grantor;
+	uint64 coordinator_id;
 	int64 time_ms;
-} FirstCall;
+} CoordinatorStart;
 
 /* See logical_clocks.c. */
 typedef struct SharedClock
 {
 	pg_atomic_uint64 last;
-	pg_atomic_uint64 ceiling;
+	pg_atomic_uint64 horizon;
 	pg_atomic_uint64 resumes_at_us; /* monotonic; 0 until the file is read */
 } SharedClock;
 
@@ -53,7 +53,7 @@ typedef struct Shared
 
 	/*
 	 * Advances, under "lock", whenever the window opens or closes, or the
-	 * settings or lease_vetted change.  A backend may issue IDs only in the
+	 * settings or lease_trusted change.  A backend may issue IDs only in the
 	 * generation that it has checked.
 	 */
 	pg_atomic_uint64 generation;
@@ -63,13 +63,13 @@ typedef struct Shared
 	 * state.generator lags behind: close it first, or use shared_copy().
 	 */
 	OpenTick open_tick;
-	ServerState state;
+	SharedState state;
 
 	/* The source of state.settings.  Under "lock". */
 	DatedSettings published;
 
 	/* When coordinators were first called, the latest first.  Under "lock". */
-	FirstCall first_calls[GRANTOR_SLOTS];
+	CoordinatorStart coordinator_starts[COORDINATOR_SLOTS];
 
 	/* For writing the state file and changing the window.  Comes first. */
 	LWLock file_lock;
@@ -112,30 +112,30 @@ extern void shared_attach(void);
 extern void *shared_find(const char *name, Size size, bool *found);
 
 /* Both return the generation.  The first offers our settings beforehand. */
-extern uint64 shared_snapshot(ServerState *state);
-extern uint64 shared_copy(ServerState *state);
+extern uint64 shared_snapshot(SharedState *state);
+extern uint64 shared_copy(SharedState *state);
 
 /* The settings of a snapshot. */
 extern ServerSettings shared_settings(void);
 
-/* Hold "lock" for these.  Open only after rule_step() has issued IDs. */
+/* Hold "lock" for these.  Open only after generator_step() has issued IDs. */
 extern void shared_close_tick(void);
 extern void shared_open_tick(void);
 
 /* Sleeps, counts the time, and obeys interrupts.  Returns the time. */
 extern int64 shared_wait(int64 wait_us);
 
-extern void shared_vet_lease(bool vetted);
+extern void shared_trust_lease(bool trusted);
 
 /* When this coordinator was first called, which may be now. */
-extern int64 shared_first_call_ms(uint64 grantor);
+extern int64 shared_coordinator_start_ms(uint64 coordinator_id);
 
 extern void shared_lock_file(void);
 
 /* Hold file_lock for these.  Closing also gives the final state. */
-extern void shared_close_window(ServerState *state);
-extern void shared_open_window(const Situation *situation,
-							   const Decision *decision, int64 clock_seen_ms);
-extern void shared_extend_window(const Lease *lease);
+extern void shared_stop_generator(SharedState *state);
+extern void shared_start_generator(const ServerFacts *facts,
+								   const Choice *choice, int64 clock_seen_ms);
+extern void shared_extend_lease(const Lease *lease);
 
 #endif

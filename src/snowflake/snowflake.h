@@ -14,12 +14,12 @@
 #include "snowflake/settings.h"
 
 /* Each of these waits briefly if it must, or raises an error. */
-extern int64 generator_take_one(void);
-extern Run generator_take(int64 max_count);
-extern int64 generator_take_after(int64 id);
+extern int64 issue_id(void);
+extern Run issue_ids(int64 max_count);
+extern int64 issue_id_after(int64 id);
 
 /* What a call made now would ask of the rule. */
-extern Request generator_request(const ServerSettings *settings);
+extern IdRequest id_request_now(const ServerSettings *settings);
 
 /* On a standby, it matches no server, just as it will once promoted. */
 extern Holder identity_of_server(void);
@@ -91,9 +91,9 @@ check_id(const Layout *layout, int64 id)
 extern void raise_if_layout_conflict(const Layout *layout,
 									 const Layout *earlier_or_null,
 									 bool layout_in_use);
-extern void raise_if_decision_refused(const Situation *situation,
-									  const Decision *decision);
+extern void raise_if_choice_refused(const ServerFacts *facts,
+									const Choice *choice);
 extern void raise_if_step_refused(const Layout *layout, bool pinned,
-								  const Request *request, const Step *step);
+								  const IdRequest *request, const Step *step);
 
 #endif

@@ -35,23 +35,23 @@
 
 /*
  * Returns an errno, or 0 and the status.  The record is filled only if that is
- * RECORD_OK.  A file too large to be ours reads as empty.
+ * DECODE_OK.  A file too large to be ours reads as empty.
  */
 static int
-load(Record *record, RecordStatus *status)
+load(StateFile *file, DecodeResult *status)
 {
 	int fd = OpenTransientFile(STATE_FILE, O_RDONLY | PG_BINARY);
-	struct stat file;
+	struct stat info;
 	uint8 *bytes = NULL;
 	ssize_t got = -1;
 	int failure;
 
 	if (fd < 0)
 		return errno;
-	if (fstat(fd, &file) == 0)
+	if (fstat(fd, &info) == 0)
 	{
 		size_t length =
-			AllocSizeIsValid(file.st_size) ? (size_t) file.st_size : 0;
+			AllocSizeIsValid(info.st_size) ? (size_t) info.st_size : 0;
 
 		bytes = palloc(length);
 		got = read(fd, bytes, length);
@@ -60,51 +60,51 @@ load(Record *record, RecordStatus *status)
 	CloseTransientFile(fd);
 
 	if (got >= 0)
-		*status = record_decode(bytes, (size_t) got, record, palloc0);
+		*status = state_file_decode(bytes, (size_t) got, file, palloc0);
 	return failure;
 }
 
-Record
+StateFile
 state_file_read(const Layout *layout)
 {
-	Record record = record_blank(layout);
-	RecordStatus status = RECORD_DAMAGED;
-	int failure = load(&record, &status);
+	StateFile file = state_file_blank(layout);
+	DecodeResult status = DECODE_DAMAGED;
+	int failure = load(&file, &status);
 
 	if (failure == ENOENT)
-		return record;
+		return file;
 	errno = failure;
 	if (failure != 0)
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not read file \"%s\": %m", STATE_FILE),
 				errhint(HINT_STORAGE));
 
-	if (status == RECORD_TOO_NEW)
+	if (status == DECODE_TOO_NEW)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("state file \"%s\" has a newer format", STATE_FILE),
 				errdetail("This version of idgen reads format %d.",
-						  RECORD_FORMAT_VERSION),
+						  STATE_FILE_FORMAT),
 				errhint("Install the version of idgen that wrote it. Failing "
 						"that, remove the file from the data "
 						"directory. " HINT_AFTER_REMOVAL));
-	if (status != RECORD_OK)
+	if (status != DECODE_OK)
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 				errmsg("state file \"%s\" is damaged", STATE_FILE),
 				errdetail("Without it, idgen cannot tell which IDs have been "
 						  "issued."),
 				errhint("Remove the file from the data "
 						"directory. " HINT_AFTER_REMOVAL));
-	return record;
+	return file;
 }
 
-Record
+StateFile
 state_file_peek(const Layout *layout)
 {
-	Record record = record_blank(layout);
-	RecordStatus ignored;
+	StateFile file = state_file_blank(layout);
+	DecodeResult ignored;
 
-	(void) load(&record, &ignored);
-	return record;
+	(void) load(&file, &ignored);
+	return file;
 }
 
 static void
@@ -129,9 +129,9 @@ prepare_directory(void)
 }
 
 static void
-write_temp_file(const Record *record)
+write_temp_file(const StateFile *file)
 {
-	size_t size = record_size(record);
+	size_t size = state_file_size(file);
 	uint8 *bytes = palloc(size);
 	int fd = OpenTransientFile(STATE_TEMP_FILE,
 							   O_WRONLY | O_CREAT | O_TRUNC | PG_BINARY);
@@ -140,7 +140,7 @@ write_temp_file(const Record *record)
 		raise_write_error(STATE_TEMP_FILE);
 
 	/* A short write that sets no errno means a full disk. */
-	record_encode(record, bytes);
+	state_file_encode(file, bytes);
 	errno = ENOSPC;
 	if (write(fd, bytes, size) != (ssize_t) size || CloseTransientFile(fd) != 0)
 		raise_write_error(STATE_TEMP_FILE);
@@ -164,23 +164,23 @@ on_write_error(void *arg)
 }
 
 /* So the logical clocks outlive a file removed from a running server. */
-static Record
-with_clock_ceilings(Record record)
+static StateFile
+with_clock_horizons(StateFile file)
 {
 	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
 	{
-		uint64 in_use = pg_atomic_read_u64(&idgen_shared->clocks[i].ceiling);
+		uint64 in_use = pg_atomic_read_u64(&idgen_shared->clocks[i].horizon);
 
-		record.clock_ceilings[i] = Max(record.clock_ceilings[i], in_use);
+		file.clock_horizons[i] = Max(file.clock_horizons[i], in_use);
 	}
-	return record;
+	return file;
 }
 
 void
-state_file_write(const Record *record)
+state_file_write(const StateFile *file)
 {
 	ErrorContextCallback on_error = {error_context_stack, on_write_error, NULL};
-	Record whole = with_clock_ceilings(*record);
+	StateFile whole = with_clock_horizons(*file);
 
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
 
@@ -196,7 +196,7 @@ state_file_write(const Record *record)
 }
 
 void
-state_file_check_writable(const ServerState *state)
+state_file_check_writable(const SharedState *state)
 {
 	const char *const paths[] = {STATE_DIRECTORY, STATE_FILE, STATE_TEMP_FILE};
 

@@ -8,15 +8,15 @@
 #include "snowflake/shared.h"
 
 /* Gives a blank record with this layout if there is no file.  Takes no lock. */
-extern Record state_file_read(const Layout *layout);
+extern StateFile state_file_read(const Layout *layout);
 
 /* The same, also if the file cannot be used.  Never issue IDs on this. */
-extern Record state_file_peek(const Layout *layout);
+extern StateFile state_file_peek(const Layout *layout);
 
 /* Returns when the record is on disk.  Hold the file lock. */
-extern void state_file_write(const Record *record);
+extern void state_file_write(const StateFile *file);
 
 /* Raises the error that a write would, as far as that can be foreseen. */
-extern void state_file_check_writable(const ServerState *state);
+extern void state_file_check_writable(const SharedState *state);
 
 #endif

@@ -19,36 +19,36 @@
 	(8 + HOLDER_SIZE + 4 + LAYOUT_ENCODED_SIZE + 8 + 8 + 2 * TOKEN_SIZE + 1)
 #define CHECKSUM_SIZE 16
 
-Record
-record_blank(const Layout *layout)
+StateFile
+state_file_blank(const Layout *layout)
 {
-	return (Record){.layout = *layout, .machine_id = NO_MACHINE_ID};
+	return (StateFile){.layout = *layout, .machine_id = NO_MACHINE_ID};
 }
 
 Horizon *
-record_horizon(const Record *record, int32_t machine_id)
+state_file_horizon(const StateFile *file, int32_t machine_id)
 {
-	for (int i = 0; i < record->horizon_count; i++)
+	for (int i = 0; i < file->horizon_count; i++)
 	{
-		if (record->horizons[i].machine_id == machine_id)
-			return &record->horizons[i];
+		if (file->horizons[i].machine_id == machine_id)
+			return &file->horizons[i];
 	}
 	return NULL;
 }
 
 Horizon *
-record_add_horizon(Record *record, int32_t machine_id, Allocator allocate)
+state_file_add_horizon(StateFile *file, int32_t machine_id, Allocator allocate)
 {
-	record->horizons = array_grow(allocate, record->horizons,
-								  record->horizon_count, 1, sizeof(Horizon));
-	record->horizons[record->horizon_count].machine_id = machine_id;
-	return &record->horizons[record->horizon_count++];
+	file->horizons = array_grow(allocate, file->horizons, file->horizon_count,
+								1, sizeof(Horizon));
+	file->horizons[file->horizon_count].machine_id = machine_id;
+	return &file->horizons[file->horizon_count++];
 }
 
 bool
-record_belongs_to(const Record *record, const Holder *self)
+state_file_belongs_to(const StateFile *file, const Holder *self)
 {
-	const Horizon *current = record_horizon(record, record->machine_id);
+	const Horizon *current = state_file_horizon(file, file->machine_id);
 
 	return current != NULL && holder_equal(&current->holder, self);
 }
@@ -61,11 +61,11 @@ size_for(uint64_t horizons, uint64_t claims, uint64_t layouts, uint64_t leases)
 }
 
 size_t
-record_size(const Record *record)
+state_file_size(const StateFile *file)
 {
 	return (size_t) size_for(
-		(uint64_t) record->horizon_count, (uint64_t) record->claims.count,
-		(uint64_t) record->retired_layout_count, record->lease.boot != 0);
+		(uint64_t) file->horizon_count, (uint64_t) file->claims.count,
+		(uint64_t) file->retired_layout_count, file->lease.boot != 0);
 }
 
 static void
@@ -80,7 +80,7 @@ put_holder(uint8_t **cursor, const Holder *holder)
 {
 	bytes_put(cursor, 8, holder->server);
 	bytes_put(cursor, 8, holder->directory);
-	bytes_put(cursor, 8, holder->place);
+	bytes_put(cursor, 8, holder->host_path);
 }
 
 static void
@@ -111,36 +111,36 @@ put_lease(uint8_t **cursor, const Lease *lease)
 	bytes_put(cursor, 1, lease->given_up);
 }
 
-/* Fills record_size() bytes. */
+/* Fills state_file_size() bytes. */
 void
-record_encode(const Record *record, uint8_t *bytes)
+state_file_encode(const StateFile *file, uint8_t *bytes)
 {
 	uint8_t *cursor = bytes;
 
 	bytes_put(&cursor, 8, MAGIC);
-	bytes_put(&cursor, 4, RECORD_FORMAT_VERSION);
-	put_layout(&cursor, &record->layout);
-	bytes_put(&cursor, 4, (uint64_t) record->machine_id);
-	bytes_put(&cursor, 8, (uint64_t) record->order_floor_ms);
-	bytes_put(&cursor, 8, (uint64_t) record->moved_at_ms);
-	bytes_put(&cursor, 8, record->clock_ceilings[LOGICAL_HYBRID]);
-	bytes_put(&cursor, 8, record->clock_ceilings[LOGICAL_LAMPORT]);
-	bytes_put(&cursor, 4, (uint64_t) record->horizon_count);
-	bytes_put(&cursor, 4, (uint64_t) record->claims.count);
-	bytes_put(&cursor, 4, (uint64_t) record->retired_layout_count);
-	bytes_put(&cursor, 4, record->lease.boot != 0);
+	bytes_put(&cursor, 4, STATE_FILE_FORMAT);
+	put_layout(&cursor, &file->layout);
+	bytes_put(&cursor, 4, (uint64_t) file->machine_id);
+	bytes_put(&cursor, 8, (uint64_t) file->order_floor_ms);
+	bytes_put(&cursor, 8, (uint64_t) file->moved_at_ms);
+	bytes_put(&cursor, 8, file->clock_horizons[LOGICAL_HYBRID]);
+	bytes_put(&cursor, 8, file->clock_horizons[LOGICAL_LAMPORT]);
+	bytes_put(&cursor, 4, (uint64_t) file->horizon_count);
+	bytes_put(&cursor, 4, (uint64_t) file->claims.count);
+	bytes_put(&cursor, 4, (uint64_t) file->retired_layout_count);
+	bytes_put(&cursor, 4, file->lease.boot != 0);
 
-	for (int i = 0; i < record->horizon_count; i++)
+	for (int i = 0; i < file->horizon_count; i++)
 	{
-		const Horizon *horizon = &record->horizons[i];
+		const Horizon *horizon = &file->horizons[i];
 
 		bytes_put(&cursor, 4, (uint64_t) horizon->machine_id);
 		put_holder(&cursor, &horizon->holder);
 		bytes_put(&cursor, 8, (uint64_t) horizon->until_ms);
 	}
-	for (int i = 0; i < record->claims.count; i++)
+	for (int i = 0; i < file->claims.count; i++)
 	{
-		const Claim *claim = &record->claims.items[i];
+		const Claim *claim = &file->claims.items[i];
 
 		bytes_put(&cursor, 4, (uint64_t) claim->machine_id);
 		bytes_put(&cursor, 4, (uint64_t) claim->term);
@@ -149,12 +149,12 @@ record_encode(const Record *record, uint8_t *bytes)
 		bytes_put(&cursor, 8, (uint64_t) claim->until_ms);
 		bytes_put(&cursor, 1, claim->leased);
 	}
-	for (int i = 0; i < record->retired_layout_count; i++)
-		put_layout(&cursor, &record->retired_layouts[i]);
-	if (record->lease.boot != 0)
-		put_lease(&cursor, &record->lease);
+	for (int i = 0; i < file->retired_layout_count; i++)
+		put_layout(&cursor, &file->retired_layouts[i]);
+	if (file->lease.boot != 0)
+		put_lease(&cursor, &file->lease);
 
-	checksum(bytes, record_size(record), cursor);
+	checksum(bytes, state_file_size(file), cursor);
 }
 
 static void
@@ -162,7 +162,7 @@ get_holder(const uint8_t **cursor, Holder *holder)
 {
 	holder->server = bytes_get64(*cursor);
 	holder->directory = bytes_get64(*cursor + 8);
-	holder->place = bytes_get64(*cursor + 16);
+	holder->host_path = bytes_get64(*cursor + 16);
 	*cursor += (size_t) HOLDER_SIZE;
 }
 
@@ -205,22 +205,23 @@ get_lease(const uint8_t **cursor, Lease *lease)
 }
 
 static bool
-get_header(const uint8_t **cursor, size_t size, Record *record, bool *has_lease)
+get_header(const uint8_t **cursor, size_t size, StateFile *file,
+		   bool *has_lease)
 {
 	uint64_t horizons;
 	uint64_t claims;
 	uint64_t layouts;
 	uint64_t leases;
 
-	if (!get_layout(cursor, &record->layout))
+	if (!get_layout(cursor, &file->layout))
 		return false;
-	record->machine_id = (int32_t) bytes_get(cursor, 4);
-	record->order_floor_ms = (int64_t) bytes_get(cursor, 8);
-	record->moved_at_ms = (int64_t) bytes_get(cursor, 8);
+	file->machine_id = (int32_t) bytes_get(cursor, 4);
+	file->order_floor_ms = (int64_t) bytes_get(cursor, 8);
+	file->moved_at_ms = (int64_t) bytes_get(cursor, 8);
 	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
 	{
-		record->clock_ceilings[i] = bytes_get(cursor, 8);
-		if (record->clock_ceilings[i] > LOGICAL_END)
+		file->clock_horizons[i] = bytes_get(cursor, 8);
+		if (file->clock_horizons[i] > LOGICAL_END)
 			return false;
 	}
 	horizons = bytes_get(cursor, 4);
@@ -228,33 +229,31 @@ get_header(const uint8_t **cursor, size_t size, Record *record, bool *has_lease)
 	layouts = bytes_get(cursor, 4);
 	leases = bytes_get(cursor, 4);
 
-	record->horizon_count = (int) horizons;
-	record->claims.count = (int) claims;
-	record->retired_layout_count = (int) layouts;
+	file->horizon_count = (int) horizons;
+	file->claims.count = (int) claims;
+	file->retired_layout_count = (int) layouts;
 	*has_lease = leases == 1;
 	return leases <= 1 && size == size_for(horizons, claims, layouts, leases) &&
 		   size <= INT32_MAX;
 }
 
 static bool
-get_lists(const uint8_t **cursor, Record *record, Allocator allocate)
+get_lists(const uint8_t **cursor, StateFile *file, Allocator allocate)
 {
-	record->horizons =
-		allocate((size_t) record->horizon_count * sizeof(Horizon));
-	for (int i = 0; i < record->horizon_count; i++)
+	file->horizons = allocate((size_t) file->horizon_count * sizeof(Horizon));
+	for (int i = 0; i < file->horizon_count; i++)
 	{
-		Horizon *horizon = &record->horizons[i];
+		Horizon *horizon = &file->horizons[i];
 
 		horizon->machine_id = (int32_t) bytes_get(cursor, 4);
 		get_holder(cursor, &horizon->holder);
 		horizon->until_ms = (int64_t) bytes_get(cursor, 8);
 	}
 
-	record->claims.items =
-		allocate((size_t) record->claims.count * sizeof(Claim));
-	for (int i = 0; i < record->claims.count; i++)
+	file->claims.items = allocate((size_t) file->claims.count * sizeof(Claim));
+	for (int i = 0; i < file->claims.count; i++)
 	{
-		Claim *claim = &record->claims.items[i];
+		Claim *claim = &file->claims.items[i];
 
 		claim->machine_id = (int32_t) bytes_get(cursor, 4);
 		claim->term = (int32_t) bytes_get(cursor, 4);
@@ -268,46 +267,46 @@ get_lists(const uint8_t **cursor, Record *record, Allocator allocate)
 		if (holder_is_nobody(&claim->holder))
 			return false;
 	}
-	claims_normalize(&record->claims);
+	claims_normalize(&file->claims);
 
-	record->retired_layouts =
-		allocate((size_t) record->retired_layout_count * sizeof(Layout));
-	for (int i = 0; i < record->retired_layout_count; i++)
+	file->retired_layouts =
+		allocate((size_t) file->retired_layout_count * sizeof(Layout));
+	for (int i = 0; i < file->retired_layout_count; i++)
 	{
-		if (!get_layout(cursor, &record->retired_layouts[i]))
+		if (!get_layout(cursor, &file->retired_layouts[i]))
 			return false;
 	}
 	return true;
 }
 
-/* Leaves the record alone unless the result is RECORD_OK. */
-RecordStatus
-record_decode(const uint8_t *bytes, size_t size, Record *record,
-			  Allocator allocate)
+/* Leaves the record alone unless the result is DECODE_OK. */
+DecodeResult
+state_file_decode(const uint8_t *bytes, size_t size, StateFile *file,
+				  Allocator allocate)
 {
 	const uint8_t *cursor = bytes;
 	uint8_t sum[CHECKSUM_SIZE];
 	uint64_t version;
-	Record decoded = {0};
+	StateFile decoded = {0};
 	bool has_lease;
 
 	if (size < PREFIX_SIZE || bytes_get(&cursor, 8) != MAGIC)
-		return RECORD_DAMAGED;
+		return DECODE_DAMAGED;
 
 	/* Comes first, because a later format may have another checksum. */
 	version = bytes_get(&cursor, 4);
-	if (version > RECORD_FORMAT_VERSION)
-		return RECORD_TOO_NEW;
+	if (version > STATE_FILE_FORMAT)
+		return DECODE_TOO_NEW;
 	if (version == 0 || size < size_for(0, 0, 0, 0))
-		return RECORD_DAMAGED;
+		return DECODE_DAMAGED;
 
 	checksum(bytes, size, sum);
 	if (memcmp(sum, bytes + size - CHECKSUM_SIZE, CHECKSUM_SIZE) != 0 ||
 		!get_header(&cursor, size, &decoded, &has_lease) ||
 		!get_lists(&cursor, &decoded, allocate) ||
 		(has_lease && !get_lease(&cursor, &decoded.lease)))
-		return RECORD_DAMAGED;
+		return DECODE_DAMAGED;
 
-	*record = decoded;
-	return RECORD_OK;
+	*file = decoded;
+	return DECODE_OK;
 }

@@ -45,7 +45,7 @@ typedef struct Lease
 	bool given_up;	  /* to be exchanged for another machine ID */
 } Lease;
 
-#define RECORD_FORMAT_VERSION 1
+#define STATE_FILE_FORMAT 1
 
 /* A machine ID that was used with this state file. */
 typedef struct Horizon
@@ -55,7 +55,7 @@ typedef struct Horizon
 	int64_t until_ms; /* all its IDs lie before this; 0 if there are none */
 } Horizon;
 
-typedef struct Record
+typedef struct StateFile
 {
 	Layout layout;
 	int32_t machine_id; /* the current one, or NO_MACHINE_ID */
@@ -67,7 +67,7 @@ typedef struct Record
 	int64_t moved_at_ms;
 
 	/* All values of each logical clock lie below these. */
-	uint64_t clock_ceilings[LOGICAL_CLOCK_COUNT];
+	uint64_t clock_horizons[LOGICAL_CLOCK_COUNT];
 
 	Horizon *horizons;
 	int horizon_count;
@@ -76,29 +76,29 @@ typedef struct Record
 	int retired_layout_count;
 
 	Lease lease;
-} Record;
+} StateFile;
 
-typedef enum RecordStatus
+typedef enum DecodeResult
 {
-	RECORD_OK,
-	RECORD_DAMAGED,
-	RECORD_TOO_NEW
-} RecordStatus;
+	DECODE_OK,
+	DECODE_DAMAGED,
+	DECODE_TOO_NEW
+} DecodeResult;
 
 /* The record of a server that has no state file. */
-extern Record record_blank(const Layout *layout);
+extern StateFile state_file_blank(const Layout *layout);
 
 /* Returns NULL if the machine ID was never used with this file. */
-extern Horizon *record_horizon(const Record *record, int32_t machine_id);
-extern Horizon *record_add_horizon(Record *record, int32_t machine_id,
-								   Allocator allocate);
+extern Horizon *state_file_horizon(const StateFile *file, int32_t machine_id);
+extern Horizon *state_file_add_horizon(StateFile *file, int32_t machine_id,
+									   Allocator allocate);
 
 /* Is this the server that the current machine ID was taken for? */
-extern bool record_belongs_to(const Record *record, const Holder *self);
+extern bool state_file_belongs_to(const StateFile *file, const Holder *self);
 
-extern size_t record_size(const Record *record);
-extern void record_encode(const Record *record, uint8_t *bytes);
-extern RecordStatus record_decode(const uint8_t *bytes, size_t size,
-								  Record *record, Allocator allocate);
+extern size_t state_file_size(const StateFile *file);
+extern void state_file_encode(const StateFile *file, uint8_t *bytes);
+extern DecodeResult state_file_decode(const uint8_t *bytes, size_t size,
+									  StateFile *file, Allocator allocate);
 
 #endif

@@ -13,99 +13,99 @@
 #include "util/errors.h"
 
 static void
-note_fleet(Forecast *forecast)
+note_fleet(DryRun *run)
 {
-	keeper_vet_if_slow();
-	forecast->in_fleet = true;
-	forecast->keeper = keeper_last_report();
+	keeper_trust_lease_if_slow();
+	run->in_fleet = true;
+	run->keeper = keeper_last_report();
 }
 
 /* This starts the keeper, or a health check could wait for a lease for ever. */
 static void
-await_lease(Forecast *forecast, const Generator *ended_or_null)
+await_lease(DryRun *run, const Generator *ended_or_null)
 {
-	forecast->awaits_lease = true;
+	run->awaits_lease = true;
 	keeper_raise_if_stuck(ended_or_null);
 }
 
 static bool
-assess_without_waiting(Forecast *forecast)
+assess_without_waiting(DryRun *run)
 {
 	uint64 generation;
 
 	do
 	{
-		LeaseTable table;
+		ClaimTable table;
 
-		generation = shared_snapshot(&forecast->state);
-		forecast->have_state = true;
-		if (forecast->state.settings.coordinator_hash != 0)
-			note_fleet(forecast);
-		if (!lease_table_try_read(&table))
+		generation = shared_snapshot(&run->state);
+		run->have_state = true;
+		if (run->state.settings.coordinator_hash != 0)
+			note_fleet(run);
+		if (!claim_table_try_read(&table))
 			return false;
-		forecast->assessment =
-			assess(&forecast->state, table.rows, COMMAND_CHECK, NO_MACHINE_ID);
+		run->assessment =
+			assess(&run->state, table.rows, COMMAND_CHECK, NO_MACHINE_ID);
 	} while (shared_generation() != generation);
 	return true;
 }
 
 static void
-dry_run(void *argument)
+rehearse_call(void *argument)
 {
-	Forecast *forecast = argument;
-	const ServerState *state = &forecast->state;
-	const Situation *situation = &forecast->assessment.situation;
-	const Decision *decision = &forecast->assessment.decision;
+	DryRun *run = argument;
+	const SharedState *state = &run->state;
+	const ServerFacts *facts = &run->assessment.facts;
+	const Choice *choice = &run->assessment.choice;
 	Generator generator;
-	Request request;
+	IdRequest request;
 
-	forecast->have_assessment = assess_without_waiting(forecast);
-	forecast->table_locked = !forecast->have_assessment;
-	if (forecast->table_locked)
+	run->have_assessment = assess_without_waiting(run);
+	run->table_locked = !run->have_assessment;
+	if (run->table_locked)
 		return;
-	if (decision->in_fleet)
-		note_fleet(forecast);
-	if (decision->outcome == OUTCOME_NO_LEASE)
+	if (choice->in_fleet)
+		note_fleet(run);
+	if (choice->result == CHOICE_NO_LEASE)
 	{
-		await_lease(forecast, NULL);
+		await_lease(run, NULL);
 		return;
 	}
-	raise_if_decision_refused(situation, decision);
+	raise_if_choice_refused(facts, choice);
 
 	generator = state->generator;
-	if (assessment_calls_for_change(&forecast->assessment, state))
-		window_open(&generator, situation, decision);
-	request = generator_request(&state->settings);
-	forecast->step = rule_step(&generator, &request);
-	raise_if_step_refused(&situation->layout, situation->pin != NO_MACHINE_ID,
-						  &request, &forecast->step);
-	if (forecast->step.verdict == VERDICT_LEASE_ENDED)
-		await_lease(forecast, &generator);
+	if (assessment_calls_for_change(&run->assessment, state))
+		generator_start_chosen(&generator, facts, choice);
+	request = id_request_now(&state->settings);
+	run->step = generator_step(&generator, &request);
+	raise_if_step_refused(&facts->layout, facts->pin != NO_MACHINE_ID, &request,
+						  &run->step);
+	if (run->step.result == STEP_LEASE_ENDED)
+		await_lease(run, &generator);
 
-	if (forecast->step.verdict != VERDICT_ISSUE || forecast->step.horizon_due)
+	if (run->step.result != STEP_ISSUE || run->step.horizon_due)
 		state_file_check_writable(state);
 }
 
-Forecast *
-forecast_make(void)
+DryRun *
+dry_run_call(void)
 {
-	Forecast *forecast = palloc0(sizeof(Forecast));
+	DryRun *run = palloc0(sizeof(DryRun));
 
-	forecast->refusal = subtransaction_rehearse(dry_run, forecast);
-	return forecast;
+	run->refusal = subtransaction_rehearse(rehearse_call, run);
+	return run;
 }
 
 void
-forecast_warn_at_login(void)
+warn_at_login(void)
 {
 	ErrorData *refusal;
 
 	/* An embedded standby always refuses, and its users know. */
 	if ((RecoveryInProgress() && coordinator_conninfo[0] == '\0') ||
-		!lease_table_exists())
+		!claim_table_exists())
 		return;
 
-	refusal = forecast_make()->refusal;
+	refusal = dry_run_call()->refusal;
 	if (refusal != NULL)
 		ereport(WARNING, errcode(refusal->sqlerrcode),
 				errmsg("idgen is refusing to issue IDs: %s", refusal->message),

@@ -54,29 +54,28 @@ typedef struct Row
 
 /* Is this a standby that can issue no IDs until it is promoted? */
 static bool
-status_is_for_promotion(const Forecast *forecast)
+status_is_for_promotion(const DryRun *run)
 {
-	return RecoveryInProgress() && !forecast->in_fleet;
+	return RecoveryInProgress() && !run->in_fleet;
 }
 
 static const char *
-status_state(const Forecast *forecast)
+status_state(const DryRun *run)
 {
-	if (forecast->refusal != NULL || status_is_for_promotion(forecast))
+	if (run->refusal != NULL || status_is_for_promotion(run))
 		return "refusing";
-	if (forecast->table_locked || forecast->awaits_lease ||
-		forecast->step.verdict == VERDICT_WAIT)
+	if (run->table_locked || run->awaits_lease || run->step.result == STEP_WAIT)
 		return "waiting";
 	return "ready";
 }
 
 static const char *
-status_mode(const Forecast *forecast)
+status_mode(const DryRun *run)
 {
-	if (!forecast->in_fleet)
+	if (!run->in_fleet)
 		return "embedded";
-	return forecast->state.settings.coordinator_hash != 0 ? "coordinator"
-														  : "leaving";
+	return run->state.settings.coordinator_hash != 0 ? "coordinator"
+													 : "leaving";
 }
 
 static void
@@ -90,23 +89,23 @@ describe_refusal(StringInfo text, const ErrorData *refusal)
 }
 
 static void
-describe_standby(StringInfo text, const Forecast *forecast)
+describe_standby(StringInfo text, const DryRun *run)
 {
-	const Decision *decision = &forecast->assessment.decision;
+	const Choice *choice = &run->assessment.choice;
 
 	appendStringInfoString(text, "This is a standby; connect to the primary "
 								 "for IDs. Once promoted, it would ");
-	if (forecast->refusal != NULL)
+	if (run->refusal != NULL)
 	{
 		appendStringInfoString(text, "be refused: ");
-		describe_refusal(text, forecast->refusal);
+		describe_refusal(text, run->refusal);
 	}
-	else if (forecast->table_locked)
+	else if (run->table_locked)
 		appendStringInfoString(text, "check idgen_leases, which is locked.");
-	else if (decision->outcome == OUTCOME_PICKED)
+	else if (choice->result == CHOICE_PICKED)
 		appendStringInfoString(text, "take a machine ID of its own.");
 	else
-		appendStringInfo(text, "use machine ID %d.", decision->machine_id);
+		appendStringInfo(text, "use machine ID %d.", choice->machine_id);
 }
 
 static void
@@ -117,7 +116,7 @@ describe_wait(StringInfo text, const Step *step)
 	if (step->cause == CAUSE_FULL_TICK)
 		appendStringInfoString(text, "this tick is full. A layout with more "
 									 "sequence bits allows more IDs.");
-	else if (step->cause == CAUSE_WINDOW_FLOOR)
+	else if (step->cause == CAUSE_FLOOR)
 		appendStringInfoString(text, "the clock must pass the horizon after a "
 									 "restart. No action is needed.");
 	else
@@ -128,71 +127,70 @@ describe_wait(StringInfo text, const Step *step)
 static void
 add_warnings(StringInfo text, const Assessment *assessment)
 {
-	const Situation *situation = &assessment->situation;
-	const Decision *decision = &assessment->decision;
-	int64 last_tick_ms = layout_last_tick_ms(&situation->layout);
-	int32 allowed = decision_allowed_count(decision);
+	const ServerFacts *facts = &assessment->facts;
+	const Choice *choice = &assessment->choice;
+	int64 last_tick_ms = layout_last_tick_ms(&facts->layout);
+	int32 allowed = choice_allowed_count(choice);
 
-	if (last_tick_ms - situation->now_ms < YEAR_MS)
+	if (last_tick_ms - facts->now_ms < YEAR_MS)
 		appendStringInfo(text,
 						 " The layout runs out within a year, at %s; plan a "
 						 "change of idgen.layout.",
 						 unix_ms_to_cstring(last_tick_ms));
-	if (situation->pin == NO_MACHINE_ID && !decision->in_fleet &&
-		decision->free_count <= allowed / FEW_FREE_ONE_IN)
+	if (facts->pin == NO_MACHINE_ID && !choice->in_fleet &&
+		choice->free_count <= allowed / FEW_FREE_ONE_IN)
 		appendStringInfo(text,
 						 " Few machine IDs are free (%d of %d); a copy of this "
 						 "server may need idgen_take_over(machine_id).",
-						 decision->free_count, allowed);
+						 choice->free_count, allowed);
 }
 
 static void
-warn_of_failed_renewal(StringInfo text, const Forecast *forecast)
+warn_of_failed_renewal(StringInfo text, const DryRun *run)
 {
-	const LeaseFailure *failure = &forecast->keeper.failure;
-	const Assessment *assessment = &forecast->assessment;
-	int64 until_ms = assessment->decision.until_ms;
+	const LeaseFailure *failure = &run->keeper.failure;
+	const Assessment *assessment = &run->assessment;
+	int64 until_ms = assessment->choice.until_ms;
 
 	appendStringInfo(text, " The last renewal failed: %s.", failure->message);
-	if (until_ms != FOREVER_MS && until_ms > assessment->situation.now_ms)
+	if (until_ms != FOREVER_MS && until_ms > assessment->facts.now_ms)
 		appendStringInfo(text, " IDs stop in %.1f s unless one succeeds.",
-						 (double) (until_ms - assessment->situation.now_ms) /
-							 1000);
+						 (double) (until_ms - assessment->facts.now_ms) / 1000);
 	appendStringInfo(text, " %s", lease_failure_hint(failure));
 }
 
 static const char *
-status_detail(const Forecast *forecast)
+status_detail(const DryRun *run)
 {
 	StringInfo text = makeStringInfo();
 
-	if (status_is_for_promotion(forecast))
-		describe_standby(text, forecast);
-	else if (forecast->refusal != NULL)
+	if (status_is_for_promotion(run))
+		describe_standby(text, run);
+	else if (run->refusal != NULL)
 	{
 		appendStringInfoString(text, "Calls fail: ");
-		describe_refusal(text, forecast->refusal);
+		describe_refusal(text, run->refusal);
 	}
-	else if (forecast->table_locked)
+	else if (run->table_locked)
 		appendStringInfoString(text, "Another transaction has locked "
 									 "idgen_leases; a session's first ID waits "
 									 "until it ends.");
-	else if (forecast->awaits_lease)
+	else if (run->awaits_lease)
 		appendStringInfoString(text, "Calls wait while the keeper asks the "
 									 "coordinator for a lease.");
-	else if (forecast->step.verdict == VERDICT_WAIT)
-		describe_wait(text, &forecast->step);
-	else if (forecast->assessment.decision.outcome == OUTCOME_PICKED)
+	else if (run->step.result == STEP_WAIT)
+		describe_wait(text, &run->step);
+	else if (run->assessment.choice.result == CHOICE_PICKED)
 		appendStringInfoString(text, "IDs can be issued; the next one chooses "
 									 "a machine ID.");
 	else
 		appendStringInfoString(text, "IDs can be issued.");
 
-	if (forecast->refusal == NULL && forecast->keeper.failure.sqlstate != 0)
-		warn_of_failed_renewal(text, forecast);
-	if (forecast->refusal == NULL && forecast->have_assessment)
-		add_warnings(text, &forecast->assessment);
-	if (forecast->have_state && settings_lost() != NULL)
+	if (run->refusal == NULL && run->keeper.failure.sqlstate != 0)
+		warn_of_failed_renewal(text, run);
+	if (run->refusal == NULL && run->have_assessment)
+		add_warnings(text, &run->assessment);
+	if (run->have_state && settings_lost() != NULL)
 		appendStringInfo(
 			text,
 			" This session was given an invalid or misplaced value of %s, so "
@@ -230,7 +228,7 @@ set_text_column(Row *row, int column, const char *text)
 }
 
 static void
-set_state_columns(Row *row, const ServerState *state)
+set_state_columns(Row *row, const SharedState *state)
 {
 	const Generator *generator = &state->generator;
 
@@ -253,39 +251,37 @@ set_state_columns(Row *row, const ServerState *state)
 }
 
 static void
-set_holder_columns(Row *row, const Forecast *forecast)
+set_holder_columns(Row *row, const DryRun *run)
 {
-	const Assessment *assessment = &forecast->assessment;
-	const Decision *decision = &assessment->decision;
-	bool pick_pending = decision->outcome == OUTCOME_PICKED;
+	const Assessment *assessment = &run->assessment;
+	const Choice *choice = &assessment->choice;
+	bool pick_pending = choice->result == CHOICE_PICKED;
 	char holder[HOLDER_TEXT_SIZE];
 
-	holder_format(&assessment->situation.self, holder);
-	if (!status_is_for_promotion(forecast))
+	holder_format(&assessment->facts.self, holder);
+	if (!status_is_for_promotion(run))
 		set_text_column(row, COLUMN_HOLDER, holder);
-	if (decision->machine_id != NO_MACHINE_ID && !pick_pending)
-		set_column(row, COLUMN_MACHINE_ID, Int32GetDatum(decision->machine_id));
+	if (choice->machine_id != NO_MACHINE_ID && !pick_pending)
+		set_column(row, COLUMN_MACHINE_ID, Int32GetDatum(choice->machine_id));
 	if (assessment->horizon_ms != 0)
 		set_time_column(row, COLUMN_HORIZON, assessment->horizon_ms);
-	if (assessment->situation.pin == NO_MACHINE_ID && !forecast->in_fleet &&
-		(decision_granted(decision) || decision->outcome == OUTCOME_NONE_FREE))
+	if (assessment->facts.pin == NO_MACHINE_ID && !run->in_fleet &&
+		(choice_succeeded(choice) || choice->result == CHOICE_NONE_FREE))
 		set_column(row, COLUMN_FREE_MACHINE_IDS,
-				   Int32GetDatum(decision->free_count));
+				   Int32GetDatum(choice->free_count));
 }
 
 static void
-set_fleet_columns(Row *row, const Forecast *forecast)
+set_fleet_columns(Row *row, const DryRun *run)
 {
-	const Assessment *assessment = &forecast->assessment;
-	const KeeperReport *report = &forecast->keeper;
-	int64 until_ms = decision_granted(&assessment->decision)
-						 ? assessment->decision.until_ms
-						 : 0;
+	const Assessment *assessment = &run->assessment;
+	const KeeperReport *report = &run->keeper;
+	int64 until_ms =
+		choice_succeeded(&assessment->choice) ? assessment->choice.until_ms : 0;
 
-	if (forecast->have_assessment && until_ms != FOREVER_MS)
+	if (run->have_assessment && until_ms != FOREVER_MS)
 		set_interval_column(row, COLUMN_LEASE_REMAINING,
-							Max(until_ms - assessment->situation.now_ms, 0) *
-								1000);
+							Max(until_ms - assessment->facts.now_ms, 0) * 1000);
 	set_column(row, COLUMN_FAILED_RENEWALS,
 			   Int64GetDatum(report->failed_rounds));
 	if (report->failure.sqlstate != 0)
@@ -302,21 +298,21 @@ SQL_FUNCTION(idgen_status);
 Datum
 idgen_status(PG_FUNCTION_ARGS)
 {
-	const Forecast *forecast = forecast_make();
+	const DryRun *run = dry_run_call();
 	Row row = {0};
 
 	memset(row.nulls, true, sizeof(row.nulls));
-	set_text_column(&row, COLUMN_STATE, status_state(forecast));
-	set_text_column(&row, COLUMN_DETAIL, status_detail(forecast));
-	if (forecast->have_state)
+	set_text_column(&row, COLUMN_STATE, status_state(run));
+	set_text_column(&row, COLUMN_DETAIL, status_detail(run));
+	if (run->have_state)
 	{
-		set_text_column(&row, COLUMN_MODE, status_mode(forecast));
-		set_state_columns(&row, &forecast->state);
+		set_text_column(&row, COLUMN_MODE, status_mode(run));
+		set_state_columns(&row, &run->state);
 	}
-	if (forecast->in_fleet)
-		set_fleet_columns(&row, forecast);
-	if (forecast->have_assessment)
-		set_holder_columns(&row, forecast);
+	if (run->in_fleet)
+		set_fleet_columns(&row, run);
+	if (run->have_assessment)
+		set_holder_columns(&row, run);
 
 	return row_result(fcinfo, COLUMN_COUNT, row.values, row.nulls);
 }

@@ -12,10 +12,10 @@
  * Filled in this order, as far as a call would get.  On an embedded standby,
  * all of it describes the server once it is promoted.
  */
-typedef struct Forecast
+typedef struct DryRun
 {
 	bool have_state;
-	ServerState state;
+	SharedState state;
 
 	bool in_fleet;
 	KeeperReport keeper;
@@ -29,9 +29,9 @@ typedef struct Forecast
 	Step step;
 
 	ErrorData *refusal; /* or NULL */
-} Forecast;
+} DryRun;
 
-extern Forecast *forecast_make(void);
-extern void forecast_warn_at_login(void);
+extern DryRun *dry_run_call(void);
+extern void warn_at_login(void);
 
 #endif

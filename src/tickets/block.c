@@ -29,24 +29,24 @@ block_ending_at(int64_t value, SequenceState before, int64_t increment)
 }
 
 void
-stock_follow(Stock *stock, uint32_t source)
+block_cache_follow(BlockCache *cache, uint32_t source)
 {
-	if (stock->source != source)
-		*stock = (Stock){.source = source};
+	if (cache->source != source)
+		*cache = (BlockCache){.source = source};
 }
 
 void
-stock_add(Stock *stock, uint32_t source, TicketBlock block)
+block_cache_add(BlockCache *cache, uint32_t source, TicketBlock block)
 {
-	stock_follow(stock, source);
-	stock->spare = block;
+	block_cache_follow(cache, source);
+	cache->spare = block;
 }
 
 TicketBlock
-stock_take_block(Stock *stock)
+block_cache_take_block(BlockCache *cache)
 {
-	TicketBlock block = stock->spare;
+	TicketBlock block = cache->spare;
 
-	stock->spare.count = 0;
+	cache->spare.count = 0;
 	return block;
 }

@@ -26,13 +26,13 @@ typedef struct SequenceState
 } SequenceState;
 
 /* Starts as zero. */
-typedef struct Stock
+typedef struct BlockCache
 {
 	uint32_t source; /* the sequence's file, which changes when it is altered */
 	TicketBlock current;
 	int64_t low_count; /* half of what "current" began with */
 	TicketBlock spare;
-} Stock;
+} BlockCache;
 
 /*
  * The block that ends at a value from nextval(), given the sequence's state
@@ -43,36 +43,37 @@ extern TicketBlock block_ending_at(int64_t value, SequenceState before,
 								   int64_t increment);
 
 /* Drops any blocks from another source. */
-extern void stock_follow(Stock *stock, uint32_t source);
-extern void stock_add(Stock *stock, uint32_t source, TicketBlock block);
+extern void block_cache_follow(BlockCache *cache, uint32_t source);
+extern void block_cache_add(BlockCache *cache, uint32_t source,
+							TicketBlock block);
 
 /* The next whole block, or an empty one. */
-extern TicketBlock stock_take_block(Stock *stock);
+extern TicketBlock block_cache_take_block(BlockCache *cache);
 
 static inline bool
-stock_take(Stock *stock, int64_t *ticket)
+block_cache_take(BlockCache *cache, int64_t *ticket)
 {
-	if (stock->current.count == 0)
+	if (cache->current.count == 0)
 	{
-		if (stock->spare.count == 0)
+		if (cache->spare.count == 0)
 			return false;
-		stock->current = stock_take_block(stock);
-		stock->low_count = stock->current.count / 2;
+		cache->current = block_cache_take_block(cache);
+		cache->low_count = cache->current.count / 2;
 	}
-	*ticket = stock->current.end - stock->current.count--;
+	*ticket = cache->current.end - cache->current.count--;
 	return true;
 }
 
 static inline bool
-stock_is_low(const Stock *stock)
+block_cache_is_low(const BlockCache *cache)
 {
-	return stock->current.count <= stock->low_count && stock->spare.count == 0;
+	return cache->current.count <= cache->low_count && cache->spare.count == 0;
 }
 
 static inline bool
-stock_is_empty(const Stock *stock)
+block_cache_is_empty(const BlockCache *cache)
 {
-	return stock->current.count == 0 && stock->spare.count == 0;
+	return cache->current.count == 0 && cache->spare.count == 0;
 }
 
 #endif

@@ -133,7 +133,7 @@ insert(const DispenserKey *key, uint32 hash)
 	LWLockAcquire(&dispenser->lock, LW_EXCLUSIVE);
 	dispenser->tenancy++;
 	dispenser->key = *key;
-	dispenser->stock = (Stock){0};
+	dispenser->cache = (BlockCache){0};
 	dispenser->left_at = (SequenceState){0};
 	dispenser->supply = (SupplyState){0};
 	LWLockRelease(&dispenser->lock);
@@ -188,15 +188,15 @@ bool
 dispenser_take(DispenserHandle handle, int64_t *ticket)
 {
 	Dispenser *dispenser = dispenser_lock(handle);
-	const Stock *stock;
+	const BlockCache *cache;
 	bool taken;
 	bool has_run_low;
 
 	if (unlikely(dispenser == NULL))
 		return false;
-	stock = &dispenser->stock;
-	taken = stock_take(&dispenser->stock, ticket);
-	has_run_low = stock->current.count == stock->low_count && taken &&
+	cache = &dispenser->cache;
+	taken = block_cache_take(&dispenser->cache, ticket);
+	has_run_low = cache->current.count == cache->low_count && taken &&
 				  dispenser->key.coordinator_hash != 0;
 	dispenser_unlock(dispenser);
 

@@ -52,7 +52,7 @@ typedef struct Dispenser
 {
 	LWLock lock;	/* for all the rest */
 	uint64 tenancy; /* changes when it goes to another sequence */
-	Stock stock;
+	BlockCache cache;
 	SequenceState left_at; /* a local sequence, after our last block */
 	SupplyState supply;
 	DispenserKey key;

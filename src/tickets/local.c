@@ -255,7 +255,7 @@ key_of(Relation sequence)
 static bool
 is_in_step(const Dispenser *dispenser, Relation sequence, SequenceState state)
 {
-	return dispenser->stock.source == sequence->rd_rel->relfilenode &&
+	return dispenser->cache.source == sequence->rd_rel->relfilenode &&
 		   dispenser->left_at.last_value == state.last_value &&
 		   dispenser->left_at.is_called == state.is_called &&
 		   dispenser->left_at.logged_up_to == state.logged_up_to;
@@ -271,7 +271,7 @@ take_if_in_step(DispenserHandle handle, Relation sequence, int64_t *ticket)
 	if (dispenser == NULL)
 		return attempt;
 	if (is_in_step(dispenser, sequence, state))
-		attempt = stock_take(&dispenser->stock, ticket) ? TAKEN : EMPTY;
+		attempt = block_cache_take(&dispenser->cache, ticket) ? TAKEN : EMPTY;
 	dispenser_unlock(dispenser);
 	return attempt;
 }
@@ -293,10 +293,10 @@ take_or_refill(DispenserHandle handle, Relation sequence, int64_t *ticket)
 	dispenser = dispenser_lock(handle);
 	if (dispenser == NULL)
 		return false;
-	dispenser->stock =
-		(Stock){.source = sequence->rd_rel->relfilenode, .current = block};
+	dispenser->cache =
+		(BlockCache){.source = sequence->rd_rel->relfilenode, .current = block};
 	dispenser->left_at = after;
-	taken = stock_take(&dispenser->stock, ticket);
+	taken = block_cache_take(&dispenser->cache, ticket);
 	dispenser_unlock(dispenser);
 	return taken;
 }

@@ -180,11 +180,12 @@ take_order(Dispenser *dispenser, const SupplyTerms *terms, bool awaited_only,
 		(!supply->is_awaited && (awaited_only || !may_retry)))
 		return false;
 
-	order->wants_check = is_new_round && !stock_is_empty(&dispenser->stock);
+	order->wants_check =
+		is_new_round && !block_cache_is_empty(&dispenser->cache);
 	order->wants_block =
 		supply->is_awaited ||
-		(stock_is_low(&dispenser->stock) && dispenser->stock.source != 0 &&
-		 !dispenser->key.serves_whole_blocks);
+		(block_cache_is_low(&dispenser->cache) &&
+		 dispenser->cache.source != 0 && !dispenser->key.serves_whole_blocks);
 	if (!order->wants_check && !order->wants_block)
 		return false;
 
@@ -202,13 +203,13 @@ hand_over(Dispenser *dispenser, const Delivery *delivery, uint64 round)
 
 	if (delivery->block.count > 0)
 	{
-		stock_add(&dispenser->stock, delivery->source, delivery->block);
+		block_cache_add(&dispenser->cache, delivery->source, delivery->block);
 		supply->deliveries++;
 	}
 	else if (sqlstate == ERRCODE_UNDEFINED_TABLE)
-		stock_follow(&dispenser->stock, 0);
+		block_cache_follow(&dispenser->cache, 0);
 	else if (delivery->knows_source)
-		stock_follow(&dispenser->stock, delivery->source);
+		block_cache_follow(&dispenser->cache, delivery->source);
 
 	/* Callers who are still waiting say so again. */
 	supply->is_awaited = false;

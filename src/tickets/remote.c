@@ -93,7 +93,7 @@ ask(Wait *wait, DispenserHandle handle, SupplyState *seen)
 					   .deliveries = dispenser->supply.deliveries,
 					   .began_us = clock_monotonic_us()};
 
-	is_empty = stock_is_empty(&dispenser->stock);
+	is_empty = block_cache_is_empty(&dispenser->cache);
 	dispenser->supply.is_awaited |=
 		is_empty && !has_failed(wait, &dispenser->supply);
 	*seen = dispenser->supply;
@@ -167,7 +167,7 @@ remote_block(List *name, TicketBlock *block)
 
 		if (dispenser == NULL)
 			continue;
-		*block = stock_take_block(&dispenser->stock);
+		*block = block_cache_take_block(&dispenser->cache);
 		dispenser_unlock(dispenser);
 		if (block->count > 0)
 			return true;

@@ -11,7 +11,7 @@
 
 const Parser *const parsers[] = {
 	&base32_parser,		 &base62_parser,	   &key_text_parser,
-	&layout_text_parser, &object_id_parser,	   &record_parser,
+	&layout_text_parser, &object_id_parser,	   &state_file_parser,
 	&ulid_parser,		 &vector_clock_parser, NULL};
 
 void

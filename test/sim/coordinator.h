@@ -11,8 +11,8 @@
 /* Assigning one makes a backup. */
 typedef struct Table
 {
-	LeaseRow leases[MACHINE_ID_COUNT]; /* those that have a name */
-	LeaseRow hold;
+	ClaimRow leases[MACHINE_ID_COUNT]; /* those that have a name */
+	ClaimRow hold;
 
 	/* The oracle's. */
 	struct Grant *grants[MACHINE_ID_COUNT];
@@ -23,7 +23,7 @@ typedef struct Coordinator
 {
 	bool is_down;
 	int64_t clock_offset_us;
-	uint64_t grantor;
+	uint64_t coordinator_id;
 	int64_t opened_ms; /* or 0 before the first call */
 	Table table;
 } Coordinator;

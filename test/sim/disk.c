@@ -8,20 +8,21 @@
 #define WRITE_FAILS_ONE_IN 30
 
 bool
-disk_read(const File *file, const Layout *layout, Record *record)
+disk_read(const File *stored, const Layout *layout, StateFile *file)
 {
-	*record = record_blank(layout);
-	return file->bytes == NULL || record_decode(file->bytes, file->size, record,
-												test_allocate) == RECORD_OK;
+	*file = state_file_blank(layout);
+	return stored->bytes == NULL ||
+		   state_file_decode(stored->bytes, stored->size, file,
+							 test_allocate) == DECODE_OK;
 }
 
 void
-disk_begin_write(Disk *disk, const Record *record, const Testimony *testimony)
+disk_begin_write(Disk *disk, const StateFile *file, const Testimony *testimony)
 {
-	uint8_t *bytes = test_allocate(record_size(record));
+	uint8_t *bytes = test_allocate(state_file_size(file));
 
-	record_encode(record, bytes);
-	disk->in_flight = (File){bytes, record_size(record), *testimony};
+	state_file_encode(file, bytes);
+	disk->in_flight = (File){bytes, state_file_size(file), *testimony};
 }
 
 bool

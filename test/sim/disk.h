@@ -8,9 +8,10 @@
 #include "world.h"
 
 /* Gives a blank record if there is no file, and false if it is unusable. */
-extern bool disk_read(const File *file, const Layout *layout, Record *record);
+extern bool disk_read(const File *stored, const Layout *layout,
+					  StateFile *file);
 
-extern void disk_begin_write(Disk *disk, const Record *record,
+extern void disk_begin_write(Disk *disk, const StateFile *file,
 							 const Testimony *testimony);
 
 /* Returns whether the write is known to have been flushed. */

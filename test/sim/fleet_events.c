@@ -171,7 +171,7 @@ deliver_stray(Server *server)
 	Call call = DICE_PICK(&world.dice, strays);
 
 	call.is_stray = true;
-	if (call.errand.kind != ERRAND_NONE && !coordinator.is_down)
+	if (call.request.kind != REQUEST_NONE && !coordinator.is_down)
 		coordinator_answer(&call);
 }
 

@@ -99,29 +99,29 @@ fleet_oracle_is_unbounded(const Server *server)
 }
 
 Testimony
-fleet_oracle_prepared(const Server *server, const Errand *errand)
+fleet_oracle_prepared(const Server *server, const LeaseRequest *request)
 {
 	Testimony file = server->disk.visible.testimony;
 
 	if (!server->past.ran_ahead &&
-		errand->clock_ms > clock_us(server) / 1000 + MAX_CLOCK_SKEW_MS)
+		request->clock_ms > clock_us(server) / 1000 + MAX_CLOCK_SKEW_MS)
 		fail(server, "a call makes a good clock look wrong");
-	if (errand->kind == ERRAND_RENEW || errand->kind == ERRAND_RELEASE)
+	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_RELEASE)
 		file.member_directory = server->holder.directory;
 	return file;
 }
 
 Testimony
-fleet_oracle_answered(const Server *server, const Record *record,
+fleet_oracle_answered(const Server *server, const StateFile *saved,
 					  const Call *call)
 {
 	Testimony file = server->disk.visible.testimony;
 	Tenure *tenure = &tenures[file.current];
-	bool is_reclaim = call->errand.kind == ERRAND_RECLAIM;
+	bool is_reclaim = call->request.kind == REQUEST_RECLAIM;
 	Promise *promise;
 
 	/* The server has gone on as an outsider, and dropped the call. */
-	if (record->lease.boot == 0)
+	if (saved->lease.boot == 0)
 		return file;
 	file.is_revoked = call->response != RESPONSE_TERMS;
 	if (file.is_revoked)
@@ -133,12 +133,12 @@ fleet_oracle_answered(const Server *server, const Record *record,
 						 .kernel = server->kernel,
 						 .directory = server->directory,
 						 .line = server->line,
-						 .is_shared = token_equal(&call->errand.next_token,
+						 .is_shared = token_equal(&call->request.next_token,
 												  &server->past.cloned_token)};
 	if (file.promises != NULL && file.promises->grant == call->grant)
 		promise->earlier = file.promises->earlier;
 	else if (file.promises != NULL && is_made_to(file.promises, server) &&
-			 call->errand.kind != ERRAND_ACQUIRE)
+			 call->request.kind != REQUEST_ACQUIRE)
 		promise->earlier = file.promises;
 
 	if (is_reclaim && file.current != 0 && tenure->line == server->line &&
@@ -158,23 +158,23 @@ void
 fleet_oracle_cloning(Server *server)
 {
 	const File *file = &server->disk.visible;
-	Record record;
+	StateFile saved;
 
 	for (Promise *promise = file->testimony.promises; promise != NULL;
 		 promise = promise->earlier)
 		promise->is_shared = true;
-	(void) disk_read(file, layout_in_use(server), &record);
-	server->past.cloned_token = record.lease.next_token;
+	(void) disk_read(file, layout_in_use(server), &saved);
+	server->past.cloned_token = saved.lease.next_token;
 }
 
 static Testimony
-decided(Server *server, const Session *session, const Decision *decision)
+decided(Server *server, const Session *session, const Choice *choice)
 {
 	Testimony file = server->disk.visible.testimony;
 	const Tenure *current = &tenures[file.current];
-	int32_t machine_id = decision->machine_id;
+	int32_t machine_id = choice->machine_id;
 
-	if (!decision_granted(decision) || decision->until_ms != FOREVER_MS)
+	if (!choice_succeeded(choice) || choice->until_ms != FOREVER_MS)
 		return file;
 	server->past.embedded_on |= 1U << machine_id;
 	if (has_left_with(server, machine_id) ||
@@ -317,7 +317,7 @@ check_window_is_promised(const Server *server)
 	const Generator *generator = &server->memory.generator;
 	int64_t tick = generator->next >> generator->layout.sequence_bits;
 
-	if (!server->settings.has_coordinator || !server->memory.lease_vetted ||
+	if (!server->settings.has_coordinator || !server->memory.lease_trusted ||
 		server->memory.sessions[0].checked_generation !=
 			server->memory.generation)
 		return;

@@ -15,9 +15,9 @@ extern void fleet_oracle_check_windows(void);
 
 /* Reports from a keeper.  Each gives the testimony of the new file. */
 extern Testimony fleet_oracle_prepared(const Server *server,
-									   const Errand *errand);
+									   const LeaseRequest *request);
 extern Testimony fleet_oracle_answered(const Server *server,
-									   const Record *record, const Call *call);
+									   const StateFile *file, const Call *call);
 
 /* Before the server's memory is copied. */
 extern void fleet_oracle_cloning(Server *server);

@@ -9,7 +9,7 @@
 Grab
 grab_begin(const Server *server, uint64_t generation, int64_t count)
 {
-	return (Grab){.next_step = STEP_READ_CURSOR,
+	return (Grab){.next_step = GRAB_READ_CURSOR,
 				  .generation = generation,
 				  .count = count,
 				  .now_us = clock_us(server)};
@@ -40,14 +40,14 @@ take_step(Memory *memory, Grab *grab)
 {
 	switch (grab->next_step++)
 	{
-		case STEP_READ_CURSOR:
+		case GRAB_READ_CURSOR:
 			grab->cursor = memory->cursor;
 			return GRAB_PAUSED;
-		case STEP_COMPARE_GENERATION:
+		case GRAB_COMPARE_GENERATION:
 			grab->tick = memory->open_tick;
 			return memory->generation == grab->generation ? GRAB_PAUSED
 														  : GRAB_FAILED;
-		case STEP_READ_TICK:
+		case GRAB_READ_TICK:
 			grab->tick = tear(grab->tick, &memory->open_tick);
 			return open_tick_offer(&grab->tick, grab->cursor, grab->now_us,
 								   grab->count, &grab->run)
@@ -60,7 +60,7 @@ take_step(Memory *memory, Grab *grab)
 				return GRAB_TAKEN;
 			}
 			grab->cursor = memory->cursor;
-			grab->next_step = STEP_COMPARE_GENERATION;
+			grab->next_step = GRAB_COMPARE_GENERATION;
 			return GRAB_PAUSED;
 	}
 }
@@ -75,7 +75,7 @@ grab_continue(Server *server, Grab *grab, bool may_pause)
 		if (may_pause && dice_one_in(&world.dice, 8))
 			return result;
 	}
-	grab->next_step = STEP_NONE;
+	grab->next_step = GRAB_IDLE;
 	return result;
 }
 
@@ -85,7 +85,8 @@ tick_close(Server *server)
 	Memory *memory = &server->memory;
 	const Generator *generator = &memory->generator;
 
-	open_tick_settle(&memory->open_tick, memory->cursor, &memory->generator);
+	open_tick_count_taken(&memory->open_tick, memory->cursor,
+						  &memory->generator);
 	memory->cursor &= ~CURSOR_LEFT_MASK;
 	memory->open_tick.run.count = 0;
 

@@ -20,11 +20,11 @@ grants_reset(void)
 
 /* Does the call present the token of this row, and so go on with its lease? */
 static bool
-presents(const Errand *errand, const LeaseRow *row)
+presents(const LeaseRequest *request, const ClaimRow *row)
 {
 	return token_is_set(&row->token_hash) &&
-		   (token_equal(&row->token_hash, &errand->token) ||
-			token_equal(&row->token_hash, &errand->next_token));
+		   (token_equal(&row->token_hash, &request->token) ||
+			token_equal(&row->token_hash, &request->next_token));
 }
 
 static bool
@@ -65,16 +65,16 @@ check_clear(const Grant *grant, int32_t machine_id, int64_t from_ms,
 }
 
 static Grant *
-begin_grant(Table *table, const Errand *errand, const LeaseRow *row)
+begin_grant(Table *table, const LeaseRequest *request, const ClaimRow *row)
 {
 	int32_t machine_id = row->claim.machine_id;
 	Grant *grant = test_allocate(sizeof(Grant));
 
-	if (errand->kind != ERRAND_ACQUIRE && errand->kind != ERRAND_RECLAIM)
+	if (request->kind != REQUEST_ACQUIRE && request->kind != REQUEST_RECLAIM)
 		fail(NULL, "a lease is changed without its token");
 	for (int i = 0; i < MACHINE_ID_COUNT; i++)
 	{
-		if (presents(errand, &table->leases[i]))
+		if (presents(request, &table->leases[i]))
 			fail(NULL, "a retry gets a second row");
 	}
 	*grant = (Grant){.earlier = latest[machine_id],
@@ -86,9 +86,9 @@ begin_grant(Table *table, const Errand *errand, const LeaseRow *row)
 }
 
 Grant *
-grants_judge(Table *table, const Call *call, const LeaseRow *row)
+grants_judge(Table *table, const Call *call, const ClaimRow *row)
 {
-	const Errand *errand = &call->errand;
+	const LeaseRequest *request = &call->request;
 	int32_t machine_id = row->claim.machine_id;
 	Grant *grant;
 	bool is_new;
@@ -99,13 +99,13 @@ grants_judge(Table *table, const Call *call, const LeaseRow *row)
 		fail(NULL, "a row is not the lease of a machine ID");
 
 	table->last_ruling = ++ruling_count;
-	is_new = !presents(errand, &table->leases[machine_id]);
+	is_new = !presents(request, &table->leases[machine_id]);
 	grant =
-		is_new ? begin_grant(table, errand, row) : table->grants[machine_id];
+		is_new ? begin_grant(table, request, row) : table->grants[machine_id];
 	grant->last_ruling = ruling_count;
 	grant->is_from_stray |= is_new && call->is_stray;
 	grant->was_for_good |= row->claim.until_ms == FOREVER_MS;
-	if (errand->kind == ERRAND_RESERVE)
+	if (request->kind == REQUEST_RESERVE)
 		grant->reserver = call->caller;
 
 	/* A row from a backup does not speak for all that was granted. */
@@ -118,7 +118,7 @@ grants_judge(Table *table, const Call *call, const LeaseRow *row)
 	if (grant->until_ms < grant->stamped_until_ms)
 		fail(NULL, "a lease is cut short of its IDs");
 	check_clear(grant, machine_id, until_before_ms,
-				is_new && errand->kind == ERRAND_ACQUIRE);
+				is_new && request->kind == REQUEST_ACQUIRE);
 	return grant;
 }
 

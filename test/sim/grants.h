@@ -28,7 +28,7 @@ typedef struct Grant
 extern void grants_reset(void);
 
 /* Checks a row that is about to be stored, and returns its grant. */
-extern Grant *grants_judge(Table *table, const Call *call, const LeaseRow *row);
+extern Grant *grants_judge(Table *table, const Call *call, const ClaimRow *row);
 
 /* Notes that the coordinator goes back to this table. */
 extern void grants_forget(const Table *backup, bool with_hold);

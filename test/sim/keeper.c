@@ -11,11 +11,11 @@
 #include "server.h"
 
 static void
-vet_lease(Server *server, bool vetted)
+trust_lease(Server *server, bool trusted)
 {
-	if (server->memory.lease_vetted != vetted)
+	if (server->memory.lease_trusted != trusted)
 		server_advance_generation(server);
-	server->memory.lease_vetted = vetted;
+	server->memory.lease_trusted = trusted;
 }
 
 static void
@@ -30,7 +30,7 @@ end_round(Server *server, bool succeeded)
 	else if (keeper->farewell != FAREWELL_NONE)
 		*keeper = (Keeper){0};
 	else if (!keeper->file_in_doubt)
-		vet_lease(server, true);
+		trust_lease(server, true);
 }
 
 static void
@@ -42,11 +42,11 @@ end_round_in_error(Server *server)
 
 /* Returns false if the file is damaged. */
 static bool
-lock_and_read(Server *server, Situation *situation, Record *record)
+lock_and_read(Server *server, ServerFacts *facts, StateFile *file)
 {
 	server_finish_write(server);
-	*situation = server_situation(server);
-	return disk_read(&server->disk.visible, &situation->layout, record);
+	*facts = server_facts(server);
+	return disk_read(&server->disk.visible, &facts->layout, file);
 }
 
 static Token
@@ -61,34 +61,35 @@ random_token(void)
 }
 
 static void
-begin_errand(Server *server)
+begin_request(Server *server)
 {
 	Keeper *keeper = &server->memory.keeper;
 	Token token = random_token();
-	Situation situation;
-	Record record;
-	ErrandKind kind;
+	ServerFacts facts;
+	StateFile file;
+	LeaseRequestKind kind;
 	Testimony testimony;
 
-	if (!lock_and_read(server, &situation, &record))
+	if (!lock_and_read(server, &facts, &file))
 		return end_round_in_error(server);
 	kind = keeper->farewell == FAREWELL_RELEASING
-			   ? errand_last(&situation, &record)
-			   : errand_next(&situation, &record);
-	if (kind == ERRAND_NONE || keeper->errand_count++ == MAX_ERRANDS_PER_ROUND)
+			   ? lease_request_last(&facts, &file)
+			   : lease_request_next(&facts, &file);
+	if (kind == REQUEST_NONE ||
+		keeper->request_count++ == MAX_REQUESTS_PER_ROUND)
 		return end_round(server, true);
 
-	if (errand_shortens_lease(kind, &record))
+	if (lease_request_shortens_lease(kind, &file))
 	{
-		server_close_window(server);
-		window_describe(&server->memory.generator, &situation);
+		server_stop_generator(server);
+		facts_note_generator(&server->memory.generator, &facts);
 	}
 	keeper->call =
-		(Call){.errand = errand_prepare(kind, &situation, &token, &record),
+		(Call){.request = lease_request_prepare(kind, &facts, &token, &file),
 			   .caller = caller_of(server)};
 	trace(server, "prepares errand %d", kind);
-	testimony = fleet_oracle_prepared(server, &keeper->call.errand);
-	if (!server_write(server, &record, &testimony))
+	testimony = fleet_oracle_prepared(server, &keeper->call.request);
+	if (!server_write(server, &file, &testimony))
 		end_round_in_error(server);
 }
 
@@ -96,27 +97,27 @@ begin_errand(Server *server)
 static bool
 conclude(Server *server, const Call *call)
 {
-	Situation situation;
-	Record record;
+	ServerFacts facts;
+	StateFile file;
 	Testimony testimony;
 	bool only_grows;
 
-	if (!lock_and_read(server, &situation, &record))
+	if (!lock_and_read(server, &facts, &file))
 		return false;
-	testimony = fleet_oracle_answered(server, &record, call);
-	only_grows = errand_conclude(
-		&call->errand, call->response == RESPONSE_TERMS ? &call->terms : NULL,
-		&situation, &record);
+	testimony = fleet_oracle_answered(server, &file, call);
+	only_grows = lease_request_conclude(
+		&call->request, call->response == RESPONSE_TERMS ? &call->terms : NULL,
+		&facts, &file);
 	if (!only_grows)
 	{
-		vet_lease(server, false);
-		server_close_window(server);
+		trust_lease(server, false);
+		server_stop_generator(server);
 	}
-	if (!server_write(server, &record, &testimony))
+	if (!server_write(server, &file, &testimony))
 		return false;
 	if (only_grows)
-		window_extend(&server->memory.generator, &record.lease);
-	vet_lease(server, true);
+		generator_follow_lease(&server->memory.generator, &file.lease);
+	trust_lease(server, true);
 	return true;
 }
 
@@ -133,17 +134,17 @@ take_answer(Server *server)
 	else if (call->response == RESPONSE_TERMS)
 		end_round(server, true);
 	else
-		begin_errand(server);
+		begin_request(server);
 }
 
 static void
 connect_and_begin(Server *server)
 {
-	server->memory.keeper.errand_count = 0;
+	server->memory.keeper.request_count = 0;
 	if (coordinator.is_down)
 		end_round(server, false);
 	else
-		begin_errand(server);
+		begin_request(server);
 }
 
 static void
@@ -159,19 +160,19 @@ static void
 attend(Server *server)
 {
 	Keeper *keeper = &server->memory.keeper;
-	Situation situation = server_situation(server);
-	Record record;
+	ServerFacts facts = server_facts(server);
+	StateFile file;
 
-	keeper->is_running |= situation.has_coordinator;
+	keeper->is_running |= facts.has_coordinator;
 	if (keeper->is_running &&
-		!disk_read(&server->disk.visible, &situation.layout, &record))
+		!disk_read(&server->disk.visible, &facts.layout, &file))
 		end_round_in_error(server);
 	else if (keeper->is_running &&
-			 errand_next(&situation, &record) != ERRAND_NONE)
+			 lease_request_next(&facts, &file) != REQUEST_NONE)
 		connect_and_begin(server);
 	else
 	{
-		vet_lease(server, false);
+		trust_lease(server, false);
 		*keeper = (Keeper){0};
 	}
 }
@@ -212,21 +213,21 @@ keeper_answer_slowly(Server *server)
 {
 	if (keeper_is_calling(server) &&
 		server->memory.keeper.farewell == FAREWELL_NONE)
-		vet_lease(server, true);
+		trust_lease(server, true);
 }
 
 void
 keeper_say_farewell(Server *server)
 {
 	Keeper *keeper = &server->memory.keeper;
-	Situation situation;
-	Record record;
+	ServerFacts facts;
+	StateFile file;
 
 	if (!keeper->is_running || keeper->farewell != FAREWELL_NONE)
 		return;
 	keeper->farewell = FAREWELL_RENEWING;
-	if (lock_and_read(server, &situation, &record) &&
-		errand_last(&situation, &record) != ERRAND_NONE)
+	if (lock_and_read(server, &facts, &file) &&
+		lease_request_last(&facts, &file) != REQUEST_NONE)
 		connect_and_begin(server);
 	else
 		end_round(server, false);
@@ -236,12 +237,12 @@ keeper_say_farewell(Server *server)
 bool
 keeper_give_up_lease(Server *server)
 {
-	Situation situation;
-	Record record;
+	ServerFacts facts;
+	StateFile file;
 
-	if (coordinator.is_down || !lock_and_read(server, &situation, &record))
+	if (coordinator.is_down || !lock_and_read(server, &facts, &file))
 		return false;
-	server_close_window(server);
-	record.lease.given_up = true;
-	return server_write(server, &record, &server->disk.visible.testimony);
+	server_stop_generator(server);
+	file.lease.given_up = true;
+	return server_write(server, &file, &server->disk.visible.testimony);
 }

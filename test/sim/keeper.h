@@ -11,7 +11,7 @@ static inline bool
 keeper_is_calling(const Server *server)
 {
 	return server->running &&
-		   server->memory.keeper.call.errand.kind != ERRAND_NONE;
+		   server->memory.keeper.call.request.kind != REQUEST_NONE;
 }
 
 /* Begins a round, or has its call arrive, or the answer. */

@@ -77,7 +77,7 @@ check_id(const Server *server, int64_t id, int64_t clock_read_us)
 
 	if (fields.machine_id != generator->machine_id ||
 		fields.tick < floor_tick_of(generator) ||
-		fields.tick >= generator->ceiling_tick ||
+		fields.tick >= generator->horizon_tick ||
 		fields.tick > layout_last_tick(layout))
 		fail(server, "an ID lies outside the window");
 	if (layout_tick_start_ms(layout, fields.tick) * 1000 >
@@ -91,7 +91,7 @@ check_run(const Server *server, const Run *run, int64_t clock_read_us,
 {
 	trace(server, "issues %" PRId64 " from %" PRId64 " on machine ID %d",
 		  run->count, run->first_id, server->memory.generator.machine_id);
-	if (!server->memory.window_open || run->count < 1)
+	if (!server->memory.is_running || run->count < 1)
 		fail(server, "a run is issued from no window, or is empty");
 	if (run->first_id <= after_id)
 		fail(server, "an ID is not greater than the one that it was given");
@@ -104,8 +104,8 @@ has_window(const Server *server)
 {
 	const Memory *memory = &server->memory;
 
-	return server->running && memory->window_open &&
-		   memory->generator.ceiling_tick > floor_tick_of(&memory->generator);
+	return server->running && memory->is_running &&
+		   memory->generator.horizon_tick > floor_tick_of(&memory->generator);
 }
 
 void
@@ -116,7 +116,7 @@ check_horizon(const Server *server)
 	{
 		uint32_t world_number;
 		const uint8_t *bytes;
-		Record record;
+		StateFile file;
 	} decoded[SERVER_COUNT];
 	const Generator *generator = &server->memory.generator;
 	const File *file = &server->disk.flushed;
@@ -127,13 +127,13 @@ check_horizon(const Server *server)
 		return;
 	if (decoded[i].world_number != world_number ||
 		decoded[i].bytes != file->bytes)
-		(void) disk_read(file, &generator->layout, &decoded[i].record);
+		(void) disk_read(file, &generator->layout, &decoded[i].file);
 	decoded[i].world_number = world_number;
 	decoded[i].bytes = file->bytes;
 
-	horizon = record_horizon(&decoded[i].record, generator->machine_id);
+	horizon = state_file_horizon(&decoded[i].file, generator->machine_id);
 	if (horizon == NULL ||
 		horizon->until_ms <
-			layout_tick_start_ms(&generator->layout, generator->ceiling_tick))
+			layout_tick_start_ms(&generator->layout, generator->horizon_tick))
 		fail(server, "the window reaches past the flushed horizon");
 }

@@ -53,21 +53,20 @@ pin_another(Server *server)
 }
 
 static void
-answer_refusal(Server *server, Session *session, const Decision *decision)
+answer_refusal(Server *server, Session *session, const Choice *choice)
 {
-	Outcome outcome = decision->outcome;
+	ChoiceResult result = choice->result;
 
-	if (outcome == OUTCOME_LAYOUT_CONFLICT)
+	if (result == CHOICE_LAYOUT_CONFLICT)
 		run_command(server, session, COMMAND_ACCEPT_LAYOUT, NO_MACHINE_ID);
-	else if (outcome == OUTCOME_NONE_FREE &&
-			 decision_allowed_count(decision) > 0)
+	else if (result == CHOICE_NONE_FREE && choice_allowed_count(choice) > 0)
 		take_over(server, session,
-				  (int32_t) dice_between(&world.dice, decision->allowed.first,
-										 decision->allowed.last));
-	else if ((outcome == OUTCOME_HELD_BY_STRANGER ||
-			  outcome == OUTCOME_HORIZON_LOST) &&
+				  (int32_t) dice_between(&world.dice, choice->allowed.first,
+										 choice->allowed.last));
+	else if ((result == CHOICE_HELD_BY_OTHER ||
+			  result == CHOICE_HORIZON_LOST) &&
 			 !dice_one_in(&world.dice, 3))
-		take_over(server, session, decision->machine_id);
+		take_over(server, session, choice->machine_id);
 	else
 		pin_another(server);
 }
@@ -99,7 +98,7 @@ operator_follow_hint(Server *server, Session *session, const Reply *reply)
 	else if (reply->answer == ANSWER_DAMAGED)
 		disk_remove_file(&server->disk);
 	else if (reply->answer == ANSWER_REFUSED)
-		answer_refusal(server, session, &reply->decision);
+		answer_refusal(server, session, &reply->choice);
 }
 
 static void

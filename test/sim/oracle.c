@@ -88,7 +88,7 @@ has_held(const Testimony *file, int32_t machine_id)
 /* The limits of embedded mode. */
 static bool
 begins_blind_to(TenureId id, const Server *server, const Testimony *file,
-				const Decision *decision)
+				const Choice *choice)
 {
 	const Tenure *earlier = &truth.tenures[id];
 
@@ -98,7 +98,7 @@ begins_blind_to(TenureId id, const Server *server, const Testimony *file,
 
 	/* A block-level clone that has run out of machine IDs. */
 	if (are_clones(earlier, server))
-		return decision->free_count == 0;
+		return choice->free_count == 0;
 
 	/* Its holder may be running, or this server knows that it lost its file. */
 	if (!(earlier->line == server->line || earlier->fenced) ||
@@ -112,10 +112,9 @@ begins_blind_to(TenureId id, const Server *server, const Testimony *file,
 }
 
 static TenureId
-begin_tenure(const Server *server, const Testimony *file,
-			 const Decision *decision)
+begin_tenure(const Server *server, const Testimony *file, const Choice *choice)
 {
-	Tenure tenure = {.machine_id = decision->machine_id,
+	Tenure tenure = {.machine_id = choice->machine_id,
 					 .holder = server->holder,
 					 .line = server->line,
 					 .directory = server->directory};
@@ -125,10 +124,10 @@ begin_tenure(const Server *server, const Testimony *file,
 	for (TenureId id = 1; id <= truth.last_tenure; id++)
 	{
 		if (truth.tenures[id].machine_id == tenure.machine_id &&
-			begins_blind_to(id, server, file, decision))
+			begins_blind_to(id, server, file, choice))
 			tenure.blind_to |= TENURE(id);
 	}
-	if (server->has_clones && decision->free_count == 0)
+	if (server->has_clones && choice->free_count == 0)
 		truth.ever_shared[tenure.machine_id] = true;
 
 	if (truth.last_tenure == MAX_TENURES - 1)
@@ -139,16 +138,16 @@ begin_tenure(const Server *server, const Testimony *file,
 }
 
 static Testimony
-decided(Server *server, const Session *session, const Decision *decision)
+decided(Server *server, const Session *session, const Choice *choice)
 {
 	Testimony file = server->disk.visible.testimony;
 
-	if (!decision_granted(decision))
+	if (!choice_succeeded(choice))
 		return file;
 
 	file.heard_of |= database_of(server, session)->committed_under;
-	if (!is_tenure_of(file.current, server, decision->machine_id))
-		file.current = begin_tenure(server, &file, decision);
+	if (!is_tenure_of(file.current, server, choice->machine_id))
+		file.current = begin_tenure(server, &file, choice);
 	file.held |= TENURE(file.current);
 	file.heard_of |= TENURE(file.current);
 	return file;
@@ -275,8 +274,8 @@ static bool
 windows_overlap(const Generator *a, const Generator *b)
 {
 	return layout_equal(&a->layout, &b->layout) &&
-		   floor_tick_of(a) < b->ceiling_tick &&
-		   floor_tick_of(b) < a->ceiling_tick;
+		   floor_tick_of(a) < b->horizon_tick &&
+		   floor_tick_of(b) < a->horizon_tick;
 }
 
 void

@@ -25,11 +25,11 @@ static void
 end_faults(Server *server)
 {
 	Settings settings = server->settings;
-	Record record;
+	StateFile file;
 
 	if (is_a_year_ahead(server))
 		server->clock_offset_us = 0;
-	if (!disk_read(&server->disk.visible, layout_in_use(server), &record))
+	if (!disk_read(&server->disk.visible, layout_in_use(server), &file))
 		start_afresh(server);
 	if (!server->running)
 		server_start(server);
@@ -57,7 +57,7 @@ check_nothing_is_spoilt(void)
 		fail(NULL, "a wrong clock has left a hold behind");
 	for (int i = 0; i < MACHINE_ID_COUNT; i++)
 	{
-		const LeaseRow *row = &table->leases[i];
+		const ClaimRow *row = &table->leases[i];
 
 		if (row->claim.until_ms != FOREVER_MS &&
 			(is_far_ahead(row->expires_ms) ||
@@ -90,20 +90,20 @@ check_nothing_is_leaked(const Server *server)
 }
 
 static bool
-has_token_of(const Server *server, const LeaseRow *row)
+has_token_of(const Server *server, const ClaimRow *row)
 {
-	Record record;
+	StateFile file;
 
 	return server->running && token_is_set(&row->token_hash) &&
-		   disk_read(&server->disk.visible, layout_in_use(server), &record) &&
-		   record.lease.boot == server->boot &&
-		   token_equal(&record.lease.token, &row->token_hash);
+		   disk_read(&server->disk.visible, layout_in_use(server), &file) &&
+		   file.lease.boot == server->boot &&
+		   token_equal(&file.lease.token, &row->token_hash);
 }
 
 static bool
 is_open_to(const Server *server, int32_t machine_id)
 {
-	const LeaseRow *row = &coordinator.table.leases[machine_id];
+	const ClaimRow *row = &coordinator.table.leases[machine_id];
 
 	if ((server->past.barred_from & 1U << machine_id) ||
 		is_far_ahead(row->claim.until_ms))

@@ -1,7 +1,7 @@
 /*
  * server.c
- *	  Calls the core in the order that lease_check.c, generator.c and horizon.c
- *	  do.  A step stands for what they do under one lock.
+ *	  Calls the core in the order that session_check.c, generator.c and
+ *horizon.c do.  A step stands for what they do under one lock.
  */
 #include "server.h"
 
@@ -86,63 +86,63 @@ server_advance_generation(Server *server)
 }
 
 void
-server_close_window(Server *server)
+server_stop_generator(Server *server)
 {
-	server->memory.window_open = false;
+	server->memory.is_running = false;
 	server_advance_generation(server);
 }
 
-LeaseRows
-rows_joined(LeaseRows first, LeaseRows second)
+ClaimRows
+rows_joined(ClaimRows first, ClaimRows second)
 {
 	if (second.count == 0)
 		return first;
 	first.items = array_grow(test_allocate, first.items, first.count,
-							 second.count, sizeof(LeaseRow));
+							 second.count, sizeof(ClaimRow));
 	for (int i = 0; i < second.count; i++)
 		first.items[first.count++] = second.items[i];
 	return first;
 }
 
-Situation
-server_situation(const Server *server)
+ServerFacts
+server_facts(const Server *server)
 {
 	const Settings *settings = &server->settings;
-	Situation situation = {.named_machine_id = NO_MACHINE_ID,
-						   .pin = settings->pin,
-						   .region = settings->region,
-						   .layout = *layout_in_use(server),
-						   .max_lead_ms = settings->max_lead_us / 1000,
-						   .has_coordinator = settings->has_coordinator,
-						   .lease_ttl_ms = settings->lease_ttl_ms,
-						   .self = server->holder,
-						   .boot = server->boot,
-						   .lease_vetted = server->memory.lease_vetted,
-						   .now_ms = clock_us(server) / 1000,
-						   .allocate = test_allocate};
+	ServerFacts facts = {.named_machine_id = NO_MACHINE_ID,
+						 .pin = settings->pin,
+						 .region = settings->region,
+						 .layout = *layout_in_use(server),
+						 .max_lead_ms = settings->max_lead_us / 1000,
+						 .has_coordinator = settings->has_coordinator,
+						 .lease_ttl_ms = settings->lease_ttl_ms,
+						 .self = server->holder,
+						 .boot = server->boot,
+						 .lease_trusted = server->memory.lease_trusted,
+						 .now_ms = clock_us(server) / 1000,
+						 .allocate = test_allocate};
 
-	window_describe(&server->memory.generator, &situation);
-	return situation;
+	facts_note_generator(&server->memory.generator, &facts);
+	return facts;
 }
 
-static Situation
-situation_of(Server *server, const Session *session, Command command,
+static ServerFacts
+gather_facts(Server *server, const Session *session, Command command,
 			 int32_t named_machine_id)
 {
-	Situation situation = server_situation(server);
+	ServerFacts facts = server_facts(server);
 
-	situation.command = command;
-	situation.named_machine_id = named_machine_id;
-	situation.rows = rows_joined(database_of(server, session)->rows,
-								 session->uncommitted_rows);
-	situation.random = (uint32_t) dice_bits(&world.dice);
-	return situation;
+	facts.command = command;
+	facts.named_machine_id = named_machine_id;
+	facts.rows = rows_joined(database_of(server, session)->rows,
+							 session->uncommitted_rows);
+	facts.random = (uint32_t) dice_bits(&world.dice);
+	return facts;
 }
 
 bool
-server_write(Server *server, const Record *record, const Testimony *testimony)
+server_write(Server *server, const StateFile *file, const Testimony *testimony)
 {
-	disk_begin_write(&server->disk, record, testimony);
+	disk_begin_write(&server->disk, file, testimony);
 	if (!world.is_calm && dice_one_in(&world.dice, world.crash_in_write_one_in))
 	{
 		trace(server, "loses power in the write");
@@ -154,45 +154,43 @@ server_write(Server *server, const Record *record, const Testimony *testimony)
 
 /* Returns false if the state file could not be written. */
 static bool
-change_window(Server *server, const Session *session,
-			  const Situation *situation, const Decision *decision,
-			  const Record *record)
+change_window(Server *server, const Session *session, const ServerFacts *facts,
+			  const Choice *choice, const StateFile *file)
 {
 	Memory *memory = &server->memory;
 
 	if (disk_is_writing(&server->disk))
 		return false;
 
-	server_close_window(server);
-	if (decision->record_changed)
+	server_stop_generator(server);
+	if (choice->file_changed)
 	{
-		Testimony testimony = world.oracle->decided(server, session, decision);
+		Testimony testimony = world.oracle->decided(server, session, choice);
 
-		if (!server_write(server, record, &testimony))
+		if (!server_write(server, file, &testimony))
 			return false;
 	}
-	if (decision_granted(decision))
+	if (choice_succeeded(choice))
 	{
 		server_advance_generation(server);
-		window_open(&memory->generator, situation, decision);
-		memory->window_open = true;
+		generator_start_chosen(&memory->generator, facts, choice);
+		memory->is_running = true;
 		world.oracle->opened(server);
 	}
 	return true;
 }
 
 static void
-append_rows(Session *session, const Situation *situation,
-			const Decision *decision)
+append_rows(Session *session, const ServerFacts *facts, const Choice *choice)
 {
-	for (int i = 0; i < decision->new_rows.count; i++)
+	for (int i = 0; i < choice->new_rows.count; i++)
 	{
-		LeaseRow row = {.claim = decision->new_rows.items[i],
-						.layout = situation->layout,
-						.layout_term = decision->layout_term};
+		ClaimRow row = {.claim = choice->new_rows.items[i],
+						.layout = facts->layout,
+						.layout_term = choice->layout_term};
 
 		session->uncommitted_rows =
-			rows_joined(session->uncommitted_rows, (LeaseRows){&row, 1});
+			rows_joined(session->uncommitted_rows, (ClaimRows){&row, 1});
 	}
 }
 
@@ -204,40 +202,40 @@ session_check(Server *server, Session *session, Command command,
 
 	session->checked_generation = 0;
 	session->flushed_tick = NO_TICK;
-	session->grab.next_step = STEP_NONE;
+	session->grab.next_step = GRAB_IDLE;
 	world.oracle->commanded(server, command);
 	for (int round = 0; round < MAX_CHECK_ROUNDS; round++)
 	{
-		Situation situation =
-			situation_of(server, session, command, named_machine_id);
-		Record record;
-		Decision decision;
+		ServerFacts facts =
+			gather_facts(server, session, command, named_machine_id);
+		StateFile file;
+		Choice choice;
 
-		if (!disk_read(&server->disk.visible, &situation.layout, &record))
+		if (!disk_read(&server->disk.visible, &facts.layout, &file))
 			return (Reply){.answer = ANSWER_DAMAGED};
-		if (record.lease.boot == 0)
-			situation.boot = 0;
-		decision = decide(&situation, &record);
+		if (file.lease.boot == 0)
+			facts.boot = 0;
+		choice = choose_machine_id(&facts, &file);
 		trace(server, "command %d, pin %d: outcome %d, machine ID %d", command,
-			  situation.pin, decision.outcome, decision.machine_id);
-		if (!decision.in_fleet && server->role == ROLE_STANDBY)
+			  facts.pin, choice.result, choice.machine_id);
+		if (!choice.in_fleet && server->role == ROLE_STANDBY)
 			return (Reply){.answer = ANSWER_ON_STANDBY};
 
-		if (window_must_change(&memory->generator, memory->window_open,
-							   &situation, &decision))
+		if (choice_needs_change(&memory->generator, memory->is_running, &facts,
+								&choice))
 		{
-			if (!change_window(server, session, &situation, &decision, &record))
+			if (!change_window(server, session, &facts, &choice, &file))
 				return (Reply){.answer = ANSWER_BUSY};
-			if (decision_granted(&decision))
+			if (choice_succeeded(&choice))
 				command = COMMAND_CHECK;
 			continue;
 		}
-		if (!decision_granted(&decision))
-			return (Reply){.answer = ANSWER_REFUSED, .decision = decision};
+		if (!choice_succeeded(&choice))
+			return (Reply){.answer = ANSWER_REFUSED, .choice = choice};
 
 		world.oracle->checked(server, session);
 		if (!session->read_only && server->role != ROLE_STANDBY)
-			append_rows(session, &situation, &decision);
+			append_rows(session, &facts, &choice);
 		session->checked_generation = memory->generation;
 		return (Reply){.answer = ANSWER_DONE};
 	}
@@ -251,19 +249,19 @@ begin_horizon_move(Server *server, int64_t tick)
 	Memory *memory = &server->memory;
 	const Generator *generator = &memory->generator;
 	Disk *disk = &server->disk;
-	Record record;
+	StateFile file;
 
-	if (disk_is_writing(disk) || !rule_horizon_due(generator, tick))
+	if (disk_is_writing(disk) || !generator_horizon_due(generator, tick))
 		return true;
-	if (!disk_read(&disk->visible, &generator->layout, &record))
+	if (!disk_read(&disk->visible, &generator->layout, &file))
 		return false;
 
-	memory->ceiling_in_flight = rule_ceiling_for(generator, tick);
-	if (window_record_ceiling(generator, memory->ceiling_in_flight,
-							  &server->holder, &record))
-		disk_begin_write(disk, &record, &disk->visible.testimony);
+	memory->horizon_in_flight = generator_next_horizon(generator, tick);
+	if (state_file_raise_horizon(generator, memory->horizon_in_flight,
+								 &server->holder, &file))
+		disk_begin_write(disk, &file, &disk->visible.testimony);
 	else
-		server_close_window(server);
+		server_stop_generator(server);
 	return true;
 }
 
@@ -271,8 +269,8 @@ void
 server_finish_write(Server *server)
 {
 	if (disk_is_writing(&server->disk) && disk_finish_write(&server->disk))
-		server->memory.generator.ceiling_tick =
-			server->memory.ceiling_in_flight;
+		server->memory.generator.horizon_tick =
+			server->memory.horizon_in_flight;
 }
 
 static void
@@ -310,38 +308,38 @@ static Reply
 take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
 {
 	const Settings *settings = &server->settings;
-	Request request = {.count = count,
-					   .after_id = after_id,
-					   .now_us = clock_us(server),
-					   .max_lead_us = settings->max_lead_us,
-					   .max_wait_us = settings->max_wait_us,
-					   .random_start = settings->random_start
-										   ? (uint32_t) dice_bits(&world.dice)
-										   : 0,
-					   .flushed_tick = session->flushed_tick};
+	IdRequest request = {.count = count,
+						 .after_id = after_id,
+						 .now_us = clock_us(server),
+						 .max_lead_us = settings->max_lead_us,
+						 .max_wait_us = settings->max_wait_us,
+						 .random_start = settings->random_start
+											 ? (uint32_t) dice_bits(&world.dice)
+											 : 0,
+						 .flushed_tick = session->flushed_tick};
 	Step step;
 
 	tick_close(server);
-	step = rule_step(&server->memory.generator, &request);
+	step = generator_step(&server->memory.generator, &request);
 	session->flushed_tick =
-		step.verdict == VERDICT_MOVE_HORIZON ? step.tick : NO_TICK;
-	switch (step.verdict)
+		step.result == STEP_MOVE_HORIZON ? step.tick : NO_TICK;
+	switch (step.result)
 	{
-		case VERDICT_ISSUE:
+		case STEP_ISSUE:
 			tick_open(server);
 			hand_out(server, session, &step.run, request.now_us, after_id);
 			if (step.horizon_due)
 				(void) begin_horizon_move(server, step.tick);
 			return (Reply){.answer = ANSWER_DONE};
-		case VERDICT_MOVE_HORIZON:
+		case STEP_MOVE_HORIZON:
 			return (Reply){.answer = begin_horizon_move(server, step.tick)
 										 ? ANSWER_BUSY
 										 : ANSWER_DAMAGED};
-		case VERDICT_WAIT:
+		case STEP_WAIT:
 			return (Reply){.answer = ANSWER_WAIT, .wait_us = step.wait_us};
-		case VERDICT_LEASE_ENDED:
+		case STEP_LEASE_ENDED:
 			return (Reply){.answer = ANSWER_LEASE_ENDED};
-		case VERDICT_TOO_FAR_AHEAD:
+		case STEP_TOO_FAR_AHEAD:
 			return (Reply){.answer = ANSWER_CLOCK_BEHIND,
 						   .wait_us = step.wait_us};
 		default:
@@ -354,7 +352,7 @@ session_draw(Server *server, Session *session, int64_t count, int64_t after_id)
 {
 	Reply reply;
 
-	if (session->grab.next_step != STEP_NONE &&
+	if (session->grab.next_step != GRAB_IDLE &&
 		take_quickly(server, session, &reply))
 		return reply;
 	if (session->checked_generation != server->memory.generation)
@@ -390,6 +388,6 @@ session_end_transaction(Server *server, Session *session, bool commit)
 
 	session->uncommitted_rows.count = 0;
 	session->drew_under = 0;
-	session->grab.next_step = STEP_NONE;
+	session->grab.next_step = GRAB_IDLE;
 	session->read_only = dice_one_in(&world.dice, 10);
 }

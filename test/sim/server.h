@@ -23,8 +23,8 @@ typedef enum Answer
 typedef struct Reply
 {
 	Answer answer;
-	int64_t wait_us;   /* until the next ID is due */
-	Decision decision; /* for ANSWER_REFUSED */
+	int64_t wait_us; /* until the next ID is due */
+	Choice choice;	 /* for ANSWER_REFUSED */
 } Reply;
 
 /* Takes note of a promotion or a new host name. */
@@ -37,12 +37,12 @@ extern void server_reload(Server *server, Settings settings);
 /* Tells the sessions that idgen_leases has changed. */
 extern void server_invalidate(Server *server);
 
-extern Situation server_situation(const Server *server);
+extern ServerFacts server_facts(const Server *server);
 extern void server_advance_generation(Server *server);
-extern void server_close_window(Server *server);
+extern void server_stop_generator(Server *server);
 
 /* Returns false if the write has failed, or the power with it. */
-extern bool server_write(Server *server, const Record *record,
+extern bool server_write(Server *server, const StateFile *file,
 						 const Testimony *testimony);
 
 /* Finishes the move of the horizon that is under way, if any. */
@@ -57,6 +57,6 @@ extern Reply session_draw(Server *server, Session *session, int64_t count,
 extern void session_end_transaction(Server *server, Session *session,
 									bool commit);
 
-extern LeaseRows rows_joined(LeaseRows first, LeaseRows second);
+extern ClaimRows rows_joined(ClaimRows first, ClaimRows second);
 
 #endif

@@ -63,7 +63,7 @@ typedef struct Disk
 
 typedef struct Database
 {
-	LeaseRows rows;
+	ClaimRows rows;
 	TenureSet committed_under; /* the oracle's */
 } Database;
 
@@ -81,11 +81,11 @@ typedef struct Settings
 
 typedef enum GrabStep
 {
-	STEP_NONE,
-	STEP_READ_CURSOR,
-	STEP_COMPARE_GENERATION,
-	STEP_READ_TICK,
-	STEP_SWAP
+	GRAB_IDLE,
+	GRAB_READ_CURSOR,
+	GRAB_COMPARE_GENERATION,
+	GRAB_READ_TICK,
+	GRAB_SWAP
 } GrabStep;
 
 /* A call that is taking IDs with no lock, and what it has read so far. */
@@ -103,7 +103,7 @@ typedef struct Grab
 typedef struct Session
 {
 	bool read_only;
-	LeaseRows uncommitted_rows;
+	ClaimRows uncommitted_rows;
 	TenureSet drew_under; /* in this transaction; the oracle's */
 
 	uint64_t checked_generation; /* or 0 if it must check again */
@@ -129,7 +129,7 @@ typedef struct Caller
 
 typedef struct Call
 {
-	Errand errand; /* ERRAND_NONE if there is no call */
+	LeaseRequest request; /* REQUEST_NONE if there is no call */
 	Response response;
 	bool is_stray; /* nobody waits for its answer */
 	Terms terms;
@@ -151,7 +151,7 @@ typedef struct Keeper
 	bool is_running;
 	Farewell farewell;
 	bool file_in_doubt;
-	int errand_count; /* in this round */
+	int request_count; /* in this round */
 	Call call;
 } Keeper;
 
@@ -161,11 +161,11 @@ typedef struct Memory
 	Generator generator;
 	OpenTick open_tick;
 	uint64_t cursor;
-	bool window_open;
+	bool is_running;
 	uint64_t generation;
-	int64_t ceiling_in_flight;
+	int64_t horizon_in_flight;
 	Session sessions[SESSION_COUNT];
-	bool lease_vetted;
+	bool lease_trusted;
 	Keeper keeper;
 
 	/* The oracle's. */
@@ -233,7 +233,7 @@ typedef struct Server
 typedef struct Oracle
 {
 	Testimony (*decided)(Server *server, const Session *session,
-						 const Decision *decision);
+						 const Choice *choice);
 	void (*commanded)(Server *server, Command command);
 	void (*opened)(Server *server);
 	void (*checked)(Server *server, const Session *session);

@@ -40,11 +40,11 @@ static uint64_t
 advance(Dice *dice, Server *server, LogicalClock clock, ClockEvent event)
 {
 	uint64_t next = logical_next(server->last[clock], &event);
-	uint64_t *ceiling = &server->ceilings[clock];
+	uint64_t *horizon = &server->ceilings[clock];
 
-	if (logical_ceiling_due(clock, *ceiling, next) &&
-		(next >= *ceiling || dice_one_in(dice, 2)))
-		*ceiling = logical_ceiling_for(clock, next);
+	if (logical_horizon_due(clock, *horizon, next) &&
+		(next >= *horizon || dice_one_in(dice, 2)))
+		*horizon = logical_next_horizon(clock, next);
 	return server->last[clock] = next;
 }
 
@@ -148,18 +148,18 @@ static void
 the_hybrid_clock_keeps_to_real_time(void)
 {
 	uint64_t now = hlc_of_ms(START_MS);
-	uint64_t ceiling = logical_ceiling_for(LOGICAL_HYBRID, now);
+	uint64_t horizon = logical_next_horizon(LOGICAL_HYBRID, now);
 	ClockEvent event = {.physical = now};
 
 	CHECK_EQUAL(logical_next(now - 7, &event), START_MS * 65536);
 	CHECK_EQUAL(logical_next(now + 65535, &event), hlc_of_ms(START_MS + 1));
 
-	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, ceiling, START_MS + 300),
+	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, horizon, START_MS + 300),
 				HORIZON_LEAD_MS - 300);
-	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, ceiling, 0),
+	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, horizon, 0),
 				HORIZON_LEAD_MS);
 	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, 0, START_MS), 0);
-	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_LAMPORT, ceiling, START_MS), 0);
+	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_LAMPORT, horizon, START_MS), 0);
 }
 
 static void
@@ -170,9 +170,9 @@ no_value_wraps(void)
 	CHECK(logical_next(0, &widest) > LOGICAL_END);
 	CHECK_EQUAL(hlc_of_ms(INT64_MAX), LOGICAL_END);
 	CHECK_EQUAL(hlc_of_ms(-1), 0);
-	CHECK_EQUAL(logical_ceiling_for(LOGICAL_LAMPORT, LOGICAL_END - 1),
+	CHECK_EQUAL(logical_next_horizon(LOGICAL_LAMPORT, LOGICAL_END - 1),
 				LOGICAL_END);
-	CHECK(!logical_ceiling_due(LOGICAL_LAMPORT, LOGICAL_END, LOGICAL_END - 1));
+	CHECK(!logical_horizon_due(LOGICAL_LAMPORT, LOGICAL_END, LOGICAL_END - 1));
 	CHECK_EQUAL(lamport_seen_limit(INT64_MAX), INT64_C(1) << 62);
 	CHECK(lamport_seen_limit(0) > UINT64_C(1) << 60);
 }

@@ -22,19 +22,19 @@ extern void check_text(const char *file, int line, const char *got,
 extern Layout layout_of(const char *text);
 
 extern void test_layout(void);
-extern void test_rule(void);
-extern void test_record(void);
+extern void test_generator(void);
+extern void test_state_file(void);
 extern void test_holder(void);
 extern void test_stored(void);
-extern void test_decision(void);
+extern void test_machine_id(void);
 extern void test_claims(void);
-extern void test_vacancy(void);
-extern void test_grant(void);
-extern void test_errand(void);
+extern void test_free_machine_ids(void);
+extern void test_coordinator(void);
+extern void test_lease_request(void);
 extern void test_leased(void);
 extern void test_migration(void);
 extern void test_schemes(void);
-extern void test_stock(void);
+extern void test_block_cache(void);
 extern void test_causality(void);
 
 #endif

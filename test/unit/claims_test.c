@@ -87,9 +87,10 @@ a_holder_that_has_joined_is_no_embedded_rival(void)
 	Claims before = {&items[1], 1};
 	Claims after = {items, 2};
 
-	CHECK(claims_embedded_rival(before, &second, KIN_SAME_PLACE) != NULL);
-	CHECK(claims_embedded_rival(before, &first, KIN_SAME_SERVER) == NULL);
-	CHECK(claims_embedded_rival(after, &second, KIN_SAME_PLACE) == NULL);
+	CHECK(claims_embedded_conflict(before, &second, HOLDER_PREDECESSOR) !=
+		  NULL);
+	CHECK(claims_embedded_conflict(before, &first, HOLDER_SELF) == NULL);
+	CHECK(claims_embedded_conflict(after, &second, HOLDER_PREDECESSOR) == NULL);
 	CHECK(claims_show_leased(after, &first));
 }
 

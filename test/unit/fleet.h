@@ -29,15 +29,15 @@ extern Book new_book(void);
 extern Petition petition_of(const Book *book, const char *name, int token);
 
 /* Replaces the lease on the row's machine ID, if any. */
-extern LeaseRow *store_lease(Book *book, LeaseRow row);
+extern ClaimRow *store_lease(Book *book, ClaimRow row);
 
 /* The row of a server that needs no lease. */
-extern LeaseRow embedded_row(const char *name, int32_t machine_id);
+extern ClaimRow embedded_row(const char *name, int32_t machine_id);
 
 /* An automatic server at NOW_MS that has a coordinator. */
-extern Situation new_member(void);
+extern ServerFacts new_member(void);
 
 /* Gives it a lease for TTL_MS under TOKEN(1), and a horizon of 0. */
-extern Record record_with_lease(const Situation *member, int32_t machine_id);
+extern StateFile file_with_lease(const ServerFacts *member, int32_t machine_id);
 
 #endif

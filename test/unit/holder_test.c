@@ -7,13 +7,13 @@
 #include "check.h"
 #include "snowflake/holder.h"
 
-static Kinship
-kinship(HolderFacts a, HolderFacts b)
+static HolderMatch
+match(HolderFacts a, HolderFacts b)
 {
 	Holder first = holder_from_facts(&a);
 	Holder second = holder_from_facts(&b);
 
-	return holder_kinship(&first, &second);
+	return holder_match(&first, &second);
 }
 
 static void
@@ -24,22 +24,22 @@ holders_tell_changes_from_copies(void)
 	const struct
 	{
 		HolderFacts facts;
-		Kinship want;
-	} cases[] = {{{1, 1, "host", "/data", 50, 900}, KIN_SAME_SERVER},
-				 {{2, 1, "host", "/data", 50, 900}, KIN_SAME_PLACE},
-				 {{1, 2, "host", "/data", 50, 900}, KIN_SAME_PLACE},
-				 {{1, 1, "other", "/data", 50, 900}, KIN_SAME_PLACE},
-				 {{1, 1, "host", "/moved", 50, 900}, KIN_SAME_PLACE},
-				 {{1, 1, "host", "/data", 51, 901}, KIN_SAME_PLACE},
-				 {{1, 1, "host", "/copy", 51, 901}, KIN_STRANGER},
-				 {{1, 1, "other", "/data", 50, 901}, KIN_STRANGER}};
+		HolderMatch want;
+	} cases[] = {{{1, 1, "host", "/data", 50, 900}, HOLDER_SELF},
+				 {{2, 1, "host", "/data", 50, 900}, HOLDER_PREDECESSOR},
+				 {{1, 2, "host", "/data", 50, 900}, HOLDER_PREDECESSOR},
+				 {{1, 1, "other", "/data", 50, 900}, HOLDER_PREDECESSOR},
+				 {{1, 1, "host", "/moved", 50, 900}, HOLDER_PREDECESSOR},
+				 {{1, 1, "host", "/data", 51, 901}, HOLDER_PREDECESSOR},
+				 {{1, 1, "host", "/copy", 51, 901}, HOLDER_OTHER},
+				 {{1, 1, "other", "/data", 50, 901}, HOLDER_OTHER}};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
-		CHECK_EQUAL(kinship(base, cases[i].facts), cases[i].want);
-	CHECK_EQUAL(kinship(no_birth, (HolderFacts){1, 1, "other", "/data", 50, 0}),
-				KIN_STRANGER);
-	CHECK_EQUAL(kinship(no_birth, (HolderFacts){1, 1, "host", "/moved", 50, 0}),
-				KIN_SAME_PLACE);
+		CHECK_EQUAL(match(base, cases[i].facts), cases[i].want);
+	CHECK_EQUAL(match(no_birth, (HolderFacts){1, 1, "other", "/data", 50, 0}),
+				HOLDER_OTHER);
+	CHECK_EQUAL(match(no_birth, (HolderFacts){1, 1, "host", "/moved", 50, 0}),
+				HOLDER_PREDECESSOR);
 }
 
 static void
@@ -66,7 +66,7 @@ text_that_only_resembles_a_name_is_a_stranger(void)
 		Holder other = holder_from_text(lookalikes[i]);
 
 		CHECK(!holder_is_nobody(&other));
-		CHECK_EQUAL(holder_kinship(&real, &other), KIN_STRANGER);
+		CHECK_EQUAL(holder_match(&real, &other), HOLDER_OTHER);
 	}
 }
 

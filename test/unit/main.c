@@ -48,19 +48,19 @@ int
 main(void)
 {
 	test_layout();
-	test_rule();
-	test_record();
+	test_generator();
+	test_state_file();
 	test_holder();
 	test_stored();
-	test_decision();
+	test_machine_id();
 	test_claims();
-	test_vacancy();
-	test_grant();
-	test_errand();
+	test_free_machine_ids();
+	test_coordinator();
+	test_lease_request();
 	test_leased();
 	test_migration();
 	test_schemes();
-	test_stock();
+	test_block_cache();
 	test_causality();
 
 	test_free_all();

@@ -12,7 +12,7 @@
 #define STRANGER "1111111111111111-2222222222222222-3333333333333333"
 
 static bool
-read_fixture(int format, Record *record)
+read_fixture(int format, StateFile *saved)
 {
 	char path[64];
 	uint8_t bytes[4096];
@@ -26,7 +26,7 @@ read_fixture(int format, Record *record)
 		return false;
 	size = fread(bytes, 1, sizeof(bytes), file);
 	return fclose(file) == 0 && size > 11 && bytes[11] == format &&
-		   record_decode(bytes, size, record, test_allocate) == RECORD_OK;
+		   state_file_decode(bytes, size, saved, test_allocate) == DECODE_OK;
 }
 
 static const char *
@@ -47,37 +47,37 @@ is_layout(const Layout *layout, const char *text)
 }
 
 static void
-check_format_1(const Record *record)
+check_format_1(const StateFile *saved)
 {
-	const Claim *claims = record->claims.items;
-	const Lease *lease = &record->lease;
+	const Claim *claims = saved->claims.items;
+	const Lease *lease = &saved->lease;
 
-	CHECK(is_layout(&record->layout, "default machine=4 sequence=18"));
-	CHECK_EQUAL(record->machine_id, 9);
-	CHECK_EQUAL(record->order_floor_ms, 1798380487640);
-	CHECK_EQUAL(record->moved_at_ms, 1798380488791);
-	CHECK_EQUAL(record->clock_ceilings[LOGICAL_HYBRID], 117858663845855232);
-	CHECK_EQUAL(record->clock_ceilings[LOGICAL_LAMPORT], 18179869209);
+	CHECK(is_layout(&saved->layout, "default machine=4 sequence=18"));
+	CHECK_EQUAL(saved->machine_id, 9);
+	CHECK_EQUAL(saved->order_floor_ms, 1798380487640);
+	CHECK_EQUAL(saved->moved_at_ms, 1798380488791);
+	CHECK_EQUAL(saved->clock_horizons[LOGICAL_HYBRID], 117858663845855232);
+	CHECK_EQUAL(saved->clock_horizons[LOGICAL_LAMPORT], 18179869209);
 
-	CHECK_EQUAL(record->horizon_count, 2);
-	CHECK_EQUAL(record_horizon(record, 5)->until_ms, 1798380486633);
-	CHECK_EQUAL(record_horizon(record, 9)->until_ms, 1798380490791);
-	CHECK_TEXT(name_of(record_horizon(record, 9)->holder), WRITER);
+	CHECK_EQUAL(saved->horizon_count, 2);
+	CHECK_EQUAL(state_file_horizon(saved, 5)->until_ms, 1798380486633);
+	CHECK_EQUAL(state_file_horizon(saved, 9)->until_ms, 1798380490791);
+	CHECK_TEXT(name_of(state_file_horizon(saved, 9)->holder), WRITER);
 
-	CHECK_EQUAL(record->claims.count, 5);
+	CHECK_EQUAL(saved->claims.count, 5);
 	CHECK(claims[0].machine_id == 5 && claims[0].until_ms == FOREVER_MS);
 	CHECK(claims[1].term == 2 && claims[1].leased && !claims[2].leased);
 	CHECK_TEXT(name_of(claims[2].holder), WRITER);
 	CHECK_TEXT(name_of(claims[2].displaces), STRANGER);
 	CHECK_EQUAL(claims[4].until_ms, 1798380487606);
 
-	CHECK_EQUAL(record->retired_layout_count, 1);
-	CHECK(is_layout(&record->retired_layouts[0], "twitter"));
+	CHECK_EQUAL(saved->retired_layout_count, 1);
+	CHECK(is_layout(&saved->retired_layouts[0], "twitter"));
 
 	CHECK_EQUAL(lease->boot, 0xd8ebe0c6db9d1301);
 	CHECK_TEXT(name_of(lease->holder), WRITER);
 	CHECK_EQUAL(lease->machine_id, 9);
-	CHECK(layout_equal(&lease->layout, &record->layout));
+	CHECK(layout_equal(&lease->layout, &saved->layout));
 	CHECK_EQUAL(lease->from_ms, 1798380488713);
 	CHECK_EQUAL(lease->until_ms, 1798380608713);
 	CHECK(lease->token.bytes[0] == 0xce && lease->token.bytes[15] == 0xcc);
@@ -99,14 +99,14 @@ holders_keep_their_names(void)
 void
 test_stored(void)
 {
-	for (int format = 1; format <= RECORD_FORMAT_VERSION; format++)
+	for (int format = 1; format <= STATE_FILE_FORMAT; format++)
 	{
-		Record record;
-		bool opens = read_fixture(format, &record);
+		StateFile saved;
+		bool opens = read_fixture(format, &saved);
 
 		CHECK(opens);
 		if (opens && format == 1)
-			check_format_1(&record);
+			check_format_1(&saved);
 	}
 	holders_keep_their_names();
 }

@@ -18,7 +18,7 @@ my %WRITERS = (
 		lamport => 1000000025
 	});
 
-my ($newest) = slurp_file('src/snowflake/state_format.h') =~ /define RECORD_FORMAT_VERSION (\d+)/;
+my ($newest) = slurp_file('src/snowflake/state_format.h') =~ /define STATE_FILE_FORMAT (\d+)/;
 
 for my $format (1 .. $newest)
 {

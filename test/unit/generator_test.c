@@ -1,5 +1,5 @@
 /*
- * rule_test.c
+ * generator_test.c
  *	  The generator's rule and the clock watch, on a clock that we set.
  */
 #include "check.h"
@@ -15,31 +15,31 @@ open_wide(const char *layout_text, int32_t machine_id)
 	Generator generator = {0};
 	Layout layout = layout_of(layout_text);
 
-	rule_open(&generator, &layout, machine_id, 0);
-	generator.ceiling_tick = layout_last_tick(&layout) + 1;
+	generator_start(&generator, &layout, machine_id, 0);
+	generator.horizon_tick = layout_last_tick(&layout) + 1;
 	return generator;
 }
 
-static Request
+static IdRequest
 at_us(int64_t now_us)
 {
-	return (Request){.count = 1,
-					 .after_id = NO_ID,
-					 .now_us = now_us,
-					 .flushed_tick = NO_TICK};
+	return (IdRequest){.count = 1,
+					   .after_id = NO_ID,
+					   .now_us = now_us,
+					   .flushed_tick = NO_TICK};
 }
 
 static Step
-step(Generator *generator, Request request)
+step(Generator *generator, IdRequest request)
 {
-	return rule_step(generator, &request);
+	return generator_step(generator, &request);
 }
 
 static void
 a_full_tick_carries_and_is_waited_out(void)
 {
 	Generator generator = open_wide(SMALL, 5);
-	Request request = at_us(0x100 * 1000L + 250);
+	IdRequest request = at_us(0x100 * 1000L + 250);
 	Step result;
 
 	request.count = 100;
@@ -50,12 +50,12 @@ a_full_tick_carries_and_is_waited_out(void)
 	CHECK_EQUAL(generator.full_ticks, 1);
 
 	result = step(&generator, request);
-	CHECK_EQUAL(result.verdict, VERDICT_WAIT);
+	CHECK_EQUAL(result.result, STEP_WAIT);
 	CHECK_EQUAL(result.cause, CAUSE_FULL_TICK);
 	CHECK_EQUAL(result.wait_us, 750);
 
 	request.waited_us = 500000;
-	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_TOO_FAR_AHEAD);
+	CHECK_EQUAL(step(&generator, request).result, STEP_TOO_FAR_AHEAD);
 
 	request.max_lead_us = 750;
 	CHECK_EQUAL(step(&generator, request).run.first_id, 0x10150);
@@ -66,14 +66,14 @@ static void
 a_clock_behind_waits_up_to_the_limit(void)
 {
 	Generator generator = open_wide(SMALL, 5);
-	Request request = at_us(4000000);
+	IdRequest request = at_us(4000000);
 	int64_t first = step(&generator, at_us(5000000)).run.first_id;
 
 	request.max_wait_us = 1000000;
-	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_WAIT);
+	CHECK_EQUAL(step(&generator, request).result, STEP_WAIT);
 	CHECK_EQUAL(step(&generator, request).cause, CAUSE_CLOCK_BEHIND);
 	request.now_us--;
-	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_TOO_FAR_AHEAD);
+	CHECK_EQUAL(step(&generator, request).result, STEP_TOO_FAR_AHEAD);
 	CHECK_EQUAL(generator.last_id, first);
 }
 
@@ -98,7 +98,7 @@ an_open_tick_is_good_while_the_rule_would_stay_in_it(void)
 	CHECK_EQUAL(run.count, 12);
 	CHECK(!open_tick_offer(&tick, cursor - 15, 256000, 1, &run));
 
-	open_tick_settle(&tick, cursor - 15, &generator);
+	open_tick_count_taken(&tick, cursor - 15, &generator);
 	CHECK_EQUAL(generator.last_id, 0x100f5);
 	CHECK_EQUAL(generator.ids_issued, 16);
 	CHECK_EQUAL(generator.full_ticks, 1);
@@ -113,7 +113,7 @@ a_long_tick_is_opened_in_parts(void)
 
 	(void) step(&generator, at_us(1000));
 	CHECK_EQUAL(open_tick_begin(&tick, 0, &generator, 0), 0x1ffff);
-	open_tick_settle(&tick, 0x10000, &generator);
+	open_tick_count_taken(&tick, 0x10000, &generator);
 	CHECK_EQUAL(generator.full_ticks, 0);
 	CHECK_EQUAL(step(&generator, at_us(1000)).run.first_id, 0x1510000);
 }
@@ -122,19 +122,19 @@ static void
 nothing_passes_the_horizon(void)
 {
 	Generator generator = open_wide(SMALL, 5);
-	Request slow_disk = at_us(9000000);
+	IdRequest slow_disk = at_us(9000000);
 
-	generator.ceiling_tick = 5000;
-	CHECK_EQUAL(step(&generator, at_us(5000000)).verdict, VERDICT_MOVE_HORIZON);
-	CHECK_EQUAL(rule_used_until_ms(&generator), 0);
+	generator.horizon_tick = 5000;
+	CHECK_EQUAL(step(&generator, at_us(5000000)).result, STEP_MOVE_HORIZON);
+	CHECK_EQUAL(generator_used_until_ms(&generator), 0);
 
-	generator.ceiling_tick = rule_ceiling_for(&generator, 5000);
-	CHECK_EQUAL(generator.ceiling_tick, 7000);
+	generator.horizon_tick = generator_next_horizon(&generator, 5000);
+	CHECK_EQUAL(generator.horizon_tick, 7000);
 	CHECK(!step(&generator, at_us(5999000)).horizon_due);
 	CHECK(step(&generator, at_us(6000000)).horizon_due);
-	CHECK_EQUAL(rule_used_until_ms(&generator), 6001);
+	CHECK_EQUAL(generator_used_until_ms(&generator), 6001);
 
-	CHECK_EQUAL(step(&generator, slow_disk).verdict, VERDICT_MOVE_HORIZON);
+	CHECK_EQUAL(step(&generator, slow_disk).result, STEP_MOVE_HORIZON);
 	slow_disk.flushed_tick = 5000;
 	CHECK_EQUAL(step(&generator, slow_disk).run.first_id >> 8, 6999);
 }
@@ -145,14 +145,13 @@ a_restart_waits_out_the_lead_for_free(void)
 	Generator generator = {0};
 	Layout layout = layout_of(SMALL " tick=10ms");
 
-	rule_open(&generator, &layout, 5, 7001);
-	CHECK_EQUAL(step(&generator, at_us(5000000)).cause, CAUSE_WINDOW_FLOOR);
+	generator_start(&generator, &layout, 5, 7001);
+	CHECK_EQUAL(step(&generator, at_us(5000000)).cause, CAUSE_FLOOR);
 	CHECK_EQUAL(step(&generator, at_us(5000000)).wait_us, 2010000);
-	CHECK_EQUAL(step(&generator, at_us(4999999)).verdict,
-				VERDICT_TOO_FAR_AHEAD);
+	CHECK_EQUAL(step(&generator, at_us(4999999)).result, STEP_TOO_FAR_AHEAD);
 
-	rule_open(&generator, &layout, 5, 7000);
-	CHECK_EQUAL(step(&generator, at_us(7000000)).verdict, VERDICT_MOVE_HORIZON);
+	generator_start(&generator, &layout, 5, 7000);
+	CHECK_EQUAL(step(&generator, at_us(7000000)).result, STEP_MOVE_HORIZON);
 }
 
 static void
@@ -160,14 +159,14 @@ the_ends_of_a_layout_are_errors(void)
 {
 	Generator generator =
 		open_wide("epoch=1000 time=4 machine=1 sequence=0", 1);
-	Request last_tick = at_us(1015000);
+	IdRequest last_tick = at_us(1015000);
 
-	CHECK_EQUAL(step(&generator, at_us(999999)).verdict, VERDICT_BEFORE_EPOCH);
+	CHECK_EQUAL(step(&generator, at_us(999999)).result, STEP_BEFORE_EPOCH);
 	CHECK_EQUAL(step(&generator, last_tick).run.first_id, 31);
 	last_tick.max_lead_us = 5000;
-	CHECK_EQUAL(step(&generator, last_tick).verdict, VERDICT_LAYOUT_ENDED);
-	CHECK_EQUAL(step(&generator, at_us(1016000)).verdict, VERDICT_LAYOUT_ENDED);
-	CHECK_EQUAL(rule_ceiling_for(&generator, 15), 16);
+	CHECK_EQUAL(step(&generator, last_tick).result, STEP_LAYOUT_ENDED);
+	CHECK_EQUAL(step(&generator, at_us(1016000)).result, STEP_LAYOUT_ENDED);
+	CHECK_EQUAL(generator_next_horizon(&generator, 15), 16);
 }
 
 /* Against a plain search, for every machine and sequence of a tick. */
@@ -179,7 +178,7 @@ after_gives_the_least_greater_id(const char *layout_text)
 	for (int64_t given = 0x10000; given <= 0x100ff; given++)
 	{
 		Generator generator = open_wide(layout_text, 5);
-		Request request = at_us(0);
+		IdRequest request = at_us(0);
 		int64_t least = given + 1;
 
 		while (layout_split(&generator.layout, least).machine_id != 5)
@@ -195,10 +194,10 @@ static void
 after_a_far_id_changes_nothing(void)
 {
 	Generator generator = open_wide("epoch=0 time=61 machine=1 sequence=1", 0);
-	Request request = at_us(1000);
+	IdRequest request = at_us(1000);
 
 	request.after_id = INT64_MAX;
-	CHECK_EQUAL(step(&generator, request).verdict, VERDICT_TOO_FAR_AHEAD);
+	CHECK_EQUAL(step(&generator, request).result, STEP_TOO_FAR_AHEAD);
 	CHECK_EQUAL(step(&generator, request).cause, CAUSE_GIVEN_ID);
 	CHECK_EQUAL(step(&generator, at_us(1000)).run.first_id, 4);
 }
@@ -207,7 +206,7 @@ static void
 only_a_fresh_tick_starts_at_random(void)
 {
 	Generator generator = open_wide(SMALL, 5);
-	Request request = at_us(0x100 * 1000L);
+	IdRequest request = at_us(0x100 * 1000L);
 
 	request.random_start = 0xabcdef0e;
 	CHECK_EQUAL(step(&generator, request).run.first_id, 0x1005e);
@@ -240,7 +239,7 @@ the_watch_tells_steps_from_idle_time(void)
 }
 
 void
-test_rule(void)
+test_generator(void)
 {
 	a_full_tick_carries_and_is_waited_out();
 	a_clock_behind_waits_up_to_the_limit();

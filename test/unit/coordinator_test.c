@@ -1,5 +1,5 @@
 /*
- * grant_test.c
+ * coordinator_test.c
  *	  The coordinator's rulings, on a model book.
  */
 #include "fleet.h"
@@ -215,7 +215,7 @@ a_forgotten_lease_is_reclaimed_and_starts_a_hold(void)
 	reclaim.name = "a";
 	CHECK_EQUAL(call(grant_acquire, &book, reclaim).finding, FINDING_HELD);
 
-	book.grantor++;
+	book.coordinator_id++;
 	CHECK_EQUAL(call(grant_acquire, &book, reclaim).row.from_ms,
 				NOW_MS + TTL_MS);
 	book.now_ms += TTL_MS - 1;
@@ -232,7 +232,7 @@ an_old_backup_starts_a_hold_and_a_failover_does_not(void)
 	Book book = book_with_lease();
 	Petition petition;
 
-	book.grantor++;
+	book.coordinator_id++;
 	book.opened_ms = NOW_MS + TTL_MS - 1;
 	book.now_ms = NOW_MS + TTL_MS;
 	petition = petition_of(&book, "b", 2);
@@ -248,7 +248,7 @@ static void
 a_superseded_lease_is_not_renewed(void)
 {
 	Book book = book_with_lease();
-	LeaseRow *later = &book.rows.items[book.rows.count++];
+	ClaimRow *later = &book.rows.items[book.rows.count++];
 
 	*later = book.rows.items[0];
 	later->token_hash = TOKEN(2);
@@ -264,7 +264,7 @@ a_release_leaves_no_trace_of_a_wrong_clock(void)
 {
 	Book book = book_with_lease();
 
-	book.grantor++;
+	book.coordinator_id++;
 	book.opened_ms = book.now_ms = NOW_MS + YEAR_MS;
 	CHECK_EQUAL(release(&book, 1, NOW_MS).hold_until_ms, 0);
 
@@ -274,7 +274,7 @@ a_release_leaves_no_trace_of_a_wrong_clock(void)
 }
 
 void
-test_grant(void)
+test_coordinator(void)
 {
 	a_new_lease_begins_where_the_last_one_ends();
 	a_retry_gets_the_same_lease();

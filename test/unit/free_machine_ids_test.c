@@ -1,14 +1,14 @@
 /*
- * vacancy_test.c
+ * free_machine_ids_test.c
  *	  Which machine IDs are vacant, and which of them a coordinator prefers.
  */
 #include "fleet.h"
 #include "lease/coordinator_rules.h"
 
-static LeaseRow *
+static ClaimRow *
 add_lease(Book *book, const char *name, int32_t machine_id, int64_t until_ms)
 {
-	LeaseRow row = embedded_row(name, machine_id);
+	ClaimRow row = embedded_row(name, machine_id);
 
 	row.kind = KIND_LEASE;
 	row.claim.leased = true;
@@ -29,7 +29,7 @@ is_vacant(const Book *book, const char *name, int32_t machine_id)
 {
 	Petition petition = petition_of(book, name, 1);
 	Holder self = holder_from_text(name);
-	Standing standing = standing_of(book, machine_id, &self, KIN_SAME_SERVER);
+	Standing standing = standing_of(book, machine_id, &self, HOLDER_SELF);
 
 	return standing_is_vacant(&standing, book, &petition);
 }
@@ -38,7 +38,7 @@ static void
 a_lease_must_have_expired_and_left_time(void)
 {
 	Book book = new_book();
-	LeaseRow *row = add_lease(&book, "a", 2, NOW_MS + 1);
+	ClaimRow *row = add_lease(&book, "a", 2, NOW_MS + 1);
 
 	CHECK(is_vacant(&book, "b", 3));
 	CHECK(!is_vacant(&book, "b", 2));
@@ -55,7 +55,7 @@ static void
 rows_of_servers_hold_or_give_a_floor(void)
 {
 	Book book = new_book();
-	LeaseRow *row = store_lease(&book, embedded_row("a", 2));
+	ClaimRow *row = store_lease(&book, embedded_row("a", 2));
 	Holder other = holder_from_text("b");
 
 	CHECK(!is_vacant(&book, "b", 2));
@@ -67,7 +67,7 @@ rows_of_servers_hold_or_give_a_floor(void)
 
 	row->claim.until_ms = NOW_MS + 5;
 	add_lease(&book, "c", 2, NOW_MS);
-	CHECK_EQUAL(standing_of(&book, 2, &other, KIN_SAME_SERVER).floor_ms,
+	CHECK_EQUAL(standing_of(&book, 2, &other, HOLDER_SELF).floor_ms,
 				NOW_MS + 5);
 }
 
@@ -76,7 +76,7 @@ its_own_comes_first_then_an_unused_one_then_the_idlest(void)
 {
 	Book book = new_book();
 	Petition petition = petition_of(&book, "a", 1);
-	LeaseRow *own = add_lease(&book, "a", 6, NOW_MS);
+	ClaimRow *own = add_lease(&book, "a", 6, NOW_MS);
 
 	add_lease(&book, "b", 4, NOW_MS - 9);
 	petition.region = 1;
@@ -129,7 +129,7 @@ a_full_table_reuses_before_it_grows(void)
 }
 
 void
-test_vacancy(void)
+test_free_machine_ids(void)
 {
 	a_lease_must_have_expired_and_left_time();
 	rows_of_servers_hold_or_give_a_floor();

@@ -1,5 +1,5 @@
 /*
- * record.c
+ * state_file.c
  *	  The properties of the state record.
  */
 #include <sodium.h>
@@ -29,7 +29,7 @@ random_holder(Dice *dice)
 
 	holder.server = (uint64_t) random_number(dice);
 	holder.directory = (uint64_t) random_number(dice);
-	holder.place = (uint64_t) random_number(dice);
+	holder.host_path = (uint64_t) random_number(dice);
 	return holder;
 }
 
@@ -87,33 +87,32 @@ random_lease(Dice *dice, const Layout *layout)
 	return lease;
 }
 
-static Record
-random_record(Dice *dice)
+static StateFile
+random_file(Dice *dice)
 {
 	Layout layout = random_layout(dice);
-	Record record = record_blank(&layout);
+	StateFile file = state_file_blank(&layout);
 
-	record.machine_id = (int32_t) random_number(dice);
-	record.order_floor_ms = random_number(dice);
-	record.moved_at_ms = random_number(dice);
+	file.machine_id = (int32_t) random_number(dice);
+	file.order_floor_ms = random_number(dice);
+	file.moved_at_ms = random_number(dice);
 	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
-		record.clock_ceilings[i] = (uint64_t) dice_edgy(dice, 0, INT64_MAX);
+		file.clock_horizons[i] = (uint64_t) dice_edgy(dice, 0, INT64_MAX);
 	for (int64_t i = dice_edgy(dice, 0, MAX_LIST_LENGTH); i > 0; i--)
 	{
-		Horizon *horizon = record_add_horizon(
-			&record, (int32_t) random_number(dice), test_allocate);
+		Horizon *horizon = state_file_add_horizon(
+			&file, (int32_t) random_number(dice), test_allocate);
 
 		horizon->holder = random_holder(dice);
 		horizon->until_ms = random_number(dice);
 	}
-	record.claims = random_claims(dice);
-	record.retired_layouts = test_allocate(MAX_LIST_LENGTH * sizeof(Layout));
+	file.claims = random_claims(dice);
+	file.retired_layouts = test_allocate(MAX_LIST_LENGTH * sizeof(Layout));
 	for (int64_t i = dice_edgy(dice, 0, MAX_LIST_LENGTH); i > 0; i--)
-		record.retired_layouts[record.retired_layout_count++] =
-			random_layout(dice);
+		file.retired_layouts[file.retired_layout_count++] = random_layout(dice);
 	if (!dice_one_in(dice, 4))
-		record.lease = random_lease(dice, &layout);
-	return record;
+		file.lease = random_lease(dice, &layout);
+	return file;
 }
 
 static bool
@@ -123,7 +122,7 @@ same_holder(const Holder *a, const Holder *b)
 }
 
 static void
-require_same_lists(const Record *a, const Record *b)
+require_same_lists(const StateFile *a, const StateFile *b)
 {
 	REQUIRE(a->horizon_count == b->horizon_count);
 	for (int i = 0; i < a->horizon_count; i++)
@@ -164,118 +163,120 @@ require_same_lease(const Lease *a, const Lease *b)
 
 /* Returns the stored form. */
 static uint8_t *
-require_round_trip(const Record *record)
+require_round_trip(const StateFile *file)
 {
-	size_t size = record_size(record);
+	size_t size = state_file_size(file);
 	uint8_t *bytes = test_allocate(size);
-	Record decoded;
+	StateFile decoded;
 
-	record_encode(record, bytes);
-	REQUIRE(record_decode(bytes, size, &decoded, test_allocate) == RECORD_OK);
-	REQUIRE(layout_equal(&decoded.layout, &record->layout));
-	REQUIRE(decoded.machine_id == record->machine_id);
-	REQUIRE(decoded.order_floor_ms == record->order_floor_ms);
-	REQUIRE(decoded.moved_at_ms == record->moved_at_ms);
+	state_file_encode(file, bytes);
+	REQUIRE(state_file_decode(bytes, size, &decoded, test_allocate) ==
+			DECODE_OK);
+	REQUIRE(layout_equal(&decoded.layout, &file->layout));
+	REQUIRE(decoded.machine_id == file->machine_id);
+	REQUIRE(decoded.order_floor_ms == file->order_floor_ms);
+	REQUIRE(decoded.moved_at_ms == file->moved_at_ms);
 	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
-		REQUIRE(decoded.clock_ceilings[i] == record->clock_ceilings[i]);
-	require_same_lists(&decoded, record);
-	require_same_lease(&decoded.lease, &record->lease);
+		REQUIRE(decoded.clock_horizons[i] == file->clock_horizons[i]);
+	require_same_lists(&decoded, file);
+	require_same_lease(&decoded.lease, &file->lease);
 	return bytes;
 }
 
 static void
 round_trip(Dice *dice, Input *written)
 {
-	Record record = random_record(dice);
-	uint8_t *bytes = require_round_trip(&record);
+	StateFile file = random_file(dice);
+	uint8_t *bytes = require_round_trip(&file);
 	int bit;
 
-	written->size = record_size(&record);
+	written->size = state_file_size(&file);
 	memcpy(written->bytes, bytes, written->size);
 
 	bit = dice_below(dice, (int) written->size * 8);
 	bytes[bit / 8] ^= 1 << bit % 8;
-	REQUIRE(record_decode(bytes, written->size, &record, test_allocate) !=
-			RECORD_OK);
+	REQUIRE(state_file_decode(bytes, written->size, &file, test_allocate) !=
+			DECODE_OK);
 }
 
 static void
-run_errand(const Situation *situation, Record *record)
+run_request(const ServerFacts *facts, StateFile *file)
 {
-	ErrandKind kind = errand_next(situation, record);
-	Errand errand;
+	LeaseRequestKind kind = lease_request_next(facts, file);
+	LeaseRequest request;
 
-	if (kind == ERRAND_NONE)
+	if (kind == REQUEST_NONE)
 		return;
-	errand = errand_prepare(kind, situation, &(Token){{1}}, record);
-	REQUIRE(errand.ttl_ms >= LEASE_MIN_TTL_MS &&
-			errand.ttl_ms <= LEASE_MAX_TTL_MS);
-	REQUIRE(errand.last_id >= 0);
-	(void) require_round_trip(record);
+	request = lease_request_prepare(kind, facts, &(Token){{1}}, file);
+	REQUIRE(request.ttl_ms >= LEASE_MIN_TTL_MS &&
+			request.ttl_ms <= LEASE_MAX_TTL_MS);
+	REQUIRE(request.last_id >= 0);
+	(void) require_round_trip(file);
 }
 
 /* Whatever decodes is acted on, so that must not crash or go in circles. */
 static void
-act_on(Record *record, Dice *dice)
+act_on(StateFile *file, Dice *dice)
 {
-	int64_t epoch_ms = record->layout.epoch_ms;
-	Situation situation = {.named_machine_id = NO_MACHINE_ID,
-						   .region = ANY_REGION,
-						   .layout = record->layout,
-						   .lease_ttl_ms = LEASE_MIN_TTL_MS,
-						   .self = {1, 1, 1},
-						   .boot = 1,
-						   .lease_vetted = true,
-						   .now_ms = epoch_ms > 0 ? epoch_ms : 1,
-						   .allocate = test_allocate};
-	bool has_lease = record->lease.boot != 0;
-	Decision decision;
+	int64_t epoch_ms = file->layout.epoch_ms;
+	ServerFacts facts = {.named_machine_id = NO_MACHINE_ID,
+						 .region = ANY_REGION,
+						 .layout = file->layout,
+						 .lease_ttl_ms = LEASE_MIN_TTL_MS,
+						 .self = {1, 1, 1},
+						 .boot = 1,
+						 .lease_trusted = true,
+						 .now_ms = epoch_ms > 0 ? epoch_ms : 1,
+						 .allocate = test_allocate};
+	bool has_lease = file->lease.boot != 0;
+	Choice choice;
 	Generator generator = {0};
 
-	situation.command = (Command) dice_below(dice, COMMAND_ACCEPT_LAYOUT + 1);
-	situation.pin = (int32_t) dice_between(dice, NO_MACHINE_ID, 2);
-	situation.random = (uint32_t) dice_bits(dice);
-	situation.has_coordinator = dice_one_in(dice, 3);
+	facts.command = (Command) dice_below(dice, COMMAND_ACCEPT_LAYOUT + 1);
+	facts.pin = (int32_t) dice_between(dice, NO_MACHINE_ID, 2);
+	facts.random = (uint32_t) dice_bits(dice);
+	facts.has_coordinator = dice_one_in(dice, 3);
 	if (dice_one_in(dice, 3))
-		run_errand(&situation, record);
-	decision = decide(&situation, record);
-	(void) require_round_trip(record);
+		run_request(&facts, file);
+	choice = choose_machine_id(&facts, file);
+	(void) require_round_trip(file);
 
-	situation.command = COMMAND_CHECK;
+	facts.command = COMMAND_CHECK;
 
 	/* A lease that contradicts the rest may take one more check to mend. */
 	if (has_lease)
-		(void) decide(&situation, record);
-	REQUIRE(!decide(&situation, record).record_changed);
-	if (!decision_granted(&decision))
+		(void) choose_machine_id(&facts, file);
+	REQUIRE(!choose_machine_id(&facts, file).file_changed);
+	if (!choice_succeeded(&choice))
 		return;
-	window_open(&generator, &situation, &decision);
-	REQUIRE(rule_step(&generator, &(Request){.count = 1,
-											 .after_id = NO_ID,
-											 .now_us = situation.now_ms * 1000,
-											 .flushed_tick = NO_TICK})
-				.verdict != VERDICT_ISSUE);
+	generator_start_chosen(&generator, &facts, &choice);
+	REQUIRE(
+		generator_step(&generator, &(IdRequest){.count = 1,
+												.after_id = NO_ID,
+												.now_us = facts.now_ms * 1000,
+												.flushed_tick = NO_TICK})
+			.result != STEP_ISSUE);
 }
 
 static bool
 examine(const uint8_t *bytes, size_t size)
 {
 	uint8_t *sealed = test_copy(bytes, size);
-	Record record;
+	StateFile file;
 	bool intact =
-		record_decode(sealed, size, &record, test_allocate) == RECORD_OK;
+		state_file_decode(sealed, size, &file, test_allocate) == DECODE_OK;
 
 	/* No mutation gets past the checksum, so make that right and try again. */
 	if (size >= CHECKSUM_SIZE)
 		crypto_generichash(sealed + size - CHECKSUM_SIZE, CHECKSUM_SIZE, sealed,
 						   size - CHECKSUM_SIZE, NULL, 0);
 	REQUIRE(!intact || memcmp(sealed, bytes, size) == 0);
-	if (record_decode(sealed, size, &record, test_allocate) != RECORD_OK)
+	if (state_file_decode(sealed, size, &file, test_allocate) != DECODE_OK)
 		return false;
 
-	(void) require_round_trip(&record);
-	act_on(&record, &(Dice){sealed[size - 1]});
+	(void) require_round_trip(&file);
+	act_on(&file, &(Dice){sealed[size - 1]});
 	return true;
 }
 
-const Parser record_parser = {"record", round_trip, examine};
+const Parser state_file_parser = {"record", round_trip, examine};

@@ -1,5 +1,5 @@
 /*
- * decision_test.c
+ * machine_id_test.c
  *	  The decision table, on model servers and databases.
  */
 #include "check.h"
@@ -16,14 +16,14 @@ static const Holder second_copy = {6, 60, 600};
 
 typedef struct Database
 {
-	LeaseRow rows[16];
+	ClaimRow rows[16];
 	int count;
 } Database;
 
 typedef struct Server
 {
-	Situation settings;
-	Record file;
+	ServerFacts settings;
+	StateFile file;
 } Server;
 
 static Server
@@ -37,20 +37,20 @@ new_server(Holder self, int32_t pin, const char *layout)
 								  .now_ms = NOW_MS,
 								  .allocate = test_allocate}};
 
-	server.file = record_blank(&server.settings.layout);
+	server.file = state_file_blank(&server.settings.layout);
 	return server;
 }
 
-static Record
-reread(const Record *record)
+static StateFile
+reread(const StateFile *file)
 {
-	uint8_t *bytes = test_allocate(record_size(record));
-	Record result = {0};
+	uint8_t *bytes = test_allocate(state_file_size(file));
+	StateFile result = {0};
 
-	record_encode(record, bytes);
+	state_file_encode(file, bytes);
 	CHECK_EQUAL(
-		record_decode(bytes, record_size(record), &result, test_allocate),
-		RECORD_OK);
+		state_file_decode(bytes, state_file_size(file), &result, test_allocate),
+		DECODE_OK);
 	return result;
 }
 
@@ -63,46 +63,45 @@ copy_of(const Server *server, Holder self)
 	return result;
 }
 
-static Decision
+static Choice
 decide_once(Server *server, Database *database, Command command)
 {
-	Situation situation = server->settings;
-	Record record = reread(&server->file);
-	Decision decision;
+	ServerFacts facts = server->settings;
+	StateFile file = reread(&server->file);
+	Choice choice;
 
-	situation.command = command;
-	situation.rows = (LeaseRows){database->rows, database->count};
-	decision = decide(&situation, &record);
-	if (decision.record_changed)
-		server->file = record;
-	for (int i = 0; i < decision.new_rows.count; i++)
-		database->rows[database->count++] =
-			(LeaseRow){decision.new_rows.items[i], situation.layout,
-					   decision.layout_term, NULL};
-	return decision;
+	facts.command = command;
+	facts.rows = (ClaimRows){database->rows, database->count};
+	choice = choose_machine_id(&facts, &file);
+	if (choice.file_changed)
+		server->file = file;
+	for (int i = 0; i < choice.new_rows.count; i++)
+		database->rows[database->count++] = (ClaimRow){
+			choice.new_rows.items[i], facts.layout, choice.layout_term, NULL};
+	return choice;
 }
 
 /* Acts as a backend does, and checks that it would then come to rest. */
-static Decision
+static Choice
 run(Server *server, Database *database, Command command)
 {
-	Decision decision = decide_once(server, database, command);
-	Decision again;
+	Choice choice = decide_once(server, database, command);
+	Choice again;
 
 	server->settings.named_machine_id = NO_MACHINE_ID;
-	if (!decision_granted(&decision))
-		return decision;
+	if (!choice_succeeded(&choice))
+		return choice;
 
 	again = decide_once(server, database, COMMAND_CHECK);
-	CHECK_EQUAL(again.outcome, OUTCOME_KEPT);
-	CHECK_EQUAL(again.machine_id, decision.machine_id);
-	CHECK_EQUAL(again.floor_ms, decision.floor_ms);
+	CHECK_EQUAL(again.result, CHOICE_KEPT);
+	CHECK_EQUAL(again.machine_id, choice.machine_id);
+	CHECK_EQUAL(again.floor_ms, choice.floor_ms);
 	CHECK_EQUAL(again.new_rows.count, 0);
-	CHECK(!decide_once(server, database, COMMAND_CHECK).record_changed);
-	return decision;
+	CHECK(!decide_once(server, database, COMMAND_CHECK).file_changed);
+	return choice;
 }
 
-static Decision
+static Choice
 check(Server *server, Database *database)
 {
 	return run(server, database, COMMAND_CHECK);
@@ -112,7 +111,8 @@ static void
 issue_until(Server *server, int64_t until_ms)
 {
 	server->file = reread(&server->file);
-	record_horizon(&server->file, server->file.machine_id)->until_ms = until_ms;
+	state_file_horizon(&server->file, server->file.machine_id)->until_ms =
+		until_ms;
 }
 
 static void
@@ -123,21 +123,21 @@ every_line_of_the_table(int32_t pin)
 		Holder self;
 		bool has_file;
 		bool has_table;
-		Outcome pinned;
-	} lines[] = {{original, true, true, OUTCOME_KEPT},
-				 {original, true, false, OUTCOME_KEPT},
-				 {original, false, true, OUTCOME_HORIZON_LOST},
-				 {new_timeline, true, true, OUTCOME_KEPT_IN_PLACE},
-				 {new_timeline, false, true, OUTCOME_KEPT_IN_PLACE},
-				 {new_container, true, false, OUTCOME_KEPT_IN_PLACE},
-				 {copy, true, true, OUTCOME_HELD_BY_STRANGER},
-				 {copy, true, false, OUTCOME_HELD_BY_STRANGER},
-				 {copy, false, true, OUTCOME_HELD_BY_STRANGER}};
+		ChoiceResult pinned;
+	} lines[] = {{original, true, true, CHOICE_KEPT},
+				 {original, true, false, CHOICE_KEPT},
+				 {original, false, true, CHOICE_HORIZON_LOST},
+				 {new_timeline, true, true, CHOICE_INHERITED},
+				 {new_timeline, false, true, CHOICE_INHERITED},
+				 {new_container, true, false, CHOICE_INHERITED},
+				 {copy, true, true, CHOICE_HELD_BY_OTHER},
+				 {copy, true, false, CHOICE_HELD_BY_OTHER},
+				 {copy, false, true, CHOICE_HELD_BY_OTHER}};
 	Server first = new_server(original, pin, "default");
 	Database table = {0};
-	Decision taken = check(&first, &table);
+	Choice taken = check(&first, &table);
 
-	CHECK_EQUAL(taken.outcome, pin < 0 ? OUTCOME_PICKED : OUTCOME_TAKEN);
+	CHECK_EQUAL(taken.result, pin < 0 ? CHOICE_PICKED : CHOICE_TAKEN);
 	issue_until(&first, NOW_MS + 9000);
 
 	for (size_t i = 0; i < COUNT_OF(lines); i++)
@@ -146,17 +146,17 @@ every_line_of_the_table(int32_t pin)
 							? copy_of(&first, lines[i].self)
 							: new_server(lines[i].self, pin, "default");
 		Database database = lines[i].has_table ? table : (Database){0};
-		Decision decision = check(&server, &database);
-		bool keeps = pin >= 0 || lines[i].pinned == OUTCOME_KEPT;
+		Choice choice = check(&server, &database);
+		bool keeps = pin >= 0 || lines[i].pinned == CHOICE_KEPT;
 		int64_t kept_from_ms = lines[i].has_file ? NOW_MS + 9000 : NOW_MS;
 
-		CHECK_EQUAL(decision.outcome, keeps ? lines[i].pinned : OUTCOME_PICKED);
-		CHECK_EQUAL(decision.machine_id == taken.machine_id, keeps);
-		if (decision_granted(&decision))
-			CHECK_EQUAL(decision.floor_ms, keeps ? kept_from_ms : 0);
+		CHECK_EQUAL(choice.result, keeps ? lines[i].pinned : CHOICE_PICKED);
+		CHECK_EQUAL(choice.machine_id == taken.machine_id, keeps);
+		if (choice_succeeded(&choice))
+			CHECK_EQUAL(choice.floor_ms, keeps ? kept_from_ms : 0);
 		else
-			CHECK_EQUAL(run(&server, &database, COMMAND_TAKE_OVER).outcome,
-						OUTCOME_TAKEN_OVER);
+			CHECK_EQUAL(run(&server, &database, COMMAND_TAKE_OVER).result,
+						CHOICE_TAKEN_OVER);
 	}
 }
 
@@ -174,16 +174,15 @@ a_take_over_covers_every_database_until_taken_back(void)
 	promoted = copy_of(&primary, copy);
 	run(&promoted, &one, COMMAND_TAKE_OVER);
 	CHECK_EQUAL(one.count, 2);
-	CHECK_EQUAL(check(&promoted, &two).outcome, OUTCOME_KEPT);
+	CHECK_EQUAL(check(&promoted, &two).result, CHOICE_KEPT);
 
 	/* One database's evidence stops the server in all of them. */
 	dump = one;
-	CHECK_EQUAL(check(&primary, &dump).outcome, OUTCOME_HELD_BY_STRANGER);
-	CHECK_EQUAL(check(&primary, &(Database){0}).outcome,
-				OUTCOME_HELD_BY_STRANGER);
+	CHECK_EQUAL(check(&primary, &dump).result, CHOICE_HELD_BY_OTHER);
+	CHECK_EQUAL(check(&primary, &(Database){0}).result, CHOICE_HELD_BY_OTHER);
 
 	run(&primary, &dump, COMMAND_TAKE_OVER);
-	CHECK_EQUAL(check(&promoted, &dump).outcome, OUTCOME_HELD_BY_STRANGER);
+	CHECK_EQUAL(check(&promoted, &dump).result, CHOICE_HELD_BY_OTHER);
 }
 
 static void
@@ -198,7 +197,7 @@ a_pin_follows_a_chain_of_changes(void)
 	for (size_t i = 0; i < COUNT_OF(chain); i++)
 	{
 		server.settings.self = chain[i];
-		CHECK_EQUAL(check(&server, &database).outcome, OUTCOME_KEPT_IN_PLACE);
+		CHECK_EQUAL(check(&server, &database).result, CHOICE_INHERITED);
 	}
 }
 
@@ -209,7 +208,7 @@ a_finite_lease_is_a_stranger_then_a_floor(void)
 	Database database = {
 		{{{7, 0, copy, {0}, NOW_MS + 1}, server.settings.layout, 0, NULL}}, 1};
 
-	CHECK_EQUAL(check(&server, &database).outcome, OUTCOME_HELD_BY_STRANGER);
+	CHECK_EQUAL(check(&server, &database).result, CHOICE_HELD_BY_OTHER);
 	server.settings.now_ms++;
 	CHECK_EQUAL(check(&server, &database).floor_ms, NOW_MS + 1);
 }
@@ -231,8 +230,8 @@ picks_are_free_and_in_the_region(void)
 		server.settings.region = 0;
 		CHECK_EQUAL(check(&server, &database).machine_id, random);
 		server.settings.region = 2;
-		CHECK_EQUAL(check(&server, &database).outcome,
-					OUTCOME_REGION_OUT_OF_RANGE);
+		CHECK_EQUAL(check(&server, &database).result,
+					CHOICE_REGION_OUT_OF_RANGE);
 	}
 }
 
@@ -242,7 +241,7 @@ only_its_own_directory_reuses_a_machine_id(void)
 	Server server = new_server(original, NO_MACHINE_ID, "machine=2");
 	Database database = {0};
 	Server stranger;
-	Decision decision;
+	Choice choice;
 
 	for (int i = 0; i < 3; i++)
 	{
@@ -252,14 +251,14 @@ only_its_own_directory_reuses_a_machine_id(void)
 
 	stranger = copy_of(&server, second_copy);
 	server.settings.self = new_container;
-	decision = check(&server, &database);
-	CHECK_EQUAL(decision.machine_id, 1);
-	CHECK_EQUAL(decision.floor_ms, NOW_MS + 49);
+	choice = check(&server, &database);
+	CHECK_EQUAL(choice.machine_id, 1);
+	CHECK_EQUAL(choice.floor_ms, NOW_MS + 49);
 
-	CHECK_EQUAL(check(&stranger, &database).outcome, OUTCOME_NONE_FREE);
+	CHECK_EQUAL(check(&stranger, &database).result, CHOICE_NONE_FREE);
 	stranger.settings.named_machine_id = 3;
-	CHECK_EQUAL(run(&stranger, &database, COMMAND_TAKE_OVER).outcome,
-				OUTCOME_NAMED_OUT_OF_RANGE);
+	CHECK_EQUAL(run(&stranger, &database, COMMAND_TAKE_OVER).result,
+				CHOICE_NAMED_OUT_OF_RANGE);
 	stranger.settings.named_machine_id = 1;
 	CHECK_EQUAL(run(&stranger, &database, COMMAND_TAKE_OVER).machine_id, 1);
 }
@@ -273,8 +272,8 @@ only_a_switch_goes_below_the_last_id(void)
 
 	check(&server, &database);
 	issue_until(&server, leapt_ms);
-	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).outcome,
-				OUTCOME_PIN_UNCHANGED);
+	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).result,
+				CHOICE_PIN_UNCHANGED);
 
 	server.settings.pin = 8;
 	CHECK_EQUAL(check(&server, &database).floor_ms, leapt_ms);
@@ -306,14 +305,14 @@ memory_stands_in_for_a_lost_file(void)
 	Database database = {0};
 
 	check(&server, &database);
-	server.file = record_blank(&server.settings.layout);
+	server.file = state_file_blank(&server.settings.layout);
 	server.settings.used_machine_id = 7;
 	server.settings.used_until_ms = NOW_MS + 5000;
 	run(&server, &database, COMMAND_TAKE_OVER);
 
 	server.settings.used_until_ms = 0;
-	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).outcome,
-				OUTCOME_PIN_UNCHANGED);
+	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).result,
+				CHOICE_PIN_UNCHANGED);
 	CHECK_EQUAL(check(&server, &database).floor_ms, NOW_MS + 5000);
 }
 
@@ -322,7 +321,7 @@ an_unused_window_still_remembers_its_floor(void)
 {
 	Server server = new_server(original, 7, "default");
 
-	server.settings.window_floor_ms = NOW_MS + 5000;
+	server.settings.generator_floor_ms = NOW_MS + 5000;
 	CHECK_EQUAL(check(&server, &(Database){0}).floor_ms, NOW_MS + 5000);
 }
 
@@ -338,8 +337,8 @@ a_take_over_puts_the_past_out_of_reach(void)
 
 	second.settings.now_ms -= 3600000;
 	CHECK_EQUAL(check(&second, &database).floor_ms, NOW_MS);
-	CHECK_EQUAL(run(&second, &database, COMMAND_SWITCH).outcome,
-				OUTCOME_PIN_UNCHANGED);
+	CHECK_EQUAL(run(&second, &database, COMMAND_SWITCH).result,
+				CHOICE_PIN_UNCHANGED);
 }
 
 static void
@@ -350,8 +349,8 @@ a_rival_at_the_highest_term_does_not_loop(void)
 						   server.settings.layout}},
 						 1};
 
-	CHECK(decide_once(&server, &database, COMMAND_CHECK).record_changed);
-	CHECK(!decide_once(&server, &database, COMMAND_CHECK).record_changed);
+	CHECK(decide_once(&server, &database, COMMAND_CHECK).file_changed);
+	CHECK(!decide_once(&server, &database, COMMAND_CHECK).file_changed);
 }
 
 static void
@@ -371,24 +370,23 @@ a_new_layout_needs_consent_once(void)
 	standby = copy_of(&server, copy);
 	standby.settings.pin = 9;
 
-	CHECK_EQUAL(check(&server, &(Database){0}).outcome,
-				OUTCOME_LAYOUT_CONFLICT);
-	CHECK_EQUAL(check(&standby, &one).outcome, OUTCOME_LAYOUT_CONFLICT);
+	CHECK_EQUAL(check(&server, &(Database){0}).result, CHOICE_LAYOUT_CONFLICT);
+	CHECK_EQUAL(check(&standby, &one).result, CHOICE_LAYOUT_CONFLICT);
 	CHECK_EQUAL(run(&server, &one, COMMAND_ACCEPT_LAYOUT).floor_ms, NOW_MS);
-	CHECK_EQUAL(check(&server, &two).outcome, OUTCOME_KEPT);
+	CHECK_EQUAL(check(&server, &two).result, CHOICE_KEPT);
 
 	/* A database made since has no row of the layout in the standby's file. */
 	check(&server, &newer);
-	CHECK_EQUAL(check(&standby, &newer).outcome, OUTCOME_TAKEN);
-	CHECK_EQUAL(check(&standby, &one).outcome, OUTCOME_KEPT);
-	CHECK_EQUAL(check(&restored, &two).outcome, OUTCOME_LAYOUT_CONFLICT);
+	CHECK_EQUAL(check(&standby, &newer).result, CHOICE_TAKEN);
+	CHECK_EQUAL(check(&standby, &one).result, CHOICE_KEPT);
+	CHECK_EQUAL(check(&restored, &two).result, CHOICE_LAYOUT_CONFLICT);
 
 	server.settings.layout = layout_of("default");
-	CHECK_EQUAL(check(&server, &one).outcome, OUTCOME_LAYOUT_CONFLICT);
+	CHECK_EQUAL(check(&server, &one).result, CHOICE_LAYOUT_CONFLICT);
 }
 
 void
-test_decision(void)
+test_machine_id(void)
 {
 	every_line_of_the_table(NO_MACHINE_ID);
 	every_line_of_the_table(7);

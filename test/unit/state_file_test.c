@@ -1,5 +1,5 @@
 /*
- * record_test.c
+ * state_file_test.c
  *	  The stored form of the state record.
  */
 #include <sodium.h>
@@ -10,10 +10,10 @@
 #define CHECKSUM_SIZE 16
 #define LEASE_SIZE	  102
 
-static RecordStatus
-decode_copy(const uint8_t *bytes, size_t size, Record *record)
+static DecodeResult
+decode_copy(const uint8_t *bytes, size_t size, StateFile *file)
 {
-	return record_decode(test_copy(bytes, size), size, record, test_allocate);
+	return state_file_decode(test_copy(bytes, size), size, file, test_allocate);
 }
 
 static void
@@ -22,57 +22,57 @@ a_record_is_read_whole_or_not_at_all(void)
 	Horizon horizons[] = {{7, {1, 2, 3}, 1000}, {9, {4, 5, 6}, 0}};
 	Claim claims[] = {{7, 2, {1, 2, 3}, {4, 5, 6}, FOREVER_MS}};
 	Layout retired[] = {layout_of("sonyflake")};
-	Record record = {
+	StateFile file = {
 		layout_of("twitter"), 7,	   11, 12, {13, 14}, horizons, 2,
 		{claims, 1},		  retired, 1};
-	size_t size = record_size(&record);
+	size_t size = state_file_size(&file);
 	uint8_t *bytes = test_allocate(size + 1);
 	uint8_t *again = test_allocate(size);
-	Record decoded = {0};
+	StateFile decoded = {0};
 	int accepted = 0;
 
-	record_encode(&record, bytes);
+	state_file_encode(&file, bytes);
 	CHECK_EQUAL(size, 251);
-	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_OK);
-	CHECK_EQUAL(record_horizon(&decoded, 7)->until_ms, 1000);
+	CHECK_EQUAL(decode_copy(bytes, size, &decoded), DECODE_OK);
+	CHECK_EQUAL(state_file_horizon(&decoded, 7)->until_ms, 1000);
 	CHECK_EQUAL(decoded.order_floor_ms, 11);
-	CHECK_EQUAL(decoded.clock_ceilings[LOGICAL_LAMPORT], 14);
-	CHECK_EQUAL(decoded.claims.items[0].displaces.place, 6);
-	record_encode(&decoded, again);
+	CHECK_EQUAL(decoded.clock_horizons[LOGICAL_LAMPORT], 14);
+	CHECK_EQUAL(decoded.claims.items[0].displaces.host_path, 6);
+	state_file_encode(&decoded, again);
 	CHECK_EQUAL(memcmp(bytes, again, size), 0);
 
 	for (size_t length = 0; length <= size + 1; length++)
-		accepted += decode_copy(bytes, length, &decoded) == RECORD_OK;
+		accepted += decode_copy(bytes, length, &decoded) == DECODE_OK;
 	CHECK_EQUAL(accepted, 1);
 
 	for (size_t bit = 0; bit < size * 8; bit++)
 	{
 		bytes[bit / 8] ^= 1 << bit % 8;
-		accepted += decode_copy(bytes, size, &decoded) == RECORD_OK;
+		accepted += decode_copy(bytes, size, &decoded) == DECODE_OK;
 		bytes[bit / 8] ^= 1 << bit % 8;
 	}
 	CHECK_EQUAL(accepted, 1);
 
-	bytes[11] = RECORD_FORMAT_VERSION + 1;
-	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_TOO_NEW);
+	bytes[11] = STATE_FILE_FORMAT + 1;
+	CHECK_EQUAL(decode_copy(bytes, size, &decoded), DECODE_TOO_NEW);
 
 	claims[0].holder.server = 0;
-	record_encode(&record, bytes);
-	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_DAMAGED);
+	state_file_encode(&file, bytes);
+	CHECK_EQUAL(decode_copy(bytes, size, &decoded), DECODE_DAMAGED);
 }
 
 /* Changes one byte, counted from the end, and makes the checksum fit. */
-static RecordStatus
+static DecodeResult
 decode_altered(const uint8_t *bytes, size_t size, size_t from_end, int value)
 {
 	uint8_t *altered = test_copy(bytes, size);
 	size_t sum_at = size - CHECKSUM_SIZE;
-	Record record;
+	StateFile file;
 
 	altered[sum_at - from_end] = (uint8_t) value;
 	crypto_generichash(altered + sum_at, CHECKSUM_SIZE, altered, sum_at, NULL,
 					   0);
-	return decode_copy(altered, size, &record);
+	return decode_copy(altered, size, &file);
 }
 
 static void
@@ -80,33 +80,33 @@ a_lease_and_the_flags_are_stored(void)
 {
 	Layout layout = layout_of("twitter");
 	Claim claim = {7, 2, {1, 2, 3}, {0}, FOREVER_MS, true};
-	Record record = {.layout = layout, .claims = {&claim, 1}};
-	size_t size_without = record_size(&record);
+	StateFile file = {.layout = layout, .claims = {&claim, 1}};
+	size_t size_without = state_file_size(&file);
 	size_t size = size_without + LEASE_SIZE;
 	uint8_t *bytes = test_allocate(size);
-	Record decoded = {0};
+	StateFile decoded = {0};
 
-	record.lease =
+	file.lease =
 		(Lease){9, {4, 5, 6}, 7, layout, 11, FOREVER_MS, {{21}}, {{22}}, true};
-	CHECK_EQUAL(record_size(&record), size);
-	record_encode(&record, bytes);
-	CHECK_EQUAL(decode_copy(bytes, size, &decoded), RECORD_OK);
+	CHECK_EQUAL(state_file_size(&file), size);
+	state_file_encode(&file, bytes);
+	CHECK_EQUAL(decode_copy(bytes, size, &decoded), DECODE_OK);
 	CHECK(decoded.claims.count == 1 && decoded.claims.items[0].leased);
 	CHECK_EQUAL(decoded.lease.until_ms, FOREVER_MS);
 	CHECK_EQUAL(decoded.lease.next_token.bytes[0], 22);
 	CHECK(decoded.lease.given_up);
 
 	/* The lease's flag, the claim's, and the last byte of the boot. */
-	CHECK_EQUAL(decode_altered(bytes, size, 1, 0), RECORD_OK);
-	CHECK_EQUAL(decode_altered(bytes, size, 1, 2), RECORD_DAMAGED);
-	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE + 1, 0), RECORD_OK);
-	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE + 1, 2), RECORD_DAMAGED);
-	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE - 7, 1), RECORD_OK);
-	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE - 7, 0), RECORD_DAMAGED);
+	CHECK_EQUAL(decode_altered(bytes, size, 1, 0), DECODE_OK);
+	CHECK_EQUAL(decode_altered(bytes, size, 1, 2), DECODE_DAMAGED);
+	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE + 1, 0), DECODE_OK);
+	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE + 1, 2), DECODE_DAMAGED);
+	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE - 7, 1), DECODE_OK);
+	CHECK_EQUAL(decode_altered(bytes, size, LEASE_SIZE - 7, 0), DECODE_DAMAGED);
 }
 
 void
-test_record(void)
+test_state_file(void)
 {
 	a_record_is_read_whole_or_not_at_all();
 	a_lease_and_the_flags_are_stored();

@@ -1,5 +1,5 @@
 /*
- * stock_test.c
+ * block_cache_test.c
  *	  Blocks of tickets, and those in hand.
  */
 #include "check.h"
@@ -40,38 +40,42 @@ a_block_is_what_the_call_stepped_over(void)
 static void
 the_next_block_is_wanted_from_halfway(void)
 {
-	Stock stock = {0};
+	BlockCache cache = {0};
 	int64_t ticket = 0;
 
-	CHECK(!stock_take(&stock, &ticket));
-	stock_add(&stock, 7, (TicketBlock){.end = 5, .count = 4});
-	CHECK(stock_take(&stock, &ticket) && ticket == 1 && !stock_is_low(&stock));
-	CHECK(stock_take(&stock, &ticket) && ticket == 2 && stock_is_low(&stock));
+	CHECK(!block_cache_take(&cache, &ticket));
+	block_cache_add(&cache, 7, (TicketBlock){.end = 5, .count = 4});
+	CHECK(block_cache_take(&cache, &ticket) && ticket == 1 &&
+		  !block_cache_is_low(&cache));
+	CHECK(block_cache_take(&cache, &ticket) && ticket == 2 &&
+		  block_cache_is_low(&cache));
 
-	stock_add(&stock, 7, (TicketBlock){.end = 21, .count = 1});
-	CHECK(stock_take(&stock, &ticket) && ticket == 3 && !stock_is_low(&stock));
-	CHECK(stock_take(&stock, &ticket) && ticket == 4);
-	CHECK(!stock_is_empty(&stock));
-	CHECK(stock_take(&stock, &ticket) && ticket == 20 && stock_is_low(&stock));
-	CHECK(stock_is_empty(&stock) && !stock_take(&stock, &ticket));
+	block_cache_add(&cache, 7, (TicketBlock){.end = 21, .count = 1});
+	CHECK(block_cache_take(&cache, &ticket) && ticket == 3 &&
+		  !block_cache_is_low(&cache));
+	CHECK(block_cache_take(&cache, &ticket) && ticket == 4);
+	CHECK(!block_cache_is_empty(&cache));
+	CHECK(block_cache_take(&cache, &ticket) && ticket == 20 &&
+		  block_cache_is_low(&cache));
+	CHECK(block_cache_is_empty(&cache) && !block_cache_take(&cache, &ticket));
 }
 
 static void
 blocks_of_another_source_are_dropped(void)
 {
-	Stock stock = {.source = 7, .current = {.end = 100, .count = 50}};
+	BlockCache cache = {.source = 7, .current = {.end = 100, .count = 50}};
 	int64_t ticket = 0;
 
-	stock_follow(&stock, 7);
-	CHECK(stock_take(&stock, &ticket) && ticket == 50);
-	stock_add(&stock, 8, (TicketBlock){.end = 3, .count = 2});
-	CHECK(stock_take(&stock, &ticket) && ticket == 1);
-	stock_follow(&stock, 0);
-	CHECK(stock_is_empty(&stock));
+	block_cache_follow(&cache, 7);
+	CHECK(block_cache_take(&cache, &ticket) && ticket == 50);
+	block_cache_add(&cache, 8, (TicketBlock){.end = 3, .count = 2});
+	CHECK(block_cache_take(&cache, &ticket) && ticket == 1);
+	block_cache_follow(&cache, 0);
+	CHECK(block_cache_is_empty(&cache));
 }
 
 void
-test_stock(void)
+test_block_cache(void)
 {
 	a_block_is_what_the_call_stepped_over();
 	the_next_block_is_wanted_from_halfway();
