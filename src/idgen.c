@@ -18,6 +18,7 @@
 #include "snowflake/settings.h"
 #include "snowflake/shared.h"
 #include "status/status.h"
+#include "tickets/tickets.h"
 #include "util/random.h"
 
 PG_MODULE_MAGIC;
@@ -70,6 +71,7 @@ _PG_init(void)
 	settings_init();
 	claim_table_init();
 	session_check_init();
+	lease_init(&ticket_refill_job);
 
 	if (process_shared_preload_libraries_in_progress)
 		preload();

@@ -40,7 +40,7 @@ function check_include(spelling, where,    name, target, from, to) {
 	to = part_of(target)
 	if (spelling ~ /^</)
 		fault(where, "our own " name " belongs in quotes")
-	if (to != from && (from in depth) && (to in depth) && depth[to] < depth[from])
+	if (to != from && (from in depth) && (to in depth) && depth[to] <= depth[from])
 		fault(where, "src/" from " may not include " target ", which is not below it")
 	included[FILENAME, ++count[FILENAME]] = target
 	included_at[FILENAME, count[FILENAME]] = where

@@ -45,7 +45,7 @@ load(LogicalClock which)
 		pg_atomic_write_u64(&clock->resumes_at_us,
 							(uint64) (clock_monotonic_us() + wait_ms * 1000));
 	}
-	LWLockRelease(&idgen_shared->file_lock);
+	shared_unlock_file();
 }
 
 /* The wait is by the monotonic clock, so a step back cannot prolong it. */
@@ -93,7 +93,7 @@ move_horizon_and_unlock(LogicalClock which, const ClockEvent *event)
 		flush_horizon(which, &file, value);
 		pg_atomic_write_u64(&clock->horizon, file.clock_horizons[which]);
 	}
-	LWLockRelease(&idgen_shared->file_lock);
+	shared_unlock_file();
 }
 
 static pg_noinline void
@@ -239,7 +239,7 @@ hybrid_clock_reset(void)
 		pg_atomic_write_u64(&clock->horizon,
 							file.clock_horizons[LOGICAL_HYBRID]);
 	}
-	LWLockRelease(&idgen_shared->file_lock);
+	shared_unlock_file();
 }
 
 /* NULL counts as nothing seen, as max() gives it for an empty table. */

@@ -22,9 +22,10 @@
 #include "utils/wait_event.h"
 
 #include "lease/calls.h"
+#include "lease/lease.h"
 #include "snowflake/session.h"
+#include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
-#include "tickets/tickets.h"
 #include "util/clock.h"
 #include "util/errors.h"
 #include "util/random.h"
@@ -89,7 +90,7 @@ static void
 write_and_unlock(const StateFile *file)
 {
 	state_file_write(file);
-	LWLockRelease(&idgen_shared->file_lock);
+	shared_unlock_file();
 }
 
 /* Chooses an errand, and flushes all that must be on disk before its call. */
@@ -104,12 +105,12 @@ lease_store_prepare(RequestChooser choose)
 
 	if (request.kind == REQUEST_NONE)
 	{
-		LWLockRelease(&idgen_shared->file_lock);
+		shared_unlock_file();
 		return request;
 	}
 	if (lease_request_shortens_lease(request.kind, &file))
 	{
-		shared_stop_generator(&state);
+		(void) shared_stop_generator(&state);
 		facts_note_generator(&state.generator, &facts);
 	}
 
@@ -132,13 +133,13 @@ lease_store_conclude(const LeaseRequest *request, const Terms *terms_or_null)
 	if (!only_grows)
 	{
 		shared_trust_lease(false);
-		shared_stop_generator(&state);
+		(void) shared_stop_generator(&state);
 	}
 	state_file_write(&file);
 	if (only_grows)
 		shared_extend_lease(&file.lease);
 	shared_trust_lease(true);
-	LWLockRelease(&idgen_shared->file_lock);
+	shared_unlock_file();
 }
 
 /* Makes the next errands exchange the lease for another machine ID's. */
@@ -149,7 +150,7 @@ lease_store_give_up(void)
 	StateFile file = lock_and_read(&facts);
 	SharedState state;
 
-	shared_stop_generator(&state);
+	(void) shared_stop_generator(&state);
 	file.lease.given_up = true;
 	write_and_unlock(&file);
 }
@@ -358,7 +359,7 @@ attend(void)
 
 /* Returns whether there may be more to do at once. */
 static bool
-attend_to_tickets(void)
+run_side_job(void)
 {
 	SharedState state = follow_settings();
 	int64 ttl_ms = state.settings.lease_ttl_ms;
@@ -368,7 +369,7 @@ attend_to_tickets(void)
 		state.settings.coordinator_hash !=
 			settings_read().values.coordinator_hash)
 		return false;
-	return supply_tickets(&(SupplyTerms){
+	return keeper_side_job->run(&(KeeperTurn){
 		.conninfo = pstrdup(coordinator_conninfo),
 		.coordinator_hash = state.settings.coordinator_hash,
 		.timeout_ms = timeout_ms(ttl_ms),
@@ -402,7 +403,7 @@ run_or_report(bool (*job)(void), bool result_of_error)
 		pgstat_report_wait_end();
 		AtEOXact_Files(false);
 		coordinator_disconnect(&keeper.coordinator);
-		supply_disconnect();
+		keeper_side_job->disconnect();
 
 		keeper.file_in_doubt = true;
 		finish_round(clock_wall_ms(), clock_monotonic_us(),
@@ -488,15 +489,15 @@ idgen_keeper_main(Datum arg)
 			break;
 		if (!run_or_report(attend, true))
 		{
-			supply_disconnect();
+			keeper_side_job->disconnect();
 			shared_trust_lease(false);
 			proc_exit(0);
 		}
-		if (!ShutdownRequestPending &&
-			!run_or_report(attend_to_tickets, false) && !ShutdownRequestPending)
+		if (!ShutdownRequestPending && !run_or_report(run_side_job, false) &&
+			!ShutdownRequestPending)
 			sleep_until_due();
 	}
-	supply_disconnect();
+	keeper_side_job->disconnect();
 	say_farewell();
 
 	/* Unless the server is stopping, this has the postmaster start us again. */

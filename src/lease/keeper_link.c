@@ -14,6 +14,7 @@
 
 #include "lease/lease.h"
 #include "snowflake/shared.h"
+#include "snowflake/snowflake.h"
 #include "util/clock.h"
 #include "util/errors.h"
 
@@ -79,6 +80,8 @@ typedef struct KeeperPost
 } KeeperPost;
 
 static KeeperPost *post;
+
+const KeeperJob *keeper_side_job;
 
 /* Messages come in any encoding, and are shown in any other. */
 LeaseFailure
@@ -363,7 +366,7 @@ keeper_has_timed_out(KeeperPresence keeper, int64 waited_us)
 }
 
 static void
-raise_if_out_of_patience(const KeeperWait *wait, KeeperPresence keeper,
+raise_if_out_of_patience(const LeaseWait *wait, KeeperPresence keeper,
 						 const Generator *ended_or_null)
 {
 	LeaseFailure failure;
@@ -378,8 +381,8 @@ raise_if_out_of_patience(const KeeperWait *wait, KeeperPresence keeper,
  * The first pass only notes what is known and wakes the keeper: its news may
  * have come since the caller looked.
  */
-void
-keeper_await(KeeperWait *wait, const Generator *ended_or_null)
+static void
+keeper_await(LeaseWait *wait, const Generator *ended_or_null)
 {
 	bool is_first = wait->began_us == 0;
 
@@ -434,10 +437,10 @@ keeper_withdraw_exchange(void)
 	set_exchange_wanted(false);
 }
 
-void
+static void
 keeper_request_exchange(void)
 {
-	KeeperWait wait = {0};
+	LeaseWait wait = {0};
 
 	set_exchange_wanted(true);
 	PG_TRY();
@@ -509,4 +512,12 @@ keeper_end_round(int64 began_ms, int64 duration_us, uint64 settings_version,
 	report->duration_us = duration_us;
 	report->failure = *failure;
 	unlock_post();
+}
+
+void
+lease_init(const KeeperJob *side_job)
+{
+	lease_hooks =
+		(LeaseHooks){.wait = keeper_await, .exchange = keeper_request_exchange};
+	keeper_side_job = side_job;
 }

@@ -39,20 +39,38 @@ typedef struct KeeperReport
 	LeaseFailure failure;
 } KeeperReport;
 
-/* One call's wait, across its attempts.  Starts as zero. */
-typedef struct KeeperWait
-{
-	int64 began_us;
-	int64 rounds;
-	uint64 generation;
-} KeeperWait;
-
 typedef enum KeeperPresence
 {
 	KEEPER_RUNS,
 	KEEPER_IS_COMING,
 	KEEPER_HAS_NO_SLOT
 } KeeperPresence;
+
+typedef struct KeeperTurn
+{
+	const char *conninfo;
+	uint64 coordinator_hash;
+	int timeout_ms;
+	bool (*should_stop)(void);
+
+	/* Each sequence is looked at once for each value of this. */
+	uint64 round;
+
+	/* If so, time-outs are worth it only for a caller who waits. */
+	bool is_cut_off;
+} KeeperTurn;
+
+/* Work that the keeper does between its rounds, on a connection of its own. */
+typedef struct KeeperJob
+{
+	/* Works for a moment at most.  Returns whether there may be more to do. */
+	bool (*run)(const KeeperTurn *turn);
+	void (*disconnect)(void);
+} KeeperJob;
+
+/* Call this when the library is loaded. */
+extern void lease_init(const KeeperJob *side_job);
+extern const KeeperJob *keeper_side_job;
 
 /* For shared_preload_libraries. */
 extern void keeper_reserve(void);
@@ -65,12 +83,10 @@ extern KeeperReport keeper_last_report(void);
 extern void keeper_trust_lease_if_slow(void);
 
 /*
- * For a server with no lease, or with this one that has ended.  The first
- * starts the keeper, and raises an error if there is no hope of a lease soon.
- * The second does too, and otherwise returns when it is worth looking again.
+ * For a server with no lease, or with this one that has ended.  Starts the
+ * keeper, and raises an error if there is no hope of a lease soon.
  */
 extern void keeper_raise_if_stuck(const Generator *ended_or_null);
-extern void keeper_await(KeeperWait *wait, const Generator *ended_or_null);
 
 /* Starts it if need be. */
 extern KeeperPresence keeper_wake(void);
@@ -78,9 +94,6 @@ extern KeeperPresence keeper_wake(void);
 /* Has a call waited long enough?  If so, no keeper at all is an error. */
 extern bool keeper_has_timed_out(KeeperPresence keeper, int64 waited_us);
 extern LeaseFailure keeper_no_answer(void);
-
-/* Returns once the keeper has connected and given the lease up. */
-extern void keeper_request_exchange(void);
 
 /* The rest is for the keeper.  False if the server has one already. */
 extern bool keeper_take_post(void);

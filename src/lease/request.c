@@ -67,7 +67,7 @@ lease_request_next(const ServerFacts *facts, const StateFile *file)
 {
 	const Lease *lease = &file->lease;
 
-	if (!facts->has_coordinator && !is_fleet_member(facts, lease))
+	if (!needs_lease(facts, lease))
 		return REQUEST_NONE;
 	if (!holds_token(facts, file))
 		return machine_id_to_reclaim(facts, file) != NO_MACHINE_ID

@@ -12,6 +12,7 @@
 
 #include "snowflake/session.h"
 #include "snowflake/snowflake.h"
+#include "snowflake/state_file.h"
 
 /* A standby in a fleet needs these too, and the check refuses any other. */
 void
@@ -36,21 +37,66 @@ idgen_take_over(PG_FUNCTION_ARGS)
 	PG_RETURN_INT32(session_check(COMMAND_TAKE_OVER, machine_id));
 }
 
+/*
+ * An automatic server in a fleet can switch only to a machine ID that the
+ * coordinator leases to it.  A pinned one must not go through a plain check
+ * first, as that would take its new pin and leave nothing to switch.
+ */
+static bool
+has_lease_to_exchange(void)
+{
+	SharedState state;
+	ServerFacts facts;
+	StateFile file;
+	FirstCall call;
+
+	(void) shared_snapshot(&state);
+	facts = gather_facts(&state);
+	file = state_file_read(&facts.layout);
+	if (facts.pin != NO_MACHINE_ID || !needs_lease(&facts, &file.lease))
+		return false;
+
+	call = session_try(COMMAND_CHECK);
+	return choice_succeeded(&call.choice);
+}
+
 SQL_FUNCTION(idgen_switch_machine_id);
 Datum
 idgen_switch_machine_id(PG_FUNCTION_ARGS)
 {
 	refuse_if_read_only_primary("idgen_switch_machine_id()");
-	PG_RETURN_INT32(session_check_switching());
+	if (has_lease_to_exchange())
+		lease_hooks.exchange();
+	PG_RETURN_INT32(session_check(COMMAND_SWITCH, NO_MACHINE_ID));
 }
 
+/* New IDs that start below the old ones will, in time, run through them. */
+static void
+warn_if_ids_go_down(const Layout *earlier, const ServerFacts *facts)
+{
+	if (layout_floor(&facts->layout, facts->now_ms) <
+		layout_floor(earlier, facts->now_ms))
+		ereport(WARNING, errmsg("new IDs can repeat earlier ones"),
+				errdetail("They start below those issued under \"%s\".",
+						  layout_to_cstring(earlier)),
+				errhint("Keep them out of tables that hold earlier IDs."));
+}
+
+/* This succeeds even if the machine ID is refused, which has other remedies. */
 SQL_FUNCTION(idgen_accept_layout);
 Datum
 idgen_accept_layout(PG_FUNCTION_ARGS)
 {
-	Layout layout;
+	FirstCall before;
 
 	refuse_if_read_only_primary("idgen_accept_layout()");
-	layout = session_check_accepting_layout();
-	PG_RETURN_DATUM(layout_to_datum(&layout));
+	before = session_try(COMMAND_CHECK);
+	if (before.choice.result == CHOICE_LAYOUT_CONFLICT)
+	{
+		(void) session_try(COMMAND_ACCEPT_LAYOUT);
+		warn_if_ids_go_down(&before.choice.earlier_layout, &before.facts);
+	}
+	else if (before.choice.result < CHOICE_LAYOUT_CONFLICT)
+		raise_if_choice_refused(&before);
+	PG_RETURN_DATUM(layout_to_datum(&before.facts.layout));
 }

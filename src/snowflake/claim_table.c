@@ -331,9 +331,10 @@ open_table(LOCKMODE lock, bool wait)
 }
 
 /* SnapshotSelf sees all that is committed, however old the transaction is. */
-static ClaimTable
-read_and_close(Relation table)
+ClaimTable
+claim_table_read(void)
 {
+	Relation table = open_table(AccessShareLock, true);
 	ClaimTable result = {.version = claim_table_version};
 	ClaimRows *rows = &result.rows;
 	int capacity = 8;
@@ -361,19 +362,13 @@ read_and_close(Relation table)
 	return result;
 }
 
-ClaimTable
-claim_table_read(void)
-{
-	return read_and_close(open_table(AccessShareLock, true));
-}
-
 bool
-claim_table_try_read(ClaimTable *result)
+claim_table_try_lock(void)
 {
 	Relation table = open_table(AccessShareLock, false);
 
 	if (table != NULL)
-		*result = read_and_close(table);
+		table_close(table, NoLock);
 	return table != NULL;
 }
 

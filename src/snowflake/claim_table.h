@@ -32,8 +32,12 @@ extern void claim_table_init(void);
 extern bool claim_table_exists(void);
 extern ClaimTable claim_table_read(void);
 
-/* Like claim_table_read(), but returns false if that would have to wait. */
-extern bool claim_table_try_read(ClaimTable *result);
+/*
+ * Locks the table until the end of the subtransaction, so that
+ * claim_table_read() will not wait.  Returns false if that would mean waiting
+ * now.
+ */
+extern bool claim_table_try_lock(void);
 
 /* Adds a decision's rows in the caller's transaction, unless it must wait. */
 extern void claim_table_append(const ServerFacts *facts, const Choice *choice);

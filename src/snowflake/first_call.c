@@ -1,18 +1,11 @@
 /*
  * first_call.c
- *	  Keeps a running generator's window in step with the state record.
+ *	  The sequence that leads to a session's first ID.  Start reading at
+ *	  first_call(), at the end.
  *
  * Pure C.
  */
 #include "snowflake/first_call.h"
-
-void
-facts_note_generator(const Generator *generator, ServerFacts *facts)
-{
-	facts->used_machine_id = generator->machine_id;
-	facts->used_until_ms = generator_used_until_ms(generator);
-	facts->generator_floor_ms = generator->floor_ms;
-}
 
 void
 generator_start_chosen(Generator *generator, const ServerFacts *facts,
@@ -23,42 +16,101 @@ generator_start_chosen(Generator *generator, const ServerFacts *facts,
 	generator_end_at(generator, choice->until_ms);
 }
 
-void
-generator_follow_lease(Generator *generator, const Lease *lease)
-{
-	if (generator->machine_id == lease->machine_id &&
-		layout_equal(&generator->layout, &lease->layout))
-		generator_end_at(generator, lease->until_ms);
-}
-
 bool
-choice_needs_change(const Generator *generator, bool is_open,
+choice_needs_change(const Generator *generator, bool is_running,
 					const ServerFacts *facts, const Choice *choice)
 {
-	Generator granted;
+	Generator chosen;
 
 	if (choice->file_changed || !choice_succeeded(choice))
 		return choice->file_changed;
 
-	generator_start_chosen(&granted, facts, choice);
-	return !is_open || generator->machine_id != granted.machine_id ||
-		   generator->end_tick != granted.end_tick ||
-		   !layout_equal(&generator->layout, &granted.layout);
+	generator_start_chosen(&chosen, facts, choice);
+	return !is_running || generator->machine_id != chosen.machine_id ||
+		   generator->end_tick != chosen.end_tick ||
+		   !layout_equal(&generator->layout, &chosen.layout);
+}
+
+/* This changes nothing outside "call", so it is safe to do without a lock. */
+static void
+read_and_choose(const FirstCallSteps *steps, FirstCall *call)
+{
+	ServerFacts *facts = &call->facts;
+	const Horizon *current;
+	Horizon saved = {0};
+
+	steps->read_state_file(call);
+	facts->command = call->command;
+	facts->named_machine_id = call->named_machine_id;
+	facts->rows = call->rows;
+	facts_note_generator(&call->generator, facts);
+
+	current = state_file_horizon(&call->file, call->file.machine_id);
+	if (current != NULL)
+		saved = *current;
+
+	call->choice = choose_machine_id(facts, &call->file);
+
+	/* A standby is a copy of its primary, so only a lease can set it apart. */
+	if (facts->is_standby && !call->choice.in_fleet)
+		call->choice =
+			(Choice){.result = CHOICE_STANDBY, .machine_id = NO_MACHINE_ID};
+
+	call->saved_horizon_ms =
+		call->choice.machine_id == saved.machine_id ? saved.until_ms : 0;
 }
 
 bool
-state_file_raise_horizon(const Generator *generator, int64_t horizon_tick,
-						 const Holder *self, StateFile *file)
+first_call(const FirstCallSteps *steps, FirstCall *call)
 {
-	Horizon *horizon = state_file_horizon(file, generator->machine_id);
-	int64_t until_ms = layout_tick_start_ms(&generator->layout, horizon_tick);
+	const Choice *choice = &call->choice;
 
-	if (!state_file_belongs_to(file, self) ||
-		file->machine_id != generator->machine_id ||
-		!layout_equal(&file->layout, &generator->layout))
-		return false;
+	for (int attempt = 0; attempt < FIRST_CALL_MAX_ATTEMPTS; attempt++)
+	{
+		/* 1. Look at the claims and the state file, and choose a machine ID. */
+		steps->look(call);
+		read_and_choose(steps, call);
 
-	if (horizon->until_ms < until_ms)
-		horizon->until_ms = until_ms;
-	return true;
+		/* Most sessions find the generator running on that very choice. */
+		if (choice_needs_change(&call->generator, call->is_running,
+								&call->facts, choice))
+		{
+			/*
+			 * 2. Stop the generator, and choose again.  Only now is its last ID
+			 * known, and only under the lock can nobody else write the file.
+			 */
+			if (!steps->lock_and_stop(call))
+				continue;
+			read_and_choose(steps, call);
+
+			/*
+			 * 3. Record the choice, before any ID relies on it.  Even a refusal
+			 * is recorded if this database has shown us a new claim, so that
+			 * the other databases refuse too.
+			 */
+			if (choice->file_changed)
+				steps->write_state_file(call);
+
+			/* 4. Start issuing.  A retry must not repeat the command. */
+			if (choice_succeeded(choice))
+			{
+				generator_start_chosen(&call->generator, &call->facts, choice);
+				steps->start_generator(call);
+				call->command = COMMAND_CHECK;
+			}
+			steps->unlock(call);
+		}
+
+		/* A reload, the keeper or another session may have come between. */
+		if (!steps->is_current(call))
+			continue;
+		if (choice->result == CHOICE_NO_LEASE && steps->wait_for_lease(call))
+			continue;
+
+		/* 5. Record the claim in this database too, so that dumps carry it. */
+		if (choice_succeeded(choice))
+			steps->add_claims(call);
+		return true;
+	}
+	return false;
 }

@@ -273,3 +273,28 @@ open_tick_count_taken(const OpenTick *tick, uint64_t cursor,
 	if (taken > 0)
 		(void) generator_take(generator, taken);
 }
+
+void
+generator_follow_lease(Generator *generator, const Lease *lease)
+{
+	if (generator->machine_id == lease->machine_id &&
+		layout_equal(&generator->layout, &lease->layout))
+		generator_end_at(generator, lease->until_ms);
+}
+
+bool
+state_file_raise_horizon(const Generator *generator, int64_t horizon_tick,
+						 const Holder *self, StateFile *file)
+{
+	Horizon *horizon = state_file_horizon(file, generator->machine_id);
+	int64_t until_ms = layout_tick_start_ms(&generator->layout, horizon_tick);
+
+	if (!state_file_belongs_to(file, self) ||
+		file->machine_id != generator->machine_id ||
+		!layout_equal(&file->layout, &generator->layout))
+		return false;
+
+	if (horizon->until_ms < until_ms)
+		horizon->until_ms = until_ms;
+	return true;
+}

@@ -15,7 +15,7 @@
 #ifndef IDGEN_SNOWFLAKE_GENERATOR_H
 #define IDGEN_SNOWFLAKE_GENERATOR_H
 
-#include "snowflake/layout.h"
+#include "snowflake/state_format.h"
 
 /* How far the horizon is set ahead of the ID that moves it. */
 #define HORIZON_LEAD_MS 2000
@@ -100,6 +100,10 @@ typedef struct Step
 extern void generator_start(Generator *generator, const Layout *layout,
 							int32_t machine_id, int64_t floor_ms);
 extern void generator_end_at(Generator *generator, int64_t until_ms);
+extern void generator_follow_lease(Generator *generator, const Lease *lease);
+extern bool state_file_raise_horizon(const Generator *generator,
+									 int64_t horizon_tick, const Holder *self,
+									 StateFile *file);
 extern Step generator_step(Generator *generator, const IdRequest *request);
 extern int64_t generator_next_horizon(const Generator *generator, int64_t tick);
 extern bool generator_horizon_due(const Generator *generator, int64_t tick);

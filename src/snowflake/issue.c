@@ -13,7 +13,6 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "lease/lease.h"
 #include "snowflake/session.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
@@ -32,7 +31,7 @@ typedef struct Call
 	int64 waited_us;
 	int64 flushed_tick;
 	uint64 generation; /* that the three above belong to */
-	KeeperWait lease_wait;
+	LeaseWait lease_wait;
 } Call;
 
 /* What one attempt saw under the lock. */
@@ -143,12 +142,13 @@ move_and_unlock(uint64 generation, int64 tick)
 			LWLockRelease(&idgen_shared->lock);
 		}
 		else
-			shared_stop_generator(&state); /* for the next check to sort out */
+			(void) shared_stop_generator(
+				&state); /* for the next check to sort out */
 
 		MemoryContextSwitchTo(caller_context);
 		MemoryContextDelete(context);
 	}
-	LWLockRelease(&idgen_shared->file_lock);
+	shared_unlock_file();
 }
 
 /* For a tick past the horizon.  Waits its turn. */
@@ -286,7 +286,7 @@ await_renewal(Call *call)
 	SharedState state;
 
 	(void) shared_copy(&state);
-	keeper_await(&call->lease_wait, &state.generator);
+	lease_hooks.wait(&call->lease_wait, &state.generator);
 }
 
 static Run

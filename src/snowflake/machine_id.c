@@ -17,7 +17,7 @@
  *
  * Pure C.
  */
-#include "snowflake/generator.h"
+
 #include "snowflake/layout_history.h"
 #include "snowflake/machine_id.h"
 #include "util/pure.h"
@@ -31,6 +31,14 @@ typedef enum HeldBy
 	HELD_WITHOUT_HORIZON,
 	HELD_BY_OTHER
 } HeldBy;
+
+void
+facts_note_generator(const Generator *generator, ServerFacts *facts)
+{
+	facts->used_machine_id = generator->machine_id;
+	facts->used_until_ms = generator_used_until_ms(generator);
+	facts->generator_floor_ms = generator->floor_ms;
+}
 
 bool
 lease_is_ours(const ServerFacts *facts, const Lease *lease)
@@ -535,8 +543,7 @@ choose_machine_id(const ServerFacts *facts, StateFile *file)
 {
 	Choice choice = {.machine_id = NO_MACHINE_ID,
 					 .until_ms = FOREVER_MS,
-					 .in_fleet = facts->has_coordinator ||
-								 is_fleet_member(facts, &file->lease)};
+					 .in_fleet = needs_lease(facts, &file->lease)};
 	bool with_leases = !choice.in_fleet;
 
 	if (!find_allowed_range(facts, &choice) ||

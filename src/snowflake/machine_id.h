@@ -8,7 +8,7 @@
 #ifndef IDGEN_SNOWFLAKE_MACHINE_ID_H
 #define IDGEN_SNOWFLAKE_MACHINE_ID_H
 
-#include "snowflake/state_format.h"
+#include "snowflake/generator.h"
 
 typedef enum Command
 {
@@ -31,6 +31,7 @@ typedef struct ServerFacts
 	int64_t lease_ttl_ms;
 
 	Holder self;
+	bool is_standby;
 	uint64_t
 		boot; /* choose_machine_id() needs it only if the record has a lease */
 	ClaimRows rows;
@@ -61,6 +62,7 @@ typedef enum ChoiceResult
 	CHOICE_TAKEN_OVER,
 
 	/* Refused, in the order of the checks: settings, layout, machine ID. */
+	CHOICE_STANDBY,
 	CHOICE_NO_MACHINE_BITS,
 	CHOICE_PIN_OUT_OF_RANGE,
 	CHOICE_REGION_OUT_OF_RANGE,
@@ -115,6 +117,10 @@ choice_allowed_count(const Choice *choice)
 	return choice->allowed.last - choice->allowed.first + 1;
 }
 
+/* Fills in what the generator remembers, whether it is running or not. */
+extern void facts_note_generator(const Generator *generator,
+								 ServerFacts *facts);
+
 /* Updates the record to match.  Checking again afterwards changes nothing. */
 extern Choice choose_machine_id(const ServerFacts *facts, StateFile *file);
 
@@ -123,6 +129,13 @@ extern bool lease_is_ours(const ServerFacts *facts, const Lease *lease);
 
 /* Has this directory joined a fleet, and not left it with a machine ID? */
 extern bool is_fleet_member(const ServerFacts *facts, const Lease *lease);
+
+/* Is the server in a fleet, or not yet out of one? */
+static inline bool
+needs_lease(const ServerFacts *facts, const Lease *lease)
+{
+	return facts->has_coordinator || is_fleet_member(facts, lease);
+}
 
 /* Do the settings and the record allow a lease on this machine ID? */
 extern bool may_lease(const ServerFacts *facts, const StateFile *file,

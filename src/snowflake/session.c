@@ -1,10 +1,9 @@
 /*
  * session.c
- *	  Carries out the decision table: the state file first, then the window,
- *	  then idgen_leases.  Only this file opens a window.
+ *	  The steps of first_call() on a real server, the errors for what it
+ *	  refuses, and what a backend remembers of its last run.
  *
- * Most checks find all in order and take no lock but for a moment.  A change
- * closes the window, so that the last ID is known, and decides afresh.
+ * Only this file starts the generator.
  */
 #include "postgres.h"
 
@@ -12,7 +11,6 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "lease/lease.h"
 #include "snowflake/session.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
@@ -22,20 +20,20 @@
 
 SessionCheck last_check = {.reload_time = DT_NOBEGIN};
 
-/* Holds one attempt's rows and record. */
-static MemoryContext check_context;
+LeaseHooks lease_hooks;
 
-static void
-raise_if_standby(void)
+/* A FirstCall, and what our steps keep between them. */
+typedef struct SessionCall
 {
-	if (RecoveryInProgress())
-		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				errmsg("cannot issue Snowflake IDs during recovery"),
-				errdetail("A standby has no machine ID of its own, unless it "
-						  "leases one."),
-				errhint("Connect to the primary, promote this server, or set "
-						"idgen.coordinator."));
-}
+	FirstCall call;		  /* first, so that a step can find the rest */
+	MemoryContext memory; /* emptied for each attempt */
+	SharedState state;
+	ClaimTable table;
+	bool may_wait;
+	LeaseWait lease_wait;
+} SessionCall;
+
+static MemoryContext check_context;
 
 static void
 raise_if_settings_refused(const ServerFacts *facts, const Choice *choice)
@@ -152,8 +150,18 @@ raise_if_machine_id_refused(const ServerFacts *facts, const Choice *choice)
 }
 
 void
-raise_if_choice_refused(const ServerFacts *facts, const Choice *choice)
+raise_if_choice_refused(const FirstCall *call)
 {
+	const ServerFacts *facts = &call->facts;
+	const Choice *choice = &call->choice;
+
+	if (choice->result == CHOICE_STANDBY)
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("cannot issue Snowflake IDs during recovery"),
+				errdetail("A standby has no machine ID of its own, unless it "
+						  "leases one."),
+				errhint("Connect to the primary, promote this server, or set "
+						"idgen.coordinator."));
 	if (choice->result == CHOICE_LAYOUT_CONFLICT)
 		raise_if_layout_conflict(&facts->layout, &choice->earlier_layout,
 								 choice->layout_in_use);
@@ -162,68 +170,6 @@ raise_if_choice_refused(const ServerFacts *facts, const Choice *choice)
 
 	if (!choice_succeeded(choice))
 		elog(ERROR, "unrecognized outcome: %d", (int) choice->result);
-}
-
-static ServerFacts
-situation_without_boot(const SharedState *state)
-{
-	const ServerSettings *settings = &state->settings;
-	ServerFacts facts = {.named_machine_id = NO_MACHINE_ID,
-						 .pin = settings->machine_id,
-						 .region = settings->region,
-						 .layout = settings->layout,
-						 .max_lead_ms = settings->max_clock_lead_us / 1000,
-						 .has_coordinator = settings->coordinator_hash != 0,
-						 .lease_ttl_ms = settings->lease_ttl_ms,
-						 .self = identity_of_server(),
-						 .lease_trusted = state->lease_trusted,
-						 .now_ms = clock_wall_ms(),
-						 .allocate = palloc0};
-
-	facts_note_generator(&state->generator, &facts);
-	return facts;
-}
-
-ServerFacts
-gather_facts(const SharedState *state)
-{
-	ServerFacts facts = situation_without_boot(state);
-
-	facts.boot = identity_of_boot(&facts.self);
-	return facts;
-}
-
-Assessment
-assess(const SharedState *state, ClaimRows rows, Command command,
-	   int32 named_machine_id)
-{
-	Assessment result = {.facts = situation_without_boot(state),
-						 .file = state_file_read(&state->settings.layout)};
-	ServerFacts *facts = &result.facts;
-	Horizon *current = state_file_horizon(&result.file, result.file.machine_id);
-	Horizon on_disk = current ? *current : (Horizon){0};
-
-	/* It only tells whose a lease is, and each new session would pay for it. */
-	if (result.file.lease.boot != 0)
-		facts->boot = identity_of_boot(&facts->self);
-
-	facts->command = command;
-	facts->named_machine_id = named_machine_id;
-	facts->rows = rows;
-	random_fill(&facts->random, sizeof(facts->random));
-	result.choice = choose_machine_id(facts, &result.file);
-
-	if (result.choice.machine_id == on_disk.machine_id)
-		result.horizon_ms = on_disk.until_ms;
-	return result;
-}
-
-bool
-assessment_calls_for_change(const Assessment *assessment,
-							const SharedState *state)
-{
-	return choice_needs_change(&state->generator, state->is_running,
-							   &assessment->facts, &assessment->choice);
 }
 
 /* Even a commit is believed only once the row has been seen committed. */
@@ -251,7 +197,7 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId self,
 void
 session_check_init(void)
 {
-	check_context = AllocSetContextCreate(TopMemoryContext, "idgen lease check",
+	check_context = AllocSetContextCreate(TopMemoryContext, "idgen first call",
 										  ALLOCSET_SMALL_SIZES);
 	RegisterXactCallback(on_transaction_event, NULL);
 	RegisterSubXactCallback(on_subtransaction_event, NULL);
@@ -282,159 +228,240 @@ log_choice(const Choice *choice)
 				errhidestmt(true));
 }
 
-/*
- * Acts on an assessment made in the given generation, unless another backend
- * has acted since.  Returns whether that opened a window.  After an error the
- * window stays closed, and every backend checks for itself.
- */
-static bool
-change_window(const ServerFacts *seen, uint64 generation)
+static ServerFacts
+facts_without_boot(const SharedState *state)
 {
-	SharedState state;
-	Assessment final;
-	bool granted;
+	const ServerSettings *settings = &state->settings;
+
+	/* This comes first, because a promotion changes the server's identity. */
+	bool is_standby = RecoveryInProgress();
+
+	return (ServerFacts){.named_machine_id = NO_MACHINE_ID,
+						 .pin = settings->machine_id,
+						 .region = settings->region,
+						 .layout = settings->layout,
+						 .max_lead_ms = settings->max_clock_lead_us / 1000,
+						 .has_coordinator = settings->coordinator_hash != 0,
+						 .lease_ttl_ms = settings->lease_ttl_ms,
+						 .self = identity_of_server(),
+						 .is_standby = is_standby,
+						 .lease_trusted = state->lease_trusted,
+						 .now_ms = clock_wall_ms(),
+						 .allocate = palloc0};
+}
+
+ServerFacts
+gather_facts(const SharedState *state)
+{
+	ServerFacts facts = facts_without_boot(state);
+
+	facts.boot = identity_of_boot(&facts.self);
+	facts_note_generator(&state->generator, &facts);
+	return facts;
+}
+
+/* The steps follow.  first_call.h says what each must do. */
+
+static void
+look(FirstCall *call)
+{
+	SessionCall *session = (SessionCall *) call;
+
+	CHECK_FOR_INTERRUPTS();
+	MemoryContextReset(session->memory);
+
+	call->generation = shared_snapshot(&session->state);
+	call->generator = session->state.generator;
+	call->is_running = session->state.is_running;
+
+	session->table = claim_table_read();
+	call->rows = session->table.rows;
+}
+
+static void
+read_state_file(FirstCall *call)
+{
+	ServerFacts *facts = &call->facts;
+
+	*facts = facts_without_boot(&((SessionCall *) call)->state);
+	random_fill(&facts->random, sizeof(facts->random));
+	call->file = state_file_read(&facts->layout);
+
+	/*
+	 * Read the kernel's boot ID only if there is a lease: nothing else needs
+	 * it, and it slows each session's first ID.
+	 */
+	if (call->file.lease.boot != 0)
+		facts->boot = identity_of_boot(&facts->self);
+}
+
+static bool
+is_current(FirstCall *call)
+{
+	return shared_generation() == call->generation;
+}
+
+static bool
+lock_and_stop(FirstCall *call)
+{
+	SessionCall *session = (SessionCall *) call;
 
 	shared_lock_file();
-	if (shared_generation() != generation)
+	if (!is_current(call))
 	{
-		LWLockRelease(&idgen_shared->file_lock);
+		shared_unlock_file();
 		return false;
 	}
-
-	shared_stop_generator(&state);
-	final = assess(&state, seen->rows, seen->command, seen->named_machine_id);
-	granted = choice_succeeded(&final.choice);
-
-	if (final.choice.file_changed)
-		state_file_write(&final.file);
-	if (granted)
-		shared_start_generator(&final.facts, &final.choice,
-							   final.horizon_ms ? final.file.moved_at_ms : 0);
-	LWLockRelease(&idgen_shared->file_lock);
-
-	if (granted)
-		log_choice(&final.choice);
-	return granted;
+	call->generation = shared_stop_generator(&session->state);
+	call->generator = session->state.generator;
+	return true;
 }
 
-static RowState
-ensure_rows(const ClaimTable *table, const Assessment *assessment)
+static void
+write_state_file(FirstCall *call)
 {
-	if (assessment->choice.new_rows.count == 0)
-		return table->has_uncommitted_rows ? ROW_PENDING : ROW_COMMITTED;
-	if (!claim_table_writable())
-		return ROW_MISSING;
-	claim_table_append(&assessment->facts, &assessment->choice);
-	return ROW_PENDING;
+	state_file_write(&call->file);
 }
 
-/*
- * Repeats until an assessment calls for no change and nobody has made one
- * meanwhile.  The result lives until the next check.
- */
-static Assessment
-settle(Command command, int32 named_machine_id)
+static void
+start_generator(FirstCall *call)
 {
-	MemoryContext caller_context = MemoryContextSwitchTo(check_context);
-	SharedState state;
-	uint64 generation;
-	ClaimTable table;
-	Assessment assessment;
+	shared_start_generator(&call->generator, call->saved_horizon_ms != 0
+												 ? call->file.moved_at_ms
+												 : 0);
 
-	last_check.reload_time = DT_NOBEGIN;
-	for (;;)
-	{
-		CHECK_FOR_INTERRUPTS();
-		MemoryContextReset(check_context);
+	/* If a reload has advanced it too, ours is behind, and we look again. */
+	call->generation++;
+}
 
-		generation = shared_snapshot(&state);
-		table = claim_table_read();
-		assessment = assess(&state, table.rows, command, named_machine_id);
-		if (!assessment.choice.in_fleet)
-			raise_if_standby();
+static void
+unlock_and_log(FirstCall *call)
+{
+	shared_unlock_file();
+	if (choice_succeeded(&call->choice))
+		log_choice(&call->choice);
+}
 
-		if (assessment_calls_for_change(&assessment, &state))
-		{
-			if (change_window(&assessment.facts, generation))
-				command = COMMAND_CHECK;
-		}
-		else if (shared_generation() == generation)
-			break;
-	}
+static bool
+wait_for_lease(FirstCall *call)
+{
+	SessionCall *session = (SessionCall *) call;
 
-	if (choice_succeeded(&assessment.choice))
-		last_check = (SessionCheck){.generation = generation,
-									.table_version = table.version,
-									.reload_time = PgReloadTime,
-									.row = ensure_rows(&table, &assessment),
-									.machine_id = assessment.choice.machine_id,
-									.machine_bits =
-										assessment.facts.layout.machine_bits};
+	if (session->may_wait)
+		lease_hooks.wait(&session->lease_wait, NULL);
+	return session->may_wait;
+}
+
+static void
+add_claims_and_remember(FirstCall *call)
+{
+	const ClaimTable *table = &((SessionCall *) call)->table;
+	RowState row = ROW_PENDING;
+
+	if (call->choice.new_rows.count == 0)
+		row = table->has_uncommitted_rows ? ROW_PENDING : ROW_COMMITTED;
+	else if (claim_table_writable())
+		claim_table_append(&call->facts, &call->choice);
+	else
+		row = ROW_MISSING;
+
+	last_check =
+		(SessionCheck){.generation = call->generation,
+					   .table_version = table->version,
+					   .reload_time = PgReloadTime,
+					   .row = row,
+					   .machine_id = call->choice.machine_id,
+					   .machine_bits = call->facts.layout.machine_bits};
+}
+
+static const FirstCallSteps real_steps = {.look = look,
+										  .read_state_file = read_state_file,
+										  .lock_and_stop = lock_and_stop,
+										  .write_state_file = write_state_file,
+										  .start_generator = start_generator,
+										  .unlock = unlock_and_log,
+										  .is_current = is_current,
+										  .wait_for_lease = wait_for_lease,
+										  .add_claims =
+											  add_claims_and_remember};
+
+static void
+read_as_if_promoted(FirstCall *call)
+{
+	read_state_file(call);
+	call->facts.is_standby = false;
+}
+
+static void
+do_nothing(FirstCall *call)
+{
+}
+
+static const FirstCallSteps dry_run_steps = {.look = look,
+											 .read_state_file =
+												 read_as_if_promoted,
+											 .lock_and_stop = is_current,
+											 .write_state_file = do_nothing,
+											 .start_generator = do_nothing,
+											 .unlock = do_nothing,
+											 .is_current = is_current,
+											 .wait_for_lease = wait_for_lease,
+											 .add_claims = do_nothing};
+
+static void
+run_steps(const FirstCallSteps *steps, SessionCall *session)
+{
+	MemoryContext caller_context = MemoryContextSwitchTo(session->memory);
+	bool is_done = first_call(steps, &session->call);
+
 	MemoryContextSwitchTo(caller_context);
-	return assessment;
+	if (!is_done)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
+				errmsg("could not choose a machine ID"),
+				errdetail("Other sessions changed the generator or its "
+						  "settings during each of %d attempts.",
+						  FIRST_CALL_MAX_ATTEMPTS),
+				errhint("Try again."));
+}
+
+static FirstCall
+check(Command command, int32 named_machine_id, bool may_wait)
+{
+	SessionCall session = {
+		.call = {.command = command, .named_machine_id = named_machine_id},
+		.memory = check_context,
+		.may_wait = may_wait};
+
+	/* If this check fails, the next call must not go by an earlier one. */
+	last_check.reload_time = DT_NOBEGIN;
+	run_steps(&real_steps, &session);
+	return session.call;
 }
 
 int32
 session_check(Command command, int32 named_machine_id)
 {
-	Assessment assessment = settle(command, named_machine_id);
-	KeeperWait wait = {0};
+	FirstCall call = check(command, named_machine_id, true);
 
-	while (assessment.choice.result == CHOICE_NO_LEASE)
-	{
-		keeper_await(&wait, NULL);
-		assessment = settle(command, named_machine_id);
-	}
-	raise_if_choice_refused(&assessment.facts, &assessment.choice);
-	return assessment.choice.machine_id;
+	raise_if_choice_refused(&call);
+	return call.choice.machine_id;
 }
 
-/* Looks before it checks, as a check would take a new pin ahead of a switch. */
-static bool
-has_lease_to_exchange(void)
+FirstCall
+session_try(Command command)
 {
-	SharedState state;
-	Assessment assessment;
-
-	(void) shared_snapshot(&state);
-	assessment = assess(&state, (ClaimRows){0}, COMMAND_CHECK, NO_MACHINE_ID);
-	if (!assessment.choice.in_fleet || assessment.facts.pin != NO_MACHINE_ID)
-		return false;
-	assessment = settle(COMMAND_CHECK, NO_MACHINE_ID);
-	return choice_succeeded(&assessment.choice);
+	return check(command, NO_MACHINE_ID, false);
 }
 
-int32
-session_check_switching(void)
+FirstCall
+session_dry_run(SharedState *state)
 {
-	if (has_lease_to_exchange())
-		keeper_request_exchange();
-	return session_check(COMMAND_SWITCH, NO_MACHINE_ID);
-}
+	SessionCall session = {
+		.call = {.command = COMMAND_CHECK, .named_machine_id = NO_MACHINE_ID},
+		.memory = AllocSetContextCreate(CurrentMemoryContext, "idgen dry run",
+										ALLOCSET_SMALL_SIZES)};
 
-/* New IDs that start below the old ones will, in time, run through them. */
-static void
-warn_if_ids_go_down(const Layout *earlier, const ServerFacts *facts)
-{
-	if (layout_floor(&facts->layout, facts->now_ms) <
-		layout_floor(earlier, facts->now_ms))
-		ereport(WARNING, errmsg("new IDs can repeat earlier ones"),
-				errdetail("They start below those issued under \"%s\".",
-						  layout_to_cstring(earlier)),
-				errhint("Keep them out of tables that hold earlier IDs."));
-}
-
-Layout
-session_check_accepting_layout(void)
-{
-	Assessment before = settle(COMMAND_CHECK, NO_MACHINE_ID);
-
-	if (before.choice.result == CHOICE_LAYOUT_CONFLICT)
-	{
-		(void) settle(COMMAND_ACCEPT_LAYOUT, NO_MACHINE_ID);
-		warn_if_ids_go_down(&before.choice.earlier_layout, &before.facts);
-	}
-	else if (before.choice.result < CHOICE_LAYOUT_CONFLICT)
-		raise_if_choice_refused(&before.facts, &before.choice);
-	return before.facts.layout;
+	run_steps(&dry_run_steps, &session);
+	*state = session.state;
+	return session.call;
 }

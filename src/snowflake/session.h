@@ -7,6 +7,7 @@
 #define IDGEN_SNOWFLAKE_SESSION_H
 
 #include "snowflake/claim_table.h"
+#include "snowflake/first_call.h"
 #include "snowflake/shared.h"
 
 typedef enum RowState
@@ -51,29 +52,26 @@ session_check_if_stale(void)
 		session_check(COMMAND_CHECK, NO_MACHINE_ID);
 }
 
-/* For COMMAND_SWITCH, which in a fleet needs a new lease first. */
-extern int32 session_check_switching(void);
+/*
+ * Like session_check(), but does not wait for a lease, and leaves a refusal in
+ * the result.  What that points to lasts until the next check.
+ */
+extern FirstCall session_try(Command command);
 
-/* Succeeds even if the machine ID is refused, which has its own remedies. */
-extern Layout session_check_accepting_layout(void);
+/*
+ * Goes through first_call() without changing anything, and leaves in "state"
+ * the copy of shared memory that it worked on.  On a standby it answers as if
+ * the server had been promoted.
+ */
+extern FirstCall session_dry_run(SharedState *state);
 
-extern void refuse_if_read_only_primary(const char *function);
+/* Returns if the choice has succeeded. */
+extern void raise_if_choice_refused(const FirstCall *call);
 
-typedef struct Assessment
-{
-	ServerFacts facts;
-	Choice choice;
-	StateFile file;	  /* as the decision leaves it */
-	int64 horizon_ms; /* on disk, of the granted machine ID, or 0 */
-} Assessment;
-
-/* With no command and no rows. */
+/* The facts that the keeper needs, which are all but a command and rows. */
 extern ServerFacts gather_facts(const SharedState *state);
 
-extern Assessment assess(const SharedState *state, ClaimRows rows,
-						 Command command, int32 named_machine_id);
-
-extern bool assessment_calls_for_change(const Assessment *assessment,
-										const SharedState *state);
+/* Raises an error in a read-only transaction, except on a standby. */
+extern void refuse_if_read_only_primary(const char *function);
 
 #endif

@@ -267,30 +267,32 @@ shared_lock_file(void)
 		shared_wait(FILE_LOCK_POLL_US);
 }
 
-void
+uint64
 shared_stop_generator(SharedState *state)
 {
+	uint64 generation;
+
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
 	idgen_shared->state.is_running = false;
 	advance_generation();
 	*state = idgen_shared->state;
+	generation = shared_generation();
 	LWLockRelease(&idgen_shared->lock);
+	return generation;
 }
 
-/* clock_seen_ms is what the clock read before the last restart, or 0. */
 void
-shared_start_generator(const ServerFacts *facts, const Choice *choice,
-					   int64 clock_seen_ms)
+shared_start_generator(const Generator *generator, int64 clock_seen_ms)
 {
 	SharedState *state = &idgen_shared->state;
 
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
-
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	Assert(!state->is_running);
 	advance_generation();
-	generator_start_chosen(&state->generator, facts, choice);
+	state->generator = *generator;
 	state->is_running = true;
 	if (state->clock.wall_us == 0)
 		state->clock.wall_us = clock_seen_ms * 1000;

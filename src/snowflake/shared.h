@@ -10,7 +10,7 @@
 #include "utils/timestamp.h"
 
 #include "snowflake/clock_watch.h"
-#include "snowflake/first_call.h"
+#include "snowflake/generator.h"
 #include "snowflake/settings.h"
 
 #define COORDINATOR_SLOTS 4
@@ -132,10 +132,16 @@ extern int64 shared_coordinator_start_ms(uint64 coordinator_id);
 
 extern void shared_lock_file(void);
 
+static inline void
+shared_unlock_file(void)
+{
+	LWLockRelease(&idgen_shared->file_lock);
+}
+
 /* Hold file_lock for these.  Closing also gives the final state. */
-extern void shared_stop_generator(SharedState *state);
-extern void shared_start_generator(const ServerFacts *facts,
-								   const Choice *choice, int64 clock_seen_ms);
+extern uint64 shared_stop_generator(SharedState *state);
+extern void shared_start_generator(const Generator *generator,
+								   int64 clock_seen_ms);
 extern void shared_extend_lease(const Lease *lease);
 
 #endif

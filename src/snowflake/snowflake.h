@@ -91,9 +91,34 @@ check_id(const Layout *layout, int64 id)
 extern void raise_if_layout_conflict(const Layout *layout,
 									 const Layout *earlier_or_null,
 									 bool layout_in_use);
-extern void raise_if_choice_refused(const ServerFacts *facts,
-									const Choice *choice);
 extern void raise_if_step_refused(const Layout *layout, bool pinned,
 								  const IdRequest *request, const Step *step);
+
+/* One call's wait for a lease, across its attempts.  Starts as zero. */
+typedef struct LeaseWait
+{
+	int64 began_us;
+	int64 rounds;
+	uint64 generation;
+} LeaseWait;
+
+/*
+ * A server in a fleet gets its machine ID from the keeper in src/lease, which
+ * sets these when the library is loaded.
+ */
+typedef struct LeaseHooks
+{
+	/*
+	 * For a server that has no lease, or whose generator has come to the end of
+	 * one.  Returns when it is worth looking again, and raises an error once
+	 * the keeper has failed or ten seconds have passed.
+	 */
+	void (*wait)(LeaseWait *wait, const Generator *ended_or_null);
+
+	/* Returns when the keeper has given up the lease, to get another. */
+	void (*exchange)(void);
+} LeaseHooks;
+
+extern LeaseHooks lease_hooks;
 
 #endif

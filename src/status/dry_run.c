@@ -28,41 +28,27 @@ await_lease(DryRun *run, const Generator *ended_or_null)
 	keeper_raise_if_stuck(ended_or_null);
 }
 
-static bool
-assess_without_waiting(DryRun *run)
-{
-	uint64 generation;
-
-	do
-	{
-		ClaimTable table;
-
-		generation = shared_snapshot(&run->state);
-		run->have_state = true;
-		if (run->state.settings.coordinator_hash != 0)
-			note_fleet(run);
-		if (!claim_table_try_read(&table))
-			return false;
-		run->assessment =
-			assess(&run->state, table.rows, COMMAND_CHECK, NO_MACHINE_ID);
-	} while (shared_generation() != generation);
-	return true;
-}
-
 static void
 rehearse_call(void *argument)
 {
 	DryRun *run = argument;
-	const SharedState *state = &run->state;
-	const ServerFacts *facts = &run->assessment.facts;
-	const Choice *choice = &run->assessment.choice;
-	Generator generator;
+	const ServerFacts *facts = &run->first.facts;
+	const Choice *choice = &run->first.choice;
+	Generator *generator = &run->first.generator;
 	IdRequest request;
 
-	run->have_assessment = assess_without_waiting(run);
-	run->table_locked = !run->have_assessment;
+	(void) shared_snapshot(&run->state);
+	run->have_state = true;
+	if (run->state.settings.coordinator_hash != 0)
+		note_fleet(run);
+
+	/* A health check or a login must not queue behind a lock on the table. */
+	run->table_locked = !claim_table_try_lock();
 	if (run->table_locked)
 		return;
+
+	run->first = session_dry_run(&run->state);
+	run->have_choice = true;
 	if (choice->in_fleet)
 		note_fleet(run);
 	if (choice->result == CHOICE_NO_LEASE)
@@ -70,20 +56,16 @@ rehearse_call(void *argument)
 		await_lease(run, NULL);
 		return;
 	}
-	raise_if_choice_refused(facts, choice);
+	raise_if_choice_refused(&run->first);
 
-	generator = state->generator;
-	if (assessment_calls_for_change(&run->assessment, state))
-		generator_start_chosen(&generator, facts, choice);
-	request = id_request_now(&state->settings);
-	run->step = generator_step(&generator, &request);
+	request = id_request_now(&run->state.settings);
+	run->step = generator_step(generator, &request);
 	raise_if_step_refused(&facts->layout, facts->pin != NO_MACHINE_ID, &request,
 						  &run->step);
 	if (run->step.result == STEP_LEASE_ENDED)
-		await_lease(run, &generator);
-
+		await_lease(run, generator);
 	if (run->step.result != STEP_ISSUE || run->step.horizon_due)
-		state_file_check_writable(state);
+		state_file_check_writable(&run->state);
 }
 
 DryRun *

@@ -91,7 +91,7 @@ describe_refusal(StringInfo text, const ErrorData *refusal)
 static void
 describe_standby(StringInfo text, const DryRun *run)
 {
-	const Choice *choice = &run->assessment.choice;
+	const Choice *choice = &run->first.choice;
 
 	appendStringInfoString(text, "This is a standby; connect to the primary "
 								 "for IDs. Once promoted, it would ");
@@ -125,10 +125,10 @@ describe_wait(StringInfo text, const Step *step)
 }
 
 static void
-add_warnings(StringInfo text, const Assessment *assessment)
+add_warnings(StringInfo text, const FirstCall *first)
 {
-	const ServerFacts *facts = &assessment->facts;
-	const Choice *choice = &assessment->choice;
+	const ServerFacts *facts = &first->facts;
+	const Choice *choice = &first->choice;
 	int64 last_tick_ms = layout_last_tick_ms(&facts->layout);
 	int32 allowed = choice_allowed_count(choice);
 
@@ -149,13 +149,13 @@ static void
 warn_of_failed_renewal(StringInfo text, const DryRun *run)
 {
 	const LeaseFailure *failure = &run->keeper.failure;
-	const Assessment *assessment = &run->assessment;
-	int64 until_ms = assessment->choice.until_ms;
+	const FirstCall *first = &run->first;
+	int64 until_ms = first->choice.until_ms;
 
 	appendStringInfo(text, " The last renewal failed: %s.", failure->message);
-	if (until_ms != FOREVER_MS && until_ms > assessment->facts.now_ms)
+	if (until_ms != FOREVER_MS && until_ms > first->facts.now_ms)
 		appendStringInfo(text, " IDs stop in %.1f s unless one succeeds.",
-						 (double) (until_ms - assessment->facts.now_ms) / 1000);
+						 (double) (until_ms - first->facts.now_ms) / 1000);
 	appendStringInfo(text, " %s", lease_failure_hint(failure));
 }
 
@@ -180,7 +180,7 @@ status_detail(const DryRun *run)
 									 "coordinator for a lease.");
 	else if (run->step.result == STEP_WAIT)
 		describe_wait(text, &run->step);
-	else if (run->assessment.choice.result == CHOICE_PICKED)
+	else if (run->first.choice.result == CHOICE_PICKED)
 		appendStringInfoString(text, "IDs can be issued; the next one chooses "
 									 "a machine ID.");
 	else
@@ -188,8 +188,8 @@ status_detail(const DryRun *run)
 
 	if (run->refusal == NULL && run->keeper.failure.sqlstate != 0)
 		warn_of_failed_renewal(text, run);
-	if (run->refusal == NULL && run->have_assessment)
-		add_warnings(text, &run->assessment);
+	if (run->refusal == NULL && run->have_choice)
+		add_warnings(text, &run->first);
 	if (run->have_state && settings_lost() != NULL)
 		appendStringInfo(
 			text,
@@ -253,19 +253,19 @@ set_state_columns(Row *row, const SharedState *state)
 static void
 set_holder_columns(Row *row, const DryRun *run)
 {
-	const Assessment *assessment = &run->assessment;
-	const Choice *choice = &assessment->choice;
+	const FirstCall *first = &run->first;
+	const Choice *choice = &first->choice;
 	bool pick_pending = choice->result == CHOICE_PICKED;
 	char holder[HOLDER_TEXT_SIZE];
 
-	holder_format(&assessment->facts.self, holder);
+	holder_format(&first->facts.self, holder);
 	if (!status_is_for_promotion(run))
 		set_text_column(row, COLUMN_HOLDER, holder);
 	if (choice->machine_id != NO_MACHINE_ID && !pick_pending)
 		set_column(row, COLUMN_MACHINE_ID, Int32GetDatum(choice->machine_id));
-	if (assessment->horizon_ms != 0)
-		set_time_column(row, COLUMN_HORIZON, assessment->horizon_ms);
-	if (assessment->facts.pin == NO_MACHINE_ID && !run->in_fleet &&
+	if (first->saved_horizon_ms != 0)
+		set_time_column(row, COLUMN_HORIZON, first->saved_horizon_ms);
+	if (first->facts.pin == NO_MACHINE_ID && !run->in_fleet &&
 		(choice_succeeded(choice) || choice->result == CHOICE_NONE_FREE))
 		set_column(row, COLUMN_FREE_MACHINE_IDS,
 				   Int32GetDatum(choice->free_count));
@@ -274,14 +274,14 @@ set_holder_columns(Row *row, const DryRun *run)
 static void
 set_fleet_columns(Row *row, const DryRun *run)
 {
-	const Assessment *assessment = &run->assessment;
+	const FirstCall *first = &run->first;
 	const KeeperReport *report = &run->keeper;
 	int64 until_ms =
-		choice_succeeded(&assessment->choice) ? assessment->choice.until_ms : 0;
+		choice_succeeded(&first->choice) ? first->choice.until_ms : 0;
 
-	if (run->have_assessment && until_ms != FOREVER_MS)
+	if (run->have_choice && until_ms != FOREVER_MS)
 		set_interval_column(row, COLUMN_LEASE_REMAINING,
-							Max(until_ms - assessment->facts.now_ms, 0) * 1000);
+							Max(until_ms - first->facts.now_ms, 0) * 1000);
 	set_column(row, COLUMN_FAILED_RENEWALS,
 			   Int64GetDatum(report->failed_rounds));
 	if (report->failure.sqlstate != 0)
@@ -311,7 +311,7 @@ idgen_status(PG_FUNCTION_ARGS)
 	}
 	if (run->in_fleet)
 		set_fleet_columns(&row, run);
-	if (run->have_assessment)
+	if (run->have_choice)
 		set_holder_columns(&row, run);
 
 	return row_result(fcinfo, COLUMN_COUNT, row.values, row.nulls);

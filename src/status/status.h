@@ -22,8 +22,8 @@ typedef struct DryRun
 
 	bool table_locked;
 
-	bool have_assessment;
-	Assessment assessment;
+	bool have_choice;
+	FirstCall first;
 
 	bool awaits_lease;
 	Step step;

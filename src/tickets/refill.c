@@ -105,14 +105,14 @@ coordinator_take_block(const char *name, uint32 *source, TicketBlock *block)
 	return true;
 }
 
-void
+static void
 supply_disconnect(void)
 {
 	coordinator_disconnect(&coordinator);
 }
 
 static bool
-connect_if_needed(const SupplyTerms *terms)
+connect_if_needed(const KeeperTurn *terms)
 {
 	coordinator.remote.timeout_ms = terms->timeout_ms;
 	coordinator.remote.should_stop = terms->should_stop;
@@ -139,7 +139,7 @@ is_verdict(int sqlstate)
 }
 
 static Delivery
-call_coordinator(const SupplyTerms *terms, const Order *order)
+call_coordinator(const KeeperTurn *terms, const Order *order)
 {
 	const Remote *remote = &coordinator.remote;
 	Delivery delivery = {0};
@@ -166,7 +166,7 @@ call_coordinator(const SupplyTerms *terms, const Order *order)
 }
 
 static bool
-take_order(Dispenser *dispenser, const SupplyTerms *terms, bool awaited_only,
+take_order(Dispenser *dispenser, const KeeperTurn *terms, bool awaited_only,
 		   Order *order)
 {
 	SupplyState *supply = &dispenser->supply;
@@ -225,7 +225,7 @@ hand_over(Dispenser *dispenser, const Delivery *delivery, uint64 round)
 
 /* Returns whether there was anything to do. */
 static bool
-attend_to(Dispenser *dispenser, const SupplyTerms *terms, bool awaited_only)
+attend_to(Dispenser *dispenser, const KeeperTurn *terms, bool awaited_only)
 {
 	bool was_connected = coordinator.remote.connection != NULL;
 	Order order;
@@ -256,7 +256,7 @@ attend_to(Dispenser *dispenser, const SupplyTerms *terms, bool awaited_only)
 
 /* Goes on where the last turn ended, so that no sequence starves another. */
 static bool
-take_turn(const SupplyTerms *terms, bool awaited_only, int *cursor)
+take_turn(const KeeperTurn *terms, bool awaited_only, int *cursor)
 {
 	int64 ends_us = clock_monotonic_us() + TURN_US;
 	int count = dispenser_count();
@@ -274,8 +274,8 @@ take_turn(const SupplyTerms *terms, bool awaited_only, int *cursor)
 	return has_worked;
 }
 
-bool
-supply_tickets(const SupplyTerms *terms)
+static bool
+supply_tickets(const KeeperTurn *terms)
 {
 	static int awaited_cursor;
 	static int other_cursor;
@@ -290,3 +290,6 @@ supply_tickets(const SupplyTerms *terms)
 		has_worked |= take_turn(terms, false, &other_cursor);
 	return has_worked;
 }
+
+const KeeperJob ticket_refill_job = {.run = supply_tickets,
+									 .disconnect = supply_disconnect};

@@ -18,23 +18,7 @@ extern TicketBlock local_block(List *name);
 extern bool remote_ticket(List *name, DispenserHandle *handle, int64_t *ticket);
 extern bool remote_block(List *name, TicketBlock *block);
 
-typedef struct SupplyTerms
-{
-	const char *conninfo;
-	uint64 coordinator_hash;
-	int timeout_ms;
-	bool (*should_stop)(void);
-
-	/* Each sequence is looked at once for each value of this. */
-	uint64 round;
-
-	/* If so, time-outs are worth it only for a caller who waits. */
-	bool is_cut_off;
-} SupplyTerms;
-
-/* Works for a moment at most.  Returns whether there may be more to do. */
-extern bool supply_tickets(const SupplyTerms *terms);
-
-extern void supply_disconnect(void);
+/* The keeper's job of fetching tickets from the coordinator. */
+extern const KeeperJob ticket_refill_job;
 
 #endif

@@ -1,18 +1,27 @@
 /*
  * server.c
- *	  Calls the core in the order that session_check.c, generator.c and
- *horizon.c do.  A step stands for what they do under one lock.
+ *	  A simulated server.  It runs first_call() itself, with steps of its own,
+ *	  and stands in for the loop in issue.c.
  */
 #include "server.h"
 
+#include <setjmp.h>
 #include <stdio.h>
 
 #include "disk.h"
 #include "grab.h"
 #include "ledger.h"
 
-/* For a command, for the check after it, and for finding nothing to do. */
-#define MAX_CHECK_ROUNDS 3
+/* A FirstCall, and what our steps need besides. */
+typedef struct SimulatedCall
+{
+	FirstCall call;
+	Server *server;
+	Session *session;
+} SimulatedCall;
+
+/* A step that fails jumps here with an Answer, as ereport() would. */
+static jmp_buf on_error;
 
 static Holder
 identity_of(const Server *server)
@@ -116,26 +125,13 @@ server_facts(const Server *server)
 						 .has_coordinator = settings->has_coordinator,
 						 .lease_ttl_ms = settings->lease_ttl_ms,
 						 .self = server->holder,
+						 .is_standby = server->role == ROLE_STANDBY,
 						 .boot = server->boot,
 						 .lease_trusted = server->memory.lease_trusted,
 						 .now_ms = clock_us(server) / 1000,
 						 .allocate = test_allocate};
 
 	facts_note_generator(&server->memory.generator, &facts);
-	return facts;
-}
-
-static ServerFacts
-gather_facts(Server *server, const Session *session, Command command,
-			 int32_t named_machine_id)
-{
-	ServerFacts facts = server_facts(server);
-
-	facts.command = command;
-	facts.named_machine_id = named_machine_id;
-	facts.rows = rows_joined(database_of(server, session)->rows,
-							 session->uncommitted_rows);
-	facts.random = (uint32_t) dice_bits(&world.dice);
 	return facts;
 }
 
@@ -152,94 +148,191 @@ server_write(Server *server, const StateFile *file, const Testimony *testimony)
 	return disk_finish_write(&server->disk);
 }
 
-/* Returns false if the state file could not be written. */
-static bool
-change_window(Server *server, const Session *session, const ServerFacts *facts,
-			  const Choice *choice, const StateFile *file)
+/* A reload, which needs no file lock, can come between any two steps. */
+static void
+maybe_reload(Server *server)
 {
-	Memory *memory = &server->memory;
+	if (dice_one_in(&world.dice, 16))
+		server_advance_generation(server);
+}
+
+static void
+look(FirstCall *call)
+{
+	SimulatedCall *own = (SimulatedCall *) call;
+	const Memory *memory = &own->server->memory;
+
+	call->generation = memory->generation;
+	call->generator = memory->generator;
+	call->is_running = memory->is_running;
+	open_tick_count_taken(&memory->open_tick, memory->cursor, &call->generator);
+	call->rows = rows_joined(database_of(own->server, own->session)->rows,
+							 own->session->uncommitted_rows);
+}
+
+static void
+read_state_file(FirstCall *call)
+{
+	Server *server = ((SimulatedCall *) call)->server;
+
+	call->facts = server_facts(server);
+	call->facts.random = (uint32_t) dice_bits(&world.dice);
+	if (!disk_read(&server->disk.visible, &call->facts.layout, &call->file))
+		longjmp(on_error, ANSWER_DAMAGED);
+	if (call->file.lease.boot == 0)
+		call->facts.boot = 0;
+}
+
+static bool
+is_current(FirstCall *call)
+{
+	return ((SimulatedCall *) call)->server->memory.generation ==
+		   call->generation;
+}
+
+static bool
+lock_and_stop(FirstCall *call)
+{
+	SimulatedCall *own = (SimulatedCall *) call;
+	Server *server = own->server;
 
 	if (disk_is_writing(&server->disk))
+		longjmp(on_error, ANSWER_BUSY);
+	maybe_reload(server);
+	if (!is_current(call))
 		return false;
 
 	server_stop_generator(server);
-	if (choice->file_changed)
-	{
-		Testimony testimony = world.oracle->decided(server, session, choice);
-
-		if (!server_write(server, file, &testimony))
-			return false;
-	}
-	if (choice_succeeded(choice))
-	{
-		server_advance_generation(server);
-		generator_start_chosen(&memory->generator, facts, choice);
-		memory->is_running = true;
-		world.oracle->opened(server);
-	}
+	call->generation = server->memory.generation;
+	call->generator = server->memory.generator;
 	return true;
 }
 
 static void
-append_rows(Session *session, const ServerFacts *facts, const Choice *choice)
+write_state_file(FirstCall *call)
 {
-	for (int i = 0; i < choice->new_rows.count; i++)
+	SimulatedCall *own = (SimulatedCall *) call;
+	Testimony testimony =
+		world.oracle->decided(own->server, own->session, &call->choice);
+
+	if (!server_write(own->server, &call->file, &testimony))
+		longjmp(on_error, ANSWER_BUSY);
+	maybe_reload(own->server);
+}
+
+static void
+start_generator(FirstCall *call)
+{
+	Server *server = ((SimulatedCall *) call)->server;
+
+	server_advance_generation(server);
+	server->memory.generator = call->generator;
+	server->memory.is_running = true;
+	call->generation++;
+	world.oracle->opened(server);
+}
+
+static void
+unlock(FirstCall *call)
+{
+	maybe_reload(((SimulatedCall *) call)->server);
+}
+
+/* The keeper's steps are events of their own, so the session tries later. */
+static bool
+wait_for_lease(FirstCall *call)
+{
+	return false;
+}
+
+/* Otherwise sessions would keep stopping the generator for each other. */
+static void
+check_next_call_is_quiet(SimulatedCall next)
+{
+	FirstCall *call = &next.call;
+
+	look(call);
+	read_state_file(call);
+	call->facts.rows = call->rows;
+	call->choice = choose_machine_id(&call->facts, &call->file);
+	if (!choice_succeeded(&call->choice) ||
+		choice_needs_change(&call->generator, call->is_running, &call->facts,
+							&call->choice))
+		fail(next.server, "the next call would be refused, or make a change");
+}
+
+static void
+add_claims(FirstCall *call)
+{
+	SimulatedCall *own = (SimulatedCall *) call;
+	Session *session = own->session;
+	Claims claims = call->choice.new_rows;
+
+	check_next_call_is_quiet(*own);
+	world.oracle->checked(own->server, session);
+	session->checked_generation = call->generation;
+	if (session->read_only || own->server->role == ROLE_STANDBY)
+		return;
+
+	for (int i = 0; i < claims.count; i++)
 	{
-		ClaimRow row = {.claim = choice->new_rows.items[i],
-						.layout = facts->layout,
-						.layout_term = choice->layout_term};
+		ClaimRow row = {.claim = claims.items[i],
+						.layout = call->facts.layout,
+						.layout_term = call->choice.layout_term};
 
 		session->uncommitted_rows =
 			rows_joined(session->uncommitted_rows, (ClaimRows){&row, 1});
 	}
 }
 
+static Choice
+run_first_call(SimulatedCall own)
+{
+	static const FirstCallSteps steps = {.look = look,
+										 .read_state_file = read_state_file,
+										 .lock_and_stop = lock_and_stop,
+										 .write_state_file = write_state_file,
+										 .start_generator = start_generator,
+										 .unlock = unlock,
+										 .is_current = is_current,
+										 .wait_for_lease = wait_for_lease,
+										 .add_claims = add_claims};
+	Command command = own.call.command;
+
+	if (!first_call(&steps, &own.call))
+		fail(own.server, "the first call runs out of attempts");
+	trace(own.server, "command %d, pin %d: result %d, machine ID %d", command,
+		  own.call.facts.pin, own.call.choice.result,
+		  own.call.choice.machine_id);
+	return own.call.choice;
+}
+
 Reply
 session_check(Server *server, Session *session, Command command,
 			  int32_t named_machine_id)
 {
-	Memory *memory = &server->memory;
+	SimulatedCall own = {{command, named_machine_id}, server, session};
+	Choice choice;
 
 	session->checked_generation = 0;
 	session->flushed_tick = NO_TICK;
 	session->grab.next_step = GRAB_IDLE;
 	world.oracle->commanded(server, command);
-	for (int round = 0; round < MAX_CHECK_ROUNDS; round++)
+	switch (setjmp(on_error))
 	{
-		ServerFacts facts =
-			gather_facts(server, session, command, named_machine_id);
-		StateFile file;
-		Choice choice;
-
-		if (!disk_read(&server->disk.visible, &facts.layout, &file))
+		case ANSWER_DAMAGED:
 			return (Reply){.answer = ANSWER_DAMAGED};
-		if (file.lease.boot == 0)
-			facts.boot = 0;
-		choice = choose_machine_id(&facts, &file);
-		trace(server, "command %d, pin %d: outcome %d, machine ID %d", command,
-			  facts.pin, choice.result, choice.machine_id);
-		if (!choice.in_fleet && server->role == ROLE_STANDBY)
-			return (Reply){.answer = ANSWER_ON_STANDBY};
-
-		if (choice_needs_change(&memory->generator, memory->is_running, &facts,
-								&choice))
-		{
-			if (!change_window(server, session, &facts, &choice, &file))
-				return (Reply){.answer = ANSWER_BUSY};
-			if (choice_succeeded(&choice))
-				command = COMMAND_CHECK;
-			continue;
-		}
-		if (!choice_succeeded(&choice))
-			return (Reply){.answer = ANSWER_REFUSED, .choice = choice};
-
-		world.oracle->checked(server, session);
-		if (!session->read_only && server->role != ROLE_STANDBY)
-			append_rows(session, &facts, &choice);
-		session->checked_generation = memory->generation;
-		return (Reply){.answer = ANSWER_DONE};
+		case ANSWER_BUSY:
+			return (Reply){.answer = ANSWER_BUSY};
 	}
-	fail(server, "the check does not come to rest");
+
+	choice = run_first_call(own);
+	if (choice.result == CHOICE_STANDBY)
+		return (Reply){.answer = ANSWER_ON_STANDBY};
+	if (!choice_succeeded(&choice))
+		return (Reply){.answer = ANSWER_REFUSED, .choice = choice};
+
+	return (Reply){.answer = ANSWER_DONE};
 }
 
 /* Returns false if the state file is damaged. */
