@@ -40,6 +40,9 @@
 #define GUC_ALLOW_IN_PARALLEL 0
 #endif
 
+/* The library may first be needed in the middle of a parallel query. */
+#define SETTING_FLAGS GUC_ALLOW_IN_PARALLEL
+
 /* Declares a function that SQL calls. */
 #define SQL_FUNCTION(name)                                                     \
 	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                           \

@@ -11,6 +11,8 @@
 #include "miscadmin.h"
 #include "storage/ipc.h"
 
+#include "clocks/clocks.h"
+#include "formats/formats.h"
 #include "lease/lease.h"
 #include "lease/remote.h"
 #include "snowflake/claim_table.h"
@@ -64,11 +66,21 @@ preload(void)
 		keeper_start_with_server();
 }
 
+static void
+define_settings(void)
+{
+	snowflake_define_settings();
+	lease_define_settings();
+	formats_define_settings();
+	clocks_define_settings();
+	MarkGUCPrefixReserved("idgen");
+}
+
 void
 _PG_init(void)
 {
 	random_init();
-	settings_init();
+	settings_watch_definition(define_settings);
 	claim_table_init();
 	session_check_init();
 	lease_init(&ticket_refill_job);

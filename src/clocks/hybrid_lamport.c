@@ -10,11 +10,16 @@
 
 #include "miscadmin.h"
 
+#include "clocks/clocks.h"
 #include "clocks/logical_clock.h"
 #include "snowflake/session.h"
 #include "snowflake/state_file.h"
 #include "util/clock.h"
 #include "util/errors.h"
+
+#define DEFAULT_MAX_OFFSET_MS 500
+
+static int max_offset_ms = DEFAULT_MAX_OFFSET_MS;
 
 /* Has this backend seen the clock resume since the server started? */
 static bool has_resumed[LOGICAL_CLOCK_COUNT];
@@ -144,7 +149,6 @@ advance(LogicalClock which, const ClockEvent *event)
 static pg_noinline void
 check_offset(uint64 seen)
 {
-	int max_offset_ms = shared_settings().hlc_max_offset_ms;
 	int64 ahead_ms = hlc_to_ms(seen) - clock_wall_ms();
 
 	if (ahead_ms > max_offset_ms)
@@ -284,4 +288,15 @@ idgen_reset_hlc(PG_FUNCTION_ARGS)
 	refuse_if_read_only_primary("idgen_reset_hlc()");
 	hybrid_clock_reset();
 	PG_RETURN_VOID();
+}
+
+void
+clocks_define_settings(void)
+{
+	DefineCustomIntVariable("idgen.hlc_max_offset",
+							"Sets how far ahead of the clock a timestamp given "
+							"to hlc_next() may be.",
+							NULL, &max_offset_ms, DEFAULT_MAX_OFFSET_MS, 0,
+							INT_MAX, PGC_SIGHUP, SETTING_FLAGS | GUC_UNIT_MS,
+							NULL, NULL, NULL);
 }

@@ -39,4 +39,6 @@ unsigned_id_argument(FunctionCallInfo fcinfo, int position)
 /* Returns at least one key, or raises an error. */
 extern const KeyRing *key_file_keys(void);
 
+extern void formats_define_settings(void);
+
 #endif

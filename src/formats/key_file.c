@@ -12,6 +12,8 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
+
 #include <fcntl.h>
 #include <sodium.h>
 #include <sys/stat.h>
@@ -23,7 +25,6 @@
 #include "utils/timestamp.h"
 
 #include "formats/formats.h"
-#include "snowflake/settings.h"
 #include "util/errors.h"
 
 #define MAX_FILE_SIZE 65536
@@ -31,6 +32,8 @@
 #define FORMAT_HINT                                                            \
 	"Write one key a line, as \"openssl rand -hex 32\" prints it, and begin "  \
 	"comments with \"#\"."
+
+static char *key_file_path;
 
 static KeyRing ring;
 static struct stat read_from;
@@ -214,4 +217,13 @@ key_file_keys(void)
 		checked_at_statement = statement;
 	}
 	return &ring;
+}
+
+void
+formats_define_settings(void)
+{
+	DefineCustomStringVariable(
+		"idgen.key_file", "Sets the file of keys that mask IDs.",
+		"The first key masks, and all unmask.", &key_file_path, "", PGC_SIGHUP,
+		SETTING_FLAGS, NULL, NULL, NULL);
 }

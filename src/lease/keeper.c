@@ -56,7 +56,10 @@ typedef struct Keeper
 	char *conninfo;
 
 	Coordinator coordinator;
-	uint64 settings_version; /* of the last round */
+	/* A change of these makes a round due at once. */
+	uint64 settings_version;
+	int64 ttl_ms;
+	int64 max_lead_ms;
 
 	/* By the monotonic clock: when to renew, and the earliest time to try. */
 	int64 renew_at_us;
@@ -75,6 +78,15 @@ static Keeper keeper;
 
 extern PGDLLEXPORT void idgen_keeper_main(Datum arg);
 
+static ServerFacts
+keeper_facts(const SharedState *state)
+{
+	ServerFacts facts = gather_facts(state);
+
+	facts.lease_ttl_ms = lease_ttl_ms;
+	return facts;
+}
+
 static StateFile
 lock_and_read(ServerFacts *facts)
 {
@@ -82,7 +94,7 @@ lock_and_read(ServerFacts *facts)
 
 	shared_lock_file();
 	(void) shared_copy(&state);
-	*facts = gather_facts(&state);
+	*facts = keeper_facts(&state);
 	return state_file_read(&state.settings.layout);
 }
 
@@ -335,13 +347,18 @@ static bool
 attend(void)
 {
 	SharedState state = follow_settings();
-	ServerFacts facts = gather_facts(&state);
+	ServerFacts facts = keeper_facts(&state);
 	StateFile file;
 	LeaseRequestKind kind;
 
-	if (follow_conninfo() || state.settings_version != keeper.settings_version)
+	if (follow_conninfo() ||
+		state.settings_version != keeper.settings_version ||
+		facts.lease_ttl_ms != keeper.ttl_ms ||
+		facts.max_lead_ms != keeper.max_lead_ms)
 		keeper.renew_at_us = keeper.pause_until_us = keeper.pause_ms = 0;
 	keeper.settings_version = state.settings_version;
+	keeper.ttl_ms = facts.lease_ttl_ms;
+	keeper.max_lead_ms = facts.max_lead_ms;
 
 	if (keeper.conninfo == NULL && !facts.has_coordinator)
 		return false;
@@ -362,7 +379,7 @@ static bool
 run_side_job(void)
 {
 	SharedState state = follow_settings();
-	int64 ttl_ms = state.settings.lease_ttl_ms;
+	int64 ttl_ms = lease_ttl_ms;
 
 	/* The string must be the one that the backends mean. */
 	if (state.settings.coordinator_hash == 0 ||
@@ -435,7 +452,7 @@ has_last_request(void)
 	(void) shared_copy(&state);
 	if (keeper.conninfo == NULL || state.settings_version == 0)
 		return false;
-	facts = gather_facts(&state);
+	facts = keeper_facts(&state);
 	file = state_file_peek(&facts.layout);
 	return lease_request_last(&facts, &file) != REQUEST_NONE;
 }

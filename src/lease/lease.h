@@ -5,8 +5,6 @@
 #ifndef IDGEN_LEASE_LEASE_H
 #define IDGEN_LEASE_LEASE_H
 
-#include "utils/guc.h"
-
 #include "snowflake/generator.h"
 
 /* Why the keeper's round failed.  Small, because it is in shared memory. */
@@ -68,7 +66,11 @@ typedef struct KeeperJob
 	void (*disconnect)(void);
 } KeeperJob;
 
-/* Call this when the library is loaded. */
+extern char *coordinator_conninfo;
+extern int lease_ttl_ms;
+
+/* Call both when the library is loaded. */
+extern void lease_define_settings(void);
 extern void lease_init(const KeeperJob *side_job);
 extern const KeeperJob *keeper_side_job;
 
@@ -103,7 +105,5 @@ extern void keeper_begin_round(uint64 settings_version);
 extern void keeper_end_round(int64 began_ms, int64 duration_us,
 							 uint64 settings_version,
 							 const LeaseFailure *failure);
-
-extern bool check_conninfo(char **text, void **extra, GucSource source);
 
 #endif

@@ -1,13 +1,20 @@
 /*
  * dated_settings.c
- *	  Knows how far this backend's values can be trusted to be the server's.
- *	  Passing on a wrong one would drop a pin.
+ *	  Tells how recent this backend's values of the server settings are.
+ *	  shared.c takes the most recent value that any backend offers.
  *
- * Until the library loads, each setting is a placeholder that accepts anything
- * from anyone.  If the definition then rejects the value (it is invalid, or it
- * came from PGOPTIONS or ALTER DATABASE and hid the configuration file's), the
- * backend is left at the default: the value is lost.  And if a reload brings an
- * invalid value, the backend keeps whatever it had, however old.
+ * Without preloading, only backends can put a setting into shared memory, and a
+ * backend's value can be wrong in two ways.  Passing on a wrong one could drop
+ * a pin, and with it the machine ID that keeps this server apart from others.
+ *
+ * A value can be old.  An idle backend misses reloads, and if the latest one
+ * brings an invalid value, it keeps whatever it had.  So each value has a date:
+ * the last time at which it was assigned or otherwise confirmed.
+ *
+ * A value can be lost.  Until the library loads, each setting is a placeholder
+ * that accepts anything from anyone.  If the definition then rejects that
+ * value, because it is invalid or came from PGOPTIONS or ALTER DATABASE, the
+ * backend is left with the default.  A lost value is never offered.
  */
 #include "postgres.h"
 
@@ -35,14 +42,7 @@ static const struct
 	[SETTING_MACHINE_ID] = {"idgen.machine_id", FIELD(machine_id)},
 	[SETTING_REGION] = {"idgen.region", FIELD(region)},
 	[SETTING_LAYOUT] = {"idgen.layout", FIELD(layout)},
-	[SETTING_MAX_CLOCK_LEAD] = {"idgen.max_clock_lead",
-								FIELD(max_clock_lead_us)},
-	[SETTING_SEQUENCE_START] = {"idgen.sequence_start",
-								FIELD(random_sequence_start)},
-	[SETTING_LEASE_TTL] = {"idgen.lease_ttl", FIELD(lease_ttl_ms)},
 	[SETTING_COORDINATOR] = {"idgen.coordinator", FIELD(coordinator_hash)},
-	[SETTING_HLC_MAX_OFFSET] = {"idgen.hlc_max_offset",
-								FIELD(hlc_max_offset_ms)},
 };
 
 /* Kept by the assign hooks.  A reload assigns each valid value in the file. */
@@ -62,7 +62,10 @@ static bool defined_from_leader;
 void
 settings_note(ServerSetting setting, const void *value)
 {
-	/* A worker keeps the postmaster's values; its leader's may be stale. */
+	/*
+	 * A parallel worker is about to be given its leader's values, which may be
+	 * old.  Keep those that it has inherited from the postmaster.
+	 */
 	if (defined && IsParallelWorker())
 		return;
 
@@ -79,8 +82,9 @@ find_variables(void)
 }
 
 /*
- * A plain SET does not count, as it keeps the value beneath it.  In a parallel
- * worker it does, because only the topmost value is sent there.
+ * Where the value came from.  A plain SET is left out, because the value
+ * beneath it is kept and comes back when the definition rejects the SET.  A
+ * parallel worker is sent only the topmost value, so there it counts.
  */
 static GucSource
 source_of(int setting)
@@ -92,7 +96,10 @@ source_of(int setting)
 	return IsParallelWorker() ? variable->source : variable->reset_source;
 }
 
-/* Do this early: a step of the clock since that time makes it wrong. */
+/*
+ * Converts a time of the wall clock.  A step of the clock since that time makes
+ * the result wrong, so call this as early as possible.
+ */
 static int64
 to_monotonic_us(TimestampTz time)
 {
@@ -102,7 +109,10 @@ to_monotonic_us(TimestampTz time)
 	return age_us >= 0 ? now_us - age_us : DATE_UNKNOWN;
 }
 
-/* What the postmaster passed on was right then, however old its reload. */
+/*
+ * A process inherits the postmaster's values, which have seen every reload.  So
+ * they were right when it started.
+ */
 static int64
 process_start_us(void)
 {
@@ -141,16 +151,46 @@ settings_watch_definition(void (*define)(void))
 }
 
 /*
- * Did the last reload find a line for this setting?  An invalid one leaves no
- * other trace than this flag, which the reload happens to leave set.
+ * May the configuration files have a line for this setting?  A reload calls no
+ * hook for a line that is invalid, just as for one that is absent, so only the
+ * files can tell the two apart.  They are parsed once for each reload.
  */
 static bool
 is_in_file(int setting)
 {
-	return variables[setting]->status & GUC_IS_IN_FILE;
+	static TimestampTz parsed_at_reload = DT_NOBEGIN;
+	static bool has_line[SERVER_SETTING_COUNT];
+	ConfigVariable *lines = NULL;
+	ConfigVariable *last = NULL;
+	bool parsed;
+
+	if (parsed_at_reload == PgReloadTime)
+		return has_line[setting];
+
+	parsed = ParseConfigFile(ConfigFileName, true, NULL, 0, 0, DEBUG3, &lines,
+							 &last) &&
+			 ParseConfigFile(PG_AUTOCONF_FILENAME, false, NULL, 0, 0, DEBUG3,
+							 &lines, &last);
+	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
+	{
+		has_line[i] = !parsed;
+		for (const ConfigVariable *line = lines; line != NULL;
+			 line = line->next)
+			has_line[i] |= line->name != NULL &&
+						   pg_strcasecmp(line->name, fields[i].name) == 0;
+	}
+	FreeConfigVariables(lines);
+
+	/* Files that could not be parsed get another try. */
+	if (parsed)
+		parsed_at_reload = PgReloadTime;
+	return has_line[setting];
 }
 
-/* A reload can mend or remove an invalid line, but no other cause. */
+/*
+ * A value that was lost to an invalid line is found again when a reload has
+ * corrected or removed the line.  One from any other source stays lost.
+ */
 static bool
 is_lost(int setting)
 {
@@ -177,7 +217,11 @@ settings_read(void)
 	DatedSettings settings = assigned;
 	int64 reloaded_us = to_monotonic_us(PgReloadTime);
 
-	/* With preloading, the start is dated only now: too late after a reload. */
+	/*
+	 * A preloaded library first sees this process here.  If the process has
+	 * since been through a reload, it may have been idle through a step of the
+	 * clock too, and its start can no longer be dated.
+	 */
 	int64 started_us =
 		PgReloadTime > MyStartTimestamp ? DATE_UNKNOWN : process_start_us();
 
@@ -185,12 +229,15 @@ settings_read(void)
 	{
 		int64 *as_of_us = &settings.as_of_us[i];
 
-		/* No hook runs to confirm a value that is not in the file. */
-		if (source_of(i) != PGC_S_FILE && !is_in_file(i))
-			*as_of_us = Max(*as_of_us, reloaded_us);
-		*as_of_us = is_lost(i) || defined_from_leader
-						? DATE_UNKNOWN
-						: Max(*as_of_us, started_us);
+		*as_of_us = Max(*as_of_us, started_us);
+
+		/* A reload confirms a value that is not in the files, with no hook. */
+		if (reloaded_us > *as_of_us && source_of(i) != PGC_S_FILE &&
+			!is_in_file(i))
+			*as_of_us = reloaded_us;
+
+		if (is_lost(i) || defined_from_leader)
+			*as_of_us = DATE_UNKNOWN;
 	}
 	return settings;
 }
@@ -214,9 +261,5 @@ settings_update(DatedSettings *settings, const DatedSettings *offered)
 	return before.machine_id != after->machine_id ||
 		   before.region != after->region ||
 		   !layout_equal(&before.layout, &after->layout) ||
-		   before.max_clock_lead_us != after->max_clock_lead_us ||
-		   before.random_sequence_start != after->random_sequence_start ||
-		   before.lease_ttl_ms != after->lease_ttl_ms ||
-		   before.coordinator_hash != after->coordinator_hash ||
-		   before.hlc_max_offset_ms != after->hlc_max_offset_ms;
+		   before.coordinator_hash != after->coordinator_hash;
 }

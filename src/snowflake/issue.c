@@ -168,18 +168,17 @@ horizon_move_ahead(uint64 generation, int64 tick)
 }
 
 IdRequest
-id_request_now(const ServerSettings *settings)
+id_request_now(void)
 {
-	return (IdRequest){.count = 1,
-					   .after_id = NO_ID,
-					   .now_us = clock_wall_us(),
-					   .max_lead_us = settings->max_clock_lead_us,
-					   .max_wait_us = max_clock_wait_ms * INT64CONST(1000),
-					   .random_start =
-						   settings->random_sequence_start
-							   ? pg_prng_uint32(&pg_global_prng_state)
-							   : 0,
-					   .flushed_tick = NO_TICK};
+	return (IdRequest){
+		.count = 1,
+		.after_id = NO_ID,
+		.now_us = clock_wall_us(),
+		.max_lead_us = max_clock_lead_ms * INT64CONST(1000),
+		.max_wait_us = max_clock_wait_ms * INT64CONST(1000),
+		.random_start =
+			random_sequence_start ? pg_prng_uint32(&pg_global_prng_state) : 0,
+		.flushed_tick = NO_TICK};
 }
 
 /* Needs no lock: see open_tick.h. */
@@ -217,7 +216,7 @@ apply_rule(const Call *call, Attempt *attempt)
 	shared_close_tick();
 
 	attempt->settings = state->settings;
-	*request = id_request_now(&state->settings);
+	*request = id_request_now();
 	request->count = call->count;
 	request->after_id = call->after_id;
 	request->flushed_tick = call->flushed_tick;
@@ -233,7 +232,7 @@ apply_rule(const Call *call, Attempt *attempt)
 		clock_watch_may_report(&state->clock);
 
 	if (attempt->step.result == STEP_ISSUE)
-		shared_open_tick();
+		shared_open_tick(request->max_lead_us);
 }
 
 /* Returns false if the generation has moved on. */

@@ -240,9 +240,9 @@ facts_without_boot(const SharedState *state)
 						 .pin = settings->machine_id,
 						 .region = settings->region,
 						 .layout = settings->layout,
-						 .max_lead_ms = settings->max_clock_lead_us / 1000,
+						 .max_lead_ms = max_clock_lead_ms,
 						 .has_coordinator = settings->coordinator_hash != 0,
-						 .lease_ttl_ms = settings->lease_ttl_ms,
+
 						 .self = identity_of_server(),
 						 .is_standby = is_standby,
 						 .lease_trusted = state->lease_trusted,

@@ -68,7 +68,7 @@ extern FirstCall session_dry_run(SharedState *state);
 /* Returns if the choice has succeeded. */
 extern void raise_if_choice_refused(const FirstCall *call);
 
-/* The facts that the keeper needs, which are all but a command and rows. */
+/* The facts for the keeper: all but a command, rows and lease_ttl_ms. */
 extern ServerFacts gather_facts(const SharedState *state);
 
 /* Raises an error in a read-only transaction, except on a standby. */

@@ -1,34 +1,32 @@
 /*
  * settings.h
- *	  The settings as this backend sees them.  Those that belong to the server
- *	  take effect only through shared memory: see state/shared.c.
+ *	  The settings of Snowflakes.
+ *
+ * Most are ordinary settings, which each backend reads for itself.  Four can
+ * repeat an ID if two backends disagree about them, so shared memory holds one
+ * value of each for the server.  dated_settings.c says how it gets there.
  */
 #ifndef IDGEN_SNOWFLAKE_SETTINGS_H
 #define IDGEN_SNOWFLAKE_SETTINGS_H
 
 #include "snowflake/layout.h"
 
-extern int max_clock_wait_ms;
-extern char *coordinator_conninfo;
-extern char *key_file_path;
-
-extern void settings_init(void);
-
-/* ALTER SYSTEM knows our settings only in a session that has loaded them. */
+/* For hints.  ALTER SYSTEM knows our settings only once the library is loaded.
+ */
 #define HOW_TO_SET_MACHINE_ID                                                  \
 	"(LOAD 'idgen'; ALTER SYSTEM SET idgen.machine_id = ...; SELECT "          \
 	"pg_reload_conf())"
+
+extern int max_clock_wait_ms;
+extern int max_clock_lead_ms;
+extern int random_sequence_start;
 
 typedef struct ServerSettings
 {
 	int machine_id;
 	int region;
 	Layout layout;
-	int64 max_clock_lead_us;
-	bool random_sequence_start;
-	int lease_ttl_ms;
 	uint64 coordinator_hash; /* 0 if there is none; the keeper has the text */
-	int hlc_max_offset_ms;
 } ServerSettings;
 
 typedef enum ServerSetting
@@ -36,11 +34,7 @@ typedef enum ServerSetting
 	SETTING_MACHINE_ID,
 	SETTING_REGION,
 	SETTING_LAYOUT,
-	SETTING_MAX_CLOCK_LEAD,
-	SETTING_SEQUENCE_START,
-	SETTING_LEASE_TTL,
 	SETTING_COORDINATOR,
-	SETTING_HLC_MAX_OFFSET,
 	SERVER_SETTING_COUNT
 } ServerSetting;
 
@@ -51,18 +45,27 @@ typedef struct DatedSettings
 	int64 as_of_us[SERVER_SETTING_COUNT];
 } DatedSettings;
 
-/* Calls "define", and notes which placeholders that rejects. */
+extern void snowflake_define_settings(void);
+
+/*
+ * Calls "define", which must define all four server settings, and notes which
+ * of the values given before the library was loaded it has rejected.
+ */
 extern void settings_watch_definition(void (*define)(void));
 
-/* For the assign hooks.  The value has the type of its field. */
+/* Each assign hook must call this.  The value has the type of its field. */
 extern void settings_note(ServerSetting setting, const void *value);
 
+/*
+ * This backend's values and their dates.  After a reload it may read the
+ * configuration files, so the caller must hold no LWLock.
+ */
 extern DatedSettings settings_read(void);
 
-/* Names a setting whose value this backend does not know, or is NULL. */
+/* Names a setting whose value this backend does not know, or returns NULL. */
 extern const char *settings_lost(void);
 
-/* Takes each value that is newer.  Returns whether any differed. */
+/* Takes each offered value that is newer.  Returns whether any differed. */
 extern bool settings_update(DatedSettings *settings,
 							const DatedSettings *offered);
 

@@ -18,7 +18,7 @@
 #include "util/errors.h"
 
 /* Raise this with any change to Shared.  Its name must never change. */
-#define SHARED_VERSION 5
+#define SHARED_VERSION 6
 #define SHARED_NAME	   "idgen"
 
 #define STATE_TRANCHE "idgen"
@@ -127,7 +127,7 @@ shared_close_tick(void)
 }
 
 void
-shared_open_tick(void)
+shared_open_tick(int64 max_lead_us)
 {
 	const SharedState *state = &idgen_shared->state;
 	uint64 cursor = pg_atomic_read_u64(&idgen_shared->cursor);
@@ -135,9 +135,8 @@ shared_open_tick(void)
 	Assert(LWLockHeldByMeInMode(&idgen_shared->lock, LW_EXCLUSIVE));
 	Assert((cursor & CURSOR_LEFT_MASK) == 0);
 
-	cursor =
-		open_tick_begin(&idgen_shared->open_tick, cursor, &state->generator,
-						state->settings.max_clock_lead_us);
+	cursor = open_tick_begin(&idgen_shared->open_tick, cursor,
+							 &state->generator, max_lead_us);
 	pg_write_barrier();
 	pg_atomic_write_u64(&idgen_shared->cursor, cursor);
 }

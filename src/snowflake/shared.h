@@ -120,7 +120,7 @@ extern ServerSettings shared_settings(void);
 
 /* Hold "lock" for these.  Open only after generator_step() has issued IDs. */
 extern void shared_close_tick(void);
-extern void shared_open_tick(void);
+extern void shared_open_tick(int64 max_lead_us);
 
 /* Sleeps, counts the time, and obeys interrupts.  Returns the time. */
 extern int64 shared_wait(int64 wait_us);

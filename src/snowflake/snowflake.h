@@ -19,7 +19,7 @@ extern Run issue_ids(int64 max_count);
 extern int64 issue_id_after(int64 id);
 
 /* What a call made now would ask of the rule. */
-extern IdRequest id_request_now(const ServerSettings *settings);
+extern IdRequest id_request_now(void);
 
 /* On a standby, it matches no server, just as it will once promoted. */
 extern Holder identity_of_server(void);

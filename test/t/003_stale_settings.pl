@@ -61,7 +61,7 @@ is($idle->query('SELECT free_machine_ids FROM idgen_status'),
 add_to_file_and_reload('idgen.region = -1');
 $idle->quit;
 
-add_to_file_and_reload('idgen.machine_id = 3', 'idgen.sequence_start = rand');
+add_to_file_and_reload('idgen.machine_id = 3', 'idgen.region = any');
 is($node->next_machine_id, 3, 'one invalid setting does not hide another');
 
 # With nothing in shared memory to fall back on, it is an error until mended.
@@ -69,7 +69,7 @@ $node->stop;
 $node->start;
 $idle = $node->background_psql('postgres', on_error_stop => 0);
 is($idle->query("$draw;\n\\echo :SQLSTATE"), '55000', 'invalid from the start');
-add_to_file_and_reload('idgen.sequence_start = zero');
+add_to_file_and_reload('idgen.region = -1');
 is($idle->query($draw), 3, 'a reload mends that session too');
 $idle->quit;
 
@@ -79,6 +79,28 @@ is($node->next_machine_id, 4, 'another new pin');
 $node->append_conf('postgresql.conf', 'no_such_setting = 1');
 is($idle->query($draw), 4, 'a session that could not reload follows the server');
 $idle->quit;
+$node->stop;
+
+# An absent line and an invalid one both leave a session with the default.
+$node = IdgenNode->create('removed');
+$idle = $node->background_psql('postgres');
+$idle->query_safe("LOAD 'idgen'");
+$node->configure(region => 9);
+is($node->next_machine_id >> 5, 9, 'a region that an idle session misses');
+$node->append_conf('postgresql.auto.conf', 'IDGEN.Region = nine');
+$node->reload_and_wait;
+is($idle->query('SELECT free_machine_ids FROM idgen_status'),
+	31, 'an invalid line counts in any file and letter case');
+$node->configure(region => undef);
+is($idle->query('SELECT free_machine_ids FROM idgen_status'),
+	1022, 'but that session passes on its removal');
+$idle->quit;
+
+# The settings that cannot repeat an ID are no reason to refuse one.
+$node->append_conf('postgresql.conf', 'idgen.sequence_start = rand');
+$node->restart;
+like($node->messages_of('SELECT snowflake_next()'),
+	qr/\AWARNING: .*idgen.sequence_start(?!.*ERROR)/s, 'an invalid one is only a warning');
 $node->stop;
 
 # With preloading, the postmaster itself can lose a value.

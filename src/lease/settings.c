@@ -1,18 +1,27 @@
 /*
- * conninfo.c
- *	  Checks idgen.coordinator.  Anyone can SHOW it, so it may hold no secret,
- *	  and no complaint about it may quote one.
+ * settings.c
+ *	  Defines idgen.coordinator and idgen.lease_ttl.  Anyone can SHOW the first,
+ *	  so it may hold no secret, and no complaint about it may quote one.
  */
 #include "postgres.h"
 
+#include "compat.h"
+
+#include "common/hashfn.h"
 #include "tcop/pquery.h"
 
 #include "lease/lease.h"
 #include "lease/remote.h"
+#include "snowflake/settings.h"
 
 #define HINT                                                                   \
 	"Give a libpq connection string, and keep passwords in a file that its "   \
 	"passfile or service option names."
+
+#define DEFAULT_LEASE_TTL_MS 120000
+
+char *coordinator_conninfo;
+int lease_ttl_ms = DEFAULT_LEASE_TTL_MS;
 
 /* libpq quotes what it cannot parse, which may be a piece of a password. */
 static bool
@@ -46,7 +55,7 @@ find_problem(const char *text)
 			   : psprintf("It is not a valid connection string: %s.", problem);
 }
 
-bool
+static bool
 check_conninfo(char **text, void **extra, GucSource source)
 {
 	const char *problem;
@@ -68,4 +77,30 @@ check_conninfo(char **text, void **extra, GucSource source)
 	GUC_check_errdetail("%s", problem);
 	GUC_check_errhint(HINT);
 	return false;
+}
+
+static void
+assign_coordinator(const char *text, void *extra)
+{
+	uint64 hash =
+		hash_bytes_extended((const uint8 *) text, (int) strlen(text), 0) | 1;
+
+	settings_note(SETTING_COORDINATOR, &(uint64){text[0] != '\0' ? hash : 0});
+}
+
+void
+lease_define_settings(void)
+{
+	DefineCustomStringVariable(
+		"idgen.coordinator",
+		"Sets the database that leases this server its machine ID.",
+		"It is a libpq connection string with no password, or empty for none.",
+		&coordinator_conninfo, "", PGC_SIGHUP, SETTING_FLAGS, check_conninfo,
+		assign_coordinator, NULL);
+
+	DefineCustomIntVariable("idgen.lease_ttl",
+							"Sets the length of a lease from the coordinator.",
+							NULL, &lease_ttl_ms, DEFAULT_LEASE_TTL_MS,
+							LEASE_MIN_TTL_MS, LEASE_MAX_TTL_MS, PGC_SIGHUP,
+							SETTING_FLAGS | GUC_UNIT_MS, NULL, NULL, NULL);
 }
