@@ -29,7 +29,8 @@ SODIUM_LIBS := $(shell $(PKG_CONFIG) --libs libsodium 2>/dev/null || echo -lsodi
 
 # The server loads libraries into one namespace, so export only what SQL calls.
 # JIT cannot inline code that uses hidden symbols, so there is no bitcode.
-PG_CPPFLAGS = -Isrc -I$(srcdir)/src -I$(libpq_srcdir) $(SODIUM_CFLAGS)
+# The pure files' assert() is for the tests, and must never abort a server.
+PG_CPPFLAGS = -DNDEBUG -Isrc -I$(srcdir)/src -I$(libpq_srcdir) $(SODIUM_CFLAGS)
 PG_CFLAGS = -fvisibility=hidden
 SHLIB_LINK = $(SODIUM_LIBS)
 override with_llvm = no

@@ -1,7 +1,7 @@
 /*
  * admin.c
- *	  The ways out of a refusal.  They act on the whole server at once; a
- *	  rollback does not undo them.
+ *	  The functions that an operator calls after a refusal.  They act on the
+ *	  whole server at once, and a rollback does not undo them.
  */
 #include "postgres.h"
 
@@ -14,7 +14,10 @@
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
 
-/* A standby in a fleet needs these too, and the check refuses any other. */
+/*
+ * A standby in a fleet needs these functions too, although its transactions are
+ * read-only.  first_call() refuses any other standby.
+ */
 void
 refuse_if_read_only_primary(const char *function)
 {
@@ -70,7 +73,10 @@ idgen_switch_machine_id(PG_FUNCTION_ARGS)
 	PG_RETURN_INT32(session_check(COMMAND_SWITCH, NO_MACHINE_ID));
 }
 
-/* New IDs that start below the old ones will, in time, run through them. */
+/*
+ * New IDs that start below the old ones will reach them in time, and repeat
+ * them.
+ */
 static void
 warn_if_ids_go_down(const Layout *earlier, const ServerFacts *facts)
 {

@@ -1,10 +1,15 @@
 /*
  * claim_table.c
- *	  Reads and appends to idgen_leases, at the level of the heap.
+ *	  The table idgen_leases at the level of the heap, and its two triggers.
+ *	  Those fire for SQL and logical replication, and not for the rows that we
+ *	  append.
  *
  * This runs inside other people's statements, so it must not wait for their
  * transactions, need their privileges or use their snapshots.  Hence there is
  * no SPI and no unique index, and duplicate rows are allowed.
+ *
+ * A superuser can put anything into the table, so a value that we do not
+ * understand is read in the strictest way.
  */
 #include "postgres.h"
 
@@ -84,7 +89,7 @@ uint64 claim_table_version;
 
 static Oid watched_table = InvalidOid;
 
-void
+static void
 raise_table_altered(void)
 {
 	ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
@@ -383,7 +388,10 @@ report_indexes(Relation table, int level)
 				errhint("Drop the index."));
 }
 
-/* A lease that got lost would be granted again. */
+/*
+ * CLUSTER on an index that we do not keep could lose a lease, and its machine
+ * ID would then be lent twice.  So here an index is an error.
+ */
 Relation
 claim_table_open_to_write(void)
 {
@@ -393,7 +401,7 @@ claim_table_open_to_write(void)
 	return table;
 }
 
-/* A subscriber to all tables may not have this one. */
+/* The row is kept from logical subscribers, which may not have this table. */
 void
 claim_table_insert(Relation table, HeapTuple tuple)
 {

@@ -1,6 +1,8 @@
 /*
  * claim_table.h
- *	  Reads and appends to this database's idgen_leases.
+ *	  Reads and appends to this database's idgen_leases.  All of it needs a
+ *	  transaction, and raises an error if the table is missing or has been
+ *	  altered.
  */
 #ifndef IDGEN_SNOWFLAKE_CLAIM_TABLE_H
 #define IDGEN_SNOWFLAKE_CLAIM_TABLE_H
@@ -29,7 +31,14 @@ claim_table_writable(void)
 }
 
 extern void claim_table_init(void);
+
+/* This one raises no error, and takes no lock on the table. */
 extern bool claim_table_exists(void);
+
+/*
+ * All committed rows and this transaction's own, but for a coordinator's hold.
+ * It can wait for an exclusive lock on the table, so hold no LWLock.
+ */
 extern ClaimTable claim_table_read(void);
 
 /*
@@ -39,15 +48,19 @@ extern ClaimTable claim_table_read(void);
  */
 extern bool claim_table_try_lock(void);
 
-/* Adds a decision's rows in the caller's transaction, unless it must wait. */
+/*
+ * Adds a choice's rows in the caller's transaction, which must be writable.  If
+ * that would mean waiting for a lock, it adds nothing.
+ */
 extern void claim_table_append(const ServerFacts *facts, const Choice *choice);
 
 /* For a coordinator's writes, which may wait. */
 extern Relation claim_table_open_to_write(void);
 extern void claim_table_insert(Relation table, HeapTuple tuple);
 
-extern void raise_table_altered(void);
+/* Is the table as we made it?  The next two need that. */
 extern bool claim_tuple_fits(Relation table);
+
 extern ClaimRow claim_tuple_read(Relation table, HeapTuple tuple);
 extern HeapTuple claim_tuple_form(Relation table, const ClaimRow *row);
 

@@ -1,13 +1,18 @@
 /*
  * claims.c
- *	  Works out whose claims on a machine ID still stand.
+ *	  Keeps lists of claims, and follows their chains of take-overs.
  *
  * Pure C.
  */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "snowflake/claims.h"
 #include "util/pure.h"
+
+#define ON_ONE_MACHINE_ID(claims)                                              \
+	((claims).count == 0 || (claims).items[0].machine_id ==                    \
+								(claims).items[(claims).count - 1].machine_id)
 
 /* What following the chain of take-overs has found out about one claim. */
 typedef struct Mark
@@ -35,14 +40,14 @@ compare_claims(const void *left, const void *right)
 	return COMPARE(a->until_ms, b->until_ms);
 }
 
-/* All that a claim with an end says, one with a later end says too. */
+/* Does the claim only set the earliest time for new IDs? */
 static bool
 is_floor(const Claim *claim)
 {
 	return claim->until_ms != FOREVER_MS && holder_is_nobody(&claim->displaces);
 }
 
-/* Takes the sorted claims from one machine ID's first on. */
+/* The latest such claim on the machine ID of "first", in a sorted list. */
 static const Claim *
 highest_floor(const Claim *first, const Claim *end)
 {
@@ -97,6 +102,8 @@ bool
 claims_merge(Claims *claims, Claims more, Allocator allocate)
 {
 	Claims known = *claims;
+
+	assert(is_sorted(known));
 
 	claims->items = array_grow(allocate, known.items, known.count, more.count,
 							   sizeof(Claim));
@@ -175,8 +182,9 @@ mark_displaced(Claims claims, Mark *marks, const Holder *holder)
 }
 
 /*
- * Marks the holders displaced by "self" and its kin up to "widest", then those
- * that they had displaced in their time, and so on.
+ * Marks the holders that "self" has displaced, or a holder as close to it as
+ * "widest".  Then it marks those that they had displaced in their time, and so
+ * on.  Each claim is followed once, so a cycle ends.
  */
 static void
 follow_takeovers(Claims claims, Mark *marks, const Holder *self,
@@ -209,7 +217,7 @@ is_live_other(const Claim *claim, const Holder *self, int64_t now_ms)
 	return claim->until_ms > now_ms && !holder_equal(&claim->holder, self);
 }
 
-/* The highest term reached by this server or an earlier one in its place. */
+/* The highest term reached by this server or a predecessor. */
 static int32_t
 own_term(Claims claims, const Holder *self)
 {
@@ -221,7 +229,6 @@ own_term(Claims claims, const Holder *self)
 	return -1;
 }
 
-/* Another holder's claim that stands, a stranger's if there is one, or NULL. */
 const Claim *
 claims_conflict(Claims claims, const Holder *self, int64_t now_ms,
 				Allocator allocate)
@@ -230,10 +237,14 @@ claims_conflict(Claims claims, const Holder *self, int64_t now_ms,
 	int32_t term = own_term(claims, self);
 	const Claim *conflict = NULL;
 
+	assert(ON_ONE_MACHINE_ID(claims) && is_sorted(claims));
+
 	follow_takeovers(claims, marks, self, HOLDER_PREDECESSOR);
 	for (int i = 0; i < claims.count; i++)
 	{
 		const Claim *claim = &claims.items[i];
+
+		/* A holder that we displaced may have displaced us again since. */
 		bool took_it_back =
 			claim->term >= term &&
 			holder_match(self, &claim->displaces) != HOLDER_OTHER;
@@ -248,7 +259,6 @@ claims_conflict(Claims claims, const Holder *self, int64_t now_ms,
 	return conflict;
 }
 
-/* Is the holder's latest claim one under a coordinator? */
 bool
 claims_show_leased(Claims claims, const Holder *holder)
 {
@@ -261,6 +271,7 @@ claims_show_leased(Claims claims, const Holder *holder)
 	return false;
 }
 
+/* Has the holder made a later claim, or been displaced by one? */
 static bool
 is_outranked(Claims claims, const Claim *claim)
 {
@@ -273,14 +284,12 @@ is_outranked(Claims claims, const Claim *claim)
 	return false;
 }
 
-/*
- * The claim of a server that may be stamping the machine ID with no lease, and
- * is less close kin than is tolerated; or NULL.
- */
 const Claim *
 claims_embedded_conflict(Claims claims, const Holder *self,
 						 HolderMatch tolerated)
 {
+	assert(ON_ONE_MACHINE_ID(claims) && is_sorted(claims));
+
 	for (int i = 0; i < claims.count; i++)
 	{
 		const Claim *claim = &claims.items[i];
@@ -294,8 +303,7 @@ claims_embedded_conflict(Claims claims, const Holder *self,
 }
 
 /*
- * The claims to add so that the list shows "own" and all other holders as
- * displaced.  Naming the latest holder usually covers those before it.
+ * The latest holder comes first, and naming it usually covers those before it.
  */
 Claims
 claims_needed(Claims claims, const Claim *own, int64_t now_ms,
@@ -304,6 +312,8 @@ claims_needed(Claims claims, const Claim *own, int64_t now_ms,
 	const Holder *self = &own->holder;
 	Mark *marks = allocate((size_t) claims.count * sizeof(Mark));
 	Claims needed = {allocate(((size_t) claims.count + 1) * sizeof(Claim)), 0};
+
+	assert(ON_ONE_MACHINE_ID(claims) && is_sorted(claims));
 
 	follow_takeovers(claims, marks, self, HOLDER_SELF);
 	for (int i = 0; i < claims.count; i++)
@@ -360,7 +370,10 @@ claim_rows_claims(ClaimRows rows, bool with_leases, Allocator allocate)
 	return claims;
 }
 
-/* Each new session comes here, so only what is new is copied and sorted. */
+/*
+ * Each new session comes here, and usually finds nothing new.  So only what is
+ * new is copied and sorted.
+ */
 bool
 claim_rows_merge(Claims *claims, ClaimRows rows, bool with_leases,
 				 Allocator allocate)

@@ -1,10 +1,13 @@
 /*
  * claims.h
- *	  Who has claimed which machine ID, and whose claims still stand.
+ *	  A claim is a record that a holder has used a machine ID.  Claims are kept
+ *	  in the state file and in idgen_leases.  These functions tell which ones
+ *	  still count.
  *
  * Claims are only ever added, and they travel in dumps and copies, so neither
- * their order nor a clock can rank them.  A claim gives way only to one that
- * names its holder.
+ * their order nor a clock can rank them.  Instead, a holder that takes a
+ * machine ID over makes a claim which names the holder that it displaces.  A
+ * claim stops counting when it has been displaced, or when it has ended.
  *
  * Pure C.
  */
@@ -21,12 +24,15 @@ typedef struct Claim
 {
 	int32_t machine_id;
 
-	/* Above all that the holder knew of; ranks two that name each other. */
+	/*
+	 * Higher than in any claim on this machine ID that the holder knew of.  If
+	 * two holders have displaced each other, the higher term is the later.
+	 */
 	int32_t term;
 	Holder holder;
 	Holder displaces; /* or nobody */
-	int64_t until_ms;
-	bool leased; /* a coordinator keeps this holder apart from its others */
+	int64_t until_ms; /* FOREVER_MS, unless it is a lease or a floor */
+	bool leased;	  /* the holder had the machine ID from a coordinator */
 } Claim;
 
 typedef struct Claims
@@ -41,7 +47,11 @@ term_after(int32_t term)
 	return term < INT32_MAX ? term + 1 : term;
 }
 
-/* Sorts by machine ID, and drops duplicates and floors below another. */
+/*
+ * Sorts by machine ID and then by falling term, and drops duplicates.  A claim
+ * that has an end and displaces nobody only sets the earliest time for new IDs,
+ * so of those it keeps just the latest on each machine ID.
+ */
 extern void claims_normalize(Claims *claims);
 
 /* Adds to a normalized list.  Returns whether any claim was new. */
@@ -50,16 +60,36 @@ extern bool claims_merge(Claims *claims, Claims more, Allocator allocate);
 /* The part of a normalized list that is about one machine ID. */
 extern Claims claims_on(Claims claims, int32_t machine_id);
 
-/* If so, merging the claim into this normalized list would change nothing. */
+/* Would merging the claim into this normalized list change nothing? */
 extern bool claims_cover(Claims claims, const Claim *claim);
 
-/* The rest take such a part.  The term is -1 if the holder has no claim. */
+/* The next five take the claims on one machine ID, from claims_on(). */
+
+/* Of one holder or of any, or -1 if there is no such claim. */
 extern int32_t claims_highest_term(Claims claims, const Holder *holder_or_null);
+
+/*
+ * Returns a claim of another holder that still counts, or NULL.  It returns a
+ * predecessor's only if there is no other.
+ */
 extern const Claim *claims_conflict(Claims claims, const Holder *self,
 									int64_t now_ms, Allocator allocate);
+
+/*
+ * Returns the claim of a server that may be using the machine ID without a
+ * lease, or NULL.  Holders that are at least as close as "tolerated" do not
+ * count.  A coordinator keeps only leases apart, so a lease must avoid these.
+ */
 extern const Claim *claims_embedded_conflict(Claims claims, const Holder *self,
 											 HolderMatch tolerated);
+
+/* Is the holder's latest claim one under a coordinator? */
 extern bool claims_show_leased(Claims claims, const Holder *holder);
+
+/*
+ * Returns the claims to add so that the list has "own", and shows every other
+ * holder as displaced.  The result has room for one claim even if it is empty.
+ */
 extern Claims claims_needed(Claims claims, const Claim *own, int64_t now_ms,
 							Allocator allocate);
 
@@ -94,6 +124,7 @@ typedef enum RowKind
 	KIND_HOLD /* no new leases, while forgotten ones may be live */
 } RowKind;
 
+/* A row of idgen_leases. */
 typedef struct ClaimRow
 {
 	Claim claim;
@@ -117,6 +148,7 @@ typedef struct ClaimRows
 	int count;
 } ClaimRows;
 
+/* Copies the rows whose machine IDs lie in a range. */
 extern ClaimRows claim_rows_within(ClaimRows all, MachineRange range,
 								   Allocator allocate);
 
@@ -127,7 +159,10 @@ claim_rows_on(ClaimRows all, int32_t machine_id, Allocator allocate)
 							 allocate);
 }
 
-/* Normalized.  Leaves out a coordinator's rows unless asked. */
+/*
+ * The rows' claims, normalized.  A coordinator's leases are left out unless
+ * asked for.
+ */
 extern Claims claim_rows_claims(ClaimRows rows, bool with_leases,
 								Allocator allocate);
 

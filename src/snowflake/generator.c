@@ -1,11 +1,13 @@
 /*
  * generator.c
- *	  The generator's rule.  The next ID is the greater of "one more than the
- *	  last" and "the first of the current tick".  If that lies ahead of the
- *	  clock, the caller waits or is refused, and the state stays untouched.
+ *	  The next ID is the greater of "one more than the last" and "the first of
+ *	  the clock's tick".  If that lies ahead of the clock, the caller waits or
+ *	  is refused.
  *
  * Pure C.
  */
+#include <assert.h>
+
 #include "snowflake/generator.h"
 #include "util/pure.h"
 
@@ -30,16 +32,15 @@ tick_from(const Layout *layout, int64_t unix_ms)
 	return tick <= layout_last_tick(layout) ? tick + 1 : tick;
 }
 
-/*
- * Starts a window at the first whole tick from floor_ms on.  It is empty until
- * the caller has flushed a horizon and raised horizon_tick.  The layout must
- * have machine bits, which leaves positions room to pass the last tick.
- */
 void
 generator_start(Generator *generator, const Layout *layout, int32_t machine_id,
 				int64_t floor_ms)
 {
 	int64_t tick = tick_from(layout, floor_ms);
+
+	/* The machine bits leave a position room to pass the last tick. */
+	assert(layout_is_valid(layout) && layout->machine_bits > 0);
+	assert(machine_id >= 0 && machine_id <= max_of_bits(layout->machine_bits));
 
 	generator->layout = *layout;
 	generator->machine_id = machine_id;
@@ -52,7 +53,6 @@ generator_start(Generator *generator, const Layout *layout, int32_t machine_id,
 	generator->tick_limit = 0;
 }
 
-/* Ends a window with its lease.  Once in use, it may only be extended. */
 void
 generator_end_at(Generator *generator, int64_t until_ms)
 {
@@ -86,7 +86,10 @@ find_position(const Generator *generator, const IdRequest *request,
 	const Layout *layout = &generator->layout;
 	Step step = {.position = generator->next};
 
-	/* A tick that follows a full one is not fresh, and starts at zero. */
+	/*
+	 * A tick that the clock has brought starts at the random sequence.  One
+	 * that follows a full tick starts at zero, as every ID is then needed.
+	 */
 	if (step.position < first_of_tick(generator, now_tick))
 		step.position =
 			first_of_tick(generator, now_tick) +
@@ -110,8 +113,10 @@ find_position(const Generator *generator, const IdRequest *request,
 }
 
 /*
- * Some waits happen with a perfect clock: for the end of a full tick, and for
- * the horizon after a restart.  Only the rest counts against max_wait_us.
+ * Chooses between waiting and refusing, for an ID that lies ahead of the clock.
+ * Two waits happen with a perfect clock: for the end of a full tick, and for
+ * the old horizon after a restart.  Only what goes beyond those counts against
+ * max_wait_us.
  */
 static void
 classify_wait(const Generator *generator, const IdRequest *request, Step *step)
@@ -141,8 +146,9 @@ classify_wait(const Generator *generator, const IdRequest *request, Step *step)
 		step->wait_us > limit_us || stalled ? STEP_TOO_FAR_AHEAD : STEP_WAIT;
 }
 
-Run
-generator_rest_of_tick(const Generator *generator, int64_t count)
+/* Up to "count" of the IDs that are left in the tick in use. */
+static Run
+rest_of_tick(const Generator *generator, int64_t count)
 {
 	const Layout *layout = &generator->layout;
 	int64_t left = generator->tick_limit - generator->next;
@@ -157,10 +163,12 @@ generator_rest_of_tick(const Generator *generator, int64_t count)
 				 .count = MIN(count, left)};
 }
 
-Run
-generator_take(Generator *generator, int64_t count)
+static Run
+take(Generator *generator, int64_t count)
 {
-	Run run = generator_rest_of_tick(generator, count);
+	Run run = rest_of_tick(generator, count);
+
+	assert(run.count > 0);
 
 	generator->next += run.count;
 	generator->last_id = run.first_id + (run.count - 1) * run.stride;
@@ -172,12 +180,19 @@ generator_take(Generator *generator, int64_t count)
 static void
 issue(Generator *generator, const IdRequest *request, Step *step)
 {
+	/* The invariant. */
+	assert(step->position >= generator->next &&
+		   generator->next >= generator->floor);
+	assert(step->tick < generator->horizon_tick &&
+		   step->tick < generator->end_tick);
+
 	generator->next = step->position;
 	generator->tick_start_us =
 		layout_tick_start_ms(&generator->layout, step->tick) * 1000;
 	generator->tick_limit = first_of_tick(generator, step->tick + 1);
 
-	step->run = generator_take(generator, request->count);
+	step->run = take(generator, request->count);
+	assert(step->run.first_id > request->after_id);
 	step->result = STEP_ISSUE;
 	step->horizon_due = generator_horizon_due(generator, step->tick);
 }
@@ -190,14 +205,18 @@ generator_step(Generator *generator, const IdRequest *request)
 		layout_tick_at(&generator->layout, request->now_us / 1000);
 	Step step;
 
+	assert(request->count > 0);
+
 	if (now_tick < 0)
 		return (Step){.result = STEP_BEFORE_EPOCH};
 	if (now_tick > last_tick)
 		return (Step){.result = STEP_LAYOUT_ENDED};
 
 	/*
-	 * A disk that takes longer to flush than the horizon leads would never
-	 * catch up with the clock.  Any tick since the call began is truthful.
+	 * If a flush takes longer than the horizon's lead, the clock has passed
+	 * each new horizon by the time it is on disk, and the call would never end.
+	 * So a call that has flushed once takes the last tick below the horizon.
+	 * That time still lies within the call.
 	 */
 	if (request->flushed_tick != NO_TICK &&
 		request->flushed_tick < generator->horizon_tick &&
@@ -218,7 +237,6 @@ generator_step(Generator *generator, const IdRequest *request)
 	return step;
 }
 
-/* Where to move the ceiling on behalf of an ID in this tick. */
 int64_t
 generator_next_horizon(const Generator *generator, int64_t tick)
 {
@@ -239,7 +257,6 @@ generator_horizon_due(const Generator *generator, int64_t tick)
 		   generator->horizon_tick <= layout_last_tick(&generator->layout);
 }
 
-/* The end of the last tick stamped in this window, or 0 if there is none. */
 int64_t
 generator_used_until_ms(const Generator *generator)
 {
@@ -251,14 +268,15 @@ generator_used_until_ms(const Generator *generator)
 								generator->tick_limit >> layout->sequence_bits);
 }
 
-/* Returns the new cursor, to be stored after the OpenTick. */
 uint64_t
 open_tick_begin(OpenTick *tick, uint64_t closed_cursor,
 				const Generator *generator, int64_t max_lead_us)
 {
 	int64_t start_us = generator->tick_start_us;
 
-	tick->run = generator_rest_of_tick(generator, CURSOR_LEFT_MASK);
+	assert((closed_cursor & CURSOR_LEFT_MASK) == 0);
+
+	tick->run = rest_of_tick(generator, CURSOR_LEFT_MASK);
 	tick->from_us = start_us - max_lead_us;
 	tick->until_us = start_us + generator->layout.tick_ms * INT64_C(1000);
 	return closed_cursor + CURSOR_LEFT_MASK + 1 + (uint64_t) tick->run.count;
@@ -270,8 +288,10 @@ open_tick_count_taken(const OpenTick *tick, uint64_t cursor,
 {
 	int64_t taken = tick->run.count - (int64_t) (cursor & CURSOR_LEFT_MASK);
 
+	assert(taken >= 0);
+
 	if (taken > 0)
-		(void) generator_take(generator, taken);
+		(void) take(generator, taken);
 }
 
 void

@@ -1,14 +1,15 @@
 /*
  * generator.h
- *	  The generator's rule: given the time, issue IDs, wait, or refuse.
+ *	  The generator: given the time, it issues IDs, or says why it cannot yet.
  *
- * A "position" is a tick and a sequence in one integer, so that a full
- * sequence carries into the tick and never into the machine field.
+ * The invariant: a generator issues IDs under one machine ID, only in ticks
+ * from its floor up to its horizon, and never past the end of its lease.  The
+ * floor lies above all known earlier use of the machine ID.  The horizon is on
+ * disk, and becomes the floor after a restart.  So no two runs of a generator
+ * on one machine ID share a tick.
  *
- * That word, the "cursor", holds the number of an opening above the count of
- * IDs that are left.  An OpenTick changes only while none are, and each opening
- * has a new number.  So a swap that succeeds proves that the OpenTick was whole
- * when it was read, and that nothing has closed it since.
+ * Nothing here locks.  Except for open_tick_offer(), the caller must hold the
+ * lock on the generator, or work on a copy.
  *
  * Pure C.
  */
@@ -22,22 +23,25 @@
 
 #define NO_TICK (-1)
 
-/* Stamps only from "floor" on, and before "horizon_tick" and "end_tick". */
+/*
+ * A "position" is a tick and a sequence in one integer.  Adding one to a full
+ * sequence then carries into the tick, and never into the machine field.
+ */
 typedef struct Generator
 {
 	Layout layout;
 	int32_t machine_id;
-	int64_t floor_ms; /* as it was asked for, before rounding to a tick */
-	int64_t floor;
+	int64_t floor_ms;	  /* the earliest time for its IDs */
+	int64_t floor;		  /* the first position from that time on */
 	int64_t next;		  /* the lowest position not yet issued */
-	int64_t horizon_tick; /* the horizon */
-	int64_t end_tick;	  /* the end of the lease, if any */
+	int64_t horizon_tick; /* no ID in this tick or later */
+	int64_t end_tick;	  /* likewise, for the lease or the layout */
 
 	/* The tick in use. */
 	int64_t tick_start_us;
 	int64_t tick_limit; /* the first position of the tick after it */
 
-	/* These outlive the window. */
+	/* For idgen_status.  They count on when it is started again. */
 	int64_t last_id; /* once ids_issued > 0 */
 	int64_t ids_issued;
 	int64_t full_ticks;
@@ -58,7 +62,7 @@ typedef struct IdRequest
 	int64_t now_us;
 	int64_t max_lead_us;
 	int64_t max_wait_us;
-	uint32_t random_start; /* the first sequence of a fresh tick, unmasked */
+	uint32_t random_start; /* its low bits are a fresh tick's first sequence */
 
 	/* What the earlier attempts of the same call met. */
 	int64_t waited_us;	  /* so far, with no ID issued to anyone */
@@ -97,23 +101,70 @@ typedef struct Step
 	bool horizon_due; /* issued, and the horizon is half used up */
 } Step;
 
+/*
+ * Starts at the first whole tick from floor_ms on, with its horizon there too.
+ * So it issues nothing until the caller has moved the horizon.  The layout must
+ * have machine bits.
+ */
 extern void generator_start(Generator *generator, const Layout *layout,
 							int32_t machine_id, int64_t floor_ms);
+
+/*
+ * Allows only the ticks that start before this time.  Once the generator has
+ * issued IDs, the caller must not make that earlier.
+ */
 extern void generator_end_at(Generator *generator, int64_t until_ms);
+
+/*
+ * Does that for a renewed lease, if the generator is on its machine ID.  The
+ * state file must have the renewal on disk first.
+ */
 extern void generator_follow_lease(Generator *generator, const Lease *lease);
+
+/*
+ * Issues at least one ID if the result is STEP_ISSUE, and otherwise leaves the
+ * generator as it was.  Any open tick must have been closed and counted.
+ */
+extern Step generator_step(Generator *generator, const IdRequest *request);
+
+/* Is the horizon so near this tick that it is time to move it? */
+extern bool generator_horizon_due(const Generator *generator, int64_t tick);
+
+/*
+ * Returns the tick to move the horizon to, for the sake of an ID in this one.
+ */
+extern int64_t generator_next_horizon(const Generator *generator, int64_t tick);
+
+/*
+ * Puts a new horizon into the file.  The caller must flush the file, and only
+ * then set the generator's horizon_tick.  Returns false, and changes nothing,
+ * if the file is no longer about this server, machine ID and layout.
+ */
 extern bool state_file_raise_horizon(const Generator *generator,
 									 int64_t horizon_tick, const Holder *self,
 									 StateFile *file);
-extern Step generator_step(Generator *generator, const IdRequest *request);
-extern int64_t generator_next_horizon(const Generator *generator, int64_t tick);
-extern bool generator_horizon_due(const Generator *generator, int64_t tick);
+
+/* The end of the last tick used since the start, or 0 if there is none. */
 extern int64_t generator_used_until_ms(const Generator *generator);
 
-/* Up to "count" IDs of the tick in use.  To take them, one must be left. */
-extern Run generator_rest_of_tick(const Generator *generator, int64_t count);
-extern Run generator_take(Generator *generator, int64_t count);
-
-/* Leaves 48 bits for openings.  A longer tick is opened several times. */
+/*
+ * The open tick, from which sessions take IDs without a lock.
+ *
+ * The session that issues a tick's first ID, under the lock, puts the rest of
+ * the tick on offer in an OpenTick.  Beside that is one atomic word, the
+ * "cursor".  Its low 16 bits count the IDs that are left, and the bits above
+ * count how often a tick has been opened.  A session reads the cursor, then the
+ * OpenTick, and takes IDs by lowering the cursor with a compare-and-swap.
+ *
+ * Meanwhile another session may be rewriting the OpenTick, so what was read can
+ * be stale or torn.  But the writer first closes the tick, by clearing the low
+ * bits, and opens the next with new high bits.  The cursor therefore never
+ * returns to an earlier value that had IDs left.  A swap that succeeds proves
+ * that the OpenTick was whole when it was read, and that nobody else has taken
+ * those IDs.
+ *
+ * A tick with more IDs than 16 bits can count is opened several times.
+ */
 #define CURSOR_LEFT_MASK UINT64_C(0xffff)
 
 typedef struct OpenTick
@@ -125,18 +176,25 @@ typedef struct OpenTick
 	int64_t until_us;
 } OpenTick;
 
-/* Offers what follows the IDs that generator_step() has just issued. */
+/*
+ * Offers the IDs that follow those which generator_step() has just issued, and
+ * returns the new cursor.  The caller must store that after a write barrier.
+ * Until the tick is closed, only the generator's horizon and end may change.
+ */
 extern uint64_t open_tick_begin(OpenTick *tick, uint64_t closed_cursor,
 								const Generator *generator,
 								int64_t max_lead_us);
 
-/* Tells a generator, or a copy of it, what has been taken since. */
+/*
+ * Tells a generator, or a copy of it, what has been taken from the open tick.
+ */
 extern void open_tick_count_taken(const OpenTick *tick, uint64_t cursor,
 								  Generator *generator);
 
 /*
  * Finds up to "count" IDs, which are the caller's if it can lower the cursor by
- * their number.  A stale clock reading is harmless: at worst there are none.
+ * their number.  It needs no lock.  An old reading of the clock is harmless: at
+ * worst it finds no IDs.
  */
 static inline bool
 open_tick_offer(const OpenTick *tick, uint64_t cursor, int64_t now_us,

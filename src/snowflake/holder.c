@@ -1,7 +1,7 @@
 /*
  * holder.c
- *	  Names servers, and compares the names.  They are stored in idgen_leases
- *	  and the state file, so what goes into each hash must never change.
+ *	  Makes and compares holders.  They are stored in idgen_leases and the state
+ *	  file, so what goes into each hash must never change.
  *
  * Pure C.
  */
@@ -48,7 +48,10 @@ holder_from_facts(const HolderFacts *facts)
 	uint64_t host = mix_text(0, facts->host);
 	Holder holder;
 
-	/* Hosts that are set up alike have the same inode numbers. */
+	/*
+	 * Hosts that are set up alike have the same inode numbers, so add the
+	 * creation time or, failing that, the host.
+	 */
 	holder.directory = mix_number(
 		facts->created_ns != 0 ? facts->created_ns : host, facts->inode);
 	holder.host_path = mix_text(host, facts->path);

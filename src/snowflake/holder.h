@@ -1,7 +1,8 @@
 /*
  * holder.h
- *	  The name of a server that holds a machine ID.  It is made of hashes,
- *	  because everyone may read it and paths are not for everyone.
+ *	  A holder is the identity of one server or application.  It is made of
+ *	  hashes, because everyone may read idgen_leases, and paths are not for
+ *	  everyone.
  *
  * Pure C.
  */
@@ -18,7 +19,7 @@ typedef struct Holder
 {
 	uint64_t server;	/* changes when any fact does */
 	uint64_t directory; /* survives a move, and a new container around it */
-	uint64_t host_path; /* host and path: survives new contents */
+	uint64_t host_path; /* survives a new data directory at that path */
 } Holder;
 
 typedef struct HolderFacts
@@ -31,10 +32,16 @@ typedef struct HolderFacts
 	uint64_t created_ns; /* of the directory, or 0 if unknown */
 } HolderFacts;
 
+/* What another holder is to this one, from the closest to the furthest. */
 typedef enum HolderMatch
 {
 	HOLDER_SELF,
-	HOLDER_PREDECESSOR, /* the same directory, or the same host and path */
+
+	/*
+	 * It had the same data directory, or the same host name and path.  So it is
+	 * taken to be an earlier life of this server, which has stopped.
+	 */
+	HOLDER_PREDECESSOR,
 	HOLDER_OTHER
 } HolderMatch;
 
@@ -50,11 +57,15 @@ holder_is_nobody(const Holder *holder)
 	return holder->server == 0;
 }
 
+/*
+ * The same facts give the same holder, in every release and on every platform.
+ */
 extern Holder holder_from_facts(const HolderFacts *facts);
 
 /*
- * Names a directory for as long as its kernel runs.  No copy of the disk has
- * the same name; only a copy of the memory does.  Never 0.
+ * Names a data directory for as long as its kernel runs, and is never 0.  A
+ * copy of the disk gets another name, so it does not use the original's lease.
+ * Only a copy of the memory has the same.
  */
 extern uint64_t holder_boot(const Holder *holder, const char *boot_id,
 							uint64_t device);
@@ -62,7 +73,10 @@ extern uint64_t holder_boot(const Holder *holder, const char *boot_id,
 extern HolderMatch holder_match(const Holder *a, const Holder *b);
 extern void holder_format(const Holder *holder, char text[HOLDER_TEXT_SIZE]);
 
-/* Any text names a holder: what holder_format() did not write, a stranger. */
+/*
+ * Reads what holder_format() wrote.  Any other text, such as an application's
+ * name, is hashed into a holder of its own.
+ */
 extern Holder holder_from_text(const char *text);
 
 #endif

@@ -68,7 +68,9 @@ identity_of_server(void)
 		.created_ns = creation_time_ns(&status)});
 }
 
-/* Where the kernel does not name its boots, each server start is one. */
+/*
+ * Where the kernel has no boot ID, each start of the server counts as a boot.
+ */
 uint64
 identity_of_boot(const Holder *self)
 {

@@ -1,8 +1,12 @@
 /*
  * issue.c
- *	  Applies the rule to the shared state, and does what it asks for outside
- *	  the lock: waiting, moving the horizon, complaining.  Only the first call
- *	  in a tick comes that far; the others take from the tick that it opens.
+ *	  snowflake_next() and its relatives, which take IDs from the generator in
+ *	  shared memory.  Start reading at issue_id(), near the end.
+ *
+ * Most calls take an ID from the open tick, with no lock.  A call that finds
+ * none there takes the lock, asks generator_step(), and opens the next tick.
+ * What that step asks for, it does after releasing the lock: waiting for the
+ * clock or a lease, moving the horizon, or raising an error.
  */
 #include "postgres.h"
 
@@ -19,7 +23,7 @@
 #include "util/clock.h"
 #include "util/errors.h"
 
-/* A batch that took whole ticks would leave other sessions nothing of them. */
+/* A batch takes so many IDs at a time, to leave other sessions their turn. */
 #define BATCH_RUN_LENGTH 256
 
 /* One call, across its attempts. */
@@ -107,7 +111,10 @@ raise_if_step_refused(const Layout *layout, bool pinned,
 						"longer and call idgen_accept_layout()."));
 }
 
-/* Returns false if the file no longer describes this window. */
+/*
+ * Returns false if the file is no longer about this generator, because it was
+ * removed or replaced, or the server was cloned or renamed.
+ */
 static bool
 flush_horizon(const Generator *generator, int64 horizon_tick)
 {
@@ -121,9 +128,18 @@ flush_horizon(const Generator *generator, int64 horizon_tick)
 	return true;
 }
 
-/* The file lock keeps the window from being replaced meanwhile. */
+/*
+ * Moves the horizon, unless another session has just done so.  The caller holds
+ * the file lock, which keeps the generator from being stopped or started
+ * meanwhile, and we release it.
+ *
+ * The file is flushed first, and only then may the generator issue IDs up to
+ * the new horizon.  After a crash the generator starts at the horizon in the
+ * file, so, as with a sequence, a crash leaves a gap and never a repeat.  If
+ * the write fails, the generator keeps its old horizon.
+ */
 static void
-move_and_unlock(uint64 generation, int64 tick)
+move_horizon_and_unlock(uint64 generation, int64 tick)
 {
 	SharedState state;
 
@@ -142,29 +158,15 @@ move_and_unlock(uint64 generation, int64 tick)
 			LWLockRelease(&idgen_shared->lock);
 		}
 		else
-			(void) shared_stop_generator(
-				&state); /* for the next check to sort out */
+		{
+			/* Each session then goes through first_call() again. */
+			(void) shared_stop_generator(&state);
+		}
 
 		MemoryContextSwitchTo(caller_context);
 		MemoryContextDelete(context);
 	}
 	shared_unlock_file();
-}
-
-/* For a tick past the horizon.  Waits its turn. */
-static void
-horizon_move_now(uint64 generation, int64 tick)
-{
-	shared_lock_file();
-	move_and_unlock(generation, tick);
-}
-
-/* For a tick halfway there.  Leaves it to another backend that is at it. */
-static void
-horizon_move_ahead(uint64 generation, int64 tick)
-{
-	if (LWLockConditionalAcquire(&idgen_shared->file_lock, LW_EXCLUSIVE))
-		move_and_unlock(generation, tick);
 }
 
 IdRequest
@@ -181,7 +183,11 @@ id_request_now(void)
 		.flushed_tick = NO_TICK};
 }
 
-/* Needs no lock: see open_tick.h. */
+/*
+ * The fast path, which takes no lock. generator.h says why that is safe.
+ * Returns false if the tick is used up or over, or if the generation is not the
+ * one that the session has checked.
+ */
 static pg_attribute_always_inline bool
 take_from_open_tick(uint64 generation, int64 max_count, Run *run)
 {
@@ -191,7 +197,10 @@ take_from_open_tick(uint64 generation, int64 max_count, Run *run)
 
 	do
 	{
-		/* The swap vouches only for what is read after the cursor. */
+		/*
+		 * The swap proves only that nothing has changed since we read the
+		 * cursor, so the generation and the tick must be read after it.
+		 */
 		pg_read_barrier();
 		if (shared_generation() != generation ||
 			!open_tick_offer(&shared->open_tick, cursor, now_us, max_count,
@@ -203,11 +212,11 @@ take_from_open_tick(uint64 generation, int64 max_count, Run *run)
 }
 
 /*
- * The clocks are read under the lock, because a reading that went stale would
- * look like a step back.
+ * The caller holds the lock.  The clocks are read under it, because an older
+ * reading that arrived after a newer one would look like a step back.
  */
 static void
-apply_rule(const Call *call, Attempt *attempt)
+step_under_lock(const Call *call, Attempt *attempt)
 {
 	SharedState *state = &idgen_shared->state;
 	IdRequest *request = &attempt->request;
@@ -220,6 +229,8 @@ apply_rule(const Call *call, Attempt *attempt)
 	request->count = call->count;
 	request->after_id = call->after_id;
 	request->flushed_tick = call->flushed_tick;
+
+	/* If others have issued what we waited for, the clock has not stalled. */
 	if (call->awaited_position >= state->generator.next)
 		request->waited_us = call->waited_us;
 
@@ -247,13 +258,14 @@ make_attempt(const Call *call, Attempt *attempt)
 	is_current = shared_generation() == call->generation;
 
 	/*
-	 * Another may have opened a tick while we queued.  Closing that would send
-	 * more sessions into the queue, which then might never drain.
+	 * Another session may have opened a tick while we queued for the lock, so
+	 * try that first.  Closing it would send more sessions into the queue,
+	 * which then might never drain.
 	 */
 	if (is_current && (call->after_id != NO_ID ||
 					   !take_from_open_tick(call->generation, call->count,
 											&attempt->step.run)))
-		apply_rule(call, attempt);
+		step_under_lock(call, attempt);
 	LWLockRelease(&idgen_shared->lock);
 	return is_current;
 }
@@ -288,6 +300,11 @@ await_renewal(Call *call)
 	lease_hooks.wait(&call->lease_wait, &state.generator);
 }
 
+/*
+ * Each turn of the loop follows a change by another process, a flush or a wait.
+ * generator_step() limits the wait for the clock, and lease_hooks.wait the wait
+ * for a lease, so the call ends in IDs or an error.
+ */
 static Run
 take_with_retries(Call *call)
 {
@@ -313,13 +330,17 @@ take_with_retries(Call *call)
 
 		if (step->result == STEP_ISSUE)
 		{
-			if (step->horizon_due)
-				horizon_move_ahead(call->generation, step->tick);
+			/* One session moves the horizon early, while the others go on. */
+			if (step->horizon_due &&
+				LWLockConditionalAcquire(&idgen_shared->file_lock,
+										 LW_EXCLUSIVE))
+				move_horizon_and_unlock(call->generation, step->tick);
 			return step->run;
 		}
 		if (step->result == STEP_MOVE_HORIZON)
 		{
-			horizon_move_now(call->generation, step->tick);
+			shared_lock_file();
+			move_horizon_and_unlock(call->generation, step->tick);
 			call->flushed_tick = step->tick;
 			CHECK_FOR_INTERRUPTS();
 		}
@@ -334,6 +355,7 @@ take_with_retries(Call *call)
 	}
 }
 
+/* Counts each error but a cancel as a refusal, for idgen_status. */
 static pg_noinline Run
 take_slowly(int64 count, int64 after_id)
 {

@@ -44,7 +44,6 @@ layout_split(const Layout *layout, int64_t id)
 							   max_of_bits(layout->sequence_bits))};
 }
 
-/* A very wide time field ends early, where timestamps do. */
 int64_t
 layout_last_tick(const Layout *layout)
 {
@@ -60,7 +59,6 @@ layout_last_tick_ms(const Layout *layout)
 	return layout_tick_start_ms(layout, layout_last_tick(layout));
 }
 
-/* Gives -1 before the epoch, and one past the last tick after the end. */
 int64_t
 layout_tick_at(const Layout *layout, int64_t unix_ms)
 {
@@ -73,10 +71,6 @@ layout_tick_at(const Layout *layout, int64_t unix_ms)
 	return (unix_ms - layout->epoch_ms) / layout->tick_ms;
 }
 
-/*
- * The lowest ID of the tick that holds a time.  Past the end it lies above
- * every ID, where a bigint has room for that, so that "id < floor" takes all.
- */
 int64_t
 layout_floor(const Layout *layout, int64_t unix_ms)
 {
@@ -90,7 +84,6 @@ layout_floor(const Layout *layout, int64_t unix_ms)
 	return layout_compose(layout, (IdFields){.tick = tick});
 }
 
-/* The IDs whose tick starts after one time, and no later than another. */
 IdRange
 layout_ids_between(const Layout *layout, int64_t after_ms, int64_t last_ms)
 {
@@ -107,7 +100,6 @@ layout_ids_between(const Layout *layout, int64_t after_ms, int64_t last_ms)
 			max_of_bits(layout->machine_bits + layout->sequence_bits)};
 }
 
-/* The machine IDs that may be picked in a region; none if it does not fit. */
 MachineRange
 layout_automatic_range(const Layout *layout, int32_t region)
 {

@@ -8,6 +8,7 @@
 #ifndef IDGEN_SNOWFLAKE_LAYOUT_H
 #define IDGEN_SNOWFLAKE_LAYOUT_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -97,17 +98,26 @@ layout_sequence_shift(const Layout *layout)
 	return layout->sequence_first ? layout->machine_bits : 0;
 }
 
-/* The highest is kept for backfills, and never picked. */
+/* The highest machine ID is kept for backfills, and never picked. */
 static inline int32_t
 layout_reserved_machine_id(const Layout *layout)
 {
 	return (int32_t) max_of_bits(layout->machine_bits);
 }
 
-/* Every field must fit: nothing is masked, so that nothing can wrap. */
+/*
+ * The caller must see that every field fits.  Masking them here would hide an
+ * overflow, and wrap around to earlier IDs.
+ */
 static inline int64_t
 layout_compose(const Layout *layout, IdFields fields)
 {
+	assert(fields.tick >= 0 && fields.tick <= max_of_bits(layout->time_bits));
+	assert(fields.machine_id >= 0 &&
+		   fields.machine_id <= max_of_bits(layout->machine_bits));
+	assert(fields.sequence >= 0 &&
+		   fields.sequence <= max_of_bits(layout->sequence_bits));
+
 	return fields.tick << (layout->machine_bits + layout->sequence_bits) |
 		   (int64_t) fields.machine_id << layout_machine_shift(layout) |
 		   (int64_t) fields.sequence << layout_sequence_shift(layout);
@@ -120,21 +130,42 @@ layout_tick_start_ms(const Layout *layout, int64_t tick)
 	return layout->epoch_ms + tick * layout->tick_ms;
 }
 
+/* Every other function needs a layout that is valid. */
 extern bool layout_is_valid(const Layout *layout);
+
 extern bool layout_equal(const Layout *a, const Layout *b);
+
+/* The ID must not be negative.  Its tick can lie past the layout's last. */
 extern IdFields layout_split(const Layout *layout, int64_t id);
+
+/* A very wide time field ends early, where timestamps do. */
 extern int64_t layout_last_tick(const Layout *layout);
+
+/* When that tick starts. */
 extern int64_t layout_last_tick_ms(const Layout *layout);
+
+/* Gives -1 before the epoch, and one past the last tick after the end. */
 extern int64_t layout_tick_at(const Layout *layout, int64_t unix_ms);
+
+/*
+ * The lowest ID of the tick that holds a time.  Past the end it lies above
+ * every ID, where a bigint has room for that, so that "id < floor" takes all.
+ */
 extern int64_t layout_floor(const Layout *layout, int64_t unix_ms);
+
+/* The IDs whose tick starts after one time, and no later than another. */
 extern IdRange layout_ids_between(const Layout *layout, int64_t after_ms,
 								  int64_t last_ms);
+
+/* The machine IDs that may be picked in a region; none if it does not fit. */
 extern MachineRange layout_automatic_range(const Layout *layout,
 										   int32_t region);
 
 /* The stored form: of a column, on the wire and in the state file. */
 extern void layout_encode(const Layout *layout,
 						  uint8_t bytes[LAYOUT_ENCODED_SIZE]);
+
+/* Takes any bytes, and returns whether they are a valid layout. */
 extern bool layout_decode(const uint8_t bytes[LAYOUT_ENCODED_SIZE],
 						  Layout *layout);
 

@@ -1,7 +1,7 @@
 /*
  * layout_history.c
- *	  Compares a layout with the state record, which speaks for the server, and
- *	  with the lease rows, which speak for one database and travel with it.
+ *	  Compares a layout with the state file, which speaks for the server, and
+ *	  with idgen_leases, which speaks for one database.
  *
  * Pure C.
  */
@@ -71,7 +71,10 @@ const Layout *
 layout_history_conflict(const StateFile *file, ClaimRows rows,
 						const Holder *self, const Layout *layout)
 {
-	/* A standby's file is as old as its base backup, but its table is not. */
+	/*
+	 * A standby's file is as old as its base backup, while its table is up to
+	 * date.  So if the file is another server's, the table has the last word.
+	 */
 	bool table_overrules =
 		!state_file_belongs_to(file, self) && rows.count > 0 &&
 		layout_history_table_conflict(rows, layout, NULL) == NULL;
@@ -82,7 +85,9 @@ layout_history_conflict(const StateFile *file, ClaimRows rows,
 	return layout_history_table_conflict(rows, layout, file);
 }
 
-/* Retiring a layout in the record gives consent for every database. */
+/*
+ * The file is shared, so a layout that is retired there is for all databases.
+ */
 static void
 retire(StateFile *file, const Layout *layout, Allocator allocate)
 {

@@ -1,7 +1,12 @@
 /*
  * layout_history.h
  *	  Whether a layout may be used, given those that made earlier IDs.  Another
- *	  layout can repeat them and misreads them, so a change needs consent.
+ *	  layout can repeat those IDs and misreads them, so a change needs
+ *	  idgen_accept_layout().
+ *
+ * The state file has the server's layout, and those that it has retired.  Each
+ * row of idgen_leases has a layout and a layout_term, and the rows with the
+ * highest term show the database's layout.  Those travel with a dump.
  *
  * Pure C.
  */
@@ -10,25 +15,34 @@
 
 #include "snowflake/state_format.h"
 
-/* Returns an earlier layout that stands against this one, or NULL. */
+/* Returns an earlier layout that conflicts with this one, or NULL. */
 extern const Layout *layout_history_conflict(const StateFile *file,
 											 ClaimRows rows, const Holder *self,
 											 const Layout *layout);
 
-/* The same for the table alone.  Only a record can show what is retired. */
+/*
+ * The same for the rows alone.  If "file" is not NULL, the layouts that it has
+ * retired are no conflict.
+ */
 extern const Layout *layout_history_table_conflict(ClaimRows rows,
 												   const Layout *layout,
 												   const StateFile *file);
 
-/* Is this the layout of the server's own IDs, and not of an inherited file? */
+/*
+ * Has this very server issued IDs under the layout, and not one that it got its
+ * state file from?
+ */
 extern bool layout_history_in_use(const StateFile *file, const Holder *self,
 								  const Layout *layout);
 
-/* Retires the earlier layouts that stand against this one. */
+/* Retires, in the file, the earlier layouts that conflict with this one. */
 extern void layout_history_accept(StateFile *file, ClaimRows rows,
 								  const Layout *layout, Allocator allocate);
 
-/* Gives the term for a new row.  False if the table needs one to be current. */
+/*
+ * Gives the layout_term for a new row.  Returns false if the rows show another
+ * layout, so that a row must be added.
+ */
 extern bool layout_history_term(ClaimRows rows, const Layout *layout,
 								int32_t *term);
 

@@ -299,7 +299,7 @@ layout_parse(const char *text, Layout *layout, LayoutError *error)
 			return false;
 	}
 
-	/* The preset's split of its machine field says nothing about another. */
+	/* The preset's region bits may not fit a machine field of another width. */
 	if (given[KEY_MACHINE] && !given[KEY_REGION])
 		layout->region_bits = 0;
 	return check_widths(layout, error);

@@ -21,6 +21,7 @@ typedef struct LayoutError
 	char detail[LAYOUT_MAX_INPUT_LENGTH + 200];
 } LayoutError;
 
+/* Takes any text.  Gives a valid layout, or returns false and says why. */
 extern bool layout_parse(const char *text, Layout *layout, LayoutError *error);
 
 /* Returns the name of a preset, counting from 0, or NULL after the last. */

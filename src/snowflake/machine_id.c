@@ -1,28 +1,33 @@
 /*
  * machine_id.c
- *	  The decision table for machine IDs.
+ *	  The rules for machine IDs.  Start reading at choose_machine_id(), at the
+ *	  end.
  *
  *	  who holds it                  automatic         pinned
  *	  ----------------------------  ----------------  ------------------
  *	  nobody                        pick a free one   take it
  *	  this server                   keep it           keep it
- *	  an earlier one in this place  pick a free one   keep it
+ *	  a predecessor                 pick a free one   keep it
  *	  this server, horizon lost     pick a free one   refuse
- *	  a stranger                    pick a free one   refuse
+ *	  another holder                pick a free one   refuse
  *
- * In a fleet the lease decides, unless an embedded server holds its machine ID.
+ * In a fleet the lease decides, unless a server without a lease holds its
+ * machine ID.
  *
- * The lease rows are merged into the record first, so that the strictest line
- * applies, and so that what one database has shown holds for all of them.
+ * The database's claims are merged into the state file first.  So the strictest
+ * line that either shows applies, and what one database has shown holds for all
+ * of them.
  *
  * Pure C.
  */
+
+#include <assert.h>
 
 #include "snowflake/layout_history.h"
 #include "snowflake/machine_id.h"
 #include "util/pure.h"
 
-/* The lines of the decision table, from the mildest to the strictest. */
+/* The lines of that table, from the mildest to the strictest. */
 typedef enum HeldBy
 {
 	HELD_BY_NOBODY,
@@ -46,7 +51,10 @@ lease_is_ours(const ServerFacts *facts, const Lease *lease)
 	if (lease->boot == 0)
 		return false;
 
-	/* One that is held for good must outlast a reboot, as embedded IDs do. */
+	/*
+	 * A server that has left its fleet keeps the machine ID for good.  That
+	 * must outlast a reboot, as any machine ID without a lease does.
+	 */
 	return lease->boot == facts->boot ||
 		   (lease->until_ms == FOREVER_MS &&
 			holder_equal(&lease->holder, &facts->self));
@@ -61,9 +69,9 @@ is_fleet_member(const ServerFacts *facts, const Lease *lease)
 }
 
 /*
- * The coordinator knows nothing of the embedded servers that we were copied
- * from.  A pin that one of them holds is leased all the same, and then refused
- * by the decision table, which offers a take-over.
+ * The coordinator knows nothing of the servers without a lease that we were
+ * copied from, so we avoid their machine IDs ourselves.  A pin is leased all
+ * the same.  choose_leased() then refuses it, and its error offers a take-over.
  */
 bool
 may_lease(const ServerFacts *facts, const StateFile *file, int32_t machine_id)
@@ -76,7 +84,11 @@ may_lease(const ServerFacts *facts, const StateFile *file, int32_t machine_id)
 									&facts->self, HOLDER_SELF) == NULL;
 }
 
-/* Then a switch needs no other machine ID, and there may be none to have. */
+/*
+ * Are IDs held back only by the order, because an earlier machine ID issued
+ * some for a time in the future?  Then a switch can drop that floor and keep
+ * the lease.  That matters, as there may be no other machine ID to have.
+ */
 static bool
 only_the_order_is_ahead(const ServerFacts *facts, const StateFile *file)
 {
@@ -119,6 +131,8 @@ who_holds(const ServerFacts *facts, const StateFile *file, int32_t machine_id,
 			*other_holder = conflict->holder;
 		return HELD_BY_OTHER;
 	}
+
+	/* We have claimed it, but the file that knew how far we got is gone. */
 	if (last_user == HOLDER_OTHER && claims_highest_term(claims, self) >= 0)
 		return HELD_WITHOUT_HORIZON;
 	if (conflict != NULL || last_user == HOLDER_PREDECESSOR)
@@ -126,7 +140,10 @@ who_holds(const ServerFacts *facts, const StateFile *file, int32_t machine_id,
 	return last_user == HOLDER_SELF ? HELD_BY_SELF : HELD_BY_NOBODY;
 }
 
-/* Does the record show this server as the holder, and in its present mode? */
+/*
+ * Does the file show this server as the holder, and with a lease or without as
+ * it is now?
+ */
 static bool
 claim_is_recorded(const ServerFacts *facts, const StateFile *file,
 				  const Choice *choice)
@@ -138,172 +155,15 @@ claim_is_recorded(const ServerFacts *facts, const StateFile *file,
 							  &facts->self) == (choice->until_ms != FOREVER_MS);
 }
 
-/* Then the fleet may have lent this machine ID to others since its last use. */
+/*
+ * Did the server leave a fleet with some other machine ID?  If so, the fleet
+ * may have lent this one to others since we last used it.
+ */
 static bool
 left_fleet_with_another(const StateFile *file, int32_t machine_id)
 {
 	return file->lease.until_ms == FOREVER_MS &&
 		   file->lease.machine_id != machine_id;
-}
-
-/*
- * New IDs start above this server's last, whatever machine ID made that.  After
- * a change of identity the clock may be anywhere, so they follow the
- * directory's earlier IDs only if that costs no more than a restart does.
- */
-static int64_t
-order_floor_ms(const ServerFacts *facts, const StateFile *file)
-{
-	const Horizon *current = state_file_horizon(file, file->machine_id);
-	int64_t floor_ms = 0;
-
-	if (current != NULL && current->holder.directory == facts->self.directory)
-		floor_ms = MAX(file->order_floor_ms, current->until_ms);
-	if (!state_file_belongs_to(file, &facts->self) &&
-		floor_ms > facts->now_ms + facts->max_lead_ms + HORIZON_LEAD_MS)
-		floor_ms = 0;
-
-	floor_ms = MAX(floor_ms, facts->generator_floor_ms);
-	floor_ms = MAX(floor_ms, facts->used_until_ms);
-	if (facts->command == COMMAND_SWITCH && floor_ms > facts->now_ms)
-		floor_ms = facts->now_ms + 1;
-	return floor_ms;
-}
-
-static Claim
-own_claim(const ServerFacts *facts, const Choice *choice, int32_t term)
-{
-	/* A member's claim has no end either: copies cannot tell when it is. */
-	return (Claim){.machine_id = choice->machine_id,
-				   .term = term,
-				   .holder = facts->self,
-				   .until_ms = FOREVER_MS,
-				   .leased = choice->until_ms != FOREVER_MS};
-}
-
-/* Memory knows exactly how far IDs went, even if the file was lost. */
-static void
-note_last_use(const ServerFacts *facts, StateFile *file)
-{
-	Horizon *horizon = state_file_horizon(file, facts->used_machine_id);
-
-	if (horizon != NULL && facts->used_until_ms != 0)
-		horizon->until_ms = facts->used_until_ms;
-}
-
-/*
- * Whoever used this machine ID before may have gone past any horizon that we
- * know, so all that we can go by is the clock.  A claim that ends now makes it
- * a floor, which holds in a long tick, and if the clock steps back later.
- * Under a lease, nobody has gone past that lease's end.
- */
-static void
-record_floor(const ServerFacts *facts, StateFile *file, const Choice *choice)
-{
-	Claim past = own_claim(facts, choice, 0);
-
-	past.until_ms = MIN(facts->now_ms, choice->until_ms);
-	claims_merge(&file->claims, (Claims){&past, 1}, facts->allocate);
-}
-
-static void
-record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
-{
-	int32_t machine_id = choice->machine_id;
-	Claims claims = claims_on(file->claims, machine_id);
-	Claim own =
-		own_claim(facts, choice, term_after(claims_highest_term(claims, NULL)));
-	Horizon *horizon = state_file_horizon(file, machine_id);
-	bool is_new = file->machine_id != machine_id ||
-				  !state_file_belongs_to(file, &facts->self) ||
-				  left_fleet_with_another(file, machine_id);
-	bool only_mode_changes =
-		!is_new && choice->result == CHOICE_LEASED &&
-		who_holds(facts, file, machine_id, NULL) == HELD_BY_SELF;
-
-	if (!claim_is_recorded(facts, file, choice))
-		is_new |= claims_merge(
-			&file->claims,
-			claims_needed(claims, &own, facts->now_ms, facts->allocate),
-			facts->allocate);
-
-	/* A change of mode has no past to fence off, and the clock may be wrong. */
-	if (is_new && !only_mode_changes && claims.count > 0)
-		record_floor(facts, file, choice);
-
-	/* A rival from this place at the highest term cannot be outranked. */
-	if (!is_new && facts->command != COMMAND_SWITCH)
-		return;
-
-	if (horizon == NULL)
-		horizon = state_file_add_horizon(file, machine_id, facts->allocate);
-	horizon->holder = facts->self;
-	if (facts->command == COMMAND_SWITCH)
-		file->lease.given_up = false;
-	file->machine_id = machine_id;
-	file->order_floor_ms = choice->floor_ms;
-	note_last_use(facts, file);
-
-	/* A lease follows its server through a promotion, but not to another ID. */
-	if (lease_is_ours(facts, &file->lease) &&
-		file->lease.machine_id == machine_id)
-		file->lease.holder = facts->self;
-	else
-		file->lease = (Lease){0};
-
-	choice->file_changed = true;
-}
-
-/* The end of all that is known to have used a machine ID. */
-static int64_t
-machine_floor_ms(const StateFile *file, int32_t machine_id)
-{
-	Claims claims = claims_on(file->claims, machine_id);
-	int64_t floor_ms = state_file_horizon(file, machine_id)->until_ms;
-
-	if (file->lease.machine_id == machine_id)
-		floor_ms = MAX(floor_ms, file->lease.from_ms);
-	for (int i = 0; i < claims.count; i++)
-	{
-		if (claims.items[i].until_ms != FOREVER_MS)
-			floor_ms = MAX(floor_ms, claims.items[i].until_ms);
-	}
-	return floor_ms;
-}
-
-static void
-plan_rows(const ServerFacts *facts, const StateFile *file, bool with_leases,
-		  Choice *choice)
-{
-	int32_t machine_id = choice->machine_id;
-	Claims in_table = claim_rows_claims(
-		claim_rows_on(facts->rows, machine_id, facts->allocate), with_leases,
-		facts->allocate);
-	Claim own = own_claim(
-		facts, choice,
-		claims_highest_term(claims_on(file->claims, machine_id), &facts->self));
-	bool layout_shown =
-		layout_history_term(facts->rows, &facts->layout, &choice->layout_term);
-	Claims rows = claims_needed(in_table, &own, facts->now_ms, facts->allocate);
-
-	if (rows.count == 0 && !layout_shown)
-		rows.items[rows.count++] = own;
-	choice->new_rows = rows;
-}
-
-/* Updates the record, and fills in the decision's floor and rows. */
-static void
-apply_choice(const ServerFacts *facts, StateFile *file, bool with_leases,
-			 Choice *choice)
-{
-	int64_t machine_floor;
-
-	choice->floor_ms = order_floor_ms(facts, file);
-	if (choice->result != CHOICE_KEPT || facts->command == COMMAND_SWITCH)
-		record_choice(facts, file, choice);
-	machine_floor = machine_floor_ms(file, choice->machine_id);
-	choice->floor_ms = MAX(choice->floor_ms, machine_floor);
-	plan_rows(facts, file, with_leases, choice);
 }
 
 static bool
@@ -362,7 +222,7 @@ check_layout(const ServerFacts *facts, StateFile *file, Choice *choice)
 	return true;
 }
 
-/* Is this the first claim on a machine ID that the settings allow? */
+/* Is claim i the first on its machine ID, and is that one allowed? */
 static bool
 uses_up_an_id(Claims claims, int i, const Choice *choice)
 {
@@ -382,6 +242,10 @@ count_free(Claims claims, const Choice *choice)
 	return count;
 }
 
+/*
+ * Picks the n-th allowed machine ID that has no claim.  The claims are sorted,
+ * so each claimed one at or below the candidate moves it up by one.
+ */
 static int32_t
 pick_free(Claims claims, const Choice *choice, uint32_t random)
 {
@@ -391,12 +255,14 @@ pick_free(Claims claims, const Choice *choice, uint32_t random)
 	for (int i = 0; i < claims.count; i++)
 		machine_id += uses_up_an_id(claims, i, choice) &&
 					  claims.items[i].machine_id <= machine_id;
+	assert(claims_on(claims, machine_id).count == 0);
 	return machine_id;
 }
 
 /*
- * The machine ID that this directory left longest ago.  The current one is not
- * among them: if this is a clone of the disk, the original is still using it.
+ * When none is free, reuse the machine ID that this directory left longest ago.
+ * The current one is not among them: if this is a clone of the disk, the
+ * original is still using it.
  */
 static int32_t
 pick_left_behind(const ServerFacts *facts, const StateFile *file,
@@ -436,7 +302,11 @@ choose_automatic(const ServerFacts *facts, const StateFile *file,
 											   : CHOICE_PICKED;
 }
 
-/* A switch can lift the order floor, but never a machine ID's horizon. */
+/*
+ * A switch that keeps the machine ID can drop the floor that keeps the order,
+ * but never the machine ID's own horizon.  So it helps only if the first is the
+ * higher.
+ */
 static bool
 switch_is_futile(const ServerFacts *facts, const StateFile *file)
 {
@@ -445,6 +315,7 @@ switch_is_futile(const ServerFacts *facts, const StateFile *file)
 			   state_file_horizon(file, file->machine_id)->until_ms;
 }
 
+/* For a pin, or a machine ID that is named for a take-over. */
 static ChoiceResult
 choose_given(const ServerFacts *facts, const StateFile *file,
 			 int32_t machine_id, Choice *choice)
@@ -465,7 +336,11 @@ choose_given(const ServerFacts *facts, const StateFile *file,
 	return switch_is_futile(facts, file) ? CHOICE_PIN_UNCHANGED : CHOICE_KEPT;
 }
 
-/* Earlier members that had the machine ID are displaced without ado. */
+/*
+ * The coordinator has kept our lease apart from those of earlier members, so
+ * their claims do not count.  Only a server that has no lease can be in the
+ * way.
+ */
 static ChoiceResult
 choose_leased(const ServerFacts *facts, const StateFile *file, Choice *choice)
 {
@@ -490,7 +365,11 @@ choose_leased(const ServerFacts *facts, const StateFile *file, Choice *choice)
 			   : CHOICE_KEPT;
 }
 
-/* The operator vouches for what the coordinator was never told. */
+/*
+ * idgen.coordinator was removed without the coordinator being told, so it may
+ * lend our machine ID to another server.  With a take-over, the operator
+ * vouches that it will not.
+ */
 static ChoiceResult
 leave_by_take_over(const ServerFacts *facts, StateFile *file, int32_t given,
 				   Choice *choice)
@@ -524,7 +403,10 @@ choose(const ServerFacts *facts, StateFile *file, Choice *choice)
 				   : CHOICE_NO_LEASE;
 	}
 
-	/* The machine ID that the server took along when it left a fleet. */
+	/*
+	 * A server that has left its fleet goes on with the machine ID that it
+	 * kept.
+	 */
 	if (suits && lease->until_ms == FOREVER_MS &&
 		facts->command != COMMAND_SWITCH &&
 		(given == NO_MACHINE_ID || given == lease->machine_id))
@@ -538,12 +420,204 @@ choose(const ServerFacts *facts, StateFile *file, Choice *choice)
 	return result;
 }
 
+/* What follows records a machine ID that has been chosen. */
+
+/*
+ * The earliest time at which new IDs sort above this server's earlier ones,
+ * whatever machine ID made those.
+ *
+ * After a promotion or a move, the file's IDs were made by another clock, which
+ * may have been anywhere.  Then we follow them only if the wait is no longer
+ * than after a restart.  A switch is the operator's way to give the order up.
+ */
+static int64_t
+order_floor_ms(const ServerFacts *facts, const StateFile *file)
+{
+	const Horizon *current = state_file_horizon(file, file->machine_id);
+	int64_t floor_ms = 0;
+
+	if (current != NULL && current->holder.directory == facts->self.directory)
+		floor_ms = MAX(file->order_floor_ms, current->until_ms);
+	if (!state_file_belongs_to(file, &facts->self) &&
+		floor_ms > facts->now_ms + facts->max_lead_ms + HORIZON_LEAD_MS)
+		floor_ms = 0;
+
+	floor_ms = MAX(floor_ms, facts->generator_floor_ms);
+	floor_ms = MAX(floor_ms, facts->used_until_ms);
+	if (facts->command == COMMAND_SWITCH && floor_ms > facts->now_ms)
+		floor_ms = facts->now_ms + 1;
+	return floor_ms;
+}
+
+static Claim
+own_claim(const ServerFacts *facts, const Choice *choice, int32_t term)
+{
+	/*
+	 * Even under a lease the claim has no end, because a copy of this server
+	 * could not tell when the lease ends.
+	 */
+	return (Claim){.machine_id = choice->machine_id,
+				   .term = term,
+				   .holder = facts->self,
+				   .until_ms = FOREVER_MS,
+				   .leased = choice->until_ms != FOREVER_MS};
+}
+
+/*
+ * The horizon in the file is only a bound.  The generator knows exactly how far
+ * its IDs went, even if the file was lost meanwhile.
+ */
+static void
+note_last_use(const ServerFacts *facts, StateFile *file)
+{
+	Horizon *horizon = state_file_horizon(file, facts->used_machine_id);
+
+	if (horizon != NULL && facts->used_until_ms != 0)
+		horizon->until_ms = facts->used_until_ms;
+}
+
+/*
+ * Whoever used this machine ID before may have gone past any horizon that we
+ * know, so all that we can go by is the clock.  Record the present as a floor,
+ * in the form of a claim that ends now.  That keeps us out of the current tick,
+ * and still holds if the clock steps back later.  With a lease, nobody has gone
+ * past its end, which limits the harm of a clock that is ahead.
+ */
+static void
+record_floor(const ServerFacts *facts, StateFile *file, const Choice *choice)
+{
+	Claim past = own_claim(facts, choice, 0);
+
+	past.until_ms = MIN(facts->now_ms, choice->until_ms);
+	claims_merge(&file->claims, (Claims){&past, 1}, facts->allocate);
+}
+
+/* Makes the machine ID the current one in the file, with our claim on it. */
+static void
+record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
+{
+	int32_t machine_id = choice->machine_id;
+	Claims claims = claims_on(file->claims, machine_id);
+	Claim own =
+		own_claim(facts, choice, term_after(claims_highest_term(claims, NULL)));
+	Horizon *horizon = state_file_horizon(file, machine_id);
+	bool is_new = file->machine_id != machine_id ||
+				  !state_file_belongs_to(file, &facts->self) ||
+				  left_fleet_with_another(file, machine_id);
+	bool only_mode_changes =
+		!is_new && choice->result == CHOICE_LEASED &&
+		who_holds(facts, file, machine_id, NULL) == HELD_BY_SELF;
+
+	if (!claim_is_recorded(facts, file, choice))
+		is_new |= claims_merge(
+			&file->claims,
+			claims_needed(claims, &own, facts->now_ms, facts->allocate),
+			facts->allocate);
+
+	/*
+	 * A server that only joins or leaves a fleet knows how far the machine ID
+	 * has been used.  A floor would add nothing, and its clock may be wrong.
+	 */
+	if (is_new && !only_mode_changes && claims.count > 0)
+		record_floor(facts, file, choice);
+
+	/*
+	 * Usually something is new here.  But a predecessor's claim at the highest
+	 * possible term stays in the way, and brings every session here.  They must
+	 * not each rewrite the file.
+	 */
+	if (!is_new && facts->command != COMMAND_SWITCH)
+		return;
+
+	if (horizon == NULL)
+		horizon = state_file_add_horizon(file, machine_id, facts->allocate);
+	horizon->holder = facts->self;
+	if (facts->command == COMMAND_SWITCH)
+		file->lease.given_up = false;
+	file->machine_id = machine_id;
+	file->order_floor_ms = choice->floor_ms;
+	note_last_use(facts, file);
+
+	/*
+	 * A server keeps its lease through a promotion, which changes its identity.
+	 * It does not keep it when it takes another machine ID.
+	 */
+	if (lease_is_ours(facts, &file->lease) &&
+		file->lease.machine_id == machine_id)
+		file->lease.holder = facts->self;
+	else
+		file->lease = (Lease){0};
+
+	choice->file_changed = true;
+}
+
+/* The end of all known use of a machine ID. */
+static int64_t
+machine_floor_ms(const StateFile *file, int32_t machine_id)
+{
+	Claims claims = claims_on(file->claims, machine_id);
+	int64_t floor_ms = state_file_horizon(file, machine_id)->until_ms;
+
+	if (file->lease.machine_id == machine_id)
+		floor_ms = MAX(floor_ms, file->lease.from_ms);
+	for (int i = 0; i < claims.count; i++)
+	{
+		if (claims.items[i].until_ms != FOREVER_MS)
+			floor_ms = MAX(floor_ms, claims.items[i].until_ms);
+	}
+	return floor_ms;
+}
+
+/*
+ * Finds the claims that this database lacks.  A row also shows its layout, so
+ * we add one after a change of layout even if the claim is there.
+ */
+static void
+plan_rows(const ServerFacts *facts, const StateFile *file, bool with_leases,
+		  Choice *choice)
+{
+	int32_t machine_id = choice->machine_id;
+	Claims in_table = claim_rows_claims(
+		claim_rows_on(facts->rows, machine_id, facts->allocate), with_leases,
+		facts->allocate);
+	Claim own = own_claim(
+		facts, choice,
+		claims_highest_term(claims_on(file->claims, machine_id), &facts->self));
+	bool layout_shown =
+		layout_history_term(facts->rows, &facts->layout, &choice->layout_term);
+	Claims rows = claims_needed(in_table, &own, facts->now_ms, facts->allocate);
+
+	if (rows.count == 0 && !layout_shown)
+		rows.items[rows.count++] = own;
+	choice->new_rows = rows;
+}
+
+/* Updates the file, and fills in the choice's floor and rows. */
+static void
+apply_choice(const ServerFacts *facts, StateFile *file, bool with_leases,
+			 Choice *choice)
+{
+	int64_t machine_floor;
+
+	choice->floor_ms = order_floor_ms(facts, file);
+	if (choice->result != CHOICE_KEPT || facts->command == COMMAND_SWITCH)
+		record_choice(facts, file, choice);
+	machine_floor = machine_floor_ms(file, choice->machine_id);
+	choice->floor_ms = MAX(choice->floor_ms, machine_floor);
+	plan_rows(facts, file, with_leases, choice);
+}
+
 Choice
 choose_machine_id(const ServerFacts *facts, StateFile *file)
 {
 	Choice choice = {.machine_id = NO_MACHINE_ID,
 					 .until_ms = FOREVER_MS,
 					 .in_fleet = needs_lease(facts, &file->lease)};
+
+	/*
+	 * If this database is a coordinator, its leases are claims to avoid, unless
+	 * we have a coordinator to keep us apart from them.
+	 */
 	bool with_leases = !choice.in_fleet;
 
 	if (!find_allowed_range(facts, &choice) ||
@@ -556,7 +630,14 @@ choose_machine_id(const ServerFacts *facts, StateFile *file)
 	choice.free_count = count_free(file->claims, &choice);
 
 	choice.result = choose(facts, file, &choice);
-	if (choice_succeeded(&choice))
-		apply_choice(facts, file, with_leases, &choice);
+	if (!choice_succeeded(&choice))
+		return choice;
+	apply_choice(facts, file, with_leases, &choice);
+
+	assert(range_has(choice.allowed, choice.machine_id));
+	assert(file->machine_id == choice.machine_id);
+	assert(state_file_belongs_to(file, &facts->self));
+	assert(choice.floor_ms >=
+		   state_file_horizon(file, choice.machine_id)->until_ms);
 	return choice;
 }

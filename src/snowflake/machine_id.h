@@ -1,7 +1,7 @@
 /*
  * machine_id.h
- *	  Which machine ID a server may stamp, and from when, given its settings,
- *	  its state record and one database's lease rows.
+ *	  Chooses the machine ID that a server may use, and the earliest time for
+ *	  its IDs, from its settings, its state file and one database's claims.
  *
  * Pure C.
  */
@@ -10,40 +10,50 @@
 
 #include "snowflake/generator.h"
 
+/* The last three are the functions that an operator calls after a refusal. */
 typedef enum Command
 {
-	COMMAND_CHECK,
-	COMMAND_TAKE_OVER,
-	COMMAND_SWITCH,
-	COMMAND_ACCEPT_LAYOUT
+	COMMAND_CHECK,		  /* a call for an ID */
+	COMMAND_TAKE_OVER,	  /* idgen_take_over() */
+	COMMAND_SWITCH,		  /* idgen_switch_machine_id() */
+	COMMAND_ACCEPT_LAYOUT /* idgen_accept_layout() */
 } Command;
 
+/* All that a choice depends on, besides the state file. */
 typedef struct ServerFacts
 {
 	Command command;
 	int32_t named_machine_id; /* to take over, or NO_MACHINE_ID */
 
-	int32_t pin; /* or NO_MACHINE_ID for automatic */
+	/* The settings. */
+	int32_t pin; /* idgen.machine_id, or NO_MACHINE_ID for automatic */
 	int32_t region;
 	Layout layout;
 	int64_t max_lead_ms;
 	bool has_coordinator;
-	int64_t lease_ttl_ms;
+	int64_t lease_ttl_ms; /* only for the keeper */
 
 	Holder self;
 	bool is_standby;
-	uint64_t
-		boot; /* choose_machine_id() needs it only if the record has a lease */
+	uint64_t boot; /* see holder_boot(); needed only if there is a lease */
 	ClaimRows rows;
 
-	/* Has a keeper tried to renew the record's lease since the start? */
+	/*
+	 * May the lease in the file be used?  After a restart, only once the keeper
+	 * has tried to renew it, since the coordinator may say that it is lost.
+	 */
 	bool lease_trusted;
 
-	/* How far the running generator has stamped which machine ID, or 0. */
+	/*
+	 * The machine ID that the generator last had, and the end of its IDs or 0.
+	 */
 	int64_t used_until_ms;
 	int32_t used_machine_id;
 
-	/* Where its window began, or 0.  That may be all that is left of a file. */
+	/*
+	 * The generator's floor, or 0.  If the file has been removed, this is all
+	 * that remembers the IDs from before the generator was started.
+	 */
 	int64_t generator_floor_ms;
 
 	int64_t now_ms;
@@ -53,15 +63,17 @@ typedef struct ServerFacts
 
 typedef enum ChoiceResult
 {
-	/* Granted. */
+	/* The server may use the machine ID. */
 	CHOICE_KEPT,
-	CHOICE_INHERITED, /* a pin, from an earlier server in this place */
-	CHOICE_TAKEN,	  /* a pin that nobody else holds, or an earlier ID */
+	CHOICE_INHERITED, /* a pin that a predecessor held */
+	CHOICE_TAKEN,	  /* a free pin, or a machine ID of its own again */
 	CHOICE_PICKED,
 	CHOICE_LEASED,
 	CHOICE_TAKEN_OVER,
 
-	/* Refused, in the order of the checks: settings, layout, machine ID. */
+	/*
+	 * Refused.  The order is that of the checks: settings, layout, machine ID.
+	 */
 	CHOICE_STANDBY,
 	CHOICE_NO_MACHINE_BITS,
 	CHOICE_PIN_OUT_OF_RANGE,
@@ -80,7 +92,7 @@ typedef struct Choice
 {
 	ChoiceResult result;
 
-	/* Flush the record before acting on the outcome, even on a refusal. */
+	/* If so, flush the file before acting on the result, even on a refusal. */
 	bool file_changed;
 
 	/* Does the server need a lease: is it in a fleet, or not yet out of one? */
@@ -90,11 +102,14 @@ typedef struct Choice
 	MachineRange allowed;
 	int32_t free_count;
 
-	int32_t machine_id; /* the one granted or refused, or NO_MACHINE_ID */
-	int64_t floor_ms;
-	int64_t until_ms; /* the end of the lease, or FOREVER_MS */
+	int32_t machine_id; /* the one chosen or refused, or NO_MACHINE_ID */
+	int64_t floor_ms;	/* the earliest time for its IDs */
+	int64_t until_ms;	/* the end of the lease, or FOREVER_MS */
 
-	/* What the table lacks to show the grant. */
+	/*
+	 * The claims that this database's idgen_leases lacks, and their
+	 * layout_term.
+	 */
 	Claims new_rows;
 	int32_t layout_term;
 
@@ -121,10 +136,17 @@ choice_allowed_count(const Choice *choice)
 extern void facts_note_generator(const Generator *generator,
 								 ServerFacts *facts);
 
-/* Updates the record to match.  Checking again afterwards changes nothing. */
+/*
+ * Makes the choice, and records it in "file", which is only memory.  If the
+ * choice succeeds, its floor is above all use of the machine ID that the file,
+ * the rows and the generator know of.  Choosing again on the updated file, with
+ * COMMAND_CHECK, gives the same machine ID and changes nothing.
+ */
 extern Choice choose_machine_id(const ServerFacts *facts, StateFile *file);
 
-/* Was the lease taken by this very server, and not by one that it copies? */
+/*
+ * Was the lease taken by this very server, and not by one that it is a copy of?
+ */
 extern bool lease_is_ours(const ServerFacts *facts, const Lease *lease);
 
 /* Has this directory joined a fleet, and not left it with a machine ID? */
@@ -137,11 +159,11 @@ needs_lease(const ServerFacts *facts, const Lease *lease)
 	return facts->has_coordinator || is_fleet_member(facts, lease);
 }
 
-/* Do the settings and the record allow a lease on this machine ID? */
+/* Do the settings and the claims allow a lease on this machine ID? */
 extern bool may_lease(const ServerFacts *facts, const StateFile *file,
 					  int32_t machine_id);
 
-/* Is the record's lease ours, and one that we would ask for? */
+/* Is the file's lease ours, and one that we would ask for? */
 extern bool lease_suits(const ServerFacts *facts, const StateFile *file);
 
 #endif

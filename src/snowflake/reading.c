@@ -16,6 +16,7 @@
 #include "util/clock.h"
 #include "util/sql_function.h"
 
+/* What check_layout() last found in order. */
 static struct
 {
 	Layout layout;
@@ -23,28 +24,28 @@ static struct
 	uint64 table_version;
 } checked;
 
-/* Going back would stop every other database, if the layout is in use there. */
+/*
+ * If the server has issued IDs under its own layout, the hint does not advise
+ * going back to the earlier one, as that would stop its other databases.
+ */
 void
-raise_if_layout_conflict(const Layout *layout, const Layout *earlier_or_null,
-						 bool layout_in_use)
+raise_layout_conflict(const Layout *layout, const Layout *earlier,
+					  bool layout_in_use)
 {
-	if (earlier_or_null != NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-			errmsg("idgen.layout differs from the layout of earlier IDs"),
-			errdetail("IDs were issued under \"%s\", and idgen.layout is "
-					  "\"%s\", which can repeat and misread them.",
-					  layout_to_cstring(earlier_or_null),
-					  layout_to_cstring(layout)),
-			layout_in_use
-				? errhint(
-					  "This server has issued IDs under its own layout. "
+	ereport(
+		ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+		errmsg("idgen.layout differs from the layout of earlier IDs"),
+		errdetail("IDs were issued under \"%s\", and idgen.layout is "
+				  "\"%s\", which can repeat and misread them.",
+				  layout_to_cstring(earlier), layout_to_cstring(layout)),
+		layout_in_use
+			? errhint("This server has issued IDs under its own layout. "
 					  "Restore this database on a server with the earlier one, "
 					  "or call idgen_accept_layout() in it on the primary.")
-				: errhint("Set idgen.layout to the earlier layout (LOAD "
-						  "'idgen' before ALTER SYSTEM) and reload, or call "
-						  "idgen_accept_layout() in this database on the "
-						  "primary to keep the new one."));
+			: errhint("Set idgen.layout to the earlier layout (LOAD "
+					  "'idgen' before ALTER SYSTEM) and reload, or call "
+					  "idgen_accept_layout() in this database on the "
+					  "primary to keep the new one."));
 }
 
 static pg_noinline void
@@ -58,7 +59,10 @@ check_layout(void)
 	ClaimTable table;
 	StateFile file;
 
-	/* The file may be ahead of the settings that we saw a moment ago. */
+	/*
+	 * Another session may have accepted a new layout between our copy of the
+	 * settings and our read of the file.  That is no conflict, so look again.
+	 */
 	do
 	{
 		generation = shared_snapshot(&state);
@@ -67,8 +71,9 @@ check_layout(void)
 		earlier = layout_history_conflict(&file, table.rows, &self, layout);
 	} while (earlier != NULL && shared_generation() != generation);
 
-	raise_if_layout_conflict(layout, earlier,
-							 layout_history_in_use(&file, &self, layout));
+	if (earlier != NULL)
+		raise_layout_conflict(layout, earlier,
+							  layout_history_in_use(&file, &self, layout));
 	checked.layout = *layout;
 	checked.generation = generation;
 	checked.table_version = table.version;

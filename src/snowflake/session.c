@@ -163,16 +163,20 @@ raise_if_choice_refused(const FirstCall *call)
 				errhint("Connect to the primary, promote this server, or set "
 						"idgen.coordinator."));
 	if (choice->result == CHOICE_LAYOUT_CONFLICT)
-		raise_if_layout_conflict(&facts->layout, &choice->earlier_layout,
-								 choice->layout_in_use);
+		raise_layout_conflict(&facts->layout, &choice->earlier_layout,
+							  choice->layout_in_use);
 	raise_if_settings_refused(facts, choice);
 	raise_if_machine_id_refused(facts, choice);
 
 	if (!choice_succeeded(choice))
-		elog(ERROR, "unrecognized outcome: %d", (int) choice->result);
+		elog(ERROR, "unrecognized choice: %d", (int) choice->result);
 }
 
-/* Even a commit is believed only once the row has been seen committed. */
+/*
+ * A row that this transaction wrote, or failed to write, is checked again in
+ * the next.  That is so even after a commit, because the row may have been in a
+ * savepoint that was rolled back, or the table locked.
+ */
 static void
 doubt_pending_row(void)
 {

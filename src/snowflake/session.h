@@ -1,7 +1,8 @@
 /*
  * session.h
- *	  The check that each backend makes before its first ID, and again whenever
- *	  the server's state or this database's idgen_leases has changed.
+ *	  A session's check that it may issue IDs, which is first_call() on a real
+ *	  server.  The session remembers the result, and checks again after a
+ *	  reload, a change of idgen_leases or a new generation.
  */
 #ifndef IDGEN_SNOWFLAKE_SESSION_H
 #define IDGEN_SNOWFLAKE_SESSION_H
@@ -10,6 +11,7 @@
 #include "snowflake/first_call.h"
 #include "snowflake/shared.h"
 
+/* Does this database's idgen_leases have the server's claim? */
 typedef enum RowState
 {
 	ROW_COMMITTED,
@@ -17,7 +19,7 @@ typedef enum RowState
 	ROW_MISSING	 /* rolled back, or the transaction could not write */
 } RowState;
 
-/* What this backend last found in order. */
+/* What the session's last successful check saw and chose. */
 typedef struct SessionCheck
 {
 	uint64 generation;
@@ -30,7 +32,10 @@ typedef struct SessionCheck
 
 extern SessionCheck last_check;
 
-/* The caller must still compare the generation as it takes its IDs. */
+/*
+ * Does the last check still hold, as far as the session alone can tell?  The
+ * caller must also compare the generation, at the moment that it takes its IDs.
+ */
 static inline bool
 session_check_is_current(void)
 {
@@ -41,7 +46,11 @@ session_check_is_current(void)
 
 extern void session_check_init(void);
 
-/* Leaves the window open and returns its machine ID, or raises an error. */
+/*
+ * Leaves the generator running and returns its machine ID, or raises an error.
+ * It may wait for a flush, a lease or a lock on idgen_leases, so the caller
+ * must be in a transaction and hold no LWLock.
+ */
 extern int32 session_check(Command command, int32 named_machine_id);
 
 static inline void

@@ -1,9 +1,9 @@
 /*
  * shared.c
- *	  Creates the shared state, and guards every change of generation.
+ *	  Creates the shared memory, and makes every change of generation.
  *
- * Without preloading, the struct comes out of the spare shared memory, of which
- * only a few kilobytes are certain.  Keep it small.
+ * Without preloading, the struct comes out of the server's spare shared memory,
+ * of which only a few kilobytes are certain.  Keep it small.
  */
 #include "postgres.h"
 
@@ -17,7 +17,12 @@
 #include "util/clock.h"
 #include "util/errors.h"
 
-/* Raise this with any change to Shared.  Its name must never change. */
+/*
+ * Raise the version with any change to Shared, or to another struct in shared
+ * memory.  A library that is installed while the server runs finds the old
+ * one's memory by its name, and then asks for a restart.  So never change the
+ * name.
+ */
 #define SHARED_VERSION 6
 #define SHARED_NAME	   "idgen"
 
@@ -141,7 +146,10 @@ shared_open_tick(int64 max_lead_us)
 	pg_atomic_write_u64(&idgen_shared->cursor, cursor);
 }
 
-/* Closing the tick stops those who have already compared the generation. */
+/*
+ * A session on the fast path may have compared the generation already.  Closing
+ * the tick makes its compare-and-swap fail.  Hold "lock" exclusively.
+ */
 static void
 advance_generation(void)
 {
@@ -149,7 +157,10 @@ advance_generation(void)
 	pg_atomic_fetch_add_u64(&idgen_shared->generation, 1);
 }
 
-/* Backends see a reload at different moments; the latest knowledge wins. */
+/*
+ * Backends see a reload at different moments, so each offers its values with
+ * their dates, and the most recent ones win.  See dated_settings.c.
+ */
 static void
 offer_settings(void)
 {
@@ -170,6 +181,9 @@ offer_settings(void)
 					"PGOPTIONS, ALTER ROLE or ALTER DATABASE and reconnect."));
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+
+	/* With a reload pending, ours may be out of date, and we come here again.
+	 */
 	changed = idgen_shared->state.settings_version == 0;
 	if (changed)
 		idgen_shared->published = ours;
@@ -258,7 +272,10 @@ shared_coordinator_start_ms(uint64 coordinator_id)
 	return call.time_ms;
 }
 
-/* Polls, because a queue behind a slow disk could not be cancelled. */
+/*
+ * A wait for an LWLock cannot be cancelled, and this one can be held as long as
+ * a disk stalls.  So we poll.
+ */
 void
 shared_lock_file(void)
 {
@@ -298,7 +315,10 @@ shared_start_generator(const Generator *generator, int64 clock_seen_ms)
 	LWLockRelease(&idgen_shared->lock);
 }
 
-/* No new generation: sessions go on under the check that they have made. */
+/*
+ * The machine ID stays, so the sessions' checks hold, and so does the
+ * generation.
+ */
 void
 shared_extend_lease(const Lease *lease)
 {

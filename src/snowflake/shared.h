@@ -1,6 +1,17 @@
 /*
  * shared.h
- *	  The one generator of a server, in shared memory, and its two locks.
+ *	  idgen's shared memory, with the server's one generator and its two locks.
+ *	  Other subjects keep a few words here too, so that one version number
+ *	  covers all.
+ *
+ * "lock" protects the generator and the settings.  It is held for moments:
+ * nothing sleeps, allocates, does I/O or raises an error under it.
+ *
+ * "file_lock" is held to write the state file, and to stop or start the
+ * generator.  It is held through a flush, but never while waiting for a lock on
+ * a table or for the coordinator.  Sessions go on issuing IDs meanwhile.
+ *
+ * The order of locks is: a lock on idgen_leases, then file_lock, then lock.
  */
 #ifndef IDGEN_SNOWFLAKE_SHARED_H
 #define IDGEN_SNOWFLAKE_SHARED_H
@@ -36,7 +47,7 @@ typedef struct CoordinatorStart
 	int64 time_ms;
 } CoordinatorStart;
 
-/* See logical_clocks.c. */
+/* A hybrid or Lamport clock: see src/clocks/hybrid_lamport.c. */
 typedef struct SharedClock
 {
 	pg_atomic_uint64 last;
@@ -48,19 +59,20 @@ typedef struct Shared
 {
 	uint32 version;
 
-	/* Nothing sleeps, allocates, does I/O or raises an error under this. */
 	LWLock lock;
 
 	/*
-	 * Advances, under "lock", whenever the window opens or closes, or the
-	 * settings or lease_trusted change.  A backend may issue IDs only in the
-	 * generation that it has checked.
+	 * Advances, under "lock", whenever the generator stops or starts, or the
+	 * settings or lease_trusted change.  A session may issue IDs only in the
+	 * generation that it has checked, so advancing it sends every session
+	 * through first_call() again.
 	 */
 	pg_atomic_uint64 generation;
 
 	/*
 	 * Written under "lock", and read without.  While it is open,
-	 * state.generator lags behind: close it first, or use shared_copy().
+	 * state.generator does not know what has been taken from it.  So close it
+	 * first, or use shared_copy().
 	 */
 	OpenTick open_tick;
 	SharedState state;
@@ -71,13 +83,15 @@ typedef struct Shared
 	/* When coordinators were first called, the latest first.  Under "lock". */
 	CoordinatorStart coordinator_starts[COORDINATOR_SLOTS];
 
-	/* For writing the state file and changing the window.  Comes first. */
 	LWLock file_lock;
 
 	pg_atomic_uint64 waited_us;
 	pg_atomic_uint64 refusals;
 
-	/* These change with each ID, so they lie far from what each ID reads. */
+	/*
+	 * These change with each ID.  They lie far from the fields that each ID
+	 * only reads, so that those stay in the processors' caches.
+	 */
 	pg_atomic_uint64 cursor;	 /* of open_tick */
 	pg_atomic_uint64 last_stamp; /* of a version 7 UUID or a ULID */
 	SharedClock clocks[LOGICAL_CLOCK_COUNT];
@@ -105,31 +119,52 @@ shared_knows_our_settings(void)
 	return offered_reload_time == PgReloadTime;
 }
 
+/* For shared_preload_libraries, from the shmem_request_hook. */
 extern void shared_reserve(void);
+
+/* Finds or creates the memory, or raises an error.  All below needs it. */
 extern void shared_attach(void);
 
 /* ShmemInitStruct(), with hints for its errors.  Hold AddinShmemInitLock. */
 extern void *shared_find(const char *name, Size size, bool *found);
 
-/* Both return the generation.  The first offers our settings beforehand. */
-extern uint64 shared_snapshot(SharedState *state);
+/* Copies the state, and returns its generation.  Takes "lock". */
 extern uint64 shared_copy(SharedState *state);
 
-/* The settings of a snapshot. */
+/*
+ * The same, but first attaches, and offers this backend's settings if it has
+ * seen a reload.  That can raise an error, so hold no LWLock.
+ */
+extern uint64 shared_snapshot(SharedState *state);
+
+/* The settings of such a snapshot. */
 extern ServerSettings shared_settings(void);
 
-/* Hold "lock" for these.  Open only after generator_step() has issued IDs. */
+/*
+ * Takes the open tick off offer, and brings the generator up to date.  Hold
+ * "lock" exclusively.
+ */
 extern void shared_close_tick(void);
+
+/*
+ * Offers the rest of the tick.  Hold "lock" exclusively, and call it only right
+ * after generator_step() has issued IDs.
+ */
 extern void shared_open_tick(int64 max_lead_us);
 
-/* Sleeps, counts the time, and obeys interrupts.  Returns the time. */
+/*
+ * Sleeps for at most so long, obeys interrupts, and returns the time that it
+ * took, which idgen_status adds up.
+ */
 extern int64 shared_wait(int64 wait_us);
 
+/* Sets lease_trusted.  Takes "lock". */
 extern void shared_trust_lease(bool trusted);
 
-/* When this coordinator was first called, which may be now. */
+/* When this coordinator was first called, which may be now.  Takes "lock". */
 extern int64 shared_coordinator_start_ms(uint64 coordinator_id);
 
+/* Takes file_lock.  The wait can be cancelled. */
 extern void shared_lock_file(void);
 
 static inline void
@@ -138,10 +173,24 @@ shared_unlock_file(void)
 	LWLockRelease(&idgen_shared->file_lock);
 }
 
-/* Hold file_lock for these.  Closing also gives the final state. */
+/*
+ * Once this returns, no session issues an ID.  Gives the final state, and
+ * returns the new generation.  Hold file_lock.
+ */
 extern uint64 shared_stop_generator(SharedState *state);
+
+/*
+ * Puts a generator to use, in a new generation.  Hold file_lock since the stop,
+ * and flush the state file first. clock_seen_ms is the last reading of the
+ * clock that the file has, or 0; it shows a step back across a restart.
+ */
 extern void shared_start_generator(const Generator *generator,
 								   int64 clock_seen_ms);
+
+/*
+ * Lets the generator run to the end of a renewed lease.  Hold file_lock, and
+ * flush the state file first.
+ */
 extern void shared_extend_lease(const Lease *lease);
 
 #endif

@@ -1,7 +1,7 @@
 /*
  * snowflake.h
- *	  What other subjects use of Snowflakes: issuing them, and their layouts in
- *	  SQL.
+ *	  What the other subjects use of Snowflakes: issuing them, their layouts in
+ *	  SQL, and the hooks for leases.
  */
 #ifndef IDGEN_SNOWFLAKE_SNOWFLAKE_H
 #define IDGEN_SNOWFLAKE_SNOWFLAKE_H
@@ -10,24 +10,35 @@
 
 #include "snowflake/generator.h"
 #include "snowflake/layout_text.h"
-#include "snowflake/machine_id.h"
 #include "snowflake/settings.h"
 
-/* Each of these waits briefly if it must, or raises an error. */
+/*
+ * Each of these issues IDs that this server has never issued, or raises an
+ * error.  They may wait for the clock, a flush or a lease, and may add a row to
+ * idgen_leases, so the caller must be in a transaction and hold no LWLock.
+ * issue_ids() gives at least one ID, and perhaps fewer than were asked for.
+ */
 extern int64 issue_id(void);
 extern Run issue_ids(int64 max_count);
 extern int64 issue_id_after(int64 id);
 
-/* What a call made now would ask of the rule. */
+/* A request for one ID, with the clock and this session's settings. */
 extern IdRequest id_request_now(void);
 
-/* On a standby, it matches no server, just as it will once promoted. */
+/*
+ * This server as a holder.  A standby's identity matches no claim, just as it
+ * will once the standby is promoted.
+ */
 extern Holder identity_of_server(void);
 
-/* See holder_boot(). */
+/* Names this data directory under the running kernel: see holder_boot(). */
 extern uint64 identity_of_boot(const Holder *self);
 
-/* Raises an error if this database's IDs were made under another. */
+/*
+ * The layout for reading IDs when the caller gives none.  Raises an error if
+ * this database's IDs were made under another.  It claims and writes nothing,
+ * so it works on a standby and without a machine ID.
+ */
 extern const Layout *server_layout(void);
 
 static inline Datum
@@ -60,7 +71,7 @@ layout_to_cstring(const Layout *layout)
 	return text;
 }
 
-/* An optional last argument. */
+/* The layout in an optional last argument, or else the server's. */
 static inline Layout
 layout_argument(FunctionCallInfo fcinfo, int position)
 {
@@ -87,10 +98,11 @@ check_id(const Layout *layout, int64 id)
 	check_range("ID", id, max_of_bits(layout_bits(layout)));
 }
 
-/* Each of these returns if there is nothing to refuse. */
-extern void raise_if_layout_conflict(const Layout *layout,
-									 const Layout *earlier_or_null,
-									 bool layout_in_use);
+/* Raises the error for a layout that differs from that of earlier IDs. */
+extern void raise_layout_conflict(const Layout *layout, const Layout *earlier,
+								  bool layout_in_use);
+
+/* Returns unless generator_step() has refused. */
 extern void raise_if_step_refused(const Layout *layout, bool pinned,
 								  const IdRequest *request, const Step *step);
 

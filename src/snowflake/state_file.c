@@ -1,8 +1,11 @@
 /*
  * state_file.c
- *	  The state file.  Each write replaces it by a rename, so a reader, a base
- *	  backup or a crash sees one whole record.  A bad checksum therefore means
- *	  damage, and no older record would be safe to fall back on.
+ *	  The only code that touches the state file.
+ *
+ * Each write replaces the file by a rename, so a reader, a base backup or a
+ * crash sees a whole file.  A bad checksum therefore means damage.  We keep no
+ * older copy to fall back on, since its horizon would lie below IDs that have
+ * been issued.
  */
 #include "postgres.h"
 
@@ -22,7 +25,10 @@
 #define STATE_FILE		STATE_DIRECTORY "/state"
 #define STATE_TEMP_FILE STATE_FILE ".tmp"
 
-/* Not for ever: a health check that sees a fault sends no call to clear it. */
+/*
+ * idgen_status reports a failed write for this long.  Only a write can clear
+ * the failure, and a load balancer that sees it sends no more calls.
+ */
 #define FAILURE_MEMORY_US (5 * USECS_PER_SEC)
 
 #define HINT_STORAGE                                                           \
@@ -34,8 +40,9 @@
 	"a new pin or idgen_take_over(). Do not put back an older copy."
 
 /*
- * Returns an errno, or 0 and the status.  The record is filled only if that is
- * DECODE_OK.  A file too large to be ours reads as empty.
+ * Returns an errno, or else 0 and the result of decoding.  "file" is filled
+ * only if that is DECODE_OK.  A file too large to be ours reads as empty, and
+ * so as damaged.
  */
 static int
 load(StateFile *file, DecodeResult *status)
@@ -115,8 +122,8 @@ raise_write_error(const char *path)
 }
 
 /*
- * The folder's own entry must be durable before the first record counts.  Not
- * fsync_fname(), which panics: these errors need no crash recovery.
+ * Before the first file is written, the folder's own entry must be on disk.
+ * fsync_fname() would panic on failure, and this needs no crash recovery.
  */
 static void
 prepare_directory(void)
@@ -163,7 +170,10 @@ on_write_error(void *arg)
 	note_write_result(geterrcode());
 }
 
-/* So the logical clocks outlive a file removed from a running server. */
+/*
+ * If the file was removed from a running server, we are writing a blank one.
+ * The logical clocks go on from memory, so put their horizons back.
+ */
 static StateFile
 with_clock_horizons(StateFile file)
 {

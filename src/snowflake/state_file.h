@@ -1,19 +1,30 @@
 /*
  * state_file.h
- *	  Reads and writes the state record in the data directory.
+ *	  Reads and writes idgen/state in the data directory. state_format.h says
+ *	  what is in it.
  */
 #ifndef IDGEN_SNOWFLAKE_STATE_FILE_H
 #define IDGEN_SNOWFLAKE_STATE_FILE_H
 
 #include "snowflake/shared.h"
 
-/* Gives a blank record with this layout if there is no file.  Takes no lock. */
+/*
+ * Returns a blank with this layout if there is no file, and raises an error if
+ * there is one that cannot be used.  It needs no lock, but a caller who will
+ * write the result back must hold the file lock from before the read.
+ */
 extern StateFile state_file_read(const Layout *layout);
 
-/* The same, also if the file cannot be used.  Never issue IDs on this. */
+/*
+ * The same, but returns a blank in place of an error.  That forgets all
+ * horizons, so never issue IDs on the result.
+ */
 extern StateFile state_file_peek(const Layout *layout);
 
-/* Returns when the record is on disk.  Hold the file lock. */
+/*
+ * Returns when the file is on disk, or raises an error; then either the old or
+ * the new file is in place.  Hold the file lock.
+ */
 extern void state_file_write(const StateFile *file);
 
 /* Raises the error that a write would, as far as that can be foreseen. */

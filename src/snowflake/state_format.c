@@ -1,9 +1,11 @@
 /*
  * state_format.c
- *	  The state record and its stored form, which docs/formats.md describes.
+ *	  The state file as bytes, which docs/formats.md describes.  A format that
+ *	  has been released must stay readable.
  *
  * Pure C.
  */
+#include <assert.h>
 #include <sodium.h>
 
 #include "snowflake/state_format.h"
@@ -39,6 +41,7 @@ state_file_horizon(const StateFile *file, int32_t machine_id)
 Horizon *
 state_file_add_horizon(StateFile *file, int32_t machine_id, Allocator allocate)
 {
+
 	file->horizons = array_grow(allocate, file->horizons, file->horizon_count,
 								1, sizeof(Horizon));
 	file->horizons[file->horizon_count].machine_id = machine_id;
@@ -111,7 +114,6 @@ put_lease(uint8_t **cursor, const Lease *lease)
 	bytes_put(cursor, 1, lease->given_up);
 }
 
-/* Fills state_file_size() bytes. */
 void
 state_file_encode(const StateFile *file, uint8_t *bytes)
 {
@@ -154,6 +156,7 @@ state_file_encode(const StateFile *file, uint8_t *bytes)
 	if (file->lease.boot != 0)
 		put_lease(&cursor, &file->lease);
 
+	assert(cursor + CHECKSUM_SIZE == bytes + state_file_size(file));
 	checksum(bytes, state_file_size(file), cursor);
 }
 
@@ -263,7 +266,10 @@ get_lists(const uint8_t **cursor, StateFile *file, Allocator allocate)
 		if (!get_flag(cursor, &claim->leased))
 			return false;
 
-		/* No take-over could name it, so a check would never come to rest. */
+		/*
+		 * A take-over displaces a holder by naming it, and "nobody" cannot be
+		 * named.  Such a claim would be in the way for good.
+		 */
 		if (holder_is_nobody(&claim->holder))
 			return false;
 	}
@@ -279,7 +285,6 @@ get_lists(const uint8_t **cursor, StateFile *file, Allocator allocate)
 	return true;
 }
 
-/* Leaves the record alone unless the result is DECODE_OK. */
 DecodeResult
 state_file_decode(const uint8_t *bytes, size_t size, StateFile *file,
 				  Allocator allocate)
@@ -293,7 +298,10 @@ state_file_decode(const uint8_t *bytes, size_t size, StateFile *file,
 	if (size < PREFIX_SIZE || bytes_get(&cursor, 8) != MAGIC)
 		return DECODE_DAMAGED;
 
-	/* Comes first, because a later format may have another checksum. */
+	/*
+	 * The version is checked first, as a later format may have another
+	 * checksum.
+	 */
 	version = bytes_get(&cursor, 4);
 	if (version > STATE_FILE_FORMAT)
 		return DECODE_TOO_NEW;

@@ -1,10 +1,7 @@
 /*
  * state_format.h
- *	  The state record: all that a server must remember across a crash, and
- *	  its bytes in the state file.
- *
- * A lease bounds the time inside IDs: it covers the ticks that start from
- * from_ms and before until_ms.  So no two clocks need to agree.
+ *	  The contents of the state file: all that a server must remember across a
+ *	  crash.
  *
  * Pure C.
  */
@@ -15,7 +12,7 @@
 
 #include "snowflake/claims.h"
 
-/* No ceiling is higher, so all values fit a bigint. */
+/* No logical clock's horizon is higher, so all their values fit a bigint. */
 #define LOGICAL_END ((uint64_t) INT64_MAX)
 
 typedef enum LogicalClock
@@ -28,17 +25,24 @@ typedef enum LogicalClock
 #define LEASE_MIN_TTL_MS 1000
 #define LEASE_MAX_TTL_MS 86400000 /* a day */
 
-/* All zero on a server that has never turned to a coordinator. */
+/*
+ * A coordinator's lease, as its holder remembers it.  It is all zero on a
+ * server that has never had a coordinator.
+ *
+ * A lease limits the time inside IDs, and not the time at which they are
+ * issued: it covers the ticks that start from from_ms and before until_ms.  So
+ * two leases cannot give the same ID, whatever their holders' clocks say.
+ */
 typedef struct Lease
 {
 	uint64_t boot; /* whose it is: see holder_boot() */
 	Holder holder;
 
-	/* Outlives the lease, to show that the server belongs to a fleet. */
-	int32_t machine_id; /* NO_MACHINE_ID until the first answer */
+	/* This stays when the lease ends, to show that the server is in a fleet. */
+	int32_t machine_id; /* NO_MACHINE_ID until the first reply */
 	Layout layout;
 	int64_t from_ms;
-	int64_t until_ms; /* FOREVER_MS once the server has left with it */
+	int64_t until_ms; /* FOREVER_MS if it has left the fleet, and kept this */
 
 	Token token;	  /* none if the coordinator no longer knows it */
 	Token next_token; /* sent and not yet confirmed, or none */
@@ -47,7 +51,7 @@ typedef struct Lease
 
 #define STATE_FILE_FORMAT 1
 
-/* A machine ID that was used with this state file. */
+/* How far one machine ID has been used with this state file. */
 typedef struct Horizon
 {
 	int32_t machine_id;
@@ -60,7 +64,10 @@ typedef struct StateFile
 	Layout layout;
 	int32_t machine_id; /* the current one, or NO_MACHINE_ID */
 
-	/* The end of the IDs under earlier machine IDs, to keep the order. */
+	/*
+	 * The end of the IDs under earlier machine IDs.  New IDs start above it,
+	 * which is needed only to keep them ascending.
+	 */
 	int64_t order_floor_ms;
 
 	/* The clock when the horizon last moved, to notice a step back. */
@@ -85,19 +92,24 @@ typedef enum DecodeResult
 	DECODE_TOO_NEW
 } DecodeResult;
 
-/* The record of a server that has no state file. */
+/* Stands in for a state file that does not exist. */
 extern StateFile state_file_blank(const Layout *layout);
 
 /* Returns NULL if the machine ID was never used with this file. */
 extern Horizon *state_file_horizon(const StateFile *file, int32_t machine_id);
+
+/* Adds one at the end.  Pointers to the others become stale. */
 extern Horizon *state_file_add_horizon(StateFile *file, int32_t machine_id,
 									   Allocator allocate);
 
-/* Is this the server that the current machine ID was taken for? */
+/* Is this server the holder of the file's current machine ID? */
 extern bool state_file_belongs_to(const StateFile *file, const Holder *self);
 
+/* The second fills as many bytes as the first returns. */
 extern size_t state_file_size(const StateFile *file);
 extern void state_file_encode(const StateFile *file, uint8_t *bytes);
+
+/* Takes any bytes.  Leaves "file" alone unless the result is DECODE_OK. */
 extern DecodeResult state_file_decode(const uint8_t *bytes, size_t size,
 									  StateFile *file, Allocator allocate);
 

@@ -1,7 +1,8 @@
 /*
  * dry_run.c
- *	  A dry run of the generator on copies of its state.  It meets the very
- *	  errors that a call would, and catches them in a subtransaction.
+ *	  Runs first_call() and one step of the generator on copies of the server's
+ *	  state.  It meets the very errors that a call would, and catches them in a
+ *	  subtransaction.
  */
 #include "postgres.h"
 
@@ -20,7 +21,10 @@ note_fleet(DryRun *run)
 	run->keeper = keeper_last_report();
 }
 
-/* This starts the keeper, or a health check could wait for a lease for ever. */
+/*
+ * This starts the keeper.  A load balancer sends no calls to a server that is
+ * not ready, so otherwise nothing might ever ask for the lease.
+ */
 static void
 await_lease(DryRun *run, const Generator *ended_or_null)
 {

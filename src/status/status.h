@@ -1,6 +1,7 @@
 /*
  * status.h
- *	  What a call for an ID would meet, found without waiting or issuing one.
+ *	  A dry run: what a call for an ID would meet, found without waiting or
+ *	  issuing one.
  */
 #ifndef IDGEN_STATUS_STATUS_H
 #define IDGEN_STATUS_STATUS_H
@@ -31,7 +32,13 @@ typedef struct DryRun
 	ErrorData *refusal; /* or NULL */
 } DryRun;
 
+/*
+ * Needs a transaction.  Raises an error only for a cancel or a deadlock; any
+ * other is the result's refusal.  In a fleet it may start the keeper.
+ */
 extern DryRun *dry_run_call(void);
+
+/* For session_preload_libraries: warns if a call would be refused. */
 extern void warn_at_login(void);
 
 #endif
