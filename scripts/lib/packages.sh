@@ -3,6 +3,8 @@
 
 # shellcheck source=scripts/lib/postgres.sh
 source "${BASH_SOURCE[0]%/*}/postgres.sh"
+# shellcheck source=scripts/lib/debian_unstable.sh
+source "${BASH_SOURCE[0]%/*}/debian_unstable.sh"
 
 missing_packages=()
 unwanted_services=()

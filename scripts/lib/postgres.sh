@@ -71,6 +71,16 @@ debian_has_postgres() {
 	apt-cache show "postgresql-server-dev-$1" 2>/dev/null | grep '^Filename:' >/dev/null
 }
 
+conda_forge_has_postgres() {
+	micromamba create --dry-run --no-deps --yes --quiet --name idgen --override-channels \
+		--channel conda-forge "postgresql=$1" </dev/null >/dev/null 2>&1
+}
+
+# A version that is too new for the system's apt and for conda-forge.
+is_unstable_postgres() {
+	has_apt && [[ -n $(debian_mirror) ]] && ! conda_forge_has_postgres "$1"
+}
+
 # fetch_postgres VERSION FOLDER: with the compiler that its PGXS asks for.
 fetch_postgres() {
 	local compiler=(clang)
@@ -92,6 +102,7 @@ need_postgres() {
 		else
 			need_micromamba "PostgreSQL $wanted_postgres" \
 				"Install that, or install the server yourself and name it with PG_CONFIG=."
+			! is_unstable_postgres "$wanted_postgres" || need patchelf has patchelf
 			PG_CONFIG=
 		fi
 	elif [[ -n ${PG_CONFIG:-} ]]; then

@@ -51,10 +51,14 @@ copy_postgres() {
 # Sets $bindir and $destdir. conda-forge's builds do not run from a copy, so the
 # sandbox gets an environment of its own.
 provide_postgres() {
-	if [[ -z $PG_CONFIG ]]; then
-		fetch_postgres "$wanted_postgres" "$sandbox/conda"
+	local prefix=$sandbox/conda
+	if [[ -z $PG_CONFIG ]] && is_unstable_postgres "$wanted_postgres"; then
+		fetch_unstable_postgres "$wanted_postgres" "$sandbox/debian"
+		prefix=$sandbox/debian/usr/lib/postgresql/$wanted_postgres
+	elif [[ -z $PG_CONFIG ]]; then
+		fetch_postgres "$wanted_postgres" "$prefix"
 	elif [[ -d ${PG_CONFIG%/*}/../conda-meta ]] && has micromamba; then
-		run_micromamba "$sandbox/conda" --clone "${PG_CONFIG%/bin/*}"
+		run_micromamba "$prefix" --clone "${PG_CONFIG%/bin/*}"
 	else
 		destdir=$sandbox/root
 		bindir=$destdir$("$PG_CONFIG" --bindir)
@@ -62,7 +66,7 @@ provide_postgres() {
 		return
 	fi
 	destdir=
-	bindir=$sandbox/conda/bin
+	bindir=$prefix/bin
 	PG_CONFIG=$bindir/pg_config
 }
 
