@@ -112,7 +112,12 @@ FROM unnest(ARRAY['id = 0', 'id = 15099494400000', $$id = '0'$$, 'id = 0::snowfl
                   $$id = ANY ('{0,1}'::snowflake[])$$, $$id = ANY ('{0,1}'::bigint[])$$,
                   $$snowflake_during(id, '[2025-03-01,2025-03-02)')$$, 'true ORDER BY id DESC LIMIT 1']) condition;
 SELECT count(*) FROM typed WHERE snowflake_during(id, '[2025-03-01,2025-03-02)');
-SELECT plan('SELECT max(id) FROM typed');
+-- From 19 on, the plan for max() has no index condition if the column is NOT NULL.
+CREATE TABLE nullable (id snowflake UNIQUE) WITH (autovacuum_enabled = off);
+INSERT INTO nullable SELECT id FROM typed;
+ANALYZE nullable;
+SELECT plan('SELECT max(id) FROM nullable');
+DROP TABLE nullable;
 SELECT plan('SELECT * FROM plain JOIN typed USING (id) WHERE plain.n = 1');
 SELECT plan('SELECT * FROM typed JOIN plain USING (id) WHERE typed.n = 1');
 SELECT plan('SELECT * FROM typed JOIN plain ON typed.id = plain.id ORDER BY plain.id LIMIT 500');

@@ -54,7 +54,8 @@ for my $kind (sort keys %NEW_LIBRARY)
 		$old->wait_for_ids;
 		upgrade_package($kind);
 
-		$node->fails("SELECT $_", '55000', qr/version|size is wrong/, $_)->advises($RESTART) for @CALLS;
+		my $wrong_size = $node->pg_version->major >= 19 ? 'created with different size' : 'size is wrong';
+		$node->fails("SELECT $_", '55000', qr/version|$wrong_size/, $_)->advises($RESTART) for @CALLS;
 		like($node->status('state, detail'), qr/^refusing\|.*Restart the server/s, 'the status says so too');
 		is($node->sql("SELECT uuid_v4_opaque() IS NOT NULL, snowflake_time(0, 'default') = '2025-01-01 UTC'"),
 			't|t', 'what needs no shared memory works');
