@@ -54,8 +54,8 @@ with_libraries() {
 download_postgres() {
 	local release
 	apt-get update -qq --error-on=any
-	release=$(apt-cache show --no-all-versions "postgresql-$1" | sed -n 's/^Version: //p')
-	[[ -n $release ]] || die "Debian's unstable and experimental suites have no PostgreSQL $1."
+	release=$(apt-cache show --no-all-versions "postgresql-$1" | sed -n 's/^Version: //p') ||
+		die "Debian's unstable and experimental suites have no PostgreSQL $1."
 
 	# Each suite has a libpq, and only the server's own is sure to be new enough.
 	printf 'Package: libpq5 libpq-dev\nPin: version %s\nPin-Priority: 990\n' "$release" >preferences
