@@ -61,6 +61,26 @@ automatic_scenario 'an index, through which CLUSTER would lose a lease' => sub {
 	isnt($node->machine_id_of($node->draw), 5, 'and the server keeps off that one');
 };
 
+# REPACK (CONCURRENTLY) would miss the rows that come meanwhile, as idgen keeps
+# them from logical decoding. It needs an index, which stops all grants.
+automatic_scenario 'REPACK' => sub {
+	my $node = server('main');
+	my $first = $node->draw;
+
+  SKIP:
+	{
+		skip 'REPACK came with PostgreSQL 19', 1 if $node->pg_version->major < 19;
+
+		is($node->sql(acquire('a')), 5, 'a lease is granted');
+		like($node->messages_of('REPACK (CONCURRENTLY) idgen_leases'),
+			qr/ERROR: .*cannot .* "idgen_leases".*identity/is,
+			'the server refuses to repack concurrently');
+		$node->sql('REPACK idgen_leases');
+		$node->fails(acquire('b'), '55006', qr/leased to another holder/, 'a plain REPACK keeps the lease');
+		cmp_ok($node->draw, '>', $first, 'and IDs flow');
+	}
+};
+
 automatic_scenario 'a copy takes its place while a lease waits' => sub {
 	my $node = server('main');
 	my $swap = 'ALTER TABLE idgen_leases RENAME TO aside; CREATE TABLE idgen_leases (LIKE aside)';

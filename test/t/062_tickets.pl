@@ -29,6 +29,26 @@ automatic_scenario 'many clients' => sub {
 	is($node->draw($TICKETS), 1 + map({ @$_ } $load->ids), 'and have no gap');
 };
 
+automatic_scenario 'a subscriber takes over the sequence' => sub {
+	my $publisher = office(100, conf => 'wal_level = logical');
+
+	$publisher->draw($TICKETS) for 1 .. 6;
+  SKIP:
+	{
+		skip 'sequences are replicated from PostgreSQL 19 on', 1 if $publisher->pg_version->major < 19;
+		my $subscriber = server('subscriber');
+		my $source = $publisher->connstr . ' dbname=postgres';
+		my $SYNCHRONIZED = "SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel";
+
+		# The subscriber has a block in hand, which the publisher has served too.
+		$subscriber->sql("CREATE SEQUENCE numbers INCREMENT BY 100; $TICKETS");
+		$publisher->sql('CREATE PUBLICATION numbers FOR ALL SEQUENCES');
+		$subscriber->sql("CREATE SUBSCRIPTION numbers CONNECTION '$source' PUBLICATION numbers");
+		$subscriber->wait_for_sql($SYNCHRONIZED);
+		is($subscriber->draw("SELECT ticket_next('numbers')"), 202, "it goes on after the publisher's block");
+	}
+};
+
 automatic_scenario 'whole blocks, nextval() and new sizes, all at once' => sub {
 	my $node = office(100);
 	my $load = load($node, clients => 6, sql => [ $TICKETS, $BLOCK, "SELECT nextval('numbers')" ]);
