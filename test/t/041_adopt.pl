@@ -5,7 +5,8 @@ use warnings;
 use IdgenNode;
 use Test::More;
 
-my $node = IdgenNode->create('main');
+# The default is twice this from PostgreSQL 19 on.
+my $node = IdgenNode->create('main', conf => 'max_locks_per_transaction = 64');
 my $TOO_LARGE = qr/not below the next Snowflake/;
 
 sub adopt
