@@ -11,7 +11,6 @@
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 
 #include "lease/calls.h"
 #include "snowflake/snowflake.h"
@@ -27,19 +26,19 @@
 	"FROM pg_catalog.pg_extension "                                            \
 	"WHERE extname OPERATOR(pg_catalog.=) 'idgen'"
 
-#define SQL_TERMS                                                              \
+#define SQL_REPLY                                                              \
 	"SELECT machine_id, EXTRACT(epoch FROM valid_from), "                      \
 	"EXTRACT(epoch FROM valid_until) FROM "
 
 #define SQL_ACQUIRE                                                            \
-	SQL_TERMS                                                                  \
+	SQL_REPLY                                                                  \
 	"%s.idgen_lease_acquire($1::pg_catalog.text, "                             \
 	"$2::%s.snowflake_layout, $3::interval, $4::integer, "                     \
 	"$5::integer, $6::pg_catalog.timestamptz, $7::pg_catalog.uuid, "           \
 	"$8::pg_catalog.text, $9::integer[], $10::pg_catalog.timestamptz)"
 
 #define SQL_RENEW                                                              \
-	SQL_TERMS                                                                  \
+	SQL_REPLY                                                                  \
 	"%s.idgen_lease_renew($1::pg_catalog.uuid, $2::interval, "                 \
 	"$3::pg_catalog.timestamptz, $4::pg_catalog.uuid, $5::boolean)"
 
@@ -139,21 +138,18 @@ parse_time(const char *epoch_s)
 static bool
 acquire(Coordinator *coordinator, const LeaseRequest *request, char ***row)
 {
-	char holder[HOLDER_TEXT_SIZE];
 	const char *parameters[] = {
-		holder,
+		request->name,
 		layout_to_cstring(&request->layout),
 		psprintf("%lld ms", (long long) request->ttl_ms),
 		psprintf("%d", request->region),
 		psprintf("%d", request->machine_id),
 		time_text(request->clock_ms),
 		token_text(&request->next_token),
-		cluster_name[0] != '\0' ? pnstrdup(cluster_name, NAMEDATALEN - 1)
-								: NULL,
+		request->label,
 		array_text(request->avoid, request->avoid_count),
 		request->held_until_ms != 0 ? time_text(request->held_until_ms) : NULL};
 
-	holder_format(&request->holder, holder);
 	return remote_library()->query(
 		&coordinator->remote,
 		psprintf(SQL_ACQUIRE, coordinator->schema, coordinator->schema),
@@ -186,33 +182,33 @@ release(Coordinator *coordinator, const LeaseRequest *request)
 								   lengthof(parameters), parameters, &row);
 }
 
-Answer
+CallResult
 coordinator_call(Coordinator *coordinator, const LeaseRequest *request,
-				 Terms *terms)
+				 LeaseReply *reply)
 {
 	const Remote *remote = &coordinator->remote;
 	char **row;
 
 	if (request->kind == REQUEST_RELEASE)
-		return release(coordinator, request) ? ANSWER_NO_LEASE : ANSWER_NONE;
+		return release(coordinator, request) ? CALL_NO_LEASE : CALL_FAILED;
 
 	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_RESERVE)
 	{
 		if (!renew(coordinator, request, &row))
 			return remote->sqlstate == ERRCODE_IDGEN_NO_SUCH_LEASE
-					   ? ANSWER_NO_LEASE
-					   : ANSWER_NONE;
+					   ? CALL_NO_LEASE
+					   : CALL_FAILED;
 	}
 	else if (!acquire(coordinator, request, &row))
 		return request->kind == REQUEST_RECLAIM &&
 					   remote->sqlstate == ERRCODE_IDGEN_RETRY
-				   ? ANSWER_NO_LEASE
-				   : ANSWER_NONE;
+				   ? CALL_NO_LEASE
+				   : CALL_FAILED;
 
 	if (row == NULL)
 		elog(ERROR, "the coordinator returned no row");
-	*terms = (Terms){.machine_id = pg_strtoint32(row[0]),
-					 .from_ms = parse_time(row[1]),
-					 .until_ms = parse_time(row[2])};
-	return ANSWER_TERMS;
+	*reply = (LeaseReply){.machine_id = pg_strtoint32(row[0]),
+						  .from_ms = parse_time(row[1]),
+						  .until_ms = parse_time(row[2])};
+	return CALL_LEASED;
 }

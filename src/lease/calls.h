@@ -14,17 +14,18 @@ typedef struct Coordinator
 	char schema[2 * NAMEDATALEN + 2]; /* of the extension there, quoted */
 } Coordinator;
 
-typedef enum Answer
+typedef enum CallResult
 {
-	ANSWER_TERMS,
-	ANSWER_NO_LEASE, /* see lease_request_conclude() */
-	ANSWER_NONE
-} Answer;
+	CALL_LEASED,
+	CALL_NO_LEASE, /* see lease_request_conclude() */
+	CALL_FAILED
+} CallResult;
 
 extern bool coordinator_connect(Coordinator *coordinator, const char *conninfo);
 extern void coordinator_disconnect(Coordinator *coordinator);
-extern Answer coordinator_call(Coordinator *coordinator,
-							   const LeaseRequest *request, Terms *terms);
+extern CallResult coordinator_call(Coordinator *coordinator,
+								   const LeaseRequest *request,
+								   LeaseReply *reply);
 
 extern const char *hex_text(const void *bytes, size_t size);
 

@@ -3,7 +3,7 @@
  *	  The SQL functions that make a database a coordinator, and their work on
  *	  idgen_leases.
  *
- * A machine ID is locked until commit, so that each ruling on it sees the one
+ * A machine ID is locked until commit, so that each change on it sees the one
  * before, whatever the isolation level.  Calls on other machine IDs go on, also
  * while that commit waits for a standby.  Locks are taken in this order: the
  * caller's, the layout's, a machine ID's, the hold's.
@@ -53,41 +53,41 @@ typedef enum Subject
 typedef struct Entry
 {
 	int32 machine_id; /* NO_MACHINE_ID for the hold */
-	ItemPointerData place;
+	ItemPointerData tid;
 } Entry;
 
 /* One call's view of the table. */
-typedef struct Sitting
+typedef struct TableAccess
 {
-	Relation table;
-	Book book;
+	Relation relation;
+	LeaseTable table;
 	Entry *entries;
 	int entry_count;
-} Sitting;
+} TableAccess;
 
 static LOCKTAG
-tag_of(const Sitting *sitting, Subject subject, uint32 key)
+tag_of(const TableAccess *access, Subject subject, uint32 key)
 {
 	LOCKTAG tag;
 
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, RelationGetRelid(sitting->table),
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, RelationGetRelid(access->relation),
 						 key, (uint16) subject);
 	return tag;
 }
 
 static bool
-lock(const Sitting *sitting, Subject subject, uint32 key, bool wait)
+lock(const TableAccess *access, Subject subject, uint32 key, bool wait)
 {
-	LOCKTAG tag = tag_of(sitting, subject, key);
+	LOCKTAG tag = tag_of(access, subject, key);
 
 	return LockAcquire(&tag, ExclusiveLock, false, !wait) !=
 		   LOCKACQUIRE_NOT_AVAIL;
 }
 
 static void
-unlock_machine_id(const Sitting *sitting, int32 machine_id)
+unlock_machine_id(const TableAccess *access, int32 machine_id)
 {
-	LOCKTAG tag = tag_of(sitting, SUBJECT_MACHINE_ID, (uint32) machine_id);
+	LOCKTAG tag = tag_of(access, SUBJECT_MACHINE_ID, (uint32) machine_id);
 
 	if (machine_id != NO_MACHINE_ID)
 		LockRelease(&tag, ExclusiveLock, false);
@@ -114,19 +114,19 @@ insist_on_durable_commit(void)
 
 /* A restore of any kind changes the server's identity or the table's. */
 static uint64
-identify_coordinator(Relation table)
+identify_coordinator(Relation relation)
 {
 	return hash_combine64(identity_of_server().server,
 						  (uint64) MyDatabaseId << 32 |
-							  RelationGetRelid(table)) |
+							  RelationGetRelid(relation)) |
 		   1;
 }
 
-static Sitting
-open_sitting(void)
+static TableAccess
+open_table(void)
 {
-	Sitting sitting = {.table = claim_table_open_to_write()};
-	Book *book = &sitting.book;
+	TableAccess access = {.relation = claim_table_open_to_write()};
+	LeaseTable *table = &access.table;
 	StateFile *file = palloc(sizeof(StateFile));
 	Layout layout = shared_settings().layout;
 
@@ -134,46 +134,46 @@ open_sitting(void)
 	*file = state_file_peek(&layout);
 	file->layout = layout;
 
-	book->file = file;
-	book->coordinator_id = identify_coordinator(sitting.table);
-	book->opened_ms = shared_coordinator_start_ms(book->coordinator_id);
-	book->allocate = palloc0;
-	random_fill(&book->random, sizeof(book->random));
-	return sitting;
+	table->file = file;
+	table->coordinator_id = identify_coordinator(access.relation);
+	table->opened_ms = shared_coordinator_start_ms(table->coordinator_id);
+	table->allocate = palloc0;
+	random_fill(&table->random, sizeof(table->random));
+	return access;
 }
 
 static void
-add_row(Sitting *sitting, HeapTuple tuple)
+add_row(TableAccess *access, HeapTuple tuple)
 {
-	Book *book = &sitting->book;
-	ClaimRow row = claim_tuple_read(sitting->table, tuple);
+	LeaseTable *table = &access->table;
+	ClaimRow row = claim_tuple_read(access->relation, tuple);
 
 	if (row.kind == KIND_LEASE || row.kind == KIND_HOLD)
-		sitting->entries[sitting->entry_count++] = (Entry){
+		access->entries[access->entry_count++] = (Entry){
 			row.kind == KIND_HOLD ? NO_MACHINE_ID : row.claim.machine_id,
 			tuple->t_self};
 
 	if (row.kind != KIND_HOLD)
-		book->rows.items[book->rows.count++] = row;
-	else if (row.expires_ms > book->hold.expires_ms)
-		book->hold = row;
+		table->rows.items[table->rows.count++] = row;
+	else if (row.expires_ms > table->hold.expires_ms)
+		table->hold = row;
 }
 
 /* Not SnapshotSelf, which can miss both versions of a row being renewed. */
 static void
-read_book(Sitting *sitting)
+read_table(TableAccess *access)
 {
-	Book *book = &sitting->book;
+	LeaseTable *table = &access->table;
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	TableScanDesc scan =
-		table_beginscan_strat(sitting->table, snapshot, 0, NULL, true, false);
+		table_beginscan_strat(access->relation, snapshot, 0, NULL, true, false);
 	Size capacity = LEASE_ROWS_KEPT;
 	HeapTuple tuple;
 
-	book->rows = (ClaimRows){palloc(capacity * sizeof(ClaimRow)), 0};
-	book->hold = (ClaimRow){0};
-	sitting->entries = palloc(capacity * sizeof(Entry));
-	sitting->entry_count = 0;
+	table->rows = (ClaimRows){palloc(capacity * sizeof(ClaimRow)), 0};
+	table->hold = (ClaimRow){0};
+	access->entries = palloc(capacity * sizeof(Entry));
+	access->entry_count = 0;
 
 	for (Size seen = 0;
 		 (tuple = heap_getnext(scan, ForwardScanDirection)) != NULL; seen++)
@@ -181,24 +181,24 @@ read_book(Sitting *sitting)
 		if (seen == capacity)
 		{
 			capacity *= 2;
-			book->rows.items =
-				repalloc(book->rows.items, capacity * sizeof(ClaimRow));
-			sitting->entries =
-				repalloc(sitting->entries, capacity * sizeof(Entry));
+			table->rows.items =
+				repalloc(table->rows.items, capacity * sizeof(ClaimRow));
+			access->entries =
+				repalloc(access->entries, capacity * sizeof(Entry));
 		}
-		add_row(sitting, tuple);
+		add_row(access, tuple);
 	}
 	table_endscan(scan);
 	UnregisterSnapshot(snapshot);
-	book->now_ms = clock_wall_ms();
+	table->now_ms = clock_wall_ms();
 }
 
 static bool
-has_any_row(Relation table, Snapshot snapshot, int32 machine_id)
+has_any_row(Relation relation, Snapshot snapshot, int32 machine_id)
 {
 	ScanKeyData key = claim_tuple_key(machine_id);
 	TableScanDesc scan =
-		table_beginscan_strat(table, snapshot, 1, &key, true, false);
+		table_beginscan_strat(relation, snapshot, 1, &key, true, false);
 	bool found = heap_getnext(scan, ForwardScanDirection) != NULL;
 
 	table_endscan(scan);
@@ -206,26 +206,26 @@ has_any_row(Relation table, Snapshot snapshot, int32 machine_id)
 }
 
 /*
- * Is the book still right about this machine ID?  A ruling replaces all of its
+ * Is the table still right about this machine ID?  A change replaces all of its
  * entries, and our statement's snapshot keeps their places from being reused.
  */
 static bool
-is_unchanged(const Sitting *sitting, int32 machine_id)
+is_unchanged(const TableAccess *access, int32 machine_id)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	TupleTableSlot *slot = table_slot_create(sitting->table, NULL);
+	TupleTableSlot *slot = table_slot_create(access->relation, NULL);
 	Entry *entry = NULL;
 	bool unchanged;
 
-	for (int i = 0; i < sitting->entry_count; i++)
+	for (int i = 0; i < access->entry_count; i++)
 	{
-		if (sitting->entries[i].machine_id == machine_id)
-			entry = &sitting->entries[i];
+		if (access->entries[i].machine_id == machine_id)
+			entry = &access->entries[i];
 	}
 	unchanged = entry != NULL
-					? table_tuple_fetch_row_version(
-						  sitting->table, &entry->place, snapshot, slot)
-					: !has_any_row(sitting->table, snapshot, machine_id);
+					? table_tuple_fetch_row_version(access->relation,
+													&entry->tid, snapshot, slot)
+					: !has_any_row(access->relation, snapshot, machine_id);
 	ExecDropSingleTupleTableSlot(slot);
 	UnregisterSnapshot(snapshot);
 	return unchanged;
@@ -233,146 +233,148 @@ is_unchanged(const Sitting *sitting, int32 machine_id)
 
 /* An update is HOT, so the table stays small even if it is never vacuumed. */
 static void
-replace_entries(const Sitting *sitting, const ClaimRow *row)
+replace_entries(const TableAccess *access, const ClaimRow *row)
 {
-	HeapTuple tuple = claim_tuple_form(sitting->table, row);
+	HeapTuple tuple = claim_tuple_form(access->relation, row);
 	bool is_stored = false;
 
-	for (int i = 0; i < sitting->entry_count; i++)
+	for (int i = 0; i < access->entry_count; i++)
 	{
-		Entry *entry = &sitting->entries[i];
+		Entry *entry = &access->entries[i];
 
 		if (entry->machine_id != row->claim.machine_id)
 			continue;
 		if (is_stored)
-			simple_heap_delete(sitting->table, &entry->place);
+			simple_heap_delete(access->relation, &entry->tid);
 		else
-			compat_heap_update(sitting->table, &entry->place, tuple);
+			compat_heap_update(access->relation, &entry->tid, tuple);
 		is_stored = true;
 	}
 	if (!is_stored)
-		claim_table_insert(sitting->table, tuple);
+		claim_table_insert(access->relation, tuple);
 	CommandCounterIncrement();
 }
 
 static void
-store_hold(Sitting *sitting, int64 until_ms, bool may_shorten)
+store_hold(TableAccess *access, int64 until_ms, bool may_shorten)
 {
-	Book *book = &sitting->book;
+	LeaseTable *table = &access->table;
 	ClaimRow hold;
 
-	lock(sitting, SUBJECT_MACHINE_ID, (uint32) NO_MACHINE_ID, true);
-	read_book(sitting);
-	hold = grant_hold(book, &book->file->layout, until_ms);
-	if (may_shorten || book->hold.expires_ms < until_ms)
-		replace_entries(sitting, &hold);
+	lock(access, SUBJECT_MACHINE_ID, (uint32) NO_MACHINE_ID, true);
+	read_table(access);
+	hold = lease_hold_row(table, &table->file->layout, until_ms);
+	if (may_shorten || table->hold.expires_ms < until_ms)
+		replace_entries(access, &hold);
 }
 
 static void
-avoid(Petition *petition, int32 machine_id)
+avoid(LeaseRequest *request, int32 machine_id)
 {
-	int32 *list = array_grow(palloc0, petition->avoid, petition->avoid_count, 1,
+	int32 *list = array_grow(palloc0, request->avoid, request->avoid_count, 1,
 							 sizeof(int32));
 
-	list[petition->avoid_count++] = machine_id;
-	petition->avoid = list;
+	list[request->avoid_count++] = machine_id;
+	request->avoid = list;
 }
 
-/* Rules until the ruling is on a machine ID that is locked and up to date. */
-static Ruling
-rule_under_lock(Sitting *sitting, Judge judge, Petition *petition)
+/* Rules until the change is on a machine ID that is locked and up to date. */
+static LeaseChange
+handle_under_lock(TableAccess *access, LeaseRequest *request)
 {
-	bool has_clock = petition->clock_ms != 0;
+	bool has_clock = request->clock_ms != 0;
 	bool layout_is_locked = false;
 	int32 locked = NO_MACHINE_ID;
 
 	for (;;)
 	{
-		Ruling ruling;
+		LeaseChange change;
 		int32 wanted;
 
 		CHECK_FOR_INTERRUPTS();
-		read_book(sitting);
+		read_table(access);
 		if (!has_clock)
-			petition->clock_ms = sitting->book.now_ms;
-		ruling = judge(&sitting->book, petition);
-		wanted = ruling.row.claim.machine_id;
-		if (ruling.finding != FINDING_GRANTED ||
-			(wanted == locked && (layout_is_locked || !ruling.settles_layout)))
-			return ruling;
+			request->clock_ms = access->table.now_ms;
+		change = lease_table_handle(&access->table, request);
+		wanted = change.row.claim.machine_id;
+		if (change.result != LEASE_OK ||
+			(wanted == locked && (layout_is_locked || !change.sets_layout)))
+			return change;
 
-		unlock_machine_id(sitting, locked);
+		unlock_machine_id(access, locked);
 		locked = NO_MACHINE_ID;
-		if (ruling.settles_layout && !layout_is_locked)
-			layout_is_locked = lock(sitting, SUBJECT_LAYOUT, 0, true);
-		else if (lock(sitting, SUBJECT_MACHINE_ID, (uint32) wanted,
-					  !ruling.is_free_pick))
+		if (change.sets_layout && !layout_is_locked)
+			layout_is_locked = lock(access, SUBJECT_LAYOUT, 0, true);
+		else if (lock(access, SUBJECT_MACHINE_ID, (uint32) wanted,
+					  !change.is_free_pick))
 			locked = wanted;
 		else
-			avoid(petition, wanted);
+			avoid(request, wanted);
 
 		if (locked != NO_MACHINE_ID && compat_snapshots_keep_places() &&
-			is_unchanged(sitting, locked))
-			return ruling;
+			is_unchanged(access, locked))
+			return change;
 	}
 }
 
 /* A retry must find what its first try wrote, even if that is still running. */
 static void
-wait_for_earlier_try(const Sitting *sitting, const Petition *petition)
+wait_for_earlier_try(const TableAccess *access, const LeaseRequest *request)
 {
-	uint32 key = petition->holder_chose_token
-					 ? hash_bytes(petition->token.bytes, TOKEN_SIZE)
-					 : hash_bytes((const uint8 *) petition->name,
-								  (int) strlen(petition->name));
+	uint32 key = request->holder_chose_token
+					 ? hash_bytes(request->next_token.bytes, TOKEN_SIZE)
+					 : hash_bytes((const uint8 *) request->name,
+								  (int) strlen(request->name));
 
-	lock(sitting, SUBJECT_CALLER, key, true);
+	lock(access, SUBJECT_CALLER, key, true);
 }
 
 /*
  * Stores a grant in the caller's transaction, which will commit durably.  A
- * clock of 0 in the petition stands for the coordinator's.  Also gives the book
- * that the ruling was made on.
+ * clock of 0 in the request stands for the coordinator's.  Also gives the table
+ * that the change was made on.
  */
-static Ruling
-lease_book_rule(Judge judge, Petition *petition, Book *book)
+static LeaseChange
+handle_and_store(LeaseRequest *request, LeaseTable *table)
 {
-	Sitting sitting = open_sitting();
-	Ruling ruling;
+	TableAccess access = open_table();
+	bool is_acquiring =
+		request->kind == REQUEST_ACQUIRE || request->kind == REQUEST_RECLAIM;
+	LeaseChange change;
 
-	if (judge == grant_acquire)
-		wait_for_earlier_try(&sitting, petition);
-	ruling = rule_under_lock(&sitting, judge, petition);
-	*book = sitting.book;
+	if (is_acquiring)
+		wait_for_earlier_try(&access, request);
+	change = handle_under_lock(&access, request);
+	*table = access.table;
 
-	if (ruling.finding == FINDING_GRANTED)
+	if (change.result == LEASE_OK)
 	{
-		replace_entries(&sitting, &ruling.row);
-		if (ruling.hold_until_ms > Max(book->hold.expires_ms, book->now_ms))
-			store_hold(&sitting, ruling.hold_until_ms, false);
+		replace_entries(&access, &change.row);
+		if (change.hold_until_ms > Max(table->hold.expires_ms, table->now_ms))
+			store_hold(&access, change.hold_until_ms, false);
 
 		/* Sessions that issue IDs in this database must see a new holder. */
-		if (judge == grant_acquire)
-			CacheInvalidateRelcache(sitting.table);
+		if (is_acquiring)
+			CacheInvalidateRelcache(access.relation);
 	}
-	table_close(sitting.table, NoLock);
-	return ruling;
+	table_close(access.relation, NoLock);
+	return change;
 }
 
 /* Keeps new leases back for so long from now.  Returns the end. */
 static int64
-lease_book_hold(int64 duration_ms)
+hold_new_leases(int64 duration_ms)
 {
-	Sitting sitting = open_sitting();
+	TableAccess access = open_table();
 	int64 until_ms = clock_wall_ms() + duration_ms;
 
-	store_hold(&sitting, until_ms, true);
-	table_close(sitting.table, NoLock);
+	store_hold(&access, until_ms, true);
+	table_close(access.relation, NoLock);
 	return until_ms;
 }
 
 static void
-raise_held(const Book *book, int32 machine_id, const ClaimRow *row)
+raise_held(const LeaseTable *table, int32 machine_id, const ClaimRow *row)
 {
 	const char *holder = row->name != NULL ? row->name : "unknown";
 	const char *detail;
@@ -381,7 +383,7 @@ raise_held(const Book *book, int32 machine_id, const ClaimRow *row)
 		holder = psprintf("\"%s\" (%s)", row->label, holder);
 	if (row->claim.until_ms == FOREVER_MS)
 		detail = psprintf("Its holder, %s, has it for good.", holder);
-	else if (row->expires_ms > book->now_ms)
+	else if (row->expires_ms > table->now_ms)
 		detail = psprintf("Its holder, %s, has it until %s unless it renews.",
 						  holder, unix_ms_to_cstring(row->expires_ms));
 	else
@@ -396,14 +398,14 @@ raise_held(const Book *book, int32 machine_id, const ClaimRow *row)
 }
 
 static void
-raise_none_free(const Petition *petition)
+raise_none_free(const LeaseRequest *request)
 {
 	MachineRange range =
-		layout_automatic_range(&petition->layout, petition->region);
+		layout_automatic_range(&request->layout, request->region);
 
 	ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
-			petition->region != ANY_REGION
-				? errmsg("region %d is full", petition->region)
+			request->region != ANY_REGION
+				? errmsg("region %d is full", request->region)
 				: errmsg("the fleet is full"),
 			errdetail("Each of its machine IDs, %d to %d, is or may be in use.",
 					  range.first, range.last),
@@ -412,47 +414,47 @@ raise_none_free(const Petition *petition)
 }
 
 static void
-raise_if_ruling_refused(const Book *book, const Petition *petition,
-						const Ruling *ruling)
+raise_if_refused(const LeaseTable *table, const LeaseRequest *request,
+				 const LeaseChange *change)
 {
-	if (ruling->finding == FINDING_CLOCK_OFF)
+	if (change->result == LEASE_CLOCK_OFF)
 		ereport(
 			ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 			errmsg("the holder's clock is too far from the coordinator's"),
 			errdetail("It is %.0f s %s, and may be off by up to %d s.",
-					  (double) llabs(petition->clock_ms - book->now_ms) / 1000,
-					  petition->clock_ms > book->now_ms ? "ahead" : "behind",
+					  (double) llabs(request->clock_ms - table->now_ms) / 1000,
+					  request->clock_ms > table->now_ms ? "ahead" : "behind",
 					  MAX_CLOCK_SKEW_MS / 1000),
 			errhint("Correct the clock that is wrong."));
 
-	if (ruling->finding == FINDING_OTHER_LAYOUT)
+	if (change->result == LEASE_OTHER_LAYOUT)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the holder's layout differs from the fleet's"),
 				errdetail("The coordinator's leases are under \"%s\".",
-						  layout_to_cstring(&ruling->row.layout)),
+						  layout_to_cstring(&change->row.layout)),
 				errhint("Use that layout. To change the fleet's, set "
 						"idgen.layout on the coordinator and call "
 						"idgen_accept_layout() there."));
 
-	if (ruling->finding == FINDING_UNKNOWN_TOKEN)
+	if (change->result == LEASE_UNKNOWN_TOKEN)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_NO_SUCH_LEASE),
 				errmsg("no lease has this token"),
 				errdetail("The lease was released or has gone to another "
 						  "holder, or its token was replaced."),
 				errhint("Stop stamping IDs, and acquire a new lease."));
 
-	if (ruling->finding == FINDING_ON_HOLD)
+	if (change->result == LEASE_ON_HOLD)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
 				errmsg("the coordinator is holding back new leases"),
 				errdetail("It was restored or has lost leases, and their "
 						  "holders have until %s to come back.",
-						  unix_ms_to_cstring(ruling->hold_until_ms)),
+						  unix_ms_to_cstring(change->hold_until_ms)),
 				errhint("Try again then."));
 
-	if (ruling->finding == FINDING_HELD)
-		raise_held(book, petition->machine_id, &ruling->row);
-	if (ruling->finding == FINDING_NONE_FREE)
-		raise_none_free(petition);
+	if (change->result == LEASE_HELD)
+		raise_held(table, request->machine_id, &change->row);
+	if (change->result == LEASE_NONE_FREE)
+		raise_none_free(request);
 }
 
 static void
@@ -522,7 +524,7 @@ optional_field(FunctionCallInfo fcinfo, int index, const char *name, int bits)
 }
 
 static void
-read_avoid(ArrayType *array, Petition *petition)
+read_avoid(ArrayType *array, LeaseRequest *request)
 {
 	int count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 	Datum *items;
@@ -539,8 +541,8 @@ read_avoid(ArrayType *array, Petition *petition)
 	machine_ids = palloc((Size) count * sizeof(int32));
 	for (int i = 0; i < count; i++)
 		machine_ids[i] = DatumGetInt32(items[i]);
-	petition->avoid = machine_ids;
-	petition->avoid_count = count;
+	request->avoid = machine_ids;
+	request->avoid_count = count;
 }
 
 /* Everyone may read the table, so it holds only these. */
@@ -564,20 +566,19 @@ make_token(void)
 }
 
 static Datum
-grant_or_raise(FunctionCallInfo fcinfo, Judge judge, Petition *petition,
-			   Datum token)
+reply_or_raise(FunctionCallInfo fcinfo, LeaseRequest *request, Datum token)
 {
 	Datum values[4];
 	bool nulls[lengthof(values)] = {false};
-	Book book;
-	Ruling ruling = lease_book_rule(judge, petition, &book);
+	LeaseTable table;
+	LeaseChange change = handle_and_store(request, &table);
 
-	raise_if_ruling_refused(&book, petition, &ruling);
+	raise_if_refused(&table, request, &change);
 
-	values[0] = Int32GetDatum(ruling.row.claim.machine_id);
+	values[0] = Int32GetDatum(change.row.claim.machine_id);
 	values[1] = token;
-	values[2] = unix_ms_to_datum(ruling.row.from_ms);
-	values[3] = unix_ms_to_datum(ruling.row.claim.until_ms);
+	values[2] = unix_ms_to_datum(change.row.from_ms);
+	values[3] = unix_ms_to_datum(change.row.claim.until_ms);
 	return row_result(fcinfo, lengthof(values), values, nulls);
 }
 
@@ -585,37 +586,39 @@ SQL_FUNCTION(idgen_lease_acquire);
 Datum
 idgen_lease_acquire(PG_FUNCTION_ARGS)
 {
-	Petition petition = {.holder_chose_token = !PG_ARGISNULL(6)};
-	const Layout *layout = &petition.layout;
+	LeaseRequest request = {.holder_chose_token = !PG_ARGISNULL(6)};
+	const Layout *layout = &request.layout;
 	Datum token = PG_ARGISNULL(6) ? make_token() : PG_GETARG_DATUM(6);
 
 	PreventCommandIfReadOnly("idgen_lease_acquire()");
-	petition.name = read_name(required(fcinfo, 0, "holder"), "holder");
-	petition.layout = layout_from_datum(required(fcinfo, 1, "layout"));
+	request.name = read_name(required(fcinfo, 0, "holder"), "holder");
+	request.layout = layout_from_datum(required(fcinfo, 1, "layout"));
 	if (layout->machine_bits == 0)
 		raise_bad_argument("layout", "It has no machine bits.");
-	petition.ttl_ms =
+	request.ttl_ms =
 		read_duration(required(fcinfo, 2, "ttl"), "ttl", LEASE_MIN_TTL_MS);
 
 	/* As with the settings, a machine ID overrides the region. */
-	petition.machine_id =
+	request.machine_id =
 		optional_field(fcinfo, 4, "machine_id", layout->machine_bits);
-	petition.region =
-		petition.machine_id != NO_MACHINE_ID
+	request.region =
+		request.machine_id != NO_MACHINE_ID
 			? ANY_REGION
 			: optional_field(fcinfo, 3, "region", layout->region_bits);
 
-	petition.clock_ms = optional_time(fcinfo, 5);
-	petition.token = hash_token(token);
+	request.clock_ms = optional_time(fcinfo, 5);
+	request.next_token = hash_token(token);
 	if (!PG_ARGISNULL(7))
-		petition.label = read_name(PG_GETARG_DATUM(7), "label");
+		request.label = read_name(PG_GETARG_DATUM(7), "label");
 	if (!PG_ARGISNULL(8))
-		read_avoid(PG_GETARG_ARRAYTYPE_P(8), &petition);
-	petition.held_until_ms = optional_time(fcinfo, 9);
-	if (petition.held_until_ms != 0 && petition.machine_id == NO_MACHINE_ID)
+		read_avoid(PG_GETARG_ARRAYTYPE_P(8), &request);
+	request.held_until_ms = optional_time(fcinfo, 9);
+	if (request.held_until_ms != 0 && request.machine_id == NO_MACHINE_ID)
 		raise_bad_argument("held_until", "It needs a machine_id.");
 
-	return grant_or_raise(fcinfo, grant_acquire, &petition, token);
+	request.kind =
+		request.held_until_ms != 0 ? REQUEST_RECLAIM : REQUEST_ACQUIRE;
+	return reply_or_raise(fcinfo, &request, token);
 }
 
 SQL_FUNCTION(idgen_lease_renew);
@@ -623,20 +626,21 @@ Datum
 idgen_lease_renew(PG_FUNCTION_ARGS)
 {
 	Datum token = required(fcinfo, 0, "token");
-	Petition petition = {.token = hash_token(token),
-						 .clock_ms = optional_time(fcinfo, 2),
-						 .forever = !PG_ARGISNULL(4) && PG_GETARG_BOOL(4)};
+	bool forever = !PG_ARGISNULL(4) && PG_GETARG_BOOL(4);
+	LeaseRequest request = {.kind = forever ? REQUEST_RESERVE : REQUEST_RENEW,
+							.token = hash_token(token),
+							.clock_ms = optional_time(fcinfo, 2)};
 
 	PreventCommandIfReadOnly("idgen_lease_renew()");
 	if (!PG_ARGISNULL(1))
-		petition.ttl_ms =
+		request.ttl_ms =
 			read_duration(PG_GETARG_DATUM(1), "ttl", LEASE_MIN_TTL_MS);
 	if (!PG_ARGISNULL(3))
 	{
 		token = PG_GETARG_DATUM(3);
-		petition.next_token = hash_token(token);
+		request.next_token = hash_token(token);
 	}
-	return grant_or_raise(fcinfo, grant_renew, &petition, token);
+	return reply_or_raise(fcinfo, &request, token);
 }
 
 /* An unknown token is no error here, so that a retry is none. */
@@ -644,15 +648,16 @@ SQL_FUNCTION(idgen_lease_release);
 Datum
 idgen_lease_release(PG_FUNCTION_ARGS)
 {
-	Petition petition = {.token = hash_token(required(fcinfo, 0, "token")),
-						 .last_id = PG_ARGISNULL(1) ? -1 : PG_GETARG_INT64(1)};
-	Book book;
+	LeaseRequest request = {.kind = REQUEST_RELEASE,
+							.token = hash_token(required(fcinfo, 0, "token")),
+							.last_id =
+								PG_ARGISNULL(1) ? -1 : PG_GETARG_INT64(1)};
+	LeaseTable table;
 
 	PreventCommandIfReadOnly("idgen_lease_release()");
-	if (!PG_ARGISNULL(1) && petition.last_id < 0)
+	if (!PG_ARGISNULL(1) && request.last_id < 0)
 		raise_bad_argument("last_id", "It must not be negative.");
-	PG_RETURN_BOOL(lease_book_rule(grant_release, &petition, &book).finding ==
-				   FINDING_GRANTED);
+	PG_RETURN_BOOL(handle_and_store(&request, &table).result == LEASE_OK);
 }
 
 SQL_FUNCTION(idgen_lease_hold);
@@ -661,5 +666,5 @@ idgen_lease_hold(PG_FUNCTION_ARGS)
 {
 	PreventCommandIfReadOnly("idgen_lease_hold()");
 	return unix_ms_to_datum(
-		lease_book_hold(read_duration(PG_GETARG_DATUM(0), "duration", 0)));
+		hold_new_leases(read_duration(PG_GETARG_DATUM(0), "duration", 0)));
 }

@@ -14,11 +14,11 @@
 #include "snowflake/layout_history.h"
 #include "util/pure.h"
 
-typedef struct Standings
+typedef struct MachineIdUses
 {
-	Standing *items; /* in the order of their machine IDs */
+	MachineIdUse *items; /* in the order of their machine IDs */
 	int count;
-} Standings;
+} MachineIdUses;
 
 static int
 compare_numbers(const void *left, const void *right)
@@ -50,11 +50,11 @@ find_embedded(ClaimRows rows, const Holder *self, HolderMatch tolerated,
 }
 
 /* The rows are all those of one machine ID. */
-static Standing
-sum_up(const Book *book, ClaimRows rows, int32_t machine_id, const Holder *self,
-	   HolderMatch tolerated)
+static MachineIdUse
+sum_up(const LeaseTable *table, ClaimRows rows, int32_t machine_id,
+	   const Holder *self, HolderMatch tolerated)
 {
-	Standing standing = {.machine_id = machine_id};
+	MachineIdUse use = {.machine_id = machine_id};
 	bool any_embedded = false;
 
 	for (int i = 0; i < rows.count; i++)
@@ -64,43 +64,41 @@ sum_up(const Book *book, ClaimRows rows, int32_t machine_id, const Holder *self,
 
 		any_embedded |= row->kind == KIND_EMBEDDED;
 		if (row->kind == KIND_LEASE &&
-			(standing.lease == NULL ||
-			 until_ms > standing.lease->claim.until_ms))
-			standing.lease = row;
+			(use.lease == NULL || until_ms > use.lease->claim.until_ms))
+			use.lease = row;
 		if ((row->kind == KIND_LEASE || until_ms != FOREVER_MS) &&
-			until_ms > standing.floor_ms)
-			standing.floor_ms = until_ms;
+			until_ms > use.floor_ms)
+			use.floor_ms = until_ms;
 	}
 	if (any_embedded)
-		standing.embedded =
-			find_embedded(rows, self, tolerated, book->allocate);
-	return standing;
+		use.embedded = find_embedded(rows, self, tolerated, table->allocate);
+	return use;
 }
 
-Standing
-standing_of(const Book *book, int32_t machine_id, const Holder *self,
-			HolderMatch tolerated)
+MachineIdUse
+machine_id_use(const LeaseTable *table, int32_t machine_id, const Holder *self,
+			   HolderMatch tolerated)
 {
-	return sum_up(book, claim_rows_on(book->rows, machine_id, book->allocate),
+	return sum_up(table,
+				  claim_rows_on(table->rows, machine_id, table->allocate),
 				  machine_id, self, tolerated);
 }
 
 bool
-standing_is_vacant(const Standing *standing, const Book *book,
-				   const Petition *petition)
+machine_id_is_free(const MachineIdUse *use, const LeaseTable *table,
+				   const LeaseRequest *request)
 {
-	return standing->embedded == NULL &&
-		   (standing->lease == NULL ||
-			standing->lease->expires_ms <= book->now_ms) &&
-		   standing->floor_ms < petition->clock_ms + petition->ttl_ms;
+	return use->embedded == NULL &&
+		   (use->lease == NULL || use->lease->expires_ms <= table->now_ms) &&
+		   use->floor_ms < request->clock_ms + request->ttl_ms;
 }
 
-static Standings
-standings_within(const Book *book, MachineRange range, const Holder *self)
+static MachineIdUses
+uses_within(const LeaseTable *table, MachineRange range, const Holder *self)
 {
-	ClaimRows rows = claim_rows_within(book->rows, range, book->allocate);
-	Standings standings = {
-		book->allocate((size_t) rows.count * sizeof(Standing)), 0};
+	ClaimRows rows = claim_rows_within(table->rows, range, table->allocate);
+	MachineIdUses uses = {
+		table->allocate((size_t) rows.count * sizeof(MachineIdUse)), 0};
 
 	qsort(rows.items, (size_t) rows.count, sizeof(ClaimRow), compare_rows);
 	for (int first = 0, next; first < rows.count; first = next)
@@ -112,11 +110,11 @@ standings_within(const Book *book, MachineRange range, const Holder *self)
 			if (rows.items[next].claim.machine_id != machine_id)
 				break;
 		}
-		standings.items[standings.count++] =
-			sum_up(book, (ClaimRows){&rows.items[first], next - first},
+		uses.items[uses.count++] =
+			sum_up(table, (ClaimRows){&rows.items[first], next - first},
 				   machine_id, self, HOLDER_SELF);
 	}
-	return standings;
+	return uses;
 }
 
 /* Each item begins with a machine ID, and they are sorted by it. */
@@ -129,7 +127,7 @@ lists(const void *items, int count, size_t size, int32_t machine_id)
 
 /* From a random place on, so that concurrent callers seldom meet. */
 static int32_t
-find_unused(Standings used, const int32_t *avoid, int avoid_count,
+find_unused(MachineIdUses used, const int32_t *avoid, int avoid_count,
 			MachineRange range, uint32_t random)
 {
 	int64_t size = (int64_t) range.last - range.first + 1;
@@ -138,7 +136,7 @@ find_unused(Standings used, const int32_t *avoid, int avoid_count,
 	{
 		int32_t machine_id = range.first + (int32_t) ((random + i) % size);
 
-		if (!lists(used.items, used.count, sizeof(Standing), machine_id) &&
+		if (!lists(used.items, used.count, sizeof(MachineIdUse), machine_id) &&
 			!lists(avoid, avoid_count, sizeof(int32_t), machine_id))
 			return machine_id;
 	}
@@ -150,56 +148,58 @@ find_unused(Standings used, const int32_t *avoid, int avoid_count,
  * lain idle longest.  So a server that restarts or is cut off finds its machine
  * ID again, and a clock that is behind seldom has to wait for a floor.
  */
-Standing
-vacancy_pick(const Book *book, const Petition *petition, const Holder *self)
+MachineIdUse
+pick_free_machine_id(const LeaseTable *table, const LeaseRequest *request,
+					 const Holder *self)
 {
 	MachineRange range =
-		layout_automatic_range(&petition->layout, petition->region);
-	Standings used = standings_within(book, range, self);
-	int32_t *avoid = array_grow(book->allocate, petition->avoid,
-								petition->avoid_count, 1, sizeof(int32_t));
-	Standing idlest = {.machine_id = NO_MACHINE_ID, .floor_ms = FOREVER_MS};
+		layout_automatic_range(&request->layout, request->region);
+	MachineIdUses used = uses_within(table, range, self);
+	int32_t *avoid = array_grow(table->allocate, request->avoid,
+								request->avoid_count, 1, sizeof(int32_t));
+	MachineIdUse idlest = {.machine_id = NO_MACHINE_ID, .floor_ms = FOREVER_MS};
 	int32_t unused;
 
-	qsort(avoid, (size_t) petition->avoid_count, sizeof(int32_t),
+	qsort(avoid, (size_t) request->avoid_count, sizeof(int32_t),
 		  compare_numbers);
 	for (int i = 0; i < used.count; i++)
 	{
-		const Standing *standing = &used.items[i];
+		const MachineIdUse *use = &used.items[i];
 
-		if (!standing_is_vacant(standing, book, petition) ||
-			lists(avoid, petition->avoid_count, sizeof(int32_t),
-				  standing->machine_id))
+		if (!machine_id_is_free(use, table, request) ||
+			lists(avoid, request->avoid_count, sizeof(int32_t),
+				  use->machine_id))
 			continue;
-		if (standing->lease != NULL &&
-			holder_equal(&standing->lease->claim.holder, self) &&
-			standing->floor_ms <= petition->clock_ms)
-			return *standing;
-		if (standing->floor_ms < idlest.floor_ms)
-			idlest = *standing;
+		if (use->lease != NULL &&
+			holder_equal(&use->lease->claim.holder, self) &&
+			use->floor_ms <= request->clock_ms)
+			return *use;
+		if (use->floor_ms < idlest.floor_ms)
+			idlest = *use;
 	}
 
-	if (used.count >= LEASE_ROWS_KEPT && idlest.floor_ms <= petition->clock_ms)
+	if (used.count >= LEASE_ROWS_KEPT && idlest.floor_ms <= request->clock_ms)
 		return idlest;
 	unused =
-		find_unused(used, avoid, petition->avoid_count, range, book->random);
-	return unused != NO_MACHINE_ID ? (Standing){.machine_id = unused} : idlest;
+		find_unused(used, avoid, request->avoid_count, range, table->random);
+	return unused != NO_MACHINE_ID ? (MachineIdUse){.machine_id = unused}
+								   : idlest;
 }
 
 static bool
-clock_is_off(const Book *book, const Petition *petition)
+clock_is_off(const LeaseTable *table, const LeaseRequest *request)
 {
-	return petition->clock_ms > book->now_ms + MAX_CLOCK_SKEW_MS ||
-		   petition->clock_ms < book->now_ms - MAX_CLOCK_SKEW_MS;
+	return request->clock_ms > table->now_ms + MAX_CLOCK_SKEW_MS ||
+		   request->clock_ms < table->now_ms - MAX_CLOCK_SKEW_MS;
 }
 
 /* Merged dumps can leave several leases on a machine ID; the last counts. */
 static bool
-is_superseded(const Book *book, const ClaimRow *lease)
+is_superseded(const LeaseTable *table, const ClaimRow *lease)
 {
-	for (int i = 0; i < book->rows.count; i++)
+	for (int i = 0; i < table->rows.count; i++)
 	{
-		const ClaimRow *row = &book->rows.items[i];
+		const ClaimRow *row = &table->rows.items[i];
 
 		if (row->kind == KIND_LEASE &&
 			row->claim.machine_id == lease->claim.machine_id &&
@@ -210,14 +210,14 @@ is_superseded(const Book *book, const ClaimRow *lease)
 }
 
 static const ClaimRow *
-find_by_token(const Book *book, const Token *token)
+find_by_token(const LeaseTable *table, const Token *token)
 {
-	for (int i = 0; token_is_set(token) && i < book->rows.count; i++)
+	for (int i = 0; token_is_set(token) && i < table->rows.count; i++)
 	{
-		const ClaimRow *row = &book->rows.items[i];
+		const ClaimRow *row = &table->rows.items[i];
 
 		if (row->kind == KIND_LEASE && token_equal(&row->token_hash, token) &&
-			!is_superseded(book, row))
+			!is_superseded(table, row))
 			return row;
 	}
 	return NULL;
@@ -228,23 +228,23 @@ find_by_token(const Book *book, const Token *token)
  * nothing once its holder has shown that it has the token.
  */
 static const ClaimRow *
-find_unanswered(const Book *book, const Petition *petition)
+find_earlier_try(const LeaseTable *table, const LeaseRequest *request)
 {
 	MachineRange range =
-		petition->machine_id != NO_MACHINE_ID
-			? (MachineRange){petition->machine_id, petition->machine_id}
-			: layout_automatic_range(&petition->layout, petition->region);
+		request->machine_id != NO_MACHINE_ID
+			? (MachineRange){request->machine_id, request->machine_id}
+			: layout_automatic_range(&request->layout, request->region);
 
-	if (petition->holder_chose_token)
-		return find_by_token(book, &petition->token);
-	for (int i = 0; i < book->rows.count; i++)
+	if (request->holder_chose_token)
+		return find_by_token(table, &request->next_token);
+	for (int i = 0; i < table->rows.count; i++)
 	{
-		const ClaimRow *row = &book->rows.items[i];
+		const ClaimRow *row = &table->rows.items[i];
 
 		if (row->kind == KIND_LEASE && row->renewed_ms == 0 &&
-			row->expires_ms > book->now_ms &&
+			row->expires_ms > table->now_ms &&
 			range_has(range, row->claim.machine_id) &&
-			strcmp(row->name, petition->name) == 0 && !is_superseded(book, row))
+			strcmp(row->name, request->name) == 0 && !is_superseded(table, row))
 			return row;
 	}
 	return NULL;
@@ -267,195 +267,196 @@ last_ttl_ms(const ClaimRow *row)
  * when they may be, or 0.  A failover is over before the leases are.
  */
 static int64_t
-restored_leases_end_ms(const Book *book)
+restored_leases_end_ms(const LeaseTable *table)
 {
 	int64_t ttl_ms = 0;
 
-	if (book->hold.coordinator_id == book->coordinator_id)
+	if (table->hold.coordinator_id == table->coordinator_id)
 		return 0;
-	for (int i = 0; i < book->rows.count; i++)
+	for (int i = 0; i < table->rows.count; i++)
 	{
-		const ClaimRow *row = &book->rows.items[i];
+		const ClaimRow *row = &table->rows.items[i];
 
 		if (row->kind != KIND_LEASE)
 			continue;
-		if (row->coordinator_id == book->coordinator_id)
+		if (row->coordinator_id == table->coordinator_id)
 			return 0;
 		if (!token_is_set(&row->token_hash) || row->expires_ms == FOREVER_MS)
 			continue;
-		if (row->expires_ms > book->opened_ms)
+		if (row->expires_ms > table->opened_ms)
 			return 0;
 		ttl_ms = MAX(ttl_ms, last_ttl_ms(row));
 	}
-	return ttl_ms != 0 ? book->opened_ms + ttl_ms : 0;
+	return ttl_ms != 0 ? table->opened_ms + ttl_ms : 0;
 }
 
-static Ruling
-begin_ruling(const Book *book)
+static LeaseChange
+begin_change(const LeaseTable *table)
 {
-	int64_t restored_until_ms = restored_leases_end_ms(book);
+	int64_t restored_until_ms = restored_leases_end_ms(table);
 
-	return (Ruling){.finding = FINDING_GRANTED,
-					.hold_until_ms =
-						MAX(book->hold.expires_ms, restored_until_ms)};
+	return (LeaseChange){.result = LEASE_OK,
+						 .hold_until_ms =
+							 MAX(table->hold.expires_ms, restored_until_ms)};
 }
 
 static bool
-refuse(Ruling *ruling, Finding finding)
+refuse(LeaseChange *change, LeaseResult result)
 {
-	ruling->finding = finding;
+	change->result = result;
 	return false;
 }
 
 /* The first lease sets the layout, and idgen_accept_layout() changes it. */
 static bool
-check_layout(const Book *book, const Layout *layout, Ruling *ruling)
+check_layout(const LeaseTable *table, const Layout *layout, LeaseChange *change)
 {
 	const StateFile *consent =
-		layout_equal(layout, &book->file->layout) ? book->file : NULL;
+		layout_equal(layout, &table->file->layout) ? table->file : NULL;
 	const Layout *other =
-		layout_history_table_conflict(book->rows, layout, consent);
+		layout_history_table_conflict(table->rows, layout, consent);
 
 	if (other != NULL)
 	{
-		ruling->row.layout = *other;
-		return refuse(ruling, FINDING_OTHER_LAYOUT);
+		change->row.layout = *other;
+		return refuse(change, LEASE_OTHER_LAYOUT);
 	}
-	ruling->row.layout = *layout;
-	ruling->settles_layout =
-		!layout_history_term(book->rows, layout, &ruling->row.layout_term) ||
-		book->rows.count == 0;
+	change->row.layout = *layout;
+	change->sets_layout =
+		!layout_history_term(table->rows, layout, &change->row.layout_term) ||
+		table->rows.count == 0;
 	return true;
 }
 
 /* A lease is never shortened here: its holder may not get the answer. */
 static void
-extend(const Book *book, int64_t clock_ms, int64_t ttl_ms, ClaimRow *row)
+extend(const LeaseTable *table, int64_t clock_ms, int64_t ttl_ms, ClaimRow *row)
 {
 	row->claim.until_ms = MAX(row->claim.until_ms, clock_ms + ttl_ms);
 	row->expires_ms =
-		row->claim.until_ms == FOREVER_MS ? FOREVER_MS : book->now_ms + ttl_ms;
-	row->coordinator_id = book->coordinator_id;
+		row->claim.until_ms == FOREVER_MS ? FOREVER_MS : table->now_ms + ttl_ms;
+	row->coordinator_id = table->coordinator_id;
 }
 
 /* Names are public, so one must not unseat a lease that we know to be live. */
 static bool
-may_be_outdated(const Book *book, const ClaimRow *lease)
+may_be_outdated(const LeaseTable *table, const ClaimRow *lease)
 {
-	return lease->coordinator_id != book->coordinator_id ||
-		   lease->expires_ms <= book->now_ms;
+	return lease->coordinator_id != table->coordinator_id ||
+		   lease->expires_ms <= table->now_ms;
 }
 
 static bool
-place_named(const Book *book, const Petition *petition, const Holder *self,
-			Standing *standing, Ruling *ruling)
+take_named(const LeaseTable *table, const LeaseRequest *request,
+		   const Holder *self, MachineIdUse *use, LeaseChange *change)
 {
 	bool is_forgotten;
 
-	*standing =
-		standing_of(book, petition->machine_id, self, HOLDER_PREDECESSOR);
+	*use = machine_id_use(table, request->machine_id, self, HOLDER_PREDECESSOR);
 
 	/* A live lease that we have no record of.  There will be others. */
-	is_forgotten = petition->held_until_ms > petition->clock_ms &&
-				   petition->held_until_ms > standing->floor_ms;
-	if (is_forgotten && ruling->hold_until_ms <= book->now_ms)
-		ruling->hold_until_ms = book->now_ms + petition->ttl_ms;
+	is_forgotten = request->held_until_ms > request->clock_ms &&
+				   request->held_until_ms > use->floor_ms;
+	if (is_forgotten && change->hold_until_ms <= table->now_ms)
+		change->hold_until_ms = table->now_ms + request->ttl_ms;
 
 	/* If our last word on it is the holder's own, the new lease follows. */
-	if (is_forgotten && standing->lease != NULL &&
-		may_be_outdated(book, standing->lease) &&
-		holder_equal(&standing->lease->claim.holder, self))
-		standing->lease = NULL;
-	if (standing_is_vacant(standing, book, petition))
+	if (is_forgotten && use->lease != NULL &&
+		may_be_outdated(table, use->lease) &&
+		holder_equal(&use->lease->claim.holder, self))
+		use->lease = NULL;
+	if (machine_id_is_free(use, table, request))
 		return true;
 
-	if (standing->embedded != NULL)
-		ruling->row = *standing->embedded;
-	else if (standing->lease != NULL)
-		ruling->row = *standing->lease;
+	if (use->embedded != NULL)
+		change->row = *use->embedded;
+	else if (use->lease != NULL)
+		change->row = *use->lease;
 	else
-		ruling->row.claim.until_ms = standing->floor_ms;
-	return refuse(ruling, FINDING_HELD);
+		change->row.claim.until_ms = use->floor_ms;
+	return refuse(change, LEASE_HELD);
 }
 
 static bool
-place_new(const Book *book, const Petition *petition, Ruling *ruling)
+take_machine_id(const LeaseTable *table, const LeaseRequest *request,
+				LeaseChange *change)
 {
-	const Layout *layout = &petition->layout;
-	Holder self = holder_from_text(petition->name);
-	int64_t tick = layout_tick_at(layout, petition->clock_ms);
+	const Layout *layout = &request->layout;
+	Holder self = holder_from_text(request->name);
+	int64_t tick = layout_tick_at(layout, request->clock_ms);
 	int64_t tick_start_ms =
-		MIN(layout_tick_start_ms(layout, tick), petition->clock_ms);
-	Standing standing;
+		MIN(layout_tick_start_ms(layout, tick), request->clock_ms);
+	MachineIdUse use;
 
-	if (petition->held_until_ms == 0 && ruling->hold_until_ms > book->now_ms)
-		return refuse(ruling, FINDING_ON_HOLD);
+	if (request->held_until_ms == 0 && change->hold_until_ms > table->now_ms)
+		return refuse(change, LEASE_ON_HOLD);
 
-	ruling->is_free_pick = petition->machine_id == NO_MACHINE_ID;
-	if (ruling->is_free_pick)
-		standing = vacancy_pick(book, petition, &self);
-	else if (!place_named(book, petition, &self, &standing, ruling))
+	change->is_free_pick = request->machine_id == NO_MACHINE_ID;
+	if (change->is_free_pick)
+		use = pick_free_machine_id(table, request, &self);
+	else if (!take_named(table, request, &self, &use, change))
 		return false;
-	if (standing.machine_id == NO_MACHINE_ID)
-		return refuse(ruling, FINDING_NONE_FREE);
+	if (use.machine_id == NO_MACHINE_ID)
+		return refuse(change, LEASE_NONE_FREE);
 
-	ruling->row.from_ms = MAX(standing.floor_ms, tick_start_ms);
-	ruling->row.claim = (Claim){
-		.machine_id = standing.machine_id, .holder = self, .leased = true};
+	change->row.from_ms = MAX(use.floor_ms, tick_start_ms);
+	change->row.claim =
+		(Claim){.machine_id = use.machine_id, .holder = self, .leased = true};
 	return true;
 }
 
-Ruling
-grant_acquire(const Book *book, const Petition *petition)
+static LeaseChange
+acquire(const LeaseTable *table, const LeaseRequest *request)
 {
-	Ruling ruling = begin_ruling(book);
-	ClaimRow *row = &ruling.row;
-	const ClaimRow *unanswered = find_unanswered(book, petition);
+	LeaseChange change = begin_change(table);
+	ClaimRow *row = &change.row;
+	const ClaimRow *earlier_try = find_earlier_try(table, request);
 
-	if (clock_is_off(book, petition))
-		return (Ruling){.finding = FINDING_CLOCK_OFF};
-	if (!check_layout(book, &petition->layout, &ruling))
-		return ruling;
+	if (clock_is_off(table, request))
+		return (LeaseChange){.result = LEASE_CLOCK_OFF};
+	if (!check_layout(table, &request->layout, &change))
+		return change;
 
-	if (unanswered != NULL)
+	if (earlier_try != NULL)
 	{
-		row->claim = unanswered->claim;
-		row->claim.holder = holder_from_text(petition->name);
-		row->from_ms = unanswered->from_ms;
+		row->claim = earlier_try->claim;
+		row->claim.holder = holder_from_text(request->name);
+		row->from_ms = earlier_try->from_ms;
 	}
-	else if (!place_new(book, petition, &ruling))
-		return ruling;
+	else if (!take_machine_id(table, request, &change))
+		return change;
 
 	row->kind = KIND_LEASE;
-	row->name = petition->name;
-	row->label = petition->label;
-	row->token_hash = petition->token;
-	row->renewed_ms = petition->holder_chose_token ? book->now_ms : 0;
-	extend(book, petition->clock_ms, petition->ttl_ms, row);
-	return ruling;
+	row->name = request->name;
+	row->label = request->label;
+	row->token_hash = request->next_token;
+	row->renewed_ms = request->holder_chose_token ? table->now_ms : 0;
+	extend(table, request->clock_ms, request->ttl_ms, row);
+	return change;
 }
 
-Ruling
-grant_renew(const Book *book, const Petition *petition)
+static LeaseChange
+renew(const LeaseTable *table, const LeaseRequest *request)
 {
-	Ruling ruling = begin_ruling(book);
-	ClaimRow *row = &ruling.row;
-	const ClaimRow *retried = find_by_token(book, &petition->next_token);
+	LeaseChange change = begin_change(table);
+	ClaimRow *row = &change.row;
+	const ClaimRow *retried = find_by_token(table, &request->next_token);
 	const ClaimRow *lease =
-		retried != NULL ? retried : find_by_token(book, &petition->token);
+		retried != NULL ? retried : find_by_token(table, &request->token);
 	const Layout *other;
 	int64_t ttl_ms;
 
 	if (lease == NULL)
-		return (Ruling){.finding = FINDING_UNKNOWN_TOKEN};
-	if (clock_is_off(book, petition))
-		return (Ruling){.finding = FINDING_CLOCK_OFF};
-	other = layout_history_table_conflict(book->rows, &lease->layout, NULL);
+		return (LeaseChange){.result = LEASE_UNKNOWN_TOKEN};
+	if (clock_is_off(table, request))
+		return (LeaseChange){.result = LEASE_CLOCK_OFF};
+	other = layout_history_table_conflict(table->rows, &lease->layout, NULL);
 	if (other != NULL)
-		return (Ruling){.finding = FINDING_OTHER_LAYOUT, .row.layout = *other};
+		return (LeaseChange){.result = LEASE_OTHER_LAYOUT,
+							 .row.layout = *other};
 
 	*row = *lease;
-	ttl_ms = petition->ttl_ms != 0 ? petition->ttl_ms : last_ttl_ms(lease);
+	ttl_ms = request->ttl_ms != 0 ? request->ttl_ms : last_ttl_ms(lease);
 
 	/*
 	 * The holder is back in the fleet.  A retry proves no such thing: it may be
@@ -463,35 +464,35 @@ grant_renew(const Book *book, const Petition *petition)
 	 */
 	if (row->claim.until_ms == FOREVER_MS && retried == NULL)
 		row->claim.until_ms = row->from_ms;
-	if (petition->forever)
+	if (request->kind == REQUEST_RESERVE)
 		row->claim.until_ms = FOREVER_MS;
 
-	if (token_is_set(&petition->next_token))
-		row->token_hash = petition->next_token;
-	row->renewed_ms = book->now_ms;
-	extend(book, petition->clock_ms, ttl_ms, row);
-	return ruling;
+	if (token_is_set(&request->next_token))
+		row->token_hash = request->next_token;
+	row->renewed_ms = table->now_ms;
+	extend(table, request->clock_ms, ttl_ms, row);
+	return change;
 }
 
 /*
  * No holder's clock vouches for ours here, so a release must not set a time
  * ahead.  It leaves the hold, and the signs of a restore, to the next call.
  */
-Ruling
-grant_release(const Book *book, const Petition *petition)
+static LeaseChange
+release(const LeaseTable *table, const LeaseRequest *request)
 {
-	Ruling ruling = {.finding = FINDING_GRANTED};
-	ClaimRow *row = &ruling.row;
-	const ClaimRow *lease = find_by_token(book, &petition->token);
+	LeaseChange change = {.result = LEASE_OK};
+	ClaimRow *row = &change.row;
+	const ClaimRow *lease = find_by_token(table, &request->token);
 
 	if (lease == NULL)
-		return (Ruling){.finding = FINDING_UNKNOWN_TOKEN};
+		return (LeaseChange){.result = LEASE_UNKNOWN_TOKEN};
 
 	*row = *lease;
-	if (petition->last_id >= 0)
+	if (request->last_id >= 0)
 	{
 		const Layout *layout = &row->layout;
-		int64_t tick = layout_split(layout, petition->last_id).tick;
+		int64_t tick = layout_split(layout, request->last_id).tick;
 		int64_t used_ms = layout_tick_start_ms(
 			layout, MIN(tick, layout_last_tick(layout)) + 1);
 
@@ -500,19 +501,29 @@ grant_release(const Book *book, const Petition *petition)
 			MIN(row->claim.until_ms, MAX(used_ms, row->from_ms));
 	}
 	row->token_hash = (Token){{0}};
-	row->expires_ms = MIN(book->now_ms, row->claim.until_ms);
-	return ruling;
+	row->expires_ms = MIN(table->now_ms, row->claim.until_ms);
+	return change;
+}
+
+LeaseChange
+lease_table_handle(const LeaseTable *table, const LeaseRequest *request)
+{
+	if (request->kind == REQUEST_RELEASE)
+		return release(table, request);
+	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_RESERVE)
+		return renew(table, request);
+	return acquire(table, request);
 }
 
 ClaimRow
-grant_hold(const Book *book, const Layout *layout, int64_t until_ms)
+lease_hold_row(const LeaseTable *table, const Layout *layout, int64_t until_ms)
 {
 	return (ClaimRow){
 		.kind = KIND_HOLD,
 		.claim = {.machine_id = NO_MACHINE_ID, .until_ms = until_ms},
 		.name = "coordinator",
 		.layout = *layout,
-		.from_ms = MIN(book->now_ms, until_ms),
+		.from_ms = MIN(table->now_ms, until_ms),
 		.expires_ms = until_ms,
-		.coordinator_id = book->coordinator_id};
+		.coordinator_id = table->coordinator_id};
 }

@@ -18,6 +18,7 @@
 #include "storage/fd.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
@@ -39,7 +40,7 @@
 #define FIRST_PAUSE_MS		50
 #define MAX_PAUSE_MS		5000
 #define MAX_CROWD_PAUSE_MS	30000 /* when the coordinator is out of slots */
-#define FAREWELL_TIMEOUT_MS 1000
+#define SHUTDOWN_TIMEOUT_MS 1000
 
 /* The wall clock can leap, and a paused machine's monotonic one stops. */
 #define LONGEST_SLEEP_MS 1000
@@ -68,7 +69,7 @@ typedef struct Keeper
 
 	LeaseFailure failure; /* of the last round */
 	int64 warned_us;
-	bool in_farewell;
+	bool is_shutting_down;
 
 	/* After an error of our own, the file may lack the coordinator's answer. */
 	bool file_in_doubt;
@@ -129,16 +130,20 @@ lease_store_prepare(RequestChooser choose)
 	random_fill_unpooled(&token, sizeof(token));
 	request = lease_request_prepare(request.kind, &facts, &token, &file);
 	write_and_unlock(&file);
+
+	if (cluster_name[0] != '\0')
+		request.label = pnstrdup(cluster_name, NAMEDATALEN - 1);
 	return request;
 }
 
 static void
-lease_store_conclude(const LeaseRequest *request, const Terms *terms_or_null)
+lease_store_conclude(const LeaseRequest *request,
+					 const LeaseReply *reply_or_null)
 {
 	ServerFacts facts;
 	StateFile file = lock_and_read(&facts);
 	bool only_grows =
-		lease_request_conclude(request, terms_or_null, &facts, &file);
+		lease_request_conclude(request, reply_or_null, &facts, &file);
 	SharedState state;
 
 	/* If the write fails, the file must not reopen a lease that is lost. */
@@ -198,7 +203,7 @@ follow_conninfo(void)
 static bool
 round_is_overtaken(void)
 {
-	return !keeper.in_farewell &&
+	return !keeper.is_shutting_down &&
 		   (ShutdownRequestPending ||
 			follow_settings().settings_version != keeper.settings_version);
 }
@@ -212,14 +217,14 @@ jitter_us(int64 time_ms)
 }
 
 static void
-log_answer(const LeaseRequest *request, Answer answer)
+log_result(const LeaseRequest *request, CallResult result)
 {
-	if (answer == ANSWER_NO_LEASE && request->kind != REQUEST_RELEASE &&
+	if (result == CALL_NO_LEASE && request->kind != REQUEST_RELEASE &&
 		request->kind != REQUEST_RECLAIM)
 		ereport(WARNING, errmsg("idgen has lost its lease"),
 				errdetail("It has gone to another server or to a clone of this "
 						  "one, or the coordinator has forgotten it."));
-	else if (answer == ANSWER_TERMS && request->kind == REQUEST_RESERVE)
+	else if (result == CALL_LEASED && request->kind == REQUEST_RESERVE)
 		ereport(LOG,
 				errmsg("idgen has left the fleet, and keeps its machine ID"));
 }
@@ -231,18 +236,18 @@ run_requests(RequestChooser choose)
 	for (int i = 0; i < MAX_REQUESTS_PER_ROUND; i++)
 	{
 		LeaseRequest request = lease_store_prepare(choose);
-		Terms terms;
-		Answer answer;
+		LeaseReply reply;
+		CallResult result;
 
 		if (request.kind == REQUEST_NONE)
 			break;
-		answer = coordinator_call(&keeper.coordinator, &request, &terms);
-		if (answer == ANSWER_NONE)
+		result = coordinator_call(&keeper.coordinator, &request, &reply);
+		if (result == CALL_FAILED)
 			return false;
 
-		lease_store_conclude(&request, answer == ANSWER_TERMS ? &terms : NULL);
-		log_answer(&request, answer);
-		if (answer == ANSWER_TERMS)
+		lease_store_conclude(&request, result == CALL_LEASED ? &reply : NULL);
+		log_result(&request, result);
+		if (result == CALL_LEASED)
 			break;
 	}
 	return true;
@@ -463,16 +468,16 @@ has_last_request(void)
  * It also settles which token is the current one.
  */
 static void
-say_farewell(void)
+release_at_shutdown(void)
 {
 	Remote *remote = &keeper.coordinator.remote;
 
 	if (!has_last_request())
 		return;
-	keeper.in_farewell = true;
+	keeper.is_shutting_down = true;
 	remote->deadline_us =
-		clock_monotonic_us() + FAREWELL_TIMEOUT_MS * INT64CONST(1000);
-	remote->timeout_ms = FAREWELL_TIMEOUT_MS;
+		clock_monotonic_us() + SHUTDOWN_TIMEOUT_MS * INT64CONST(1000);
+	remote->timeout_ms = SHUTDOWN_TIMEOUT_MS;
 	if (!coordinator_connect(&keeper.coordinator, keeper.conninfo) ||
 		!run_requests(lease_request_next) || !run_requests(lease_request_last))
 		ereport(LOG, errmsg("idgen could not release its lease"),
@@ -491,7 +496,7 @@ idgen_keeper_main(Datum arg)
 	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
 
 	shared_attach();
-	if (!keeper_take_post())
+	if (!keeper_check_in())
 		proc_exit(0);
 	keeper.coordinator.remote.should_stop = round_is_overtaken;
 	context = AllocSetContextCreate(TopMemoryContext, "idgen keeper",
@@ -515,7 +520,7 @@ idgen_keeper_main(Datum arg)
 			sleep_until_due();
 	}
 	keeper_side_job->disconnect();
-	say_farewell();
+	release_at_shutdown();
 
 	/* Unless the server is stopping, this has the postmaster start us again. */
 	proc_exit(1);

@@ -66,7 +66,7 @@ static const struct
 };
 
 /* SHARED_VERSION covers this too. */
-typedef struct KeeperPost
+typedef struct KeeperShared
 {
 	Latch *latch;	   /* or NULL if there is no keeper */
 	bool is_requested; /* one is registered, and has yet to appear */
@@ -77,9 +77,9 @@ typedef struct KeeperPost
 	uint64 round_settings_version;
 
 	KeeperReport report;
-} KeeperPost;
+} KeeperShared;
 
-static KeeperPost *post;
+static KeeperShared *keeper_shared;
 
 const KeeperJob *keeper_side_job;
 
@@ -185,7 +185,7 @@ raise_left_without_machine_id(void)
 void
 keeper_reserve(void)
 {
-	RequestAddinShmemSpace(sizeof(KeeperPost));
+	RequestAddinShmemSpace(sizeof(KeeperShared));
 }
 
 void
@@ -194,22 +194,22 @@ keeper_attach(void)
 	bool found;
 
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	post = shared_find(KEEPER_NAME, sizeof(KeeperPost), &found);
+	keeper_shared = shared_find(KEEPER_NAME, sizeof(KeeperShared), &found);
 	if (!found)
-		memset(post, 0, sizeof(KeeperPost));
+		memset(keeper_shared, 0, sizeof(KeeperShared));
 	LWLockRelease(AddinShmemInitLock);
 }
 
 static void
-lock_post(LWLockMode mode)
+lock_shared(LWLockMode mode)
 {
-	if (post == NULL)
+	if (keeper_shared == NULL)
 		keeper_attach();
 	LWLockAcquire(&idgen_shared->lock, mode);
 }
 
 static void
-unlock_post(void)
+unlock_shared(void)
 {
 	LWLockRelease(&idgen_shared->lock);
 }
@@ -237,8 +237,8 @@ keeper_start_with_server(void)
 }
 
 /*
- * If this makes a second keeper, one of the two finds the post taken.  One that
- * cannot start keeps its slot, so we never ask twice.
+ * If this makes a second keeper, one of the two finds the keeper_shared taken.
+ * One that cannot start keeps its slot, so we never ask twice.
  */
 static bool
 start_keeper(void)
@@ -246,29 +246,29 @@ start_keeper(void)
 	BackgroundWorker worker = describe_worker();
 	bool is_needed;
 
-	lock_post(LW_EXCLUSIVE);
-	is_needed = post->latch == NULL && !post->is_requested;
-	post->is_requested |= is_needed;
-	unlock_post();
+	lock_shared(LW_EXCLUSIVE);
+	is_needed = keeper_shared->latch == NULL && !keeper_shared->is_requested;
+	keeper_shared->is_requested |= is_needed;
+	unlock_shared();
 
 	if (!is_needed || RegisterDynamicBackgroundWorker(&worker, NULL))
 		return true;
 
-	lock_post(LW_EXCLUSIVE);
-	post->is_requested = false;
-	unlock_post();
+	lock_shared(LW_EXCLUSIVE);
+	keeper_shared->is_requested = false;
+	unlock_shared();
 	return false;
 }
 
 LeaseFailure
-keeper_no_answer(void)
+keeper_timeout_failure(void)
 {
 	return lease_failure(0, psprintf("no answer has come in %d s",
 									 (int) (LEASE_WAIT_US / USECS_PER_SEC)));
 }
 
 static int64
-round_age_us(const KeeperPost *seen)
+round_age_us(const KeeperShared *seen)
 {
 	return seen->round_began_us != 0
 			   ? clock_monotonic_us() - seen->round_began_us
@@ -276,20 +276,20 @@ round_age_us(const KeeperPost *seen)
 }
 
 /* A keeper that is stuck, say in the lookup of a name, cannot tell us so. */
-static KeeperPost
-read_post(void)
+static KeeperShared
+copy_shared(void)
 {
-	KeeperPost seen;
+	KeeperShared seen;
 
-	lock_post(LW_SHARED);
-	seen = *post;
-	unlock_post();
+	lock_shared(LW_SHARED);
+	seen = *keeper_shared;
+	unlock_shared();
 
 	if (round_age_us(&seen) > LEASE_WAIT_US &&
 		(seen.report.failure.sqlstate == 0 ||
 		 seen.report.settings_version != seen.round_settings_version))
 	{
-		seen.report.failure = keeper_no_answer();
+		seen.report.failure = keeper_timeout_failure();
 		seen.report.settings_version = seen.round_settings_version;
 	}
 	return seen;
@@ -298,13 +298,13 @@ read_post(void)
 KeeperReport
 keeper_last_report(void)
 {
-	return read_post().report;
+	return copy_shared().report;
 }
 
 void
 keeper_trust_lease_if_slow(void)
 {
-	KeeperPost seen = read_post();
+	KeeperShared seen = copy_shared();
 
 	if (round_age_us(&seen) > TRUST_AFTER_US)
 		shared_trust_lease(true);
@@ -312,7 +312,7 @@ keeper_trust_lease_if_slow(void)
 
 /* Only a keeper that is running knows which coordinator a server is leaving. */
 static void
-raise_if_stuck(const SharedState *state, const KeeperPost *seen,
+raise_if_stuck(const SharedState *state, const KeeperShared *seen,
 			   const Generator *ended_or_null)
 {
 	if (seen->latch == NULL && state->settings.coordinator_hash == 0)
@@ -325,7 +325,7 @@ raise_if_stuck(const SharedState *state, const KeeperPost *seen,
 void
 keeper_raise_if_stuck(const Generator *ended_or_null)
 {
-	KeeperPost seen = read_post();
+	KeeperShared seen = copy_shared();
 	SharedState state;
 
 	(void) shared_copy(&state);
@@ -335,7 +335,7 @@ keeper_raise_if_stuck(const Generator *ended_or_null)
 }
 
 static KeeperPresence
-find_or_start_keeper(const KeeperPost *seen)
+find_or_start_keeper(const KeeperShared *seen)
 {
 	if (seen->latch != NULL)
 		return KEEPER_RUNS;
@@ -345,7 +345,7 @@ find_or_start_keeper(const KeeperPost *seen)
 KeeperPresence
 keeper_wake(void)
 {
-	KeeperPost seen = read_post();
+	KeeperShared seen = copy_shared();
 
 	if (seen.latch != NULL)
 		SetLatch(seen.latch);
@@ -373,7 +373,7 @@ raise_if_out_of_patience(const LeaseWait *wait, KeeperPresence keeper,
 
 	if (!keeper_has_timed_out(keeper, clock_monotonic_us() - wait->began_us))
 		return;
-	failure = keeper_no_answer();
+	failure = keeper_timeout_failure();
 	raise_no_lease(ended_or_null, &failure);
 }
 
@@ -390,7 +390,7 @@ keeper_await(LeaseWait *wait, const Generator *ended_or_null)
 		wait->began_us = clock_monotonic_us();
 	for (;;)
 	{
-		KeeperPost seen = read_post();
+		KeeperShared seen = copy_shared();
 		SharedState state;
 		uint64 generation = shared_copy(&state);
 
@@ -420,15 +420,15 @@ keeper_await(LeaseWait *wait, const Generator *ended_or_null)
 static void
 set_exchange_wanted(bool is_wanted)
 {
-	lock_post(LW_EXCLUSIVE);
-	post->exchange_is_wanted = is_wanted;
-	unlock_post();
+	lock_shared(LW_EXCLUSIVE);
+	keeper_shared->exchange_is_wanted = is_wanted;
+	unlock_shared();
 }
 
 bool
 keeper_exchange_is_wanted(void)
 {
-	return read_post().exchange_is_wanted;
+	return copy_shared().exchange_is_wanted;
 }
 
 void
@@ -456,33 +456,33 @@ keeper_request_exchange(void)
 }
 
 static void
-leave_post(int code, Datum arg)
+check_out(int code, Datum arg)
 {
 	/* An error may have ended us with it held. */
 	LWLockReleaseAll();
 
-	lock_post(LW_EXCLUSIVE);
-	post->latch = NULL;
-	post->round_began_us = 0;
-	post->report.settings_version = 0;
-	unlock_post();
+	lock_shared(LW_EXCLUSIVE);
+	keeper_shared->latch = NULL;
+	keeper_shared->round_began_us = 0;
+	keeper_shared->report.settings_version = 0;
+	unlock_shared();
 }
 
 bool
-keeper_take_post(void)
+keeper_check_in(void)
 {
-	bool is_vacant;
+	bool is_only;
 
-	lock_post(LW_EXCLUSIVE);
-	is_vacant = post->latch == NULL;
-	if (is_vacant)
-		post->latch = &MyProc->procLatch;
-	post->is_requested = false;
-	unlock_post();
+	lock_shared(LW_EXCLUSIVE);
+	is_only = keeper_shared->latch == NULL;
+	if (is_only)
+		keeper_shared->latch = &MyProc->procLatch;
+	keeper_shared->is_requested = false;
+	unlock_shared();
 
-	if (is_vacant)
-		before_shmem_exit(leave_post, 0);
-	return is_vacant;
+	if (is_only)
+		before_shmem_exit(check_out, 0);
+	return is_only;
 }
 
 void
@@ -490,10 +490,10 @@ keeper_begin_round(uint64 settings_version)
 {
 	int64 now_us = clock_monotonic_us();
 
-	lock_post(LW_EXCLUSIVE);
-	post->round_began_us = now_us;
-	post->round_settings_version = settings_version;
-	unlock_post();
+	lock_shared(LW_EXCLUSIVE);
+	keeper_shared->round_began_us = now_us;
+	keeper_shared->round_settings_version = settings_version;
+	unlock_shared();
 }
 
 void
@@ -502,16 +502,16 @@ keeper_end_round(int64 began_ms, int64 duration_us, uint64 settings_version,
 {
 	KeeperReport *report;
 
-	lock_post(LW_EXCLUSIVE);
-	post->round_began_us = 0;
-	report = &post->report;
+	lock_shared(LW_EXCLUSIVE);
+	keeper_shared->round_began_us = 0;
+	report = &keeper_shared->report;
 	report->rounds++;
 	report->failed_rounds += failure->sqlstate != 0;
 	report->settings_version = settings_version;
 	report->began_ms = began_ms;
 	report->duration_us = duration_us;
 	report->failure = *failure;
-	unlock_post();
+	unlock_shared();
 }
 
 void

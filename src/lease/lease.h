@@ -95,10 +95,10 @@ extern KeeperPresence keeper_wake(void);
 
 /* Has a call waited long enough?  If so, no keeper at all is an error. */
 extern bool keeper_has_timed_out(KeeperPresence keeper, int64 waited_us);
-extern LeaseFailure keeper_no_answer(void);
+extern LeaseFailure keeper_timeout_failure(void);
 
 /* The rest is for the keeper.  False if the server has one already. */
-extern bool keeper_take_post(void);
+extern bool keeper_check_in(void);
 extern bool keeper_exchange_is_wanted(void);
 extern void keeper_withdraw_exchange(void);
 extern void keeper_begin_round(uint64 settings_version);

@@ -185,6 +185,15 @@ take_over_saved_lease(const ServerFacts *facts, Lease *lease)
 	lease->holder = facts->self;
 }
 
+static const char *
+own_name(const ServerFacts *facts)
+{
+	char *name = facts->allocate(HOLDER_TEXT_SIZE);
+
+	holder_format(&facts->self, name);
+	return name;
+}
+
 LeaseRequest
 lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
 					  const Token *fresh_token, StateFile *file)
@@ -193,15 +202,17 @@ lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
 	LeaseRequest request = {.kind = kind,
 							.clock_ms = facts->now_ms,
 							.ttl_ms = ttl_to_ask(facts),
-							.holder = facts->self,
 							.layout = facts->layout,
 							.region = facts->region,
-							.machine_id = facts->pin};
+							.machine_id = facts->pin,
+							.holder_chose_token = true};
 
 	take_over_saved_lease(facts, lease);
 	if (lease_request_shortens_lease(kind, file))
 		request.last_id = shorten_to_use(facts, file);
 
+	if (kind == REQUEST_ACQUIRE || kind == REQUEST_RECLAIM)
+		request.name = own_name(facts);
 	if (kind == REQUEST_RENEW)
 		ask_at_least_until(&request, lease->until_ms);
 	if (kind == REQUEST_ACQUIRE && facts->pin == NO_MACHINE_ID)
@@ -225,16 +236,16 @@ lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
 }
 
 static bool
-accept_terms(const LeaseRequest *request, const Terms *terms,
+accept_reply(const LeaseRequest *request, const LeaseReply *reply,
 			 const ServerFacts *facts, Lease *lease)
 {
 	const Lease before = *lease;
-	bool is_same = terms->machine_id == before.machine_id;
+	bool is_same = reply->machine_id == before.machine_id;
 	bool is_renewal =
 		request->kind == REQUEST_RENEW || request->kind == REQUEST_RESERVE;
 
-	lease->machine_id = terms->machine_id;
-	lease->until_ms = terms->until_ms;
+	lease->machine_id = reply->machine_id;
+	lease->until_ms = reply->until_ms;
 	lease->token = request->next_token;
 	lease->next_token = (Token){{0}};
 
@@ -242,24 +253,25 @@ accept_terms(const LeaseRequest *request, const Terms *terms,
 	 * A late copy of the call that acquired the lease can win the machine ID
 	 * again under our token, after others have had it.
 	 */
-	if (is_renewal && is_same && terms->from_ms <= before.until_ms)
-		return terms->until_ms >= before.until_ms &&
-			   terms->until_ms != FOREVER_MS;
+	if (is_renewal && is_same && reply->from_ms <= before.until_ms)
+		return reply->until_ms >= before.until_ms &&
+			   reply->until_ms != FOREVER_MS;
 
 	lease->layout = request->layout;
 	lease->given_up = false;
-	lease->from_ms = terms->from_ms;
+	lease->from_ms = reply->from_ms;
 
 	/* A restored coordinator resumes where its backup ends.  Leave no gap. */
 	if (request->kind == REQUEST_RECLAIM && is_same &&
-		before.until_ms != FOREVER_MS && terms->from_ms <= before.until_ms)
+		before.until_ms != FOREVER_MS && reply->from_ms <= before.until_ms)
 		lease->from_ms =
-			MAX(before.from_ms, MIN(terms->from_ms, facts->now_ms));
+			MAX(before.from_ms, MIN(reply->from_ms, facts->now_ms));
 	return false;
 }
 
 bool
-lease_request_conclude(const LeaseRequest *request, const Terms *terms_or_null,
+lease_request_conclude(const LeaseRequest *request,
+					   const LeaseReply *reply_or_null,
 					   const ServerFacts *facts, StateFile *file)
 {
 	Lease *lease = &file->lease;
@@ -270,8 +282,8 @@ lease_request_conclude(const LeaseRequest *request, const Terms *terms_or_null,
 		!token_equal(&lease->next_token, &request->next_token))
 		return false;
 
-	if (terms_or_null != NULL)
-		return accept_terms(request, terms_or_null, facts, lease);
+	if (reply_or_null != NULL)
+		return accept_reply(request, reply_or_null, facts, lease);
 
 	/* An unanswered renewal may have replaced the token.  Release that too. */
 	if (request->kind == REQUEST_RELEASE && token_is_set(&lease->next_token))

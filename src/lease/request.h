@@ -22,34 +22,40 @@ typedef enum LeaseRequestKind
 	REQUEST_RELEASE
 } LeaseRequestKind;
 
-/* The arguments of one call. */
+/*
+ * The arguments of one call.  The keeper fills them in from its state file, and
+ * the coordinator from its SQL arguments, with the tokens hashed.
+ */
 typedef struct LeaseRequest
 {
 	LeaseRequestKind kind;
-	Token token;
-	Token next_token;
-	int64_t clock_ms;
-	int64_t ttl_ms;
+	Token token;	  /* of the lease to renew or release */
+	Token next_token; /* the lease's from now on; a renewal may give none */
+	int64_t clock_ms; /* the holder's */
+	int64_t ttl_ms;	  /* a renewal may give 0 for the same as before */
 
-	/* To acquire or reclaim. */
-	Holder holder;
+	/* To acquire or reclaim.  The region and machine ID must fit the layout. */
+	const char *name;  /* the holder's */
+	const char *label; /* or NULL */
 	Layout layout;
-	int32_t region;
-	int32_t machine_id;	   /* or NO_MACHINE_ID for any */
+	int32_t region;		/* counts only if there is no machine_id */
+	int32_t machine_id; /* or NO_MACHINE_ID for any */
+	bool holder_chose_token;
 	int64_t held_until_ms; /* or 0, if not reclaiming */
 	int32_t *avoid;
 	int avoid_count;
 
-	int64_t last_id; /* to release; 0 if there was none */
+	/* To release: the highest ID used, 0 for none, negative if unknown. */
+	int64_t last_id;
 } LeaseRequest;
 
 /* What the coordinator granted. */
-typedef struct Terms
+typedef struct LeaseReply
 {
 	int32_t machine_id;
 	int64_t from_ms;
 	int64_t until_ms;
-} Terms;
+} LeaseReply;
 
 extern LeaseRequestKind lease_request_next(const ServerFacts *facts,
 										   const StateFile *file);
@@ -69,7 +75,7 @@ extern LeaseRequest lease_request_prepare(LeaseRequestKind kind,
 										  StateFile *file);
 
 /*
- * Updates the record with an answer.  There are no terms after a release, or
+ * Updates the record with an answer.  There are no reply after a release, or
  * if the coordinator does not know the token, or has leased to another what we
  * reclaim.  Any other failure is no answer: the errand is simply tried again.
  *
@@ -77,7 +83,7 @@ extern LeaseRequest lease_request_prepare(LeaseRequestKind kind,
  * end once the record is flushed.
  */
 extern bool lease_request_conclude(const LeaseRequest *request,
-								   const Terms *terms_or_null,
+								   const LeaseReply *reply_or_null,
 								   const ServerFacts *facts, StateFile *file);
 
 #endif

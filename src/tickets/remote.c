@@ -115,7 +115,7 @@ raise_if_out_of_patience(const Wait *wait, List *name, KeeperPresence keeper,
 						ERRCODE_LOCK_NOT_AVAILABLE,
 						"another transaction keeps the sequence locked, or the "
 						"last block still waits for a synchronous standby")
-				  : keeper_no_answer();
+				  : keeper_timeout_failure();
 	raise_failure(name, &failure, false);
 }
 

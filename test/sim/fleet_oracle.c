@@ -19,7 +19,7 @@ typedef struct Promise
 {
 	struct Promise *earlier; /* one that this reclaims */
 	Grant *grant;
-	Terms terms;
+	LeaseReply terms;
 
 	/* To whom. */
 	int kernel;

@@ -132,7 +132,7 @@ typedef struct Call
 	LeaseRequest request; /* REQUEST_NONE if there is no call */
 	Response response;
 	bool is_stray; /* nobody waits for its answer */
-	Terms terms;
+	LeaseReply terms;
 
 	/* The oracle's. */
 	Caller caller;

@@ -1,144 +1,147 @@
 /*
  * coordinator_test.c
- *	  The coordinator's rulings, on a model book.
+ *	  The coordinator's rulings, on a model table.
  */
 #include "fleet.h"
 
 #define PIN 2
 
-/* Stores what is granted, as the lease book does. */
-static Ruling
-call(Judge judge, Book *book, Petition petition)
+/* Stores what is granted, as the lease table does. */
+static LeaseChange
+call(LeaseTable *table, LeaseRequest request)
 {
-	Ruling ruling = judge(book, &petition);
+	LeaseChange change = lease_table_handle(table, &request);
 
-	if (ruling.finding != FINDING_GRANTED)
-		return ruling;
-	store_lease(book, ruling.row);
-	if (ruling.hold_until_ms > book->now_ms)
-		book->hold = grant_hold(book, &petition.layout, ruling.hold_until_ms);
-	return ruling;
+	if (change.result != LEASE_OK)
+		return change;
+	store_lease(table, change.row);
+	if (change.hold_until_ms > table->now_ms)
+		table->hold =
+			lease_hold_row(table, &request.layout, change.hold_until_ms);
+	return change;
 }
 
-static Petition
-pinned(const Book *book, const char *name, int token)
+static LeaseRequest
+pinned(const LeaseTable *table, const char *name, int token)
 {
-	Petition petition = petition_of(book, name, token);
+	LeaseRequest request = request_of(table, name, token);
 
-	petition.machine_id = PIN;
-	return petition;
+	request.machine_id = PIN;
+	return request;
 }
 
-static Petition
-renewal(const Book *book, int token, int next_token)
+static LeaseRequest
+renewal(const LeaseTable *table, int token, int next_token)
 {
-	Petition petition = petition_of(book, NULL, token);
+	LeaseRequest request = request_of(table, NULL, next_token);
 
-	petition.next_token = TOKEN(next_token);
-	return petition;
+	request.kind = REQUEST_RENEW;
+	request.token = TOKEN(token);
+	return request;
 }
 
-static Ruling
-release(Book *book, int token, int64_t last_id_ms)
+/* It does not say how far the lease was used. */
+static LeaseRequest
+plain_release(const LeaseTable *table, int token)
 {
-	Petition petition = petition_of(book, NULL, token);
+	LeaseRequest request = renewal(table, token, 0);
 
-	petition.last_id = layout_floor(&petition.layout, last_id_ms);
-	return call(grant_release, book, petition);
+	request.kind = REQUEST_RELEASE;
+	return request;
+}
+
+static LeaseChange
+release(LeaseTable *table, int token, int64_t last_id_ms)
+{
+	LeaseRequest request = plain_release(table, token);
+
+	request.last_id = layout_floor(&request.layout, last_id_ms);
+	return call(table, request);
 }
 
 /* "a" holds PIN under token 1. */
-static Book
-book_with_lease(void)
+static LeaseTable
+table_with_lease(void)
 {
-	Book book = new_book();
+	LeaseTable table = new_table();
 
-	CHECK(call(grant_acquire, &book, pinned(&book, "a", 1)).settles_layout);
-	return book;
+	CHECK(call(&table, pinned(&table, "a", 1)).sets_layout);
+	return table;
 }
 
 static void
 a_new_lease_begins_where_the_last_one_ends(void)
 {
-	Book book = book_with_lease();
-	Petition behind = pinned(&book, "b", 2);
-	Ruling ruling = call(grant_acquire, &book, behind);
+	LeaseTable table = table_with_lease();
+	LeaseRequest behind = pinned(&table, "b", 2);
+	LeaseChange change = call(&table, behind);
 
-	CHECK_EQUAL(ruling.finding, FINDING_HELD);
-	CHECK_TEXT(ruling.row.name, "a");
+	CHECK_EQUAL(change.result, LEASE_HELD);
+	CHECK_TEXT(change.row.name, "a");
 
-	book.now_ms += TTL_MS;
-	CHECK_EQUAL(call(grant_acquire, &book, behind).finding, FINDING_HELD);
+	table.now_ms += TTL_MS;
+	CHECK_EQUAL(call(&table, behind).result, LEASE_HELD);
 	behind.clock_ms += 5;
-	ruling = call(grant_acquire, &book, behind);
-	CHECK_EQUAL(ruling.row.from_ms, NOW_MS + TTL_MS);
-	CHECK_EQUAL(ruling.row.claim.until_ms, NOW_MS + TTL_MS + 5);
-	CHECK_EQUAL(ruling.row.expires_ms, NOW_MS + 2 * TTL_MS);
-	CHECK(!ruling.settles_layout);
-	CHECK_EQUAL(call(grant_renew, &book, renewal(&book, 1, 3)).finding,
-				FINDING_UNKNOWN_TOKEN);
+	change = call(&table, behind);
+	CHECK_EQUAL(change.row.from_ms, NOW_MS + TTL_MS);
+	CHECK_EQUAL(change.row.claim.until_ms, NOW_MS + TTL_MS + 5);
+	CHECK_EQUAL(change.row.expires_ms, NOW_MS + 2 * TTL_MS);
+	CHECK(!change.sets_layout);
+	CHECK_EQUAL(call(&table, renewal(&table, 1, 3)).result,
+				LEASE_UNKNOWN_TOKEN);
 }
 
 static void
 a_retry_gets_the_same_lease(void)
 {
-	Book book = book_with_lease();
-	Petition by_name = petition_of(&book, "app", 2);
+	LeaseTable table = table_with_lease();
+	LeaseRequest by_name = request_of(&table, "app", 2);
 	int32_t machine_id;
 
-	book.now_ms += 10;
-	CHECK_EQUAL(
-		call(grant_acquire, &book, petition_of(&book, "a", 1)).row.from_ms,
-		NOW_MS);
-	CHECK_EQUAL(book.rows.count, 1);
+	table.now_ms += 10;
+	CHECK_EQUAL(call(&table, request_of(&table, "a", 1)).row.from_ms, NOW_MS);
+	CHECK_EQUAL(table.rows.count, 1);
 
 	/* A name does for a token only until that has been shown. */
 	by_name.holder_chose_token = false;
-	machine_id = call(grant_acquire, &book, by_name).row.claim.machine_id;
-	by_name.token = TOKEN(3);
-	CHECK_EQUAL(call(grant_acquire, &book, by_name).row.claim.machine_id,
-				machine_id);
-	CHECK_EQUAL(call(grant_renew, &book, renewal(&book, 3, 0)).finding,
-				FINDING_GRANTED);
-	CHECK(call(grant_acquire, &book, by_name).row.claim.machine_id !=
-		  machine_id);
+	machine_id = call(&table, by_name).row.claim.machine_id;
+	by_name.next_token = TOKEN(3);
+	CHECK_EQUAL(call(&table, by_name).row.claim.machine_id, machine_id);
+	CHECK_EQUAL(call(&table, renewal(&table, 3, 0)).result, LEASE_OK);
+	CHECK(call(&table, by_name).row.claim.machine_id != machine_id);
 }
 
 static void
 a_renewal_replaces_the_token_and_never_shortens(void)
 {
-	Book book = book_with_lease();
-	Petition petition = renewal(&book, 1, 2);
+	LeaseTable table = table_with_lease();
+	LeaseRequest request = renewal(&table, 1, 2);
 
-	petition.clock_ms -= 5;
+	request.clock_ms -= 5;
 	for (int i = 0; i < 2; i++)
-		CHECK_EQUAL(call(grant_renew, &book, petition).row.claim.until_ms,
-					NOW_MS + TTL_MS);
-	CHECK_EQUAL(call(grant_renew, &book, renewal(&book, 1, 3)).finding,
-				FINDING_UNKNOWN_TOKEN);
-	CHECK_EQUAL(release(&book, 1, NOW_MS).finding, FINDING_UNKNOWN_TOKEN);
+		CHECK_EQUAL(call(&table, request).row.claim.until_ms, NOW_MS + TTL_MS);
+	CHECK_EQUAL(call(&table, renewal(&table, 1, 3)).result,
+				LEASE_UNKNOWN_TOKEN);
+	CHECK_EQUAL(release(&table, 1, NOW_MS).result, LEASE_UNKNOWN_TOKEN);
 
-	book.now_ms += 7;
-	petition = renewal(&book, 2, 0);
-	petition.ttl_ms = 0;
-	CHECK_EQUAL(call(grant_renew, &book, petition).row.claim.until_ms,
-				NOW_MS + 7 + TTL_MS);
+	table.now_ms += 7;
+	request = renewal(&table, 2, 0);
+	request.ttl_ms = 0;
+	CHECK_EQUAL(call(&table, request).row.claim.until_ms, NOW_MS + 7 + TTL_MS);
 }
 
 static void
 only_a_new_renewal_ends_a_lease_for_good(void)
 {
-	Book book = book_with_lease();
-	Petition reserve = renewal(&book, 1, 2);
+	LeaseTable table = table_with_lease();
+	LeaseRequest reserve = renewal(&table, 1, 2);
 
-	reserve.forever = true;
-	CHECK_EQUAL(call(grant_renew, &book, reserve).row.expires_ms, FOREVER_MS);
-	CHECK_EQUAL(
-		call(grant_renew, &book, renewal(&book, 1, 2)).row.claim.until_ms,
-		FOREVER_MS);
-	CHECK_EQUAL(
-		call(grant_renew, &book, renewal(&book, 2, 3)).row.claim.until_ms,
-		NOW_MS + TTL_MS);
+	reserve.kind = REQUEST_RESERVE;
+	CHECK_EQUAL(call(&table, reserve).row.expires_ms, FOREVER_MS);
+	CHECK_EQUAL(call(&table, renewal(&table, 1, 2)).row.claim.until_ms,
+				FOREVER_MS);
+	CHECK_EQUAL(call(&table, renewal(&table, 2, 3)).row.claim.until_ms,
+				NOW_MS + TTL_MS);
 }
 
 static void
@@ -147,21 +150,20 @@ a_release_cuts_within_the_lease(void)
 	const int64_t cases[][2] = {{NOW_MS + 9, NOW_MS + 10},
 								{NOW_MS - 9, NOW_MS},
 								{NOW_MS + YEAR_MS, NOW_MS + TTL_MS}};
-	Book book;
+	LeaseTable table;
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
 	{
-		book = book_with_lease();
-		CHECK_EQUAL(release(&book, 1, cases[i][0]).row.claim.until_ms,
+		table = table_with_lease();
+		CHECK_EQUAL(release(&table, 1, cases[i][0]).row.claim.until_ms,
 					cases[i][1]);
-		CHECK_EQUAL(book.rows.items[0].expires_ms, NOW_MS);
-		CHECK_EQUAL(release(&book, 1, NOW_MS).finding, FINDING_UNKNOWN_TOKEN);
-		CHECK_EQUAL(release(&book, 0, NOW_MS).finding, FINDING_UNKNOWN_TOKEN);
+		CHECK_EQUAL(table.rows.items[0].expires_ms, NOW_MS);
+		CHECK_EQUAL(release(&table, 1, NOW_MS).result, LEASE_UNKNOWN_TOKEN);
+		CHECK_EQUAL(release(&table, 0, NOW_MS).result, LEASE_UNKNOWN_TOKEN);
 	}
-	book = book_with_lease();
-	CHECK_EQUAL(
-		call(grant_release, &book, pinned(&book, "a", 1)).row.claim.until_ms,
-		NOW_MS + TTL_MS);
+	table = table_with_lease();
+	CHECK_EQUAL(call(&table, plain_release(&table, 1)).row.claim.until_ms,
+				NOW_MS + TTL_MS);
 }
 
 static void
@@ -169,108 +171,108 @@ a_wrong_clock_or_layout_is_refused(void)
 {
 	for (int sign = -1; sign <= 1; sign += 2)
 	{
-		Book book = book_with_lease();
-		Petition petition = pinned(&book, "a", 1);
+		LeaseTable table = table_with_lease();
+		LeaseRequest request = pinned(&table, "a", 1);
+		LeaseRequest renewing = renewal(&table, 1, 0);
 
-		petition.clock_ms += sign * (MS_PER_HOUR + 1);
-		CHECK_EQUAL(grant_acquire(&book, &petition).finding, FINDING_CLOCK_OFF);
-		CHECK_EQUAL(grant_renew(&book, &petition).finding, FINDING_CLOCK_OFF);
-		petition.clock_ms -= sign;
-		CHECK_EQUAL(grant_renew(&book, &petition).finding, FINDING_GRANTED);
+		request.clock_ms += sign * (MS_PER_HOUR + 1);
+		renewing.clock_ms = request.clock_ms;
+		CHECK_EQUAL(lease_table_handle(&table, &request).result,
+					LEASE_CLOCK_OFF);
+		CHECK_EQUAL(lease_table_handle(&table, &renewing).result,
+					LEASE_CLOCK_OFF);
+		renewing.clock_ms -= sign;
+		CHECK_EQUAL(lease_table_handle(&table, &renewing).result, LEASE_OK);
 
-		petition = petition_of(&book, "b", 2);
-		petition.layout = layout_of("twitter");
-		CHECK_EQUAL(grant_acquire(&book, &petition).finding,
-					FINDING_OTHER_LAYOUT);
+		request = request_of(&table, "b", 2);
+		request.layout = layout_of("twitter");
+		CHECK_EQUAL(lease_table_handle(&table, &request).result,
+					LEASE_OTHER_LAYOUT);
 	}
 }
 
 static void
 a_full_region_is_refused(void)
 {
-	Book book = new_book();
+	LeaseTable table = new_table();
 
 	for (int i = 1; i <= 4; i++)
 	{
-		Petition petition = petition_of(&book, "a", i);
+		LeaseRequest request = request_of(&table, "a", i);
 
-		petition.region = 1;
-		CHECK_EQUAL(call(grant_acquire, &book, petition).finding,
-					i <= 3 ? FINDING_GRANTED : FINDING_NONE_FREE);
+		request.region = 1;
+		CHECK_EQUAL(call(&table, request).result,
+					i <= 3 ? LEASE_OK : LEASE_NONE_FREE);
 	}
 }
 
 static void
 a_forgotten_lease_is_reclaimed_and_starts_a_hold(void)
 {
-	Book book = book_with_lease();
-	Petition reclaim;
+	LeaseTable table = table_with_lease();
+	LeaseRequest reclaim;
 
-	book.now_ms += 10;
-	reclaim = pinned(&book, "b", 2);
+	table.now_ms += 10;
+	reclaim = pinned(&table, "b", 2);
+	reclaim.kind = REQUEST_RECLAIM;
 	reclaim.held_until_ms = NOW_MS + TTL_MS + 5;
-	CHECK_EQUAL(call(grant_acquire, &book, reclaim).finding, FINDING_HELD);
+	CHECK_EQUAL(call(&table, reclaim).result, LEASE_HELD);
 
 	/* Anyone can give that name, and this coordinator has lost nothing. */
 	reclaim.name = "a";
-	CHECK_EQUAL(call(grant_acquire, &book, reclaim).finding, FINDING_HELD);
+	CHECK_EQUAL(call(&table, reclaim).result, LEASE_HELD);
 
-	book.coordinator_id++;
-	CHECK_EQUAL(call(grant_acquire, &book, reclaim).row.from_ms,
-				NOW_MS + TTL_MS);
-	book.now_ms += TTL_MS - 1;
-	CHECK_EQUAL(call(grant_acquire, &book, petition_of(&book, "c", 3)).finding,
-				FINDING_ON_HOLD);
-	book.now_ms++;
-	CHECK_EQUAL(call(grant_acquire, &book, petition_of(&book, "c", 3)).finding,
-				FINDING_GRANTED);
+	table.coordinator_id++;
+	CHECK_EQUAL(call(&table, reclaim).row.from_ms, NOW_MS + TTL_MS);
+	table.now_ms += TTL_MS - 1;
+	CHECK_EQUAL(call(&table, request_of(&table, "c", 3)).result, LEASE_ON_HOLD);
+	table.now_ms++;
+	CHECK_EQUAL(call(&table, request_of(&table, "c", 3)).result, LEASE_OK);
 }
 
 static void
 an_old_backup_starts_a_hold_and_a_failover_does_not(void)
 {
-	Book book = book_with_lease();
-	Petition petition;
+	LeaseTable table = table_with_lease();
+	LeaseRequest request;
 
-	book.coordinator_id++;
-	book.opened_ms = NOW_MS + TTL_MS - 1;
-	book.now_ms = NOW_MS + TTL_MS;
-	petition = petition_of(&book, "b", 2);
-	CHECK_EQUAL(grant_acquire(&book, &petition).finding, FINDING_GRANTED);
+	table.coordinator_id++;
+	table.opened_ms = NOW_MS + TTL_MS - 1;
+	table.now_ms = NOW_MS + TTL_MS;
+	request = request_of(&table, "b", 2);
+	CHECK_EQUAL(lease_table_handle(&table, &request).result, LEASE_OK);
 
-	book.opened_ms++;
-	CHECK_EQUAL(grant_acquire(&book, &petition).finding, FINDING_ON_HOLD);
-	CHECK_EQUAL(call(grant_renew, &book, renewal(&book, 1, 3)).hold_until_ms,
+	table.opened_ms++;
+	CHECK_EQUAL(lease_table_handle(&table, &request).result, LEASE_ON_HOLD);
+	CHECK_EQUAL(call(&table, renewal(&table, 1, 3)).hold_until_ms,
 				NOW_MS + 2 * TTL_MS);
 }
 
 static void
 a_superseded_lease_is_not_renewed(void)
 {
-	Book book = book_with_lease();
-	ClaimRow *later = &book.rows.items[book.rows.count++];
+	LeaseTable table = table_with_lease();
+	ClaimRow *later = &table.rows.items[table.rows.count++];
 
-	*later = book.rows.items[0];
+	*later = table.rows.items[0];
 	later->token_hash = TOKEN(2);
 	later->claim.until_ms++;
-	CHECK_EQUAL(call(grant_renew, &book, renewal(&book, 1, 3)).finding,
-				FINDING_UNKNOWN_TOKEN);
-	CHECK_EQUAL(call(grant_renew, &book, renewal(&book, 2, 3)).finding,
-				FINDING_GRANTED);
+	CHECK_EQUAL(call(&table, renewal(&table, 1, 3)).result,
+				LEASE_UNKNOWN_TOKEN);
+	CHECK_EQUAL(call(&table, renewal(&table, 2, 3)).result, LEASE_OK);
 }
 
 static void
 a_release_leaves_no_trace_of_a_wrong_clock(void)
 {
-	Book book = book_with_lease();
+	LeaseTable table = table_with_lease();
 
-	book.coordinator_id++;
-	book.opened_ms = book.now_ms = NOW_MS + YEAR_MS;
-	CHECK_EQUAL(release(&book, 1, NOW_MS).hold_until_ms, 0);
+	table.coordinator_id++;
+	table.opened_ms = table.now_ms = NOW_MS + YEAR_MS;
+	CHECK_EQUAL(release(&table, 1, NOW_MS).hold_until_ms, 0);
 
-	book.opened_ms = book.now_ms = NOW_MS + 1;
-	CHECK_EQUAL(call(grant_acquire, &book, pinned(&book, "b", 2)).finding,
-				FINDING_GRANTED);
+	table.opened_ms = table.now_ms = NOW_MS + 1;
+	CHECK_EQUAL(call(&table, pinned(&table, "b", 2)).result, LEASE_OK);
 }
 
 void

@@ -8,45 +8,46 @@
 
 #define MAX_ROWS (LEASE_ROWS_KEPT + 8)
 
-Book
-new_book(void)
+LeaseTable
+new_table(void)
 {
 	Layout layout = layout_of(FLEET_LAYOUT);
 	StateFile file = state_file_blank(&layout);
 
-	return (Book){.rows = {test_allocate(MAX_ROWS * sizeof(ClaimRow)), 0},
-				  .coordinator_id = 1,
-				  .now_ms = NOW_MS,
-				  .opened_ms = NOW_MS,
-				  .file = test_copy(&file, sizeof(file)),
-				  .allocate = test_allocate};
+	return (LeaseTable){.rows = {test_allocate(MAX_ROWS * sizeof(ClaimRow)), 0},
+						.coordinator_id = 1,
+						.now_ms = NOW_MS,
+						.opened_ms = NOW_MS,
+						.file = test_copy(&file, sizeof(file)),
+						.allocate = test_allocate};
 }
 
-Petition
-petition_of(const Book *book, const char *name, int token)
+LeaseRequest
+request_of(const LeaseTable *table, const char *name, int token)
 {
-	return (Petition){.token = TOKEN(token),
-					  .clock_ms = book->now_ms,
-					  .ttl_ms = TTL_MS,
-					  .name = name,
-					  .layout = book->file->layout,
-					  .region = ANY_REGION,
-					  .machine_id = NO_MACHINE_ID,
-					  .holder_chose_token = true,
-					  .last_id = -1};
+	return (LeaseRequest){.kind = REQUEST_ACQUIRE,
+						  .next_token = TOKEN(token),
+						  .clock_ms = table->now_ms,
+						  .ttl_ms = TTL_MS,
+						  .name = name,
+						  .layout = table->file->layout,
+						  .region = ANY_REGION,
+						  .machine_id = NO_MACHINE_ID,
+						  .holder_chose_token = true,
+						  .last_id = -1};
 }
 
 ClaimRow *
-store_lease(Book *book, ClaimRow row)
+store_lease(LeaseTable *table, ClaimRow row)
 {
-	ClaimRow *rows = book->rows.items;
+	ClaimRow *rows = table->rows.items;
 	int i = 0;
 
-	while (i < book->rows.count &&
+	while (i < table->rows.count &&
 		   (rows[i].kind != KIND_LEASE ||
 			rows[i].claim.machine_id != row.claim.machine_id))
 		i++;
-	book->rows.count += i == book->rows.count;
+	table->rows.count += i == table->rows.count;
 	rows[i] = row;
 	return &rows[i];
 }

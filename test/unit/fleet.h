@@ -23,13 +23,14 @@
 #define TOKEN(number) ((Token){{(number)}})
 
 /* An empty one, at NOW_MS. */
-extern Book new_book(void);
+extern LeaseTable new_table(void);
 
-/* For any machine ID, by a holder whose clock is the book's. */
-extern Petition petition_of(const Book *book, const char *name, int token);
+/* For any machine ID, by a holder whose clock is the table's. */
+extern LeaseRequest request_of(const LeaseTable *table, const char *name,
+							   int token);
 
 /* Replaces the lease on the row's machine ID, if any. */
-extern ClaimRow *store_lease(Book *book, ClaimRow row);
+extern ClaimRow *store_lease(LeaseTable *table, ClaimRow row);
 
 /* The row of a server that needs no lease. */
 extern ClaimRow embedded_row(const char *name, int32_t machine_id);

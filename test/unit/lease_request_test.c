@@ -15,9 +15,9 @@ prepare(const ServerFacts *member, StateFile *file, int fresh_token)
 /* Returns whether the window may stay open. */
 static bool
 grant(const ServerFacts *member, StateFile *file, LeaseRequest request,
-	  Terms terms)
+	  LeaseReply reply)
 {
-	return lease_request_conclude(&request, &terms, member, file);
+	return lease_request_conclude(&request, &reply, member, file);
 }
 
 static void
@@ -32,12 +32,12 @@ a_token_is_repeated_until_it_is_answered(void)
 	ServerFacts member = new_member();
 	StateFile file = state_file_blank(&member.layout);
 	LeaseRequest request = prepare(&member, &file, 1);
-	Terms terms = {HELD, NOW_MS, NOW_MS + TTL_MS};
+	LeaseReply reply = {HELD, NOW_MS, NOW_MS + TTL_MS};
 
 	CHECK_EQUAL(request.kind, REQUEST_ACQUIRE);
 	CHECK_EQUAL(prepare(&member, &file, 2).next_token.bytes[0], 1);
 	CHECK(!is_fleet_member(&member, &file.lease));
-	CHECK(!grant(&member, &file, request, terms));
+	CHECK(!grant(&member, &file, request, reply));
 	CHECK(is_fleet_member(&member, &file.lease));
 
 	member.max_lead_ms = 5;
@@ -46,8 +46,8 @@ a_token_is_repeated_until_it_is_answered(void)
 	CHECK_EQUAL(request.token.bytes[0], 1);
 	CHECK_EQUAL(request.next_token.bytes[0], 3);
 	CHECK_EQUAL(request.ttl_ms, TTL_MS + 5);
-	terms.until_ms += 5;
-	CHECK(grant(&member, &file, request, terms));
+	reply.until_ms += 5;
+	CHECK(grant(&member, &file, request, reply));
 
 	/* An answer counts once. */
 	deny(&member, &file, request);
@@ -125,10 +125,11 @@ a_lost_lease_is_reclaimed_once(void)
 	/* The old lease bridges a gap that it covers, and no other. */
 	refused = file;
 	CHECK(!grant(&member, &file, request,
-				 (Terms){HELD, NOW_MS + TTL_MS, NOW_MS + TTL_MS + 10}));
+				 (LeaseReply){HELD, NOW_MS + TTL_MS, NOW_MS + TTL_MS + 10}));
 	CHECK_EQUAL(file.lease.from_ms, NOW_MS + 10);
-	CHECK(!grant(&member, &refused, request,
-				 (Terms){HELD, NOW_MS + TTL_MS + 1, NOW_MS + TTL_MS + 10}));
+	CHECK(
+		!grant(&member, &refused, request,
+			   (LeaseReply){HELD, NOW_MS + TTL_MS + 1, NOW_MS + TTL_MS + 10}));
 	CHECK_EQUAL(refused.lease.from_ms, NOW_MS + TTL_MS + 1);
 }
 
@@ -175,7 +176,8 @@ a_server_leaves_and_comes_back(void)
 	CHECK_EQUAL(lease_request_last(&member, &file), REQUEST_RESERVE);
 	request = prepare(&member, &file, 2);
 	CHECK_EQUAL(request.kind, REQUEST_RESERVE);
-	CHECK(!grant(&member, &file, request, (Terms){HELD, NOW_MS, FOREVER_MS}));
+	CHECK(!grant(&member, &file, request,
+				 (LeaseReply){HELD, NOW_MS, FOREVER_MS}));
 	CHECK_EQUAL(lease_request_next(&member, &file), REQUEST_NONE);
 
 	member.boot++;
@@ -199,10 +201,10 @@ a_renewal_may_bring_a_lease_that_was_granted_anew(void)
 {
 	ServerFacts member = new_member();
 	StateFile file = file_with_lease(&member, HELD);
-	Terms terms = {HELD, NOW_MS + TTL_MS + 1, NOW_MS + 2 * TTL_MS};
+	LeaseReply reply = {HELD, NOW_MS + TTL_MS + 1, NOW_MS + 2 * TTL_MS};
 
-	CHECK(!grant(&member, &file, prepare(&member, &file, 2), terms));
-	CHECK_EQUAL(file.lease.from_ms, terms.from_ms);
+	CHECK(!grant(&member, &file, prepare(&member, &file, 2), reply));
+	CHECK_EQUAL(file.lease.from_ms, reply.from_ms);
 }
 
 static void
