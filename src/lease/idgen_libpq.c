@@ -37,7 +37,8 @@ typedef enum Wait
 	WAIT_FAILED
 } Wait;
 
-static bool commit_is_in_doubt;
+/* Has the other server sent a warning?  See query(). */
+static bool has_warning;
 
 static const char *
 get_option(const Options *options, const char *keyword)
@@ -266,14 +267,13 @@ disconnect(Remote *remote)
 	ReleaseExternalFD();
 }
 
-/* A commit whose wait for a standby was cancelled still reports success. */
 static void
 receive_notice(void *arg, const PGresult *notice)
 {
-	const char *function = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+	const char *severity =
+		PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
 
-	commit_is_in_doubt |=
-		function != NULL && strcmp(function, "SyncRepWaitForLSN") == 0;
+	has_warning |= severity == NULL || strcmp(severity, "WARNING") == 0;
 }
 
 static char *
@@ -415,10 +415,14 @@ read_result(Remote *remote, const PGresult *result, char ***row)
 	const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
 	const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
 
-	if (PQresultStatus(result) == PGRES_TUPLES_OK)
+	if (PQresultStatus(result) == PGRES_SINGLE_TUPLE ||
+		PQresultStatus(result) == PGRES_TUPLES_OK)
 	{
-		if (PQntuples(result) == 0)
+		if (PQntuples(result) == 0 || *row != NULL)
 			return;
+
+		/* Any warning so far came before the commit. */
+		has_warning = false;
 		*row = palloc((Size) PQnfields(result) * sizeof(char *));
 		for (int i = 0; i < PQnfields(result); i++)
 			(*row)[i] = pstrdup(PQgetvalue(result, 0, i));
@@ -432,7 +436,26 @@ read_result(Remote *remote, const PGresult *result, char ***row)
 	}
 }
 
-/* The row can come before the commit, so only the end of the results counts. */
+/*
+ * Runs one statement in a transaction of its own.  An explicit BEGIN and COMMIT
+ * would let a server that froze between the two keep the coordinator's locks.
+ * The row is sent before the commit, so it counts only once all results have
+ * come without an error.
+ *
+ * If a commit's wait for a synchronous standby is cancelled, the other server
+ * still reports success, although a failover could lose the commit.  Its only
+ * sign is a warning, with no SQLSTATE of its own.  So we distrust a commit that
+ * comes with any warning at all.  But the statement itself may warn harmlessly,
+ * say of a mistyped setting or of XID wraparound, and a fleet must not lose its
+ * leases over that.
+ *
+ * The order of the messages tells the two apart.  The server sends the row,
+ * then CommandComplete, and commits only at the Sync that follows.  In
+ * single-row mode, libpq parses neither CommandComplete nor anything behind it
+ * until we have taken the row.  So the commit's warnings come after that.  If
+ * there is no row, every warning counts. test/t/031_fleet_outages.pl checks
+ * both directions.
+ */
 static bool
 query(Remote *remote, const char *sql, int count, const char *const *parameters,
 	  char ***row)
@@ -443,10 +466,12 @@ query(Remote *remote, const char *sql, int count, const char *const *parameters,
 	*row = NULL;
 	remote->sqlstate = 0;
 	remote->error = NULL;
-	commit_is_in_doubt = false;
+	has_warning = false;
 	if (!PQsendQueryParams(remote->connection, sql, count, NULL, parameters,
 						   NULL, NULL, 0))
 		return fail_as_libpq_says(remote);
+	if (!PQsetSingleRowMode(remote->connection))
+		elog(ERROR, "could not enter single-row mode");
 
 	while (await_result(remote, deadline_us))
 	{
@@ -457,7 +482,9 @@ query(Remote *remote, const char *sql, int count, const char *const *parameters,
 		read_result(remote, result, row);
 		PQclear(result);
 	}
-	if (commit_is_in_doubt)
+
+	/* A statement that has failed before its row has committed nothing. */
+	if (has_warning && (*row != NULL || remote->error == NULL))
 		fail(remote, "the commit may not have reached a synchronous standby");
 	return remote->error == NULL;
 }

@@ -173,6 +173,55 @@ automatic_scenario 'a commit that no standby confirms' => sub {
 	ok($node->draw, 'a retry gets the only machine ID that there is');
 };
 
+# Puts a function in front of idgen_lease_renew() that first inserts a row, so
+# that a trigger can send a message during the statement or at its commit.
+sub wrap_renewals
+{
+	my ($coordinator) = @_;
+
+	return $coordinator->sql(<<~'SQL');
+		ALTER FUNCTION idgen_lease_renew RENAME TO real_renew;
+		CREATE TABLE renewals ();
+		GRANT INSERT ON renewals TO idgen_keeper;
+		CREATE FUNCTION idgen_lease_renew(uuid, interval, timestamptz, uuid, boolean)
+			RETURNS TABLE (machine_id integer, valid_from timestamptz, valid_until timestamptz)
+			LANGUAGE sql AS 'INSERT INTO renewals DEFAULT VALUES;
+				SELECT machine_id, valid_from, valid_until FROM real_renew($1, $2, $3, $4, $5)';
+		CREATE FUNCTION warn() RETURNS trigger LANGUAGE plpgsql
+			AS $$BEGIN RAISE WARNING 'planted %', TG_NAME; RETURN NULL; END$$;
+		CREATE FUNCTION inform() RETURNS trigger LANGUAGE plpgsql
+			AS $$BEGIN RAISE INFO 'planted'; RETURN NULL; END$$;
+		SQL
+}
+
+# Nothing but its place marks the warning of a cancelled wait for a standby.
+automatic_scenario 'warnings from the coordinator' => sub {
+	my $coordinator = coordinator('coordinator', conf => "idgen.mistyped = 1\n");
+	my $node = member('node', $coordinator, conf => $ONE_ID);
+	my $AT_COMMIT = 'AFTER INSERT ON renewals INITIALLY DEFERRED FOR EACH ROW';
+
+	$node->draw;
+	wrap_renewals($coordinator);
+	$coordinator->sql("CREATE TRIGGER early AFTER INSERT ON renewals EXECUTE FUNCTION warn();
+		CREATE CONSTRAINT TRIGGER mild $AT_COMMIT EXECUTE FUNCTION inform()");
+	renew_now($node);
+	ok($coordinator->log_contains(qr/WARNING: .*$_/), "the coordinator warns: $_")
+	  for 'idgen.mistyped', 'planted early';
+	is($node->status('failed_renewals'), 0,
+		'warnings during the statement are harmless, as are lesser messages at the commit');
+
+	$coordinator->sql("CREATE CONSTRAINT TRIGGER late $AT_COMMIT EXECUTE FUNCTION warn()");
+	renew_now($node);
+	like(
+		$node->status('last_renewal_error'),
+		qr/may not have reached a synchronous standby/,
+		'a commit with any warning is not trusted');
+
+	$coordinator->sql('DROP TRIGGER late ON renewals');
+	wait_for_renewal($node);
+	ok($node->draw, 'a retry keeps the only machine ID that there is');
+};
+
 # Two members, of which the backup knows one, and a coordinator restored from it.
 sub fleet_and_restored_coordinator
 {
