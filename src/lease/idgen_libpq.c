@@ -190,7 +190,17 @@ sqlstate_of(const char *code)
 	return MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]);
 }
 
-/* A server's errors at login come only as text, like "FATAL:  28P01: ...". */
+/*
+ * Notes the SQLSTATE in a line of a login error, and cuts it out of the line.
+ *
+ * libpq, up to version 19, gives no PGresult for an error at login and has no
+ * function for its SQLSTATE.  It only prints it, under PQERRORS_VERBOSE, as in
+ * "FATAL:  28P01: ...".  Should that format change, we find no SQLSTATE and the
+ * failure counts as an outage: the keeper gets no lease and retries as before.
+ * Callers then see 55006 and a general hint in place of 55000, and a
+ * coordinator that is out of connections is retried sooner.
+ * test/t/036_keeper_logins.pl would notice.
+ */
 static char *
 take_sqlstate(Remote *remote, char *line)
 {

@@ -35,7 +35,7 @@ automatic_scenario 'a wrong password, a missing extension and missing grants' =>
 	my $node = member('node', conninfo_of($coordinator) . " passfile=$passfile", ttl => '4s');
 	is_turned_away($node, 'no password supplied', qr/Correct the password/);
 	$write_password->('wrong-sesame');
-	is_turned_away($node, 'password authentication failed', qr/Correct the password/);
+	is_turned_away($node, 'FATAL: password authentication failed', qr/Correct the password/);
 	my $shown = $node->sql('TABLE idgen_status');
 
 	$write_password->('right-sesame');
@@ -59,6 +59,27 @@ automatic_scenario 'a wrong password, a missing extension and missing grants' =>
 	  . join '', map { slurp_file($_->logfile) } $node, $coordinator;
 	like($shown, qr/execute .*idgen_lease_renew/, 'the coordinator logs every call');
 	unlike($shown =~ tr/-//dr, qr/sesame|$token/, 'but no secret shows');
+};
+
+# libpq gives the SQLSTATE of a failed login only inside its message, so these
+# checks, and that of the wrong password above, depend on the message's format.
+automatic_scenario 'a missing database and too many connections' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', conninfo_of($coordinator) . ' dbname=absent');
+
+	is_turned_away($node, 'FATAL: database "absent" does not exist', qr/Create the database/);
+
+	$coordinator->sql('ALTER ROLE idgen_keeper CONNECTION LIMIT 0');
+	$node->configure(coordinator => conninfo_of($coordinator));
+	wait_for_failure($node, 'too many connections');
+	$node->refuses('55006', qr/FATAL: too many connections for role/, 'too many connections');
+
+	# After any other failure, the pauses stop growing at 5 seconds.
+	$node->wait_for_sql("SELECT now() - last_renewal_at > '6s' FROM idgen_status");
+
+	$coordinator->sql('ALTER ROLE idgen_keeper CONNECTION LIMIT -1');
+	renew_now($node);
+	ok($node->draw, 'IDs come when there is room');
 };
 
 automatic_scenario 'a password in the setting' => sub {
