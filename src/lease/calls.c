@@ -6,6 +6,7 @@
 #include "postgres.h"
 
 #include <math.h>
+#include <sodium.h>
 
 #include "fmgr.h"
 #include "lib/stringinfo.h"
@@ -94,10 +95,7 @@ coordinator_disconnect(Coordinator *coordinator)
 const char *
 hex_text(const void *bytes, size_t size)
 {
-	char *text = palloc0(2 * size + 1);
-
-	hex_encode(bytes, size, text);
-	return text;
+	return sodium_bin2hex(palloc(2 * size + 1), 2 * size + 1, bytes, size);
 }
 
 static const char *
