@@ -1,7 +1,11 @@
 /*
  * calls.c
- *	  Puts errands into SQL.  Names are qualified and parameters are typed, so
- *	  that nothing on the coordinator's search_path can stand in for a function.
+ *	  Turns each LeaseRequest into an SQL call on the coordinator.  It touches
+ *	  neither shared memory nor the state file.
+ *
+ * Names are qualified and parameters are typed, so that nothing on the
+ * coordinator's search_path can stand in for a function. bench/fleet takes its
+ * statements from the SQL_ macros here.
  */
 #include "postgres.h"
 
@@ -10,7 +14,6 @@
 
 #include "fmgr.h"
 #include "lib/stringinfo.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "lease/calls.h"
@@ -18,7 +21,11 @@
 #include "util/clock.h"
 #include "util/errors.h"
 
-/* Without the time-out, abandoned calls would pile up behind a lock. */
+/*
+ * The first statement on each connection.  It sets statement_timeout because a
+ * call that we have abandoned would otherwise go on waiting for a lock, and our
+ * retries would pile up behind it.
+ */
 #define SQL_GREET                                                              \
 	"SELECT extnamespace::pg_catalog.regnamespace, "                           \
 	"pg_catalog.set_config('statement_timeout', $1, false), "                  \
@@ -84,7 +91,7 @@ coordinator_connect(Coordinator *coordinator, const char *conninfo)
 	return true;
 }
 
-/* With no connection, it does not load the library, which could fail. */
+/* This also runs after errors, so it must not try to load a missing library. */
 void
 coordinator_disconnect(Coordinator *coordinator)
 {
@@ -123,6 +130,7 @@ array_text(const int32 *items, int count)
 	return psprintf("{%s}", text->data);
 }
 
+/* The end of a lease that is held for good comes as "Infinity". */
 static int64
 parse_time(const char *epoch_s)
 {

@@ -3,10 +3,10 @@
  *	  The SQL functions that make a database a coordinator, and their work on
  *	  idgen_leases.
  *
- * A machine ID is locked until commit, so that each change on it sees the one
- * before, whatever the isolation level.  Calls on other machine IDs go on, also
- * while that commit waits for a standby.  Locks are taken in this order: the
- * caller's, the layout's, a machine ID's, the hold's.
+ * A machine ID is locked until commit, so that each request for it sees what
+ * the one before has stored, whatever the isolation level.  Requests for other
+ * machine IDs go on, also while that commit waits for a standby.  Locks are
+ * taken in this order: the caller's, the layout's, a machine ID's, the hold's.
  */
 #include "postgres.h"
 
@@ -100,7 +100,7 @@ set_for_transaction(const char *name, const char *value)
 							 GUC_ACTION_LOCAL, true, 0, false);
 }
 
-/* A lease that a failover forgot could be granted twice. */
+/* A lease that a failover forgot could be given out twice. */
 static void
 insist_on_durable_commit(void)
 {
@@ -206,8 +206,9 @@ has_any_row(Relation relation, Snapshot snapshot, int32 machine_id)
 }
 
 /*
- * Is the table still right about this machine ID?  A change replaces all of its
- * entries, and our statement's snapshot keeps their places from being reused.
+ * Is our copy of the table still right about this machine ID?  Each change
+ * replaces all of its rows, and our statement's snapshot keeps their TIDs from
+ * being reused, so it is enough to see that one of them is still there.
  */
 static bool
 is_unchanged(const TableAccess *access, int32 machine_id)
@@ -278,7 +279,10 @@ avoid(LeaseRequest *request, int32 machine_id)
 	request->avoid = list;
 }
 
-/* Rules until the change is on a machine ID that is locked and up to date. */
+/*
+ * Handles the request again and again, until it is refused or its row is for a
+ * machine ID that we have locked and whose rows are up to date.
+ */
 static LeaseChange
 handle_under_lock(TableAccess *access, LeaseRequest *request)
 {
@@ -330,9 +334,9 @@ wait_for_earlier_try(const TableAccess *access, const LeaseRequest *request)
 }
 
 /*
- * Stores a grant in the caller's transaction, which will commit durably.  A
- * clock of 0 in the request stands for the coordinator's.  Also gives the table
- * that the change was made on.
+ * Stores the change in the caller's transaction, which will commit durably.  A
+ * clock of 0 in the request stands for the coordinator's.  Also gives the copy
+ * of the table that the change was based on.
  */
 static LeaseChange
 handle_and_store(LeaseRequest *request, LeaseTable *table)
@@ -545,7 +549,7 @@ read_avoid(ArrayType *array, LeaseRequest *request)
 	request->avoid_count = count;
 }
 
-/* Everyone may read the table, so it holds only these. */
+/* Everyone may read the table, so it holds only the hashes of tokens. */
 static Token
 hash_token(Datum token)
 {

@@ -125,7 +125,7 @@ lists(const void *items, int count, size_t size, int32_t machine_id)
 		   NULL;
 }
 
-/* From a random place on, so that concurrent callers seldom meet. */
+/* From a random machine ID on, so that concurrent callers seldom meet. */
 static int32_t
 find_unused(MachineIdUses used, const int32_t *avoid, int avoid_count,
 			MachineRange range, uint32_t random)
@@ -224,7 +224,7 @@ find_by_token(const LeaseTable *table, const Token *token)
 }
 
 /*
- * The lease from a call whose answer was lost.  Names are public, so one proves
+ * The lease from a call whose reply was lost.  Names are public, so one proves
  * nothing once its holder has shown that it has the token.
  */
 static const ClaimRow *
@@ -328,7 +328,7 @@ check_layout(const LeaseTable *table, const Layout *layout, LeaseChange *change)
 	return true;
 }
 
-/* A lease is never shortened here: its holder may not get the answer. */
+/* A lease is never shortened here: its holder may not get the reply. */
 static void
 extend(const LeaseTable *table, int64_t clock_ms, int64_t ttl_ms, ClaimRow *row)
 {
@@ -354,13 +354,13 @@ take_named(const LeaseTable *table, const LeaseRequest *request,
 
 	*use = machine_id_use(table, request->machine_id, self, HOLDER_PREDECESSOR);
 
-	/* A live lease that we have no record of.  There will be others. */
+	/* We have lost a live lease, and so probably others: start a hold. */
 	is_forgotten = request->held_until_ms > request->clock_ms &&
 				   request->held_until_ms > use->floor_ms;
 	if (is_forgotten && change->hold_until_ms <= table->now_ms)
 		change->hold_until_ms = table->now_ms + request->ttl_ms;
 
-	/* If our last word on it is the holder's own, the new lease follows. */
+	/* If the outdated row is this holder's own, its new lease may follow on. */
 	if (is_forgotten && use->lease != NULL &&
 		may_be_outdated(table, use->lease) &&
 		holder_equal(&use->lease->claim.holder, self))
@@ -475,8 +475,9 @@ renew(const LeaseTable *table, const LeaseRequest *request)
 }
 
 /*
- * No holder's clock vouches for ours here, so a release must not set a time
- * ahead.  It leaves the hold, and the signs of a restore, to the next call.
+ * A release carries no clock to check ours against, and ours may be wrong.  So
+ * it must store no time in the future, and leaves it to the next request to
+ * notice a restore and start a hold.
  */
 static LeaseChange
 release(const LeaseTable *table, const LeaseRequest *request)

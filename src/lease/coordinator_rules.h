@@ -1,6 +1,7 @@
 /*
  * coordinator_rules.h
- *	  The coordinator's rulings on calls to acquire, renew and release a lease.
+ *	  How the coordinator handles requests to acquire, renew and release a
+ *	  lease.
  *
  * Pure C.
  */
@@ -15,7 +16,7 @@
 /* Past so many rows, old machine IDs are leased again before new ones. */
 #define LEASE_ROWS_KEPT 1024
 
-/* A coordinator's table, and what else its rulings depend on. */
+/* A coordinator's table, and what else its replies depend on. */
 typedef struct LeaseTable
 {
 	ClaimRows rows;
@@ -23,9 +24,9 @@ typedef struct LeaseTable
 
 	uint64_t coordinator_id;
 	int64_t now_ms;
-	int64_t opened_ms; /* when this grantor was first called */
+	int64_t opened_ms; /* when this coordinator was first called */
 
-	/* The coordinator's, which knows the layouts that it has retired. */
+	/* The coordinator's state file, for the layouts that it has retired. */
 	const StateFile *file;
 
 	uint32_t random;
@@ -48,15 +49,15 @@ typedef struct LeaseChange
 	LeaseResult result;
 
 	/*
-	 * If granted, this replaces all leases on its machine ID.  For
-	 * LEASE_HELD and LEASE_OTHER_LAYOUT, it is what stands in the way.
+	 * For LEASE_OK, this replaces all leases on its machine ID.  For LEASE_HELD
+	 * and LEASE_OTHER_LAYOUT, it is the row that is in the way.
 	 */
 	ClaimRow row;
 
 	bool is_free_pick; /* another machine ID would do as well */
 	bool sets_layout;  /* it is the first lease under its layout */
 
-	/* If that is later than the table's hold, write it with a grant. */
+	/* If that is later than the table's hold, store it with the row. */
 	int64_t hold_until_ms;
 } LeaseChange;
 
@@ -88,7 +89,7 @@ extern MachineIdUse machine_id_use(const LeaseTable *table, int32_t machine_id,
 extern bool machine_id_is_free(const MachineIdUse *use, const LeaseTable *table,
 							   const LeaseRequest *request);
 
-/* Gives NO_MACHINE_ID if none is vacant. */
+/* Gives NO_MACHINE_ID if none is free. */
 extern MachineIdUse pick_free_machine_id(const LeaseTable *table,
 										 const LeaseRequest *request,
 										 const Holder *self);

@@ -1,7 +1,10 @@
 /*
  * idgen_libpq.c
- *	  A library of its own, which implements remote.h.  It waits only on
- *	  the latch, and calls nothing in the main library.
+ *	  A library of its own, which implements remote.h.  It calls nothing in the
+ *	  main library.
+ *
+ * It uses libpq's non-blocking calls and waits on the latch, so that a reload
+ * or a shutdown can end any wait.  Only the lookup of a host's name blocks.
  */
 #include "postgres.h"
 
@@ -21,6 +24,9 @@
 
 #define MAX_OPTIONS 128
 
+PG_MODULE_MAGIC;
+
+/* In the form that PQconnectStartParams() takes: both lists end with NULL. */
 typedef struct Options
 {
 	const char *keywords[MAX_OPTIONS + 1];
@@ -28,17 +34,37 @@ typedef struct Options
 	int count;
 } Options;
 
-PG_MODULE_MAGIC;
-
-typedef enum Wait
+typedef enum WaitResult
 {
 	WAIT_READY,
 	WAIT_TIMED_OUT,
 	WAIT_FAILED
-} Wait;
+} WaitResult;
 
 /* Has the other server sent a warning?  See query(). */
 static bool has_warning;
+
+static char *
+examine(const char *conninfo, bool *has_secret)
+{
+	char *message = NULL;
+	PQconninfoOption *options = PQconninfoParse(conninfo, &message);
+	char *problem;
+
+	*has_secret = false;
+	if (options == NULL)
+	{
+		problem = pchomp(message != NULL ? message : "out of memory");
+		PQfreemem(message);
+		return problem;
+	}
+	for (const PQconninfoOption *option = options; option->keyword; option++)
+		*has_secret |=
+			option->val != NULL && (strchr(option->dispchar, '*') != NULL ||
+									strncmp(option->keyword, "scram_", 6) == 0);
+	PQconninfoFree(options);
+	return NULL;
+}
 
 static const char *
 get_option(const Options *options, const char *keyword)
@@ -125,7 +151,11 @@ drop_item(Options *options, const char *keyword, int index)
 	}
 }
 
-/* Returns false if no other host is left.  A service file may list them. */
+/*
+ * Gives the connection's options without the host that it is trying, or returns
+ * false if no other host is left.  They come from the connection, not from our
+ * string, because a service file may list the hosts.
+ */
 static bool
 drop_current_host(PGconn *connection, Options *options)
 {
@@ -152,29 +182,7 @@ drop_current_host(PGconn *connection, Options *options)
 	return false;
 }
 
-static char *
-examine(const char *conninfo, bool *has_secret)
-{
-	char *message = NULL;
-	PQconninfoOption *options = PQconninfoParse(conninfo, &message);
-	char *problem;
-
-	*has_secret = false;
-	if (options == NULL)
-	{
-		problem = pchomp(message != NULL ? message : "out of memory");
-		PQfreemem(message);
-		return problem;
-	}
-	for (const PQconninfoOption *option = options; option->keyword; option++)
-		*has_secret |=
-			option->val != NULL && (strchr(option->dispchar, '*') != NULL ||
-									strncmp(option->keyword, "scram_", 6) == 0);
-	PQconninfoFree(options);
-	return NULL;
-}
-
-/* Adds to the account of a failure, which may take in several hosts. */
+/* Appends to remote->error, which may tell of several hosts.  Returns false. */
 static bool
 fail(Remote *remote, const char *message)
 {
@@ -237,7 +245,7 @@ fail_as_libpq_says(Remote *remote)
 	return false;
 }
 
-static Wait
+static WaitResult
 wait_for_socket(Remote *remote, int socket_events, int64 deadline_us)
 {
 	if (remote->deadline_us != 0)
@@ -277,15 +285,6 @@ disconnect(Remote *remote)
 	ReleaseExternalFD();
 }
 
-static void
-receive_notice(void *arg, const PGresult *notice)
-{
-	const char *severity =
-		PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
-
-	has_warning |= severity == NULL || strcmp(severity, "WARNING") == 0;
-}
-
 static char *
 name_host(const PGconn *connection)
 {
@@ -309,7 +308,7 @@ is_slow(const Remote *remote, const char *host)
 	return strstr(remote->slow_hosts, psprintf("%s;", host)) != NULL;
 }
 
-static Wait
+static WaitResult
 time_out(Remote *remote, const char *host)
 {
 	fail(remote, psprintf("connection to server at %s timed out", host));
@@ -319,8 +318,12 @@ time_out(Remote *remote, const char *host)
 	return WAIT_TIMED_OUT;
 }
 
-/* libpq moves on from a host that refuses, but keeps no time for us. */
-static Wait
+/*
+ * libpq moves on by itself from a host that refuses, but a non-blocking
+ * connection ignores connect_timeout.  So we time each host here, and after a
+ * time-out connect_to_any() starts again without that host.
+ */
+static WaitResult
 poll_connection(Remote *remote)
 {
 	PGconn *connection = remote->connection;
@@ -331,7 +334,7 @@ poll_connection(Remote *remote)
 	while (status != PGRES_POLLING_OK)
 	{
 		Options others;
-		Wait wait;
+		WaitResult wait;
 
 		if (PQstatus(connection) == CONNECTION_BAD)
 		{
@@ -358,11 +361,20 @@ poll_connection(Remote *remote)
 	return WAIT_READY;
 }
 
+static void
+receive_notice(void *arg, const PGresult *notice)
+{
+	const char *severity =
+		PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+
+	has_warning |= severity == NULL || strcmp(severity, "WARNING") == 0;
+}
+
 static bool
 connect_to_any(Remote *remote, const char *conninfo)
 {
 	Options options = options_from(PQconninfoParse(conninfo, NULL));
-	Wait wait;
+	WaitResult wait;
 
 	add_option(&options, "fallback_application_name", "idgen keeper");
 	if (get_option(&options, "target_session_attrs") == NULL)
@@ -400,7 +412,7 @@ await_result(Remote *remote, int64 deadline_us)
 
 	while ((unsent = PQflush(connection)) != 0 || PQisBusy(connection))
 	{
-		Wait wait;
+		WaitResult wait;
 
 		if (unsent < 0)
 			return fail_as_libpq_says(remote);

@@ -1,11 +1,22 @@
 /*
  * keeper.c
- *	  The background worker that acquires, renews and releases the lease, and
- *	  in between lets supply.c fetch tickets.
+ *	  The background worker that acquires, renews and releases the lease, and in
+ *	  between runs a side job, which fetches tickets.  It carries out the rules
+ *	  of request.c on the state file and the shared generator, and opens no
+ *	  local database.
  *
  * It works in rounds, with a new connection for each.  So a thousand servers do
  * not tie up a thousand connections, a change of leader needs no special case,
  * and a server that leases from itself keeps no database open.
+ *
+ * The keeper holds no lock during a call.  Backends need the file lock to move
+ * the horizon, so a coordinator that hangs would otherwise stop IDs that the
+ * lease still allows.  Each request therefore takes the lock twice, in
+ * prepare_request() and in conclude_request(), and reads the file anew each
+ * time.
+ *
+ * The file lock comes first.  The shared_ functions take idgen_shared->lock
+ * under it, for a moment each; never take the two in the other order.
  */
 #include "postgres.h"
 
@@ -42,7 +53,10 @@
 #define MAX_CROWD_PAUSE_MS	30000 /* when the coordinator is out of slots */
 #define SHUTDOWN_TIMEOUT_MS 1000
 
-/* The wall clock can leap, and a paused machine's monotonic one stops. */
+/*
+ * A lease ends by the wall clock, which can leap, and a paused machine's
+ * monotonic clock stops.  So look at the lease this often, whatever is due.
+ */
 #define LONGEST_SLEEP_MS 1000
 
 #define REPEAT_WARNING_US (60 * USECS_PER_SEC)
@@ -53,10 +67,14 @@ typedef LeaseRequestKind (*RequestChooser)(const ServerFacts *,
 
 typedef struct Keeper
 {
-	/* The last one set, which a server that leaves its fleet still needs. */
+	/*
+	 * The last idgen.coordinator that was not empty.  A server leaves its fleet
+	 * when the setting is removed, and must still tell that coordinator.
+	 */
 	char *conninfo;
 
 	Coordinator coordinator;
+
 	/* A change of these makes a round due at once. */
 	uint64 settings_version;
 	int64 ttl_ms;
@@ -71,7 +89,11 @@ typedef struct Keeper
 	int64 warned_us;
 	bool is_shutting_down;
 
-	/* After an error of our own, the file may lack the coordinator's answer. */
+	/*
+	 * After an error of our own, such as a failed write, the file may still
+	 * show a lease that the coordinator has told us is lost.  Until a round
+	 * succeeds, a failed round must not make that lease trusted again.
+	 */
 	bool file_in_doubt;
 } Keeper;
 
@@ -106,9 +128,9 @@ write_and_unlock(const StateFile *file)
 	shared_unlock_file();
 }
 
-/* Chooses an errand, and flushes all that must be on disk before its call. */
+/* Chooses a request, and flushes all that must be on disk before it is sent. */
 static LeaseRequest
-lease_store_prepare(RequestChooser choose)
+prepare_request(RequestChooser choose)
 {
 	ServerFacts facts;
 	StateFile file = lock_and_read(&facts);
@@ -136,9 +158,12 @@ lease_store_prepare(RequestChooser choose)
 	return request;
 }
 
+/*
+ * Writes the reply to the file.  The generator follows a longer lease only
+ * after the flush, so that it never issues an ID which the file does not allow.
+ */
 static void
-lease_store_conclude(const LeaseRequest *request,
-					 const LeaseReply *reply_or_null)
+conclude_request(const LeaseRequest *request, const LeaseReply *reply_or_null)
 {
 	ServerFacts facts;
 	StateFile file = lock_and_read(&facts);
@@ -146,7 +171,11 @@ lease_store_conclude(const LeaseRequest *request,
 		lease_request_conclude(request, reply_or_null, &facts, &file);
 	SharedState state;
 
-	/* If the write fails, the file must not reopen a lease that is lost. */
+	/*
+	 * Stop before the write, which may fail and leave the old lease in the
+	 * file.  Backends must not start the generator again from that, so distrust
+	 * it.
+	 */
 	if (!only_grows)
 	{
 		shared_trust_lease(false);
@@ -159,9 +188,9 @@ lease_store_conclude(const LeaseRequest *request,
 	shared_unlock_file();
 }
 
-/* Makes the next errands exchange the lease for another machine ID's. */
+/* Makes the next requests release the lease, and get another machine ID. */
 static void
-lease_store_give_up(void)
+give_up_lease(void)
 {
 	ServerFacts facts;
 	StateFile file = lock_and_read(&facts);
@@ -172,6 +201,7 @@ lease_store_give_up(void)
 	write_and_unlock(&file);
 }
 
+/* Obeys a pending reload, and returns the shared state as it is afterwards. */
 static SharedState
 follow_settings(void)
 {
@@ -186,7 +216,7 @@ follow_settings(void)
 	return state;
 }
 
-/* Returns whether it has changed. */
+/* Keeps keeper.conninfo up to date.  Returns whether it has changed. */
 static bool
 follow_conninfo(void)
 {
@@ -200,6 +230,10 @@ follow_conninfo(void)
 	return true;
 }
 
+/*
+ * Should a wait for the coordinator be abandoned?  A change of settings may
+ * name another coordinator, and a shutdown has its own short round.
+ */
 static bool
 round_is_overtaken(void)
 {
@@ -208,7 +242,10 @@ round_is_overtaken(void)
 			follow_settings().settings_version != keeper.settings_version);
 }
 
-/* From half of it to all, so that servers which start together drift apart. */
+/*
+ * From half of time_ms to all of it, so that servers which start together drift
+ * apart.
+ */
 static int64
 jitter_us(int64 time_ms)
 {
@@ -229,13 +266,16 @@ log_result(const LeaseRequest *request, CallResult result)
 				errmsg("idgen has left the fleet, and keeps its machine ID"));
 }
 
-/* Returns false if the coordinator has left us short of our aim. */
+/*
+ * Sends requests until one brings a lease or none is left to send.  Returns
+ * false if a call failed.
+ */
 static bool
 run_requests(RequestChooser choose)
 {
 	for (int i = 0; i < MAX_REQUESTS_PER_ROUND; i++)
 	{
-		LeaseRequest request = lease_store_prepare(choose);
+		LeaseRequest request = prepare_request(choose);
 		LeaseReply reply;
 		CallResult result;
 
@@ -245,7 +285,7 @@ run_requests(RequestChooser choose)
 		if (result == CALL_FAILED)
 			return false;
 
-		lease_store_conclude(&request, result == CALL_LEASED ? &reply : NULL);
+		conclude_request(&request, result == CALL_LEASED ? &reply : NULL);
 		log_result(&request, result);
 		if (result == CALL_LEASED)
 			break;
@@ -253,6 +293,7 @@ run_requests(RequestChooser choose)
 	return true;
 }
 
+/* Warns of each new kind of failure, and of the same kind once a minute. */
 static void
 report_failure(const LeaseFailure *failure, const char *whole_message)
 {
@@ -267,6 +308,10 @@ report_failure(const LeaseFailure *failure, const char *whole_message)
 			errhint("%s", lease_failure_hint(failure)));
 }
 
+/*
+ * Schedules the next round and publishes this one, which has failed unless
+ * message is NULL.
+ */
 static void
 finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
 			 const char *message)
@@ -318,7 +363,7 @@ do_round(const ServerFacts *facts)
 	succeeded = coordinator_connect(&keeper.coordinator, keeper.conninfo);
 	if (succeeded && keeper_exchange_is_wanted())
 	{
-		lease_store_give_up();
+		give_up_lease();
 		keeper_withdraw_exchange();
 	}
 	succeeded = succeeded && run_requests(lease_request_next);
@@ -326,7 +371,11 @@ do_round(const ServerFacts *facts)
 	if (!succeeded && round_is_overtaken())
 		return;
 
-	/* With no word against it, a lease from before a restart is good. */
+	/*
+	 * We have asked, and the coordinator has not said that the lease is lost.
+	 * So a lease from before a restart may be used now, even if the round
+	 * failed.
+	 */
 	keeper.file_in_doubt &= !succeeded;
 	if (!keeper.file_in_doubt)
 		shared_trust_lease(true);
@@ -334,6 +383,10 @@ do_round(const ServerFacts *facts)
 				 succeeded ? NULL : remote->error);
 }
 
+/*
+ * After a failure, nothing is due until the pause is over.  Otherwise only a
+ * routine renewal waits for its time.
+ */
 static bool
 is_due(LeaseRequestKind kind, const ServerFacts *facts, const Lease *lease)
 {
@@ -349,7 +402,7 @@ is_due(LeaseRequestKind kind, const ServerFacts *facts, const Lease *lease)
 
 /* Does a round if one is due.  Returns false if there will never be one. */
 static bool
-attend(void)
+do_round_if_due(void)
 {
 	SharedState state = follow_settings();
 	ServerFacts facts = keeper_facts(&state);
@@ -386,7 +439,10 @@ run_side_job(void)
 	SharedState state = follow_settings();
 	int64 ttl_ms = lease_ttl_ms;
 
-	/* The string must be the one that the backends mean. */
+	/*
+	 * Backends name the coordinator by a hash of the setting.  Our own copy of
+	 * the string may be older or newer than theirs, and must then not be used.
+	 */
 	if (state.settings.coordinator_hash == 0 ||
 		state.settings.coordinator_hash !=
 			settings_read().values.coordinator_hash)
@@ -401,7 +457,11 @@ run_side_job(void)
 		.is_cut_off = keeper.failure.sqlstate == ERRCODE_CONNECTION_FAILURE});
 }
 
-/* Errors of our own, such as a full disk, count as failed rounds. */
+/*
+ * Runs a job, and turns an error of our own, such as a full disk, into a failed
+ * round.  Backends can then report it, and the keeper lives to try again.
+ * There is no transaction to abort, so locks and files are released here.
+ */
 static bool
 run_or_report(bool (*job)(void), bool result_of_error)
 {
@@ -463,9 +523,10 @@ has_last_request(void)
 }
 
 /*
- * A release cuts the lease short before it is sent, so a renewal goes first. If
- * the coordinator cannot commit that, the lease stays whole for the next start.
- * It also settles which token is the current one.
+ * A release cuts the lease short in the file before it is sent, so if it fails
+ * the next start has no lease.  A renewal therefore goes first, as a test: if
+ * the coordinator cannot commit that, we stop, and the lease stays whole.  The
+ * renewal also resolves which token is current, if a reply was lost.
  */
 static void
 release_at_shutdown(void)
@@ -509,7 +570,7 @@ idgen_keeper_main(Datum arg)
 		ResetLatch(MyLatch);
 		if (ShutdownRequestPending)
 			break;
-		if (!run_or_report(attend, true))
+		if (!run_or_report(do_round_if_due, true))
 		{
 			keeper_side_job->disconnect();
 			shared_trust_lease(false);

@@ -1,7 +1,12 @@
 /*
  * keeper_link.c
- *	  The keeper's part of shared memory, which "lock" protects.  It is apart
- *	  from the rest so that an embedded server needs no room for it.
+ *	  The link between backends and the keeper: a small struct in shared memory,
+ *	  through which backends start the keeper, wait for it and learn of its
+ *	  failures.  It touches neither the network nor the state file.
+ *
+ * idgen_shared->lock protects the struct.  It is allocated apart from the rest,
+ * so that a server without a coordinator needs no room for it unless idgen is
+ * preloaded.
  */
 #include "postgres.h"
 
@@ -26,14 +31,17 @@
 
 #define RESTART_AFTER_S 1
 
-/* So long may a lease from before a restart wait for the coordinator's word. */
+/* See keeper_trust_lease_if_slow(). */
 #define TRUST_AFTER_US (2 * USECS_PER_SEC)
 
-/* The longest that a call waits for the keeper, or a round counts as sound. */
+/*
+ * A backend waits this long for the keeper.  A round that takes longer counts
+ * as failed.
+ */
 #define LEASE_WAIT_US (10 * USECS_PER_SEC)
 #define POLL_US		  2000
 
-/* What the keeper may hear. */
+/* The failures that have a hint of their own.  Any other is an outage. */
 static const struct
 {
 	int sqlstate;
@@ -65,12 +73,12 @@ static const struct
 	 "End the transaction that holds the lock on the coordinator."},
 };
 
-/* SHARED_VERSION covers this too. */
+/* Raise SHARED_VERSION with any change to this. */
 typedef struct KeeperShared
 {
-	Latch *latch;	   /* or NULL if there is no keeper */
-	bool is_requested; /* one is registered, and has yet to appear */
-	bool exchange_is_wanted;
+	Latch *latch;			 /* or NULL if there is no keeper */
+	bool is_requested;		 /* one is registered, and has yet to appear */
+	bool exchange_is_wanted; /* by idgen_switch_machine_id() */
 
 	/* Of the round in progress; the time is monotonic, or 0. */
 	int64 round_began_us;
@@ -83,7 +91,11 @@ static KeeperShared *keeper_shared;
 
 const KeeperJob *keeper_side_job;
 
-/* Messages come in any encoding, and are shown in any other. */
+/*
+ * The message may be in any encoding, and backends show it in any other, so
+ * only ASCII is kept.  A final full stop goes, since our messages add their
+ * own.
+ */
 LeaseFailure
 lease_failure(int sqlstate, const char *message)
 {
@@ -100,6 +112,13 @@ lease_failure(int sqlstate, const char *message)
 		message[length - 1] == '.')
 		failure.message[length - 1] = '\0';
 	return failure;
+}
+
+LeaseFailure
+keeper_timeout_failure(void)
+{
+	return lease_failure(0, psprintf("no answer has come in %d s",
+									 (int) (LEASE_WAIT_US / USECS_PER_SEC)));
 }
 
 static int
@@ -134,7 +153,7 @@ lease_failure_class(const LeaseFailure *failure)
 													  : ERRCODE_IDGEN_RETRY;
 }
 
-void
+static void
 raise_no_lease(const Generator *ended_or_null, const LeaseFailure *failure)
 {
 	const char *ending = "";
@@ -153,7 +172,7 @@ raise_no_lease(const Generator *ended_or_null, const LeaseFailure *failure)
 			errhint("%s", lease_failure_hint(failure)));
 }
 
-void
+static void
 raise_no_keeper(bool has_slot)
 {
 	if (has_slot)
@@ -169,7 +188,7 @@ raise_no_keeper(bool has_slot)
 					"max_worker_processes and restart."));
 }
 
-void
+static void
 raise_left_without_machine_id(void)
 {
 	ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
@@ -237,8 +256,11 @@ keeper_start_with_server(void)
 }
 
 /*
- * If this makes a second keeper, one of the two finds the keeper_shared taken.
- * One that cannot start keeps its slot, so we never ask twice.
+ * Registers a keeper unless one runs or is on its way, and returns false if no
+ * worker slot is free.  A worker that cannot start keeps its slot, so asking
+ * again would use up the slots.  We do not know of one that the postmaster is
+ * about to start or restart; then there are two, and the later exits in
+ * keeper_check_in().
  */
 static bool
 start_keeper(void)
@@ -260,13 +282,6 @@ start_keeper(void)
 	return false;
 }
 
-LeaseFailure
-keeper_timeout_failure(void)
-{
-	return lease_failure(0, psprintf("no answer has come in %d s",
-									 (int) (LEASE_WAIT_US / USECS_PER_SEC)));
-}
-
 static int64
 round_age_us(const KeeperShared *seen)
 {
@@ -275,7 +290,10 @@ round_age_us(const KeeperShared *seen)
 			   : 0;
 }
 
-/* A keeper that is stuck, say in the lookup of a name, cannot tell us so. */
+/*
+ * A keeper that is stuck, say in the lookup of a name, cannot report that.  So
+ * if its round is overdue, the copy shows a failure.
+ */
 static KeeperShared
 copy_shared(void)
 {
@@ -310,7 +328,11 @@ keeper_trust_lease_if_slow(void)
 		shared_trust_lease(true);
 }
 
-/* Only a keeper that is running knows which coordinator a server is leaving. */
+/*
+ * Raises an error if waiting is pointless.  Once idgen.coordinator is removed,
+ * only a keeper that was already running knows which coordinator to take leave
+ * of.  And a failure counts only if the settings have not changed since.
+ */
 static void
 raise_if_stuck(const SharedState *state, const KeeperShared *seen,
 			   const Generator *ended_or_null)
@@ -355,7 +377,10 @@ keeper_wake(void)
 bool
 keeper_has_timed_out(KeeperPresence keeper, int64 waited_us)
 {
-	/* A keeper that has died keeps its slot until it is started again. */
+	/*
+	 * A keeper that has died keeps its slot until the postmaster restarts it,
+	 * so give that time to happen even if no slot is free.
+	 */
 	if (waited_us < (keeper == KEEPER_HAS_NO_SLOT
 						 ? USECS_PER_SEC * 2 * RESTART_AFTER_S
 						 : LEASE_WAIT_US))
@@ -378,8 +403,12 @@ raise_if_out_of_patience(const LeaseWait *wait, KeeperPresence keeper,
 }
 
 /*
- * The first pass only notes what is known and wakes the keeper: its news may
- * have come since the caller looked.
+ * Implements LeaseHooks.wait: returns when a round has ended or the generation
+ * has changed since this wait last returned.
+ *
+ * The first call only notes those two counters, wakes the keeper and returns.
+ * The lease may have come between the caller's look and ours, and we would then
+ * wait for a change that has already happened.
  */
 static void
 keeper_await(LeaseWait *wait, const Generator *ended_or_null)
@@ -437,6 +466,11 @@ keeper_withdraw_exchange(void)
 	set_exchange_wanted(false);
 }
 
+/*
+ * Implements LeaseHooks.exchange.  The keeper gives the lease up only once it
+ * has reached the coordinator, and an error here withdraws the wish, so a
+ * switch that is tried during an outage does not cost the lease.
+ */
 static void
 keeper_request_exchange(void)
 {
@@ -455,10 +489,18 @@ keeper_request_exchange(void)
 	PG_END_TRY();
 }
 
+void
+lease_init(const KeeperJob *side_job)
+{
+	lease_hooks =
+		(LeaseHooks){.wait = keeper_await, .exchange = keeper_request_exchange};
+	keeper_side_job = side_job;
+}
+
 static void
 check_out(int code, Datum arg)
 {
-	/* An error may have ended us with it held. */
+	/* A FATAL error may have come while we held the lock. */
 	LWLockReleaseAll();
 
 	lock_shared(LW_EXCLUSIVE);
@@ -512,12 +554,4 @@ keeper_end_round(int64 began_ms, int64 duration_us, uint64 settings_version,
 	report->duration_us = duration_us;
 	report->failure = *failure;
 	unlock_shared();
-}
-
-void
-lease_init(const KeeperJob *side_job)
-{
-	lease_hooks =
-		(LeaseHooks){.wait = keeper_await, .exchange = keeper_request_exchange};
-	keeper_side_job = side_job;
 }

@@ -1,6 +1,11 @@
 /*
  * lease.h
- *	  How backends start the keeper, wait for it, and learn how it fares.
+ *	  What the rest of idgen may use of leases: how backends start the keeper,
+ *	  wait for it, and learn how it fares.  The keeper is the background worker
+ *	  that calls the coordinator, in rounds; see keeper.c.
+ *
+ * The keeper_ functions take idgen_shared->lock, so the caller must have
+ * attached to shared memory and must not hold that lock.
  */
 #ifndef IDGEN_LEASE_LEASE_H
 #define IDGEN_LEASE_LEASE_H
@@ -14,22 +19,25 @@ typedef struct LeaseFailure
 	char message[508];
 } LeaseFailure;
 
-/* An SQLSTATE of 0 stands for a coordinator that could not be reached. */
+/*
+ * Copies the message, cut to fit and reduced to ASCII.  An SQLSTATE of 0 stands
+ * for a coordinator that could not be reached.
+ */
 extern LeaseFailure lease_failure(int sqlstate, const char *message);
+
+/* What the operator should do about it.  Never NULL. */
 extern const char *lease_failure_hint(const LeaseFailure *failure);
 
-/* The SQLSTATE that tells a caller whether to try again. */
+/*
+ * The SQLSTATE for our own caller: ERRCODE_IDGEN_RETRY if the failure may pass
+ * by itself, or else ERRCODE_IDGEN_OPERATOR.
+ */
 extern int lease_failure_class(const LeaseFailure *failure);
-
-extern void raise_no_lease(const Generator *ended_or_null,
-						   const LeaseFailure *failure);
-extern void raise_no_keeper(bool has_slot);
-extern void raise_left_without_machine_id(void);
 
 /* The keeper's last round of calls on the coordinator. */
 typedef struct KeeperReport
 {
-	int64 rounds; /* 0 if there has been none */
+	int64 rounds; /* in all, so 0 if there has been none */
 	int64 failed_rounds;
 	uint64 settings_version; /* that it was made under */
 	int64 began_ms;
@@ -44,17 +52,21 @@ typedef enum KeeperPresence
 	KEEPER_HAS_NO_SLOT
 } KeeperPresence;
 
+/* What the keeper tells its side job each time that it runs it. */
 typedef struct KeeperTurn
 {
 	const char *conninfo;
 	uint64 coordinator_hash;
 	int timeout_ms;
-	bool (*should_stop)(void);
+	bool (*should_stop)(void); /* true after a change of settings, or SIGTERM */
 
-	/* Each sequence is looked at once for each value of this. */
+	/* Goes up four times in each idgen.lease_ttl, to time periodic work. */
 	uint64 round;
 
-	/* If so, time-outs are worth it only for a caller who waits. */
+	/*
+	 * The last round could not reach the coordinator.  A call will probably
+	 * time out, so make one only if a backend is waiting for it.
+	 */
 	bool is_cut_off;
 } KeeperTurn;
 
@@ -66,41 +78,67 @@ typedef struct KeeperJob
 	void (*disconnect)(void);
 } KeeperJob;
 
+/* idgen.coordinator and idgen.lease_ttl, as this process has them. */
 extern char *coordinator_conninfo;
 extern int lease_ttl_ms;
 
 /* Call both when the library is loaded. */
 extern void lease_define_settings(void);
 extern void lease_init(const KeeperJob *side_job);
-extern const KeeperJob *keeper_side_job;
 
-/* For shared_preload_libraries. */
+/*
+ * For shared_preload_libraries: the shmem request hook, the shmem startup hook,
+ * and _PG_init().  Without them, the first use does the same.
+ */
 extern void keeper_reserve(void);
 extern void keeper_attach(void);
 extern void keeper_start_with_server(void);
 
+/* A round that has hung for ten seconds is reported as a failure. */
 extern KeeperReport keeper_last_report(void);
 
-/* Lets a lease be used unvetted if the coordinator is slow to answer. */
+/*
+ * After a restart, the lease in the state file is not used until the keeper has
+ * tried to renew it.  This lifts that rule once the keeper's round has taken
+ * two seconds, so that a coordinator that hangs does not stop IDs.
+ */
 extern void keeper_trust_lease_if_slow(void);
 
 /*
- * For a server with no lease, or with this one that has ended.  Starts the
- * keeper, and raises an error if there is no hope of a lease soon.
+ * For a server with no lease, or whose generator has reached the end of one.
+ * Raises an error if the keeper's last round under the current settings failed,
+ * or if there can be no keeper.  Else starts one if need be, and does not wait.
  */
 extern void keeper_raise_if_stuck(const Generator *ended_or_null);
 
-/* Starts it if need be. */
+/* Wakes the keeper, or starts one if there is none.  Does not wait. */
 extern KeeperPresence keeper_wake(void);
 
-/* Has a call waited long enough?  If so, no keeper at all is an error. */
+/*
+ * Has a backend waited long enough for the keeper?  If it has, and no keeper is
+ * running, this raises an error.
+ */
 extern bool keeper_has_timed_out(KeeperPresence keeper, int64 waited_us);
+
+/* What to report when keeper_has_timed_out() returns true. */
 extern LeaseFailure keeper_timeout_failure(void);
 
-/* The rest is for the keeper.  False if the server has one already. */
+/* The rest is for keeper.c alone. */
+extern const KeeperJob *keeper_side_job;
+
+/*
+ * Makes us the server's keeper until we exit.  False if there is one already.
+ */
 extern bool keeper_check_in(void);
+
+/*
+ * Is a backend in idgen_switch_machine_id() waiting for the keeper to give up
+ * the lease?  Withdrawing the wish ends that wait.
+ */
 extern bool keeper_exchange_is_wanted(void);
 extern void keeper_withdraw_exchange(void);
+
+/* These publish the progress of a round, for backends and idgen_status. */
 extern void keeper_begin_round(uint64 settings_version);
 extern void keeper_end_round(int64 began_ms, int64 duration_us,
 							 uint64 settings_version,

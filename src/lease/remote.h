@@ -1,7 +1,8 @@
 /*
  * remote.h
- *	  Queries on another server.  All that uses libpq is in a second library, as
- *	  with libpqwalreceiver, so that embedded servers do not pay for loading it.
+ *	  Queries on another server.  All that uses libpq is in a second library,
+ *	  idgen_libpq, as with libpqwalreceiver, so that servers without a
+ *	  coordinator need not load libpq.
  */
 #ifndef IDGEN_LEASE_REMOTE_H
 #define IDGEN_LEASE_REMOTE_H
@@ -11,7 +12,7 @@
 
 typedef struct Remote
 {
-	/* The longest wait for one host, or for one answer. */
+	/* The longest wait for one host, or for one query. */
 	int timeout_ms;
 
 	/* By the monotonic clock: when all waiting ends, or 0. */
@@ -34,20 +35,32 @@ typedef struct RemoteLibrary
 {
 	int version;
 
-	/* Returns what is wrong with the syntax, or NULL. */
+	/* Returns what is wrong with the syntax, or NULL.  Connects to nothing. */
 	char *(*examine)(const char *conninfo, bool *has_secret);
 
-	/* Tries each host in turn, for one that can write. */
+	/*
+	 * Tries each host in turn, for one that can write.  After a failure, the
+	 * caller must still disconnect.
+	 */
 	bool (*connect)(Remote *remote, const char *conninfo);
 
-	/* Gives the first row, or NULL.  Whatever the query wrote is committed. */
+	/*
+	 * Runs one statement, and gives its first row, or NULL.  True means that it
+	 * is committed, and that no wait for a synchronous standby was cut short.
+	 * After false it may or may not be.  The sign of a cut wait is a warning,
+	 * so a statement that writes must keep client_min_messages from hiding
+	 * that.
+	 */
 	bool (*query)(Remote *remote, const char *sql, int count,
 				  const char *const *parameters, char ***row);
 
 	void (*disconnect)(Remote *remote);
 } RemoteLibrary;
 
-/* Loads it on first use. */
+/*
+ * Loads idgen_libpq on first use.  Raises an error if it is missing or of
+ * another version.
+ */
 extern const RemoteLibrary *remote_library(void);
 
 #endif

@@ -1,16 +1,25 @@
 /*
  * request.c
- *	  The holder's half of the lease protocol.
+ *	  The holder's half of the lease protocol.  It changes only the StateFile
+ *	  that it is given; keeper.c locks, flushes and calls.
  *
- * The record never promises more than the coordinator does, whichever messages
- * are lost: a lease shrinks here before the call, and grows after the answer.
+ * Any request or reply may be lost, and the server may crash at any point.  The
+ * state file must still never allow an ID that the coordinator's row does not.
+ * So a lease shrinks in the file before the request is sent, in case the
+ * coordinator acts and we never hear of it.  And it grows in the file only
+ * after the reply, in case the coordinator never acted.
  *
- * Every call proposes a new token, and repeats it until there is an answer.  So
- * a retry is recognized, while of two clones that share a token only the first
- * to call keeps the lease.
+ * A token proves whose a lease is, and a machine that is cloned with its memory
+ * has the same one as its original.  So each request but a release proposes a
+ * new token, which replaces the old one on the coordinator.  Whichever clone
+ * calls first keeps the lease, and the other is refused.  The new token is
+ * flushed before the call and repeated until a reply comes, so that after a
+ * lost reply the coordinator knows the retry by it.
  *
  * Pure C.
  */
+#include <assert.h>
+
 #include "lease/request.h"
 #include "util/pure.h"
 
@@ -21,6 +30,10 @@ ttl_to_ask(const ServerFacts *facts)
 	return MIN(facts->lease_ttl_ms + facts->max_lead_ms, LEASE_MAX_TTL_MS);
 }
 
+/*
+ * The time below which all our IDs with this machine ID lie, or 0.  The
+ * generator knows it exactly if it has issued any; else the horizon bounds it.
+ */
 static int64_t
 used_until_ms(const ServerFacts *facts, const StateFile *file,
 			  int32_t machine_id)
@@ -32,7 +45,11 @@ used_until_ms(const ServerFacts *facts, const StateFile *file,
 	return horizon != NULL ? horizon->until_ms : 0;
 }
 
-/* Would a lease taken now end before our own IDs do, after a clock's leap? */
+/*
+ * After the clock has leapt forward and come back, our IDs with a machine ID
+ * can lie beyond the end of any lease that we could get now.  Such a lease
+ * would allow no ID.
+ */
 static bool
 is_spent(const ServerFacts *facts, const StateFile *file, int32_t machine_id)
 {
@@ -47,7 +64,11 @@ holds_token(const ServerFacts *facts, const StateFile *file)
 		   token_is_set(&file->lease.token);
 }
 
-/* From a lease that the coordinator has lost, or from our time as embedded. */
+/*
+ * A server without a token asks first for the machine ID that it has been
+ * using: that of a lease which the coordinator no longer knows, or the one that
+ * it had before it joined the fleet.  Returns NO_MACHINE_ID if neither will do.
+ */
 static int32_t
 machine_id_to_reclaim(const ServerFacts *facts, const StateFile *file)
 {
@@ -73,6 +94,12 @@ lease_request_next(const ServerFacts *facts, const StateFile *file)
 		return machine_id_to_reclaim(facts, file) != NO_MACHINE_ID
 				   ? REQUEST_RECLAIM
 				   : REQUEST_ACQUIRE;
+
+	/*
+	 * Exchange a lease that no longer suits us.  Exchange one with a spent
+	 * machine ID only if it ends more than the longest TTL from now, so that a
+	 * small step back of the clock costs no lease.
+	 */
 	if (!lease_suits(facts, file) ||
 		(lease->until_ms > facts->now_ms + LEASE_MAX_TTL_MS &&
 		 is_spent(facts, file, lease->machine_id)))
@@ -97,7 +124,10 @@ lease_request_shortens_lease(LeaseRequestKind kind, const StateFile *file)
 		   (kind == REQUEST_RENEW && file->lease.until_ms == FOREVER_MS);
 }
 
-/* Returns the highest ID that the lease may have made, or 0. */
+/*
+ * Cuts the lease back to the end of our IDs.  Returns the highest ID that it
+ * may have made, or 0.
+ */
 static int64_t
 shorten_to_use(const ServerFacts *facts, StateFile *file)
 {
@@ -107,7 +137,10 @@ shorten_to_use(const ServerFacts *facts, StateFile *file)
 	int64_t used_ms = used_until_ms(facts, file, lease->machine_id);
 	int64_t tick;
 
-	/* That spares the next start the wait for the horizon. */
+	/*
+	 * The generator is stopped, so the horizon can come down to the last ID
+	 * too.  The next start then need not wait for the clock to reach it.
+	 */
 	if (horizon != NULL)
 		horizon->until_ms = used_ms;
 	lease->until_ms = MIN(lease->until_ms, MAX(used_ms, lease->from_ms));
@@ -122,7 +155,11 @@ shorten_to_use(const ServerFacts *facts, StateFile *file)
 						   (int32_t) max_of_bits(layout->sequence_bits)});
 }
 
-/* The coordinator cuts a lease that it holds for good back to what we ask. */
+/*
+ * When a server rejoins its fleet, the coordinator cuts its endless lease back
+ * to clock_ms + ttl_ms.  That must not fall short of the end in our file, so
+ * ask for longer, and overstate the clock if the longest TTL is too short.
+ */
 static void
 ask_at_least_until(LeaseRequest *request, int64_t until_ms)
 {
@@ -132,6 +169,7 @@ ask_at_least_until(LeaseRequest *request, int64_t until_ms)
 	request->clock_ms = until_ms - request->ttl_ms;
 }
 
+/* Claims are sorted by machine ID, so a repeat follows its original. */
 static void
 avoid(LeaseRequest *request, int32_t machine_id)
 {
@@ -140,6 +178,7 @@ avoid(LeaseRequest *request, int32_t machine_id)
 		request->avoid[request->avoid_count++] = machine_id;
 }
 
+/* The coordinator cannot know which machine IDs our state file rules out. */
 static void
 list_ids_to_avoid(const ServerFacts *facts, const StateFile *file,
 				  LeaseRequest *request)
@@ -160,9 +199,13 @@ list_ids_to_avoid(const ServerFacts *facts, const StateFile *file,
 		avoid(request, file->lease.machine_id);
 }
 
-/* If this try brings no other machine ID, the old one is better than none. */
+/*
+ * A switch avoids the old machine ID for one request.  If the fleet has no
+ * other, the old one is better than none, so the next request may get it.  That
+ * is no use while our IDs with it are ahead of the clock.
+ */
 static void
-relent(const ServerFacts *facts, StateFile *file)
+stop_avoiding_old_id(const ServerFacts *facts, StateFile *file)
 {
 	Lease *lease = &file->lease;
 
@@ -172,9 +215,14 @@ relent(const ServerFacts *facts, StateFile *file)
 	lease->from_ms = lease->until_ms = 0;
 }
 
-/* A lease from before a reboot shows that we are a member, and no more. */
+/*
+ * Marks the file's lease as ours.  One from before a reboot, or from the server
+ * that we were copied from, may be in use elsewhere, so its bounds and tokens
+ * are dropped.  A member keeps the machine ID, which shows that it belongs to a
+ * fleet.
+ */
 static void
-take_over_saved_lease(const ServerFacts *facts, Lease *lease)
+make_lease_ours(const ServerFacts *facts, Lease *lease)
 {
 	if (!lease_is_ours(facts, lease))
 		*lease = (Lease){.machine_id = is_fleet_member(facts, lease)
@@ -194,11 +242,33 @@ own_name(const ServerFacts *facts)
 	return name;
 }
 
+/* These hold whatever the state file held, even if it contradicts itself. */
+static void
+assert_prepared(const LeaseRequest *request, const Lease *lease,
+				int64_t until_before_ms)
+{
+	/* A lease never grows before the reply.  An end of 0 is no lease. */
+	assert(lease->until_ms <= until_before_ms || lease->until_ms == 0);
+
+	/* Nor may a renewal leave the coordinator with less than the file has. */
+	assert(request->kind != REQUEST_RENEW ||
+		   request->clock_ms + request->ttl_ms >= lease->until_ms);
+
+	assert(request->kind == REQUEST_ACQUIRE ||
+		   request->kind == REQUEST_RECLAIM || token_is_set(&request->token));
+	assert(request->kind == REQUEST_RELEASE ||
+		   token_is_set(&request->next_token));
+	assert(request->ttl_ms >= LEASE_MIN_TTL_MS &&
+		   request->ttl_ms <= LEASE_MAX_TTL_MS);
+	assert(request->last_id >= 0);
+}
+
 LeaseRequest
 lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
 					  const Token *fresh_token, StateFile *file)
 {
 	Lease *lease = &file->lease;
+	const int64_t until_before_ms = lease->until_ms;
 	LeaseRequest request = {.kind = kind,
 							.clock_ms = facts->now_ms,
 							.ttl_ms = ttl_to_ask(facts),
@@ -207,7 +277,9 @@ lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
 							.machine_id = facts->pin,
 							.holder_chose_token = true};
 
-	take_over_saved_lease(facts, lease);
+	assert(kind != REQUEST_NONE);
+	make_lease_ours(facts, lease);
+	assert(lease_is_ours(facts, lease));
 	if (lease_request_shortens_lease(kind, file))
 		request.last_id = shorten_to_use(facts, file);
 
@@ -218,7 +290,7 @@ lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
 	if (kind == REQUEST_ACQUIRE && facts->pin == NO_MACHINE_ID)
 		list_ids_to_avoid(facts, file, &request);
 	if (kind == REQUEST_ACQUIRE && lease->given_up)
-		relent(facts, file);
+		stop_avoiding_old_id(facts, file);
 	if (kind == REQUEST_RECLAIM)
 	{
 		bool had_lease = lease_suits(facts, file) &&
@@ -232,9 +304,11 @@ lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
 		lease->next_token = *fresh_token;
 	request.token = lease->token;
 	request.next_token = lease->next_token;
+	assert_prepared(&request, lease, until_before_ms);
 	return request;
 }
 
+/* Returns whether the lease has only grown. */
 static bool
 accept_reply(const LeaseRequest *request, const LeaseReply *reply,
 			 const ServerFacts *facts, Lease *lease)
@@ -244,14 +318,20 @@ accept_reply(const LeaseRequest *request, const LeaseReply *reply,
 	bool is_renewal =
 		request->kind == REQUEST_RENEW || request->kind == REQUEST_RESERVE;
 
+	/* A lease without a token could be neither renewed nor released. */
+	assert(request->kind != REQUEST_RELEASE);
+	assert(token_is_set(&request->next_token));
+
 	lease->machine_id = reply->machine_id;
 	lease->until_ms = reply->until_ms;
 	lease->token = request->next_token;
 	lease->next_token = (Token){{0}};
 
 	/*
-	 * A late copy of the call that acquired the lease can win the machine ID
-	 * again under our token, after others have had it.
+	 * A renewal usually continues our lease, but not always.  A delayed copy of
+	 * the request that acquired it can win a machine ID again under our token,
+	 * after other holders have had that ID.  Such a lease starts after ours
+	 * ended, and the time between is not ours, so it is treated as new.
 	 */
 	if (is_renewal && is_same && reply->from_ms <= before.until_ms)
 		return reply->until_ms >= before.until_ms &&
@@ -261,7 +341,11 @@ accept_reply(const LeaseRequest *request, const LeaseReply *reply,
 	lease->given_up = false;
 	lease->from_ms = reply->from_ms;
 
-	/* A restored coordinator resumes where its backup ends.  Leave no gap. */
+	/*
+	 * A restored coordinator starts the new lease where the lease in its backup
+	 * ends, which may be in the future.  If our old lease reaches that far, the
+	 * two join up, and we need not wait for the new one to start.
+	 */
 	if (request->kind == REQUEST_RECLAIM && is_same &&
 		before.until_ms != FOREVER_MS && reply->from_ms <= before.until_ms)
 		lease->from_ms =
@@ -276,7 +360,11 @@ lease_request_conclude(const LeaseRequest *request,
 {
 	Lease *lease = &file->lease;
 
-	/* Meanwhile the file was replaced, or the machine ID was taken over. */
+	/*
+	 * The file was not locked during the call.  If it has been replaced since,
+	 * or idgen_take_over() has dropped the lease, the reply is not for this
+	 * lease.
+	 */
 	if (!lease_is_ours(facts, lease) ||
 		!token_equal(&lease->token, &request->token) ||
 		!token_equal(&lease->next_token, &request->next_token))
@@ -285,7 +373,11 @@ lease_request_conclude(const LeaseRequest *request,
 	if (reply_or_null != NULL)
 		return accept_reply(request, reply_or_null, facts, lease);
 
-	/* An unanswered renewal may have replaced the token.  Release that too. */
+	/*
+	 * If the reply to a renewal was lost, the coordinator knows the lease by
+	 * the next token, and this release did nothing.  Release under that token
+	 * too.
+	 */
 	if (request->kind == REQUEST_RELEASE && token_is_set(&lease->next_token))
 	{
 		lease->token = lease->next_token;
@@ -293,7 +385,12 @@ lease_request_conclude(const LeaseRequest *request,
 		return false;
 	}
 
-	/* After a failed renewal, the bounds remain for the reclaim. */
+	/*
+	 * A refused renewal keeps the lease's bounds, so that the next request
+	 * reclaims it.  After a release or a refused reclaim they go, and the next
+	 * request acquires.  A refused reclaim still makes the server a member,
+	 * which the machine ID in the lease shows.
+	 */
 	lease->token = lease->next_token = (Token){{0}};
 	if (request->kind == REQUEST_RECLAIM)
 		lease->machine_id = request->machine_id;

@@ -1,6 +1,8 @@
 /*
  * request.h
- *	  What the keeper asks of the coordinator, and what it makes of the answers.
+ *	  The messages of the lease protocol, and how a server picks its next
+ *	  request and applies the reply to its state file. request.c says why the
+ *	  protocol is safe.
  *
  * Pure C.
  */
@@ -9,14 +11,17 @@
 
 #include "snowflake/machine_id.h"
 
-/* Enough to renew and reclaim in vain, acquire and release, twice over. */
+/*
+ * A round may need four requests: a renewal and a reclaim that are refused, a
+ * release, and an acquisition.  This allows twice as many.
+ */
 #define MAX_REQUESTS_PER_ROUND 8
 
 typedef enum LeaseRequestKind
 {
-	REQUEST_NONE, /* the server is embedded, and needs no keeper */
-	REQUEST_ACQUIRE,
-	REQUEST_RECLAIM, /* acquire the machine ID that we have been stamping */
+	REQUEST_NONE,	 /* the server is embedded, and needs no keeper */
+	REQUEST_ACQUIRE, /* get the pinned machine ID, or any if there is no pin */
+	REQUEST_RECLAIM, /* acquire the machine ID that we have been using */
 	REQUEST_RENEW,
 	REQUEST_RESERVE, /* renew for good, in order to leave the fleet */
 	REQUEST_RELEASE
@@ -38,18 +43,18 @@ typedef struct LeaseRequest
 	const char *name;  /* the holder's */
 	const char *label; /* or NULL */
 	Layout layout;
-	int32_t region;		/* counts only if there is no machine_id */
-	int32_t machine_id; /* or NO_MACHINE_ID for any */
-	bool holder_chose_token;
-	int64_t held_until_ms; /* or 0, if not reclaiming */
-	int32_t *avoid;
+	int32_t region;			 /* counts only if there is no machine_id */
+	int32_t machine_id;		 /* or NO_MACHINE_ID for any */
+	bool holder_chose_token; /* or else the coordinator made next_token */
+	int64_t held_until_ms;	 /* the end of the lease to reclaim, or 0 */
+	int32_t *avoid;			 /* machine IDs that the holder could not use */
 	int avoid_count;
 
 	/* To release: the highest ID used, 0 for none, negative if unknown. */
 	int64_t last_id;
 } LeaseRequest;
 
-/* What the coordinator granted. */
+/* The lease that the coordinator has given or renewed. */
 typedef struct LeaseReply
 {
 	int32_t machine_id;
@@ -57,30 +62,45 @@ typedef struct LeaseReply
 	int64_t until_ms;
 } LeaseReply;
 
+/*
+ * What the keeper should ask for next.  REQUEST_RENEW means that the lease is
+ * in order; the keeper decides when a renewal is due.
+ */
 extern LeaseRequestKind lease_request_next(const ServerFacts *facts,
 										   const StateFile *file);
 
-/* What is left to do when the server shuts down. */
+/* The same at shutdown: release the lease, or finish leaving the fleet. */
 extern LeaseRequestKind lease_request_last(const ServerFacts *facts,
 										   const StateFile *file);
 
-/* If so, close the window before describing it to lease_request_prepare(). */
+/*
+ * Will lease_request_prepare() cut the lease back to the last ID issued?  If
+ * so, the caller must first stop the generator and put its final position in
+ * the facts, or it could issue IDs past the new end.
+ */
 extern bool lease_request_shortens_lease(LeaseRequestKind kind,
 										 const StateFile *file);
 
-/* Updates the record.  Flush that before making the call. */
+/*
+ * Builds a request of a kind that one of the first two functions chose for this
+ * file, and notes it in the file. fresh_token must be random.  The caller must
+ * hold the file lock, and flush the file before it sends the request.
+ */
 extern LeaseRequest lease_request_prepare(LeaseRequestKind kind,
 										  const ServerFacts *facts,
 										  const Token *fresh_token,
 										  StateFile *file);
 
 /*
- * Updates the record with an answer.  There are no reply after a release, or
- * if the coordinator does not know the token, or has leased to another what we
- * reclaim.  Any other failure is no answer: the errand is simply tried again.
+ * Applies the coordinator's reply to the file, which the caller must have
+ * locked and read anew.  Pass NULL if there is certainly no lease: it was
+ * released, the coordinator does not know the token, or it refuses a reclaim.
+ * After any other failure do not call this, for the request may have taken
+ * effect.  It is then prepared and sent again.
  *
- * Returns whether an open window may stay open, and grow to the lease's new
- * end once the record is flushed.
+ * Returns true if the lease has only grown: a running generator may go on, and
+ * follow the new end once the file is flushed.  Otherwise the caller must stop
+ * it.
  */
 extern bool lease_request_conclude(const LeaseRequest *request,
 								   const LeaseReply *reply_or_null,

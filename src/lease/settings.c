@@ -1,7 +1,7 @@
 /*
  * settings.c
  *	  Defines idgen.coordinator and idgen.lease_ttl.  Anyone can SHOW the first,
- *	  so it may hold no secret, and no complaint about it may quote one.
+ *	  so it may hold no secret, and no error message about it may quote one.
  */
 #include "postgres.h"
 
@@ -66,7 +66,10 @@ check_conninfo(char **text, void **extra, GucSource source)
 	if (problem == NULL)
 		return true;
 
-	/* The usual report would take the statement into the log. */
+	/*
+	 * If we returned false, the server's own error would put the statement, and
+	 * any password in it, into the log.
+	 */
 	if (ActivePortal != NULL && ActivePortal->commandTag == CMDTAG_ALTER_SYSTEM)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("invalid value for parameter \"idgen.coordinator\""),
@@ -79,6 +82,7 @@ check_conninfo(char **text, void **extra, GucSource source)
 	return false;
 }
 
+/* The shared settings hold only a hash of the string, or 0 if it is empty. */
 static void
 assign_coordinator(const char *text, void *extra)
 {
