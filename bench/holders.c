@@ -151,7 +151,7 @@ do_round(Holder *holder)
 
 /* Retries with the same new token.  Returns when the last round began. */
 static double
-run_errand(Holder *holder)
+run_request(Holder *holder)
 {
 	double first_ms = now_ms();
 	double began_ms = first_ms;
@@ -185,11 +185,11 @@ hold(void *argument)
 	random_hex(holder->name, sizeof(holder->name));
 	pthread_rwlock_rdlock(&starting_line);
 	pthread_rwlock_unlock(&starting_line);
-	due_ms = run_errand(holder) + jitter_ms(RENEWAL_MS);
+	due_ms = run_request(holder) + jitter_ms(RENEWAL_MS);
 	for (last_ms = now_ms() + HOLD_MS; due_ms <= last_ms;)
 	{
 		sleep_until(due_ms);
-		due_ms = run_errand(holder) + jitter_ms(RENEWAL_MS);
+		due_ms = run_request(holder) + jitter_ms(RENEWAL_MS);
 	}
 	return NULL;
 }

@@ -30,7 +30,7 @@ our %OUTAGES = (
 		error => 'timed out|no answer in time'
 	});
 
-# Runs the manual's own statements, so its list of grants is what is tested.
+# Runs the manual's own statements, so its list of privileges is what is tested.
 sub make_coordinator
 {
 	my ($node, $database) = @_;
@@ -91,7 +91,7 @@ sub token_of
 	return unpack 'H32', substr slurp_file($node->state_file), -(16 + 16 + 1 + 16);
 }
 
-# Until one that began after now has succeeded.
+# Waits until a renewal that began after now has succeeded.
 sub wait_for_renewal
 {
 	my ($node) = @_;

@@ -87,7 +87,7 @@ automatic_scenario 'a restart while the coordinator hangs' => sub {
 	is($node->status('state'), 'ready', 'and the status warns of that too');
 };
 
-# The renewal at shutdown commits only later, so its answer is lost.
+# The renewal at shutdown commits only later, so its reply is lost.
 scenario 'a restart while the coordinator cannot commit' => sub {
 	my $coordinator = coordinator();
 	my $node = member('node', $coordinator, conf => $THREE_IDS);
@@ -194,7 +194,7 @@ sub wrap_renewals
 		SQL
 }
 
-# Nothing but its place marks the warning of a cancelled wait for a standby.
+# The keeper knows the warning of a cancelled wait only by its coming at the commit.
 automatic_scenario 'warnings from the coordinator' => sub {
 	my $coordinator = coordinator('coordinator', conf => "idgen.mistyped = 1\n");
 	my $node = member('node', $coordinator, conf => $ONE_ID);

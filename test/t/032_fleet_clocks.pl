@@ -9,7 +9,7 @@ use Test::More;
 my $YEAR = 365 * 86400;
 my $PATIENT_BURST = "SET idgen.max_clock_wait = '10s'; $IdgenNode::BURST";
 
-sub rivals_for_one_id
+sub two_members_for_one_id
 {
 	my ($coordinator, %options) = @_;
 	return member('first', $coordinator, %options, conf => $ONE_ID, fake_clock => 1),
@@ -20,7 +20,7 @@ for my $skew (0, 300, -300)
 {
 	scenario "a server is frozen past its lease, with a clock $skew s ahead" => sub {
 		my $coordinator = coordinator();
-		my ($sleeper, $heir) = rivals_for_one_id($coordinator, ttl => '2s');
+		my ($sleeper, $heir) = two_members_for_one_id($coordinator, ttl => '2s');
 
 		$sleeper->clock->step($skew);
 		my $load = load($sleeper);
@@ -64,7 +64,7 @@ automatic_scenario 'clocks that are minutes apart' => sub {
 
 scenario 'a server that is a year ahead' => sub {
 	my $coordinator = coordinator('coordinator', fake_clock => 1);
-	my ($node, $other) = rivals_for_one_id($coordinator);
+	my ($node, $other) = two_members_for_one_id($coordinator);
 
 	$node->clock->step($YEAR);
 	wait_for_failure($node, 'clock');

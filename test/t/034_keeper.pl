@@ -162,7 +162,7 @@ automatic_scenario 'reload, shutdown and DROP DATABASE while the coordinator han
 	my $stuck = conninfo_of($hung) . ' connect_timeout=600';
 	my $node = member('node', conninfo_of($hung) . ' dbname=typo');
 
-	# This failure is not the news of the wait that follows.
+	# The wait that follows must not report this earlier failure.
 	$node->fails('SELECT snowflake_next()', '55000', qr/"typo" does not exist/, 'at first');
 	$hung->freeze;
 	$node->configure(coordinator => $stuck);

@@ -16,7 +16,7 @@ sub is_turned_away
 	return $node->refuses('55000', qr/$cause/, $cause)->advises($advice);
 }
 
-automatic_scenario 'a wrong password, a missing extension and missing grants' => sub {
+automatic_scenario 'a wrong password, a missing extension and missing privileges' => sub {
 	my $coordinator = server('coordinator', conf => 'log_statement = all');
 	my $passfile = $coordinator->basedir . '/pgpass';
 	my $write_password = sub {

@@ -1,12 +1,12 @@
 /*
  * coordinator_test.c
- *	  The coordinator's rulings, on a model table.
+ *	  How the coordinator handles requests, on a model of its table.
  */
 #include "fleet.h"
 
 #define PIN 2
 
-/* Stores what is granted, as the lease table does. */
+/* Handles a request and stores its change, as src/lease/coordinator.c does. */
 static LeaseChange
 call(LeaseTable *table, LeaseRequest request)
 {
@@ -102,7 +102,7 @@ a_retry_gets_the_same_lease(void)
 	CHECK_EQUAL(call(&table, request_of(&table, "a", 1)).row.from_ms, NOW_MS);
 	CHECK_EQUAL(table.rows.count, 1);
 
-	/* A name does for a token only until that has been shown. */
+	/* The name identifies a retry only until the holder has shown its token. */
 	by_name.holder_chose_token = false;
 	machine_id = call(&table, by_name).row.claim.machine_id;
 	by_name.next_token = TOKEN(3);

@@ -17,15 +17,15 @@
 /* Machine IDs 0 to 3 are region 0, and 4 to 6 region 1. */
 #define FLEET_LAYOUT "default machine=3 region=1"
 
-/* The one that a model member leases. */
+/* The machine ID that a model member leases. */
 #define HELD 2
 
 #define TOKEN(number) ((Token){{(number)}})
 
-/* An empty one, at NOW_MS. */
+/* An empty table, at NOW_MS. */
 extern LeaseTable new_table(void);
 
-/* For any machine ID, by a holder whose clock is the table's. */
+/* To acquire any machine ID, by a holder whose clock is the table's. */
 extern LeaseRequest request_of(const LeaseTable *table, const char *name,
 							   int token);
 
@@ -38,7 +38,7 @@ extern ClaimRow embedded_row(const char *name, int32_t machine_id);
 /* An automatic server at NOW_MS that has a coordinator. */
 extern ServerFacts new_member(void);
 
-/* Gives it a lease for TTL_MS under TOKEN(1), and a horizon of 0. */
+/* A file with a lease for TTL_MS under TOKEN(1), and a horizon of 0. */
 extern StateFile file_with_lease(const ServerFacts *member, int32_t machine_id);
 
 #endif

@@ -1,9 +1,8 @@
 /*
  * free_machine_ids_test.c
- *	  Which machine IDs are vacant, and which of them a coordinator prefers.
+ *	  Which machine IDs are free, and which of them a coordinator prefers.
  */
 #include "fleet.h"
-#include "lease/coordinator_rules.h"
 
 static ClaimRow *
 add_lease(LeaseTable *table, const char *name, int32_t machine_id,
@@ -83,7 +82,7 @@ its_own_comes_first_then_an_unused_one_then_the_idlest(void)
 	request.region = 1;
 	CHECK_EQUAL(pick(&table, &request), 6);
 
-	/* It would have to wait for that. */
+	/* The holder would have to wait for its own machine ID now. */
 	own->claim.until_ms++;
 	CHECK_EQUAL(pick(&table, &request), 5);
 

@@ -1,6 +1,6 @@
 /*
  * lease_request_test.c
- *	  What a keeper asks for, and what it makes of the answers.
+ *	  What a keeper asks for, and what it makes of the replies.
  */
 #include "fleet.h"
 #include "snowflake/machine_id.h"
@@ -12,16 +12,16 @@ prepare(const ServerFacts *member, StateFile *file, int fresh_token)
 								 &TOKEN(fresh_token), file);
 }
 
-/* Returns whether the window may stay open. */
+/* Returns whether the generator may go on running. */
 static bool
-grant(const ServerFacts *member, StateFile *file, LeaseRequest request,
-	  LeaseReply reply)
+reply_with(const ServerFacts *member, StateFile *file, LeaseRequest request,
+		   LeaseReply reply)
 {
 	return lease_request_conclude(&request, &reply, member, file);
 }
 
 static void
-deny(const ServerFacts *member, StateFile *file, LeaseRequest request)
+reply_no_lease(const ServerFacts *member, StateFile *file, LeaseRequest request)
 {
 	CHECK(!lease_request_conclude(&request, NULL, member, file));
 }
@@ -37,7 +37,7 @@ a_token_is_repeated_until_it_is_answered(void)
 	CHECK_EQUAL(request.kind, REQUEST_ACQUIRE);
 	CHECK_EQUAL(prepare(&member, &file, 2).next_token.bytes[0], 1);
 	CHECK(!is_fleet_member(&member, &file.lease));
-	CHECK(!grant(&member, &file, request, reply));
+	CHECK(!reply_with(&member, &file, request, reply));
 	CHECK(is_fleet_member(&member, &file.lease));
 
 	member.max_lead_ms = 5;
@@ -47,10 +47,10 @@ a_token_is_repeated_until_it_is_answered(void)
 	CHECK_EQUAL(request.next_token.bytes[0], 3);
 	CHECK_EQUAL(request.ttl_ms, TTL_MS + 5);
 	reply.until_ms += 5;
-	CHECK(grant(&member, &file, request, reply));
+	CHECK(reply_with(&member, &file, request, reply));
 
-	/* An answer counts once. */
-	deny(&member, &file, request);
+	/* A reply counts once. */
+	reply_no_lease(&member, &file, request);
 	CHECK_EQUAL(file.lease.token.bytes[0], 3);
 	CHECK_EQUAL(file.lease.until_ms, NOW_MS + TTL_MS + 5);
 }
@@ -99,7 +99,7 @@ a_release_shortens_the_lease_before_the_call(void)
 	CHECK_EQUAL(file.lease.until_ms, NOW_MS + 10);
 	CHECK_EQUAL(layout_split(&member.layout, request.last_id).tick,
 				layout_tick_at(&member.layout, NOW_MS + 9));
-	deny(&member, &file, request);
+	reply_no_lease(&member, &file, request);
 	CHECK_EQUAL(lease_request_next(&member, &file), REQUEST_ACQUIRE);
 }
 
@@ -112,24 +112,25 @@ a_lost_lease_is_reclaimed_once(void)
 	LeaseRequest request;
 
 	member.now_ms += 10;
-	deny(&member, &file, prepare(&member, &file, 2));
+	reply_no_lease(&member, &file, prepare(&member, &file, 2));
 	request = prepare(&member, &file, 3);
 	CHECK_EQUAL(request.kind, REQUEST_RECLAIM);
 	CHECK_EQUAL(request.machine_id, HELD);
 	CHECK_EQUAL(request.held_until_ms, NOW_MS + TTL_MS);
 
 	refused = file;
-	deny(&member, &refused, request);
+	reply_no_lease(&member, &refused, request);
 	CHECK_EQUAL(lease_request_next(&member, &refused), REQUEST_ACQUIRE);
 
 	/* The old lease bridges a gap that it covers, and no other. */
 	refused = file;
-	CHECK(!grant(&member, &file, request,
-				 (LeaseReply){HELD, NOW_MS + TTL_MS, NOW_MS + TTL_MS + 10}));
-	CHECK_EQUAL(file.lease.from_ms, NOW_MS + 10);
 	CHECK(
-		!grant(&member, &refused, request,
-			   (LeaseReply){HELD, NOW_MS + TTL_MS + 1, NOW_MS + TTL_MS + 10}));
+		!reply_with(&member, &file, request,
+					(LeaseReply){HELD, NOW_MS + TTL_MS, NOW_MS + TTL_MS + 10}));
+	CHECK_EQUAL(file.lease.from_ms, NOW_MS + 10);
+	CHECK(!reply_with(
+		&member, &refused, request,
+		(LeaseReply){HELD, NOW_MS + TTL_MS + 1, NOW_MS + TTL_MS + 10}));
 	CHECK_EQUAL(refused.lease.from_ms, NOW_MS + TTL_MS + 1);
 }
 
@@ -152,7 +153,9 @@ an_embedded_server_brings_its_machine_id(void)
 	CHECK_EQUAL(request.kind, REQUEST_RECLAIM);
 	CHECK_EQUAL(request.machine_id, HELD);
 
-	/* Neither once a leap has spent it, nor as a copy. */
+	/*
+	 * It asks for another if a clock's leap has spent that, or if it is a copy.
+	 */
 	state_file_horizon(&file, HELD)->until_ms = NOW_MS + YEAR_MS;
 	for (int i = 0; i < 2; i++)
 	{
@@ -176,8 +179,8 @@ a_server_leaves_and_comes_back(void)
 	CHECK_EQUAL(lease_request_last(&member, &file), REQUEST_RESERVE);
 	request = prepare(&member, &file, 2);
 	CHECK_EQUAL(request.kind, REQUEST_RESERVE);
-	CHECK(!grant(&member, &file, request,
-				 (LeaseReply){HELD, NOW_MS, FOREVER_MS}));
+	CHECK(!reply_with(&member, &file, request,
+					  (LeaseReply){HELD, NOW_MS, FOREVER_MS}));
 	CHECK_EQUAL(lease_request_next(&member, &file), REQUEST_NONE);
 
 	member.boot++;
@@ -197,13 +200,13 @@ a_server_leaves_and_comes_back(void)
 }
 
 static void
-a_renewal_may_bring_a_lease_that_was_granted_anew(void)
+a_renewal_may_bring_a_lease_that_was_acquired_anew(void)
 {
 	ServerFacts member = new_member();
 	StateFile file = file_with_lease(&member, HELD);
 	LeaseReply reply = {HELD, NOW_MS + TTL_MS + 1, NOW_MS + 2 * TTL_MS};
 
-	CHECK(!grant(&member, &file, prepare(&member, &file, 2), reply));
+	CHECK(!reply_with(&member, &file, prepare(&member, &file, 2), reply));
 	CHECK_EQUAL(file.lease.from_ms, reply.from_ms);
 }
 
@@ -221,7 +224,7 @@ a_release_tries_the_unconfirmed_token_too(void)
 
 		CHECK_EQUAL(request.kind, REQUEST_RELEASE);
 		CHECK_EQUAL(request.token.bytes[0], token);
-		deny(&member, &file, request);
+		reply_no_lease(&member, &file, request);
 	}
 	CHECK_EQUAL(lease_request_next(&member, &file), REQUEST_ACQUIRE);
 }
@@ -252,7 +255,7 @@ a_switch_falls_back_on_the_old_machine_id(void)
 
 	file.lease.given_up = true;
 	state_file_horizon(&file, HELD)->until_ms = NOW_MS + 1;
-	deny(&member, &file, prepare(&member, &file, 2));
+	reply_no_lease(&member, &file, prepare(&member, &file, 2));
 
 	/* Not while its IDs are ahead of the clock. */
 	CHECK_EQUAL(prepare(&member, &file, 2).avoid_count, 1);
@@ -303,7 +306,7 @@ test_lease_request(void)
 	a_lost_lease_is_reclaimed_once();
 	an_embedded_server_brings_its_machine_id();
 	a_server_leaves_and_comes_back();
-	a_renewal_may_bring_a_lease_that_was_granted_anew();
+	a_renewal_may_bring_a_lease_that_was_acquired_anew();
 	a_release_tries_the_unconfirmed_token_too();
 	a_shorter_ttl_does_not_misstate_the_clock();
 	a_switch_falls_back_on_the_old_machine_id();

@@ -1,6 +1,7 @@
 /*
  * leased_test.c
- *	  The decision table and the window of a server in a fleet.
+ *	  How a server in a fleet chooses its machine ID, and where its generator
+ *	  stops.
  */
 #include "fleet.h"
 #include "snowflake/first_call.h"
@@ -12,7 +13,7 @@ result_of(ServerFacts member, StateFile file)
 }
 
 static void
-a_lease_must_be_ours_vetted_and_fitting(void)
+a_lease_must_be_ours_trusted_and_fitting(void)
 {
 	const ServerFacts member = new_member();
 	const StateFile file = file_with_lease(&member, HELD);
@@ -55,7 +56,7 @@ a_lease_follows_a_promotion(void)
 }
 
 static void
-only_an_embedded_holder_stands_against_a_lease(void)
+only_an_embedded_holder_blocks_a_lease(void)
 {
 	ServerFacts member = new_member();
 	StateFile file;
@@ -188,7 +189,7 @@ a_lease_covers_the_ticks_that_start_in_it(void)
 }
 
 static void
-a_window_grows_only_with_its_own_lease(void)
+a_generator_follows_only_its_own_lease(void)
 {
 	ServerFacts member = new_member();
 	StateFile file = file_with_lease(&member, HELD);
@@ -243,14 +244,14 @@ a_switch_keeps_a_lease_that_only_the_order_holds_up(void)
 void
 test_leased(void)
 {
-	a_lease_must_be_ours_vetted_and_fitting();
+	a_lease_must_be_ours_trusted_and_fitting();
 	a_lease_follows_a_promotion();
-	only_an_embedded_holder_stands_against_a_lease();
+	only_an_embedded_holder_blocks_a_lease();
 	leaving_takes_the_coordinator_or_an_operator();
 	a_wrong_clock_at_leaving_leaves_no_floor();
 	an_earlier_machine_id_is_taken_anew_after_leaving();
 	a_lease_covers_the_ticks_that_start_in_it();
-	a_window_grows_only_with_its_own_lease();
+	a_generator_follows_only_its_own_lease();
 	a_leap_does_not_outlast_the_lease();
 	a_switch_keeps_a_lease_that_only_the_order_holds_up();
 }
