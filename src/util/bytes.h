@@ -8,6 +8,8 @@
 #ifndef IDGEN_UTIL_BYTES_H
 #define IDGEN_UTIL_BYTES_H
 
+#include <arpa/inet.h>
+#include <assert.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -15,48 +17,48 @@
 static inline void
 bytes_put(uint8_t **cursor, int width, uint64_t value)
 {
+	assert(width >= 1 && width <= 8);
 	for (int shift = (width - 1) * 8; shift >= 0; shift -= 8)
 		*(*cursor)++ = (uint8_t) (value >> shift);
 }
 
+/* Reads "width" bytes as an unsigned number, and advances the cursor. */
 static inline uint64_t
 bytes_get(const uint8_t **cursor, int width)
 {
 	uint64_t value = 0;
 
+	assert(width >= 1 && width <= 8);
 	for (int i = 0; i < width; i++)
 		value = value << 8 | *(*cursor)++;
 	return value;
 }
 
-#if defined(__GNUC__) && defined(__BYTE_ORDER__) &&                            \
-	__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-#define BYTES_CAN_SWAP
-#endif
+/*
+ * A 64-bit htonl(), which is its own inverse.  macOS has no htobe64(), and gcc
+ * does not join two calls of htonl() into one swap.  This compiles to one.
+ */
+static inline uint64_t
+bytes_big_endian64(uint64_t value)
+{
+	return htonl(1) == 1 ? value : __builtin_bswap64(value);
+}
 
-/* For work on every row: compilers do not make one move of the loops above. */
+/* These two run for every UUID and mask, where the loops above are too slow. */
 static inline void
 bytes_put64(uint8_t *bytes, uint64_t value)
 {
-#ifdef BYTES_CAN_SWAP
-	value = __builtin_bswap64(value);
+	value = bytes_big_endian64(value);
 	memcpy(bytes, &value, sizeof(value));
-#else
-	bytes_put(&bytes, 8, value);
-#endif
 }
 
 static inline uint64_t
 bytes_get64(const uint8_t *bytes)
 {
-#ifdef BYTES_CAN_SWAP
 	uint64_t value;
 
 	memcpy(&value, bytes, sizeof(value));
-	return __builtin_bswap64(value);
-#else
-	return bytes_get(&bytes, 8);
-#endif
+	return bytes_big_endian64(value);
 }
 
 #endif
