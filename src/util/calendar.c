@@ -2,19 +2,27 @@
  * calendar.c
  *	  ISO 8601 text to Unix milliseconds and back, in the Gregorian calendar.
  *
+ * The days are counted here because timegm() and gmtime_r() do not give one
+ * answer everywhere, and a layout's epoch must.  Under a TZ with leap seconds,
+ * such as right/UTC, glibc's are 27 seconds off for 2020.  With a 32-bit time_t
+ * they end in 2038.  The server's date2j() is out of a pure file's reach.
+ *
  * Pure C.
  */
+#include <assert.h>
 #include <stdio.h>
 
 #include "util/calendar.h"
 
 #define DAYS_BEFORE_1970 719162
 
+/* The days from the start of the year 1 to the start of this one. */
 static int64_t
 days_before_year(int64_t year)
 {
 	int64_t past = year - 1;
 
+	assert(year >= 1);
 	return past * 365 + past / 4 - past / 100 + past / 400;
 }
 
@@ -24,6 +32,7 @@ days_in_month(int64_t year, int64_t month)
 	static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
 	bool leap = days_before_year(year + 1) - days_before_year(year) == 366;
 
+	assert(month >= 1 && month <= 12);
 	return days[month - 1] + (month == 2 && leap);
 }
 
@@ -81,7 +90,7 @@ scan_time_of_day(Scanner *text, int64_t *time_ms)
 	return true;
 }
 
-/* Zones by name are left out: their rules change, and layouts are stored. */
+/* Named zones are refused: if their rules changed, so would a stored epoch. */
 static bool
 scan_offset(Scanner *text, int64_t *offset_ms)
 {
@@ -139,10 +148,11 @@ calendar_format(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE])
 	int64_t since_year_1_ms = unix_ms + DAYS_BEFORE_1970 * MS_PER_DAY;
 	int64_t days = since_year_1_ms / MS_PER_DAY;
 	int64_t time_ms = since_year_1_ms % MS_PER_DAY;
-	int year = (int) (days / 366) + 1;
+	int year = (int) (days / 366) + 1; /* never too high */
 	int month = 1;
 	int length;
 
+	assert(unix_ms >= CALENDAR_FIRST_MS);
 	while (days_before_year(year + 1) <= days)
 		year++;
 	days -= days_before_year(year);

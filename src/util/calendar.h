@@ -20,10 +20,16 @@
 /* The start of the year 1. */
 #define CALENDAR_FIRST_MS INT64_C(-62135596800000)
 
-/* Reads "year-month-day [time] [offset]".  With no offset, it is UTC. */
+/*
+ * Reads "year-month-day [time] [offset]", for the years 1 to 9999.  With no
+ * offset, the time is in UTC.  Returns false unless that is the whole text.
+ */
 extern bool calendar_parse(Scanner text, int64_t *unix_ms);
 
-/* Writes a time from the year 1 on, in UTC, and leaves out zero parts. */
+/*
+ * Writes a time in UTC, without a fraction or a time of day that is zero.  The
+ * time must lie between CALENDAR_FIRST_MS and the end of timestamptz.
+ */
 extern void calendar_format(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE]);
 
 #endif

@@ -2,6 +2,8 @@
  * layout_test.c
  *	  Dates, layout text and layout arithmetic at their edges.
  */
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -15,24 +17,43 @@ parse_date(const char *text, int64_t *unix_ms)
 	return calendar_parse((Scanner){text, text + strlen(text)}, unix_ms);
 }
 
+/* Compares one time, which can be read back only up to the year 9999. */
+static bool
+agrees_with_the_c_library(time_t at)
+{
+	const struct tm *parts = gmtime(&at);
+	int year = parts->tm_year + 1900;
+	int64_t unix_ms = (int64_t) at * 1000 + 5;
+	char ours[CALENDAR_TEXT_SIZE];
+	char theirs[CALENDAR_TEXT_SIZE];
+	size_t length = (size_t) snprintf(theirs, sizeof(theirs), "%04d", year);
+	int64_t parsed_ms = 0;
+
+	calendar_format(unix_ms, ours);
+	return strftime(theirs + length, sizeof(theirs) - length,
+					"-%m-%dT%H:%M:%S.005Z", parts) > 0 &&
+		   strcmp(ours, theirs) == 0 &&
+		   (year > 9999 ||
+			(parse_date(ours, &parsed_ms) && parsed_ms == unix_ms));
+}
+
 static void
 dates_agree_with_the_c_library(void)
 {
+	const int64_t year_10000_s = INT64_C(253402300800);
+	const int64_t end_of_timestamptz_s = INT64_C(9224318016000);
 	int disagreements = 0;
 
-	/* From 1600 to 2500, by a stride that is no whole number of anything. */
-	for (time_t at = -11676096000 + 7; at < 16725225600; at += 1000003)
-	{
-		char ours[CALENDAR_TEXT_SIZE];
-		char theirs[CALENDAR_TEXT_SIZE];
-		int64_t parsed_ms = 0;
+	/* Under a TZ with leap seconds, gmtime() would count them. */
+	CHECK(setenv("TZ", "UTC0", 1) == 0);
+	tzset();
 
-		calendar_format(at * 1000 + 5, ours);
-		disagreements += !strftime(theirs, sizeof(theirs),
-								   "%Y-%m-%dT%H:%M:%S.005Z", gmtime(&at)) ||
-						 strcmp(ours, theirs) != 0 ||
-						 !parse_date(ours, &parsed_ms) ||
-						 parsed_ms != at * 1000 + 5;
+	/* The strides are no whole number of minutes, hours or days. */
+	for (int64_t at = CALENDAR_FIRST_MS / 1000; at < end_of_timestamptz_s;
+		 at += at < year_10000_s ? 1000003 : 1000000007)
+	{
+		if ((time_t) at == at)
+			disagreements += !agrees_with_the_c_library((time_t) at);
 	}
 	CHECK_EQUAL(disagreements, 0);
 }
