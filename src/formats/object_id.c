@@ -4,46 +4,62 @@
  *
  * Pure C.
  */
+#include <assert.h>
 #include <sodium.h>
+#include <string.h>
 
 #include "formats/object_id.h"
 #include "util/bytes.h"
 
-#define OBJECT_ID_SIZE 12
-#define COUNTER_VALUES (UINT32_C(1) << 24)
+#define SECONDS_SIZE   4
+#define RANDOM_SIZE	   5
+#define COUNTER_SIZE   3
+#define OBJECT_ID_SIZE (SECONDS_SIZE + RANDOM_SIZE + COUNTER_SIZE)
 
-/* A new random part for each lap, so that no clock can cause a repeat. */
-static void
-begin_lap(ObjectIdSeries *series, RandomSource fill)
+/* Writes the low "size" bytes of the value, with no terminator. */
+static inline void
+write_hex(uint64_t value, size_t size, char *text)
 {
-	uint8_t random[8];
-	const uint8_t *cursor = random;
+	uint8_t bytes[sizeof(value)];
+	char hex[2 * sizeof(value) + 1];
 
-	fill(random, sizeof(random));
-	series->process = bytes_get(&cursor, 5);
-	series->counter = (uint32_t) bytes_get(&cursor, 3);
-	series->left = COUNTER_VALUES;
-}
-
-/* Of the lowest digits, so that the seconds and the counter wrap. */
-static void
-write_hex(uint64_t value, char *text, int length)
-{
-	for (; length-- > 0; value >>= 4)
-		text[length] = "0123456789abcdef"[value & 0xf];
+	assert(size <= sizeof(value));
+	bytes_put64(bytes, value);
+	sodium_bin2hex(hex, sizeof(hex), bytes + sizeof(bytes) - size, size);
+	memcpy(text, hex, 2 * size);
 }
 
 void
-object_id_next(ObjectIdSeries *series, int64_t unix_s, RandomSource fill,
-			   char text[OBJECT_ID_LENGTH])
+object_id_next(ObjectIdSeries *series, int64_t unix_s,
+			   void (*fill_random)(void *, size_t), char text[OBJECT_ID_LENGTH])
 {
-	if (series->left == 0)
-		begin_lap(series, fill);
-	series->left--;
+	bool is_used_up = series->left == 0;
 
-	write_hex((uint64_t) unix_s, text, 8);
-	write_hex(series->process, text + 8, 10);
-	write_hex(series->counter++, text + 18, 6);
+	/*
+	 * Once the counter has had all its values, draw a new random part.  Then a
+	 * clock that stands still or steps back cannot make an ID repeat.
+	 */
+	if (is_used_up)
+	{
+		uint8_t random[RANDOM_SIZE + COUNTER_SIZE];
+		const uint8_t *cursor = random;
+
+		fill_random(random, sizeof(random));
+		write_hex(bytes_get(&cursor, RANDOM_SIZE), RANDOM_SIZE,
+				  &series->prefix[(size_t) 2 * SECONDS_SIZE]);
+		series->counter = (uint32_t) bytes_get(&cursor, COUNTER_SIZE);
+		series->left = UINT32_C(1) << 8 * COUNTER_SIZE;
+	}
+
+	/* libsodium's hexadecimal is slow, so convert only what has changed. */
+	if (is_used_up || unix_s != series->unix_s)
+	{
+		write_hex((uint64_t) unix_s, SECONDS_SIZE, series->prefix);
+		series->unix_s = unix_s;
+	}
+	memcpy(text, series->prefix, sizeof(series->prefix));
+	write_hex(series->counter++, COUNTER_SIZE, text + sizeof(series->prefix));
+	series->left--;
 }
 
 bool
@@ -63,6 +79,6 @@ object_id_read_time(Scanner text, int64_t *unix_s)
 		sodium_hex2bin(bytes, sizeof(bytes), text.next, OBJECT_ID_LENGTH, NULL,
 					   NULL, NULL) != 0)
 		return false;
-	*unix_s = (int64_t) bytes_get(&cursor, 4);
+	*unix_s = (int64_t) bytes_get(&cursor, SECONDS_SIZE);
 	return true;
 }

@@ -1,31 +1,43 @@
 /*
  * object_id.h
  *	  MongoDB's ObjectID: 4 bytes of Unix seconds, 5 that a process draws at
- *	  random, and a counter of 3 that starts anywhere.
+ *	  random, and a counter of 3 that starts at random.
+ *
+ * The caller brings the time and the random bytes.  The SQL functions are in
+ * string_ids.c.
  *
  * Pure C.
  */
 #ifndef IDGEN_FORMATS_OBJECT_ID_H
 #define IDGEN_FORMATS_OBJECT_ID_H
 
-#include "formats/alphabet.h"
+#include <stddef.h>
+
 #include "util/scanner.h"
 
 #define OBJECT_ID_LENGTH 24
 
-/* Starts as zero. */
+/* What one process keeps between IDs.  Starts as zero. */
 typedef struct ObjectIdSeries
 {
-	uint64_t process;
+	char prefix[18]; /* the last ID's digits before the counter */
+	int64_t unix_s;	 /* the time in those */
 	uint32_t counter;
-	uint32_t left; /* before the counter comes round */
+	uint32_t left; /* IDs until the counter is back at its start */
 } ObjectIdSeries;
 
-/* Writes no terminator. */
+/*
+ * Writes the next ID in lower case, with no terminator.  The seconds wrap in
+ * 2106, as MongoDB's do.
+ */
 extern void object_id_next(ObjectIdSeries *series, int64_t unix_s,
-						   RandomSource fill, char text[OBJECT_ID_LENGTH]);
+						   void (*fill_random)(void *, size_t),
+						   char text[OBJECT_ID_LENGTH]);
 
-/* Also reads ObjectId("..."), as MongoDB's shell prints it. */
+/*
+ * Reads the seconds of an ID, in either letter case, and also from
+ * ObjectId("...") as MongoDB's shell prints it.  Returns false for other text.
+ */
 extern bool object_id_read_time(Scanner text, int64_t *unix_s);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "utils/builtins.h"
 
+#include "formats/alphabet.h"
 #include "formats/formats.h"
 #include "formats/object_id.h"
 #include "util/clock.h"

@@ -9,6 +9,15 @@
 #include "formats/object_id.h"
 #include "parser.h"
 
+static uint64_t random_bits;
+
+static void
+fill(void *buffer, size_t length)
+{
+	REQUIRE(length <= sizeof(random_bits));
+	memcpy(buffer, &random_bits, length);
+}
+
 static void
 round_trip(Dice *dice, Input *written)
 {
@@ -16,11 +25,14 @@ round_trip(Dice *dice, Input *written)
 		{"", ""}, {"ObjectId(\"", "\")"}, {"ObjectID('", "')"}};
 	const char *const *wrapper = DICE_PICK(dice, wrappers);
 	int64_t unix_s = dice_edgy(dice, 0, UINT32_MAX);
-	ObjectIdSeries series = {.process = dice_bits(dice), .left = 1};
+	ObjectIdSeries series = {0};
 	char text[OBJECT_ID_LENGTH + 1] = "";
 	int64_t parsed;
 
-	object_id_next(&series, unix_s, NULL, text);
+	random_bits = dice_bits(dice);
+	if (dice_one_in(dice, 2))
+		object_id_next(&series, dice_edgy(dice, 0, UINT32_MAX), fill, text);
+	object_id_next(&series, unix_s, fill, text);
 	REQUIRE(strspn(text, "0123456789abcdef") == OBJECT_ID_LENGTH);
 	for (char *digit = text; *digit != '\0'; digit++)
 		*digit = (char) (dice_one_in(dice, 4) ? toupper(*digit) : *digit);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "check.h"
+#include "formats/alphabet.h"
 #include "formats/object_id.h"
 #include "formats/stamp.h"
 
