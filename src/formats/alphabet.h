@@ -1,6 +1,7 @@
 /*
  * alphabet.h
- *	  Picks places in an alphabet, each as often as any other.
+ *	  Picks characters of an alphabet at random, by index.  The caller brings
+ *	  the random bytes.
  *
  * Pure C.
  */
@@ -15,8 +16,8 @@
 
 typedef void (*RandomSource)(void *buffer, size_t length);
 
-/* Fills "places" with numbers below alphabet_size. */
+/* Fills "indexes" with numbers below alphabet_size, all equally likely. */
 extern void alphabet_pick(unsigned alphabet_size, RandomSource fill,
-						  uint8_t *places, size_t count);
+						  uint8_t *indexes, size_t count);
 
 #endif

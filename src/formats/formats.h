@@ -1,6 +1,11 @@
 /*
  * formats.h
  *	  What the SQL functions of several formats share.
+ *
+ * A format needs no machine ID, no state file and no entry in any list here.
+ * ObjectID is the example to copy: object_id.c makes and reads the text in pure
+ * C, and two short functions in string_ids.c bring it the clock and random
+ * bytes, and raise its error.  sql/extension/string_ids.sql declares those.
  */
 #ifndef IDGEN_FORMATS_FORMATS_H
 #define IDGEN_FORMATS_FORMATS_H
@@ -12,6 +17,7 @@
 /* Leaves room for any space or separators around the digits. */
 #define MAX_ID_TEXT_SIZE 1000
 
+/* A text value of this many bytes, for the caller to fill in. */
 static inline text *
 allocate_text(int size)
 {
@@ -21,7 +27,7 @@ allocate_text(int size)
 	return result;
 }
 
-/* An ID of any layout. */
+/* Takes an ID of any layout, and raises an error if it is negative. */
 static inline int64
 unsigned_id_argument(FunctionCallInfo fcinfo, int position)
 {
@@ -36,9 +42,13 @@ unsigned_id_argument(FunctionCallInfo fcinfo, int position)
 	return id;
 }
 
-/* Returns at least one key, or raises an error. */
+/*
+ * Returns the keys in idgen.key_file as they were at this statement's first
+ * call.  There is at least one, or it raises an error.
+ */
 extern const KeyRing *key_file_keys(void);
 
+/* Call once, when the library is loaded. */
 extern void formats_define_settings(void);
 
 #endif

@@ -1,9 +1,12 @@
 /*
  * id_text.c
- *	  Writes and reads IDs as Base62 and Crockford's Base32.
+ *	  Writes and reads 64-bit IDs as Base62 and Crockford's Base32, and ULIDs as
+ *	  Base32.
  *
  * Pure C.
  */
+#include <assert.h>
+
 #include "formats/id_text.h"
 
 #define ASCII_COUNT 128
@@ -41,7 +44,10 @@ static const int8_t base32_values[ASCII_COUNT] = {
 };
 /* clang-format on */
 
-/* These are inline so that each base is a constant, which spares divisions. */
+/*
+ * format() and parse() are inline so that the base is a constant, which the
+ * compiler can divide by without a division.
+ */
 static inline void
 format(uint64_t value, const char *digits, unsigned base, char *text,
 	   int length)
@@ -61,10 +67,10 @@ value_of(const int8_t *values, char character)
 	return code < ASCII_COUNT ? values[code] : FOREIGN;
 }
 
-static inline IdTextStatus
+static inline IdTextResult
 parse(Scanner *text, const int8_t *values, unsigned base, int64_t *id)
 {
-	IdTextStatus status = ID_TEXT_EMPTY;
+	IdTextResult result = ID_TEXT_EMPTY;
 	uint64_t value = 0;
 
 	scan_trim_blanks(text);
@@ -80,36 +86,41 @@ parse(Scanner *text, const int8_t *values, unsigned base, int64_t *id)
 		if (digit == SEPARATOR)
 			continue;
 
-		/* Too large stays so, but a foreign character is the better clue. */
+		/*
+		 * After an overflow, stay at UINT64_MAX and read on: a foreign
+		 * character further on would make the more useful error.
+		 */
 		value = value > INT64_MAX / base ? UINT64_MAX
 										 : value * base + (unsigned) digit;
-		status = ID_TEXT_OK;
+		result = ID_TEXT_OK;
 	}
 	if (value > INT64_MAX)
 		return ID_TEXT_TOO_LARGE;
 	*id = (int64_t) value;
-	return status;
+	return result;
 }
 
 void
 base62_format(int64_t id, char text[BASE62_LENGTH])
 {
+	assert(id >= 0);
 	format((uint64_t) id, base62_digits, 62, text, BASE62_LENGTH);
 }
 
 void
 base32_format(int64_t id, char text[BASE32_LENGTH])
 {
+	assert(id >= 0);
 	format((uint64_t) id, base32_digits, 32, text, BASE32_LENGTH);
 }
 
-IdTextStatus
+IdTextResult
 base62_parse(Scanner *text, int64_t *id)
 {
 	return parse(text, base62_values, 62, id);
 }
 
-IdTextStatus
+IdTextResult
 base32_parse(Scanner *text, int64_t *id)
 {
 	return parse(text, base32_values, 32, id);
@@ -129,7 +140,7 @@ ulid_format(const uint8_t id[WIDE_ID_SIZE], char text[ULID_LENGTH])
 	}
 }
 
-IdTextStatus
+IdTextResult
 ulid_parse(Scanner *text, uint8_t id[WIDE_ID_SIZE])
 {
 	uint64_t high = 0;
@@ -151,7 +162,7 @@ ulid_parse(Scanner *text, uint8_t id[WIDE_ID_SIZE])
 	if (scan_remaining(text) != ULID_LENGTH)
 		return ID_TEXT_WRONG_LENGTH;
 
-	/* 26 digits hold 130 bits. */
+	/* 26 digits hold 130 bits, so the top two must be zero. */
 	if (value_of(base32_values, text->next[0]) > 7)
 		return ID_TEXT_TOO_LARGE;
 	bytes_put64(id, high);

@@ -15,25 +15,28 @@
 #define BASE32_LENGTH 13
 #define ULID_LENGTH	  26
 
-typedef enum IdTextStatus
+typedef enum IdTextResult
 {
 	ID_TEXT_OK,
 	ID_TEXT_EMPTY,
 	ID_TEXT_FOREIGN_CHARACTER,
 	ID_TEXT_TOO_LARGE,
 	ID_TEXT_WRONG_LENGTH
-} IdTextStatus;
+} IdTextResult;
 
 /* The ID must not be negative.  These write no terminator. */
 extern void base62_format(int64_t id, char text[BASE62_LENGTH]);
 extern void base32_format(int64_t id, char text[BASE32_LENGTH]);
 extern void ulid_format(const uint8_t id[WIDE_ID_SIZE], char text[ULID_LENGTH]);
 
-/* These read all of the UTF-8 text, or stop at a foreign character. */
-extern IdTextStatus base62_parse(Scanner *text, int64_t *id);
-extern IdTextStatus base32_parse(Scanner *text, int64_t *id);
+/*
+ * These read an ID from the whole of a UTF-8 text, apart from blanks around it.
+ * After ID_TEXT_FOREIGN_CHARACTER, text->next points at that character.
+ */
+extern IdTextResult base62_parse(Scanner *text, int64_t *id);
+extern IdTextResult base32_parse(Scanner *text, int64_t *id);
 
-/* Unlike those, it needs every digit, and takes no hyphens. */
-extern IdTextStatus ulid_parse(Scanner *text, uint8_t id[WIDE_ID_SIZE]);
+/* The same for a ULID, which must have all 26 digits and no hyphens. */
+extern IdTextResult ulid_parse(Scanner *text, uint8_t id[WIDE_ID_SIZE]);
 
 #endif

@@ -1,14 +1,16 @@
 /*
  * key_file.c
- *	  Keeps each backend's copy of the keys in idgen.key_file.  No message may
- *	  show any of the file's text.
+ *	  Keeps each backend's copy of the keys in idgen.key_file.  It only reads
+ *	  the file, and no message may show any of its text.
  *
- * A new backend reads the file as it is.  If older ones waited for a reload,
- * which an unrelated error in postgresql.conf can stop, they would go on with a
- * revoked key and fail on new links.  So each statement looks for a change.
+ * A new backend reads the file as it is now.  If older backends waited for a
+ * reload, which an unrelated error in postgresql.conf can stop, they would go
+ * on using a revoked key, and could not unmask what new backends mask.  So each
+ * statement checks whether the file has changed.
  *
- * It looks only once, so that masks are stable.  A parallel worker would look
- * again, so the functions that come here are PARALLEL RESTRICTED.
+ * A statement checks only once, so that its masks all use one key.  A parallel
+ * worker would check again, so the functions that use the file are PARALLEL
+ * RESTRICTED.
  */
 #include "postgres.h"
 
@@ -35,13 +37,17 @@
 
 static char *key_file_path;
 
+/* The keys, and what tells whether they are still those of the file. */
 static KeyRing ring;
 static struct stat read_from;
-static bool read_when_quiet;
+static bool ctime_shows_changes;
 static TimestampTz read_at_reload;
 static TimestampTz checked_at_statement;
 
-/* The server's rule for its TLS key, which suits mounted secrets too. */
+/*
+ * The server's rule for its TLS key: the file is ours alone, or root's and at
+ * most readable by a group, as a mounted secret is.
+ */
 static bool
 is_private(const struct stat *status)
 {
@@ -54,7 +60,7 @@ is_private(const struct stat *status)
 static int
 open_private_file(const char *path, struct stat *status)
 {
-	/* Opening a named pipe would wait for a writer. */
+	/* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
 	int file = OpenTransientFile(path, O_RDONLY | O_NONBLOCK);
 
 	if (file < 0 || fstat(file, status) != 0)
@@ -150,7 +156,7 @@ looks_like_key(const char *path)
 	return length >= KEY_DIGITS && path[length] == '\0';
 }
 
-/* A failure leaves no keys, so the next call tries again. */
+/* Reads the file again.  An error leaves no keys, so the next call retries. */
 static void
 renew_keys(void)
 {
@@ -189,8 +195,11 @@ renew_keys(void)
 	pfree(text);
 	read_at_reload = PgReloadTime;
 
-	/* Another change within the same second would not show in st_ctime. */
-	read_when_quiet = read_from.st_ctime < began - 1;
+	/*
+	 * st_ctime counts whole seconds, so a second change soon after the first
+	 * may not show.  Until the file has been still for longer, always read it.
+	 */
+	ctime_shows_changes = read_from.st_ctime < began - 1;
 }
 
 static bool
@@ -198,7 +207,7 @@ keys_are_current(void)
 {
 	struct stat now;
 
-	return ring.count > 0 && read_when_quiet &&
+	return ring.count > 0 && ctime_shows_changes &&
 		   read_at_reload == PgReloadTime && stat(key_file_path, &now) == 0 &&
 		   now.st_dev == read_from.st_dev && now.st_ino == read_from.st_ino &&
 		   now.st_size == read_from.st_size &&

@@ -4,6 +4,7 @@
  *
  * Pure C.
  */
+#include <assert.h>
 #include <sodium.h>
 
 #include "formats/key_text.h"
@@ -12,7 +13,10 @@
 #define NO_BREAK_SPACE	0xa0
 #define BYTE_ORDER_MARK 0xfeff
 
-/* Windows saves UTF-16.  Only ASCII matters here, so one byte of two does. */
+/*
+ * Windows tools save UTF-16.  Converts that, in place, to one byte for each
+ * character, which is enough because keys are ASCII.  Leaves other text alone.
+ */
 static Scanner
 narrow(char *text, size_t size)
 {
@@ -63,8 +67,10 @@ add_key(Scanner line, KeyRing *ring, KeyError *error)
 	uint8_t secret[MASK_SECRET_SIZE];
 	const char *digits;
 
-	/* psql shows a bytea with the first of these. */
+	assert(ring->count >= 0 && ring->count <= MAX_KEYS);
 	scan_trim_blanks(&line);
+
+	/* Allow a prefix: psql shows a bytea with "\x". */
 	if (!scan_word(&line, "\\x"))
 		(void) scan_word(&line, "0x");
 

@@ -11,7 +11,10 @@
 
 #define KEY_DIGITS 64
 
-/* Each one adds to the time, and to the luck, of a made-up mask. */
+/*
+ * Unmasking tries every key, so each one makes it slower, and gives a made-up
+ * mask one more chance to pass.
+ */
 #define MAX_KEYS 64
 
 typedef struct KeyRing
@@ -27,15 +30,18 @@ typedef enum KeyProblem
 	KEY_ONE_TOO_MANY
 } KeyProblem;
 
-/* It goes into messages, so it holds none of the text. */
+/* This goes into messages, so it must hold none of the file's text. */
 typedef struct KeyError
 {
 	KeyProblem problem;
 	int line;
-	int digits; /* at the start of the key */
+	int digits; /* how many hexadecimal ones the key begins with */
 } KeyError;
 
-/* Changes the text.  The ring can come out empty, and does after an error. */
+/*
+ * Fills the ring from the text, which it may overwrite.  A text without keys is
+ * no error.  On an error, returns false and leaves the ring empty.
+ */
 extern bool keys_parse(char *text, size_t size, KeyRing *ring, KeyError *error);
 
 #endif

@@ -1,10 +1,14 @@
 /*
  * mask.c
- *	  A synthetic-IV construction on libsodium's SipHash-2-4.  A tag of the ID
- *	  and the scope both vouches for the ID and picks the pad that hides it.
+ *	  Masks IDs with a synthetic-IV construction on libsodium's SipHash-2-4.
+ *
+ * A mask holds a tag, which is a keyed hash of the ID and the scope, and a
+ * body, which is the ID XORed with a keyed hash of the tag.  Unmasking recovers
+ * the ID from those two, and accepts it only if it gives the same tag.
  *
  * Pure C.
  */
+#include <assert.h>
 #include <sodium.h>
 #include <string.h>
 
@@ -39,13 +43,16 @@ mask_derive_key(const uint8_t secret[MASK_SECRET_SIZE], MaskKey *key)
 	derive(secret, "idgen mask pad", key->pad_key);
 }
 
-/* The number has a fixed width, so no two inputs make the same message. */
+/*
+ * The number has a fixed width, so different inputs never hash the same bytes.
+ */
 static inline uint64_t
 hash(const uint8_t *subkey, uint64_t number, MaskScope suffix)
 {
 	uint8_t message[sizeof(number) + MASK_MAX_SCOPE_SIZE];
 	uint8_t digest[crypto_shorthash_BYTES];
 
+	assert(suffix.size <= MASK_MAX_SCOPE_SIZE);
 	bytes_put64(message, number);
 	if (suffix.size > 0)
 		memcpy(message + sizeof(number), suffix.bytes, suffix.size);
@@ -74,6 +81,7 @@ mask_id(const MaskKey *key, MaskScope scope, int64_t id,
 	uint64_t head = tag << 1 | body >> BITS_AFTER_VARIANT;
 	uint64_t versioned = head >> BITS_AFTER_VERSION << VERSION_BITS | VERSION;
 
+	assert(id >= 0);
 	bytes_put64(mask, versioned << BITS_AFTER_VERSION |
 						  LOW_BITS(head, BITS_AFTER_VERSION));
 	bytes_put64(mask + 8, VARIANT << BITS_AFTER_VARIANT |
@@ -94,7 +102,10 @@ unmask_id(const MaskKey *key, MaskScope scope, const uint8_t mask[MASK_SIZE],
 					LOW_BITS(low, BITS_AFTER_VARIANT);
 	uint64_t candidate;
 
-	/* The tag does not cover these, and an ID must have only one mask. */
+	/*
+	 * The tag does not cover the version and the variant.  Check them here, or
+	 * 64 different UUIDs would unmask to each ID.
+	 */
 	if (LOW_BITS(versioned, VERSION_BITS) != VERSION ||
 		low >> BITS_AFTER_VARIANT != VARIANT)
 		return false;

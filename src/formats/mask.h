@@ -1,7 +1,8 @@
 /*
  * mask.h
- *	  Turns an ID into what looks like a random version 4 UUID, and back.  Masks
- *	  live on in links, so the construction in docs/masking.md cannot change.
+ *	  Turns an ID into what looks like a random version 4 UUID, and back.  Users
+ *	  keep masks in links, so the construction in docs/masking.md must never
+ *	  change.
  *
  * Pure C.
  */
@@ -30,15 +31,19 @@ typedef struct MaskScope
 	size_t size; /* at most MASK_MAX_SCOPE_SIZE */
 } MaskScope;
 
-/* This costs far more than a mask, so keep the result. */
+/* Deriving a key costs far more than making a mask, so keep the result. */
 extern void mask_derive_key(const uint8_t secret[MASK_SECRET_SIZE],
 							MaskKey *key);
 
-/* The ID must not be negative. */
+/*
+ * Always gives the same mask for the same inputs.  The ID must not be negative.
+ */
 extern void mask_id(const MaskKey *key, MaskScope scope, int64_t id,
 					uint8_t mask[MASK_SIZE]);
 
-/* Returns whether the mask was made with this key and scope. */
+/*
+ * Gives the ID, or returns false if this key and scope did not make the mask.
+ */
 extern bool unmask_id(const MaskKey *key, MaskScope scope,
 					  const uint8_t mask[MASK_SIZE], int64_t *id);
 

@@ -1,7 +1,7 @@
 /*
  * masking.c
- *	  snowflake_mask() and snowflake_unmask(), whose arguments are a value, and
- *	  optionally a scope and then a key.
+ *	  snowflake_mask() and snowflake_unmask().  Their arguments are a value, and
+ *	  optionally a scope and then a key.  With no key, they use idgen.key_file.
  */
 #include "postgres.h"
 
@@ -15,7 +15,9 @@
 #define SCOPE_POSITION 1
 #define KEY_POSITION   2
 
-/* What one place in a query was last given, to derive from it only once. */
+/*
+ * A call site's last key argument, kept in fn_extra because deriving is slow.
+ */
 typedef struct GivenKey
 {
 	uint8 secret[MASK_SECRET_SIZE];
@@ -60,7 +62,7 @@ given_key(FunctionCallInfo fcinfo)
 	return &given->key;
 }
 
-/* Returns how many there are, which is at least one. */
+/* Gives the keys to use, and returns their number, which is at least one. */
 static inline int
 keys_argument(FunctionCallInfo fcinfo, const MaskKey **keys)
 {

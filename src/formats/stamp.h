@@ -1,16 +1,19 @@
 /*
  * stamp.h
- *	  The ordered half of a version 7 UUID or a ULID: 48 bits of Unix
+ *	  A stamp is the ordered half of a version 7 UUID or a ULID: 48 bits of Unix
  *	  milliseconds above 16 bits of their fraction.
  *
- * As with Snowflakes, the next is the greater of "one more than the last" and
- * the clock's.  Random bits keep these IDs unique, so the rule need never wait.
+ * As with Snowflakes, the next stamp is the greater of the last one plus one
+ * and the clock's.  But the other half of these IDs is random, and that keeps
+ * them unique.  So stamps need no horizon on disk, and never wait for the
+ * clock.
  *
  * Pure C.
  */
 #ifndef IDGEN_FORMATS_STAMP_H
 #define IDGEN_FORMATS_STAMP_H
 
+#include <assert.h>
 #include <stdbool.h>
 
 #include "util/bytes.h"
@@ -20,15 +23,17 @@
 #define STAMP_FRACTION_BITS 16
 #define STAMP_MAX_MS		((INT64_C(1) << 48) - 1)
 
-/* More than any mistake of time zones. */
+/* One day, so that order survives a clock that was set in the wrong zone. */
 #define STAMP_MAX_LEAD_MS INT64_C(86400000)
 
 static inline uint64_t
 stamp_of(int64_t unix_ms, uint16_t fraction)
 {
+	assert(unix_ms >= 0 && unix_ms <= STAMP_MAX_MS);
 	return (uint64_t) unix_ms << STAMP_FRACTION_BITS | fraction;
 }
 
+/* A clock before 1970 counts as 1970. */
 static inline uint64_t
 stamp_of_clock(int64_t unix_us)
 {
@@ -38,17 +43,20 @@ stamp_of_clock(int64_t unix_us)
 					(uint16_t) ((us % 1000 << STAMP_FRACTION_BITS) / 1000));
 }
 
-/* Would keeping the order mean stamping the wrong day? */
+/* Is the last stamp so far ahead that new IDs would carry the wrong day? */
 static inline bool
-stamp_is_stranded(uint64_t last, uint64_t now)
+stamp_is_far_ahead(uint64_t last, uint64_t now)
 {
 	return last > now && last - now > stamp_of(STAMP_MAX_LEAD_MS, 0);
 }
 
+/*
+ * Is greater than "last", unless that is far ahead: then it returns to "now".
+ */
 static inline uint64_t
 stamp_next(uint64_t last, uint64_t now)
 {
-	return now > last || stamp_is_stranded(last, now) ? now : last + 1;
+	return now > last || stamp_is_far_ahead(last, now) ? now : last + 1;
 }
 
 /* RFC 9562, section 5.7.  Version and variant displace 6 random bits. */
@@ -69,12 +77,14 @@ stamp_write_ulid(uint64_t stamp, uint64_t random, uint8_t id[WIDE_ID_SIZE])
 	bytes_put64(id + 8, random);
 }
 
+/* Is it a version 7 UUID? */
 static inline bool
 stamp_is_in_uuid(const uint8_t id[WIDE_ID_SIZE])
 {
 	return id[6] >> 4 == 7 && id[8] >> 6 == 2;
 }
 
+/* The time of a version 7 UUID or a ULID. */
 static inline int64_t
 stamp_read_ms(const uint8_t id[WIDE_ID_SIZE])
 {

@@ -1,6 +1,7 @@
 /*
  * string_ids.c
- *	  The SQL functions for ObjectIDs, Nano IDs and CUID2s.
+ *	  The SQL functions for ObjectIDs, Nano IDs and CUID2s.  They use only the
+ *	  clock and this backend's random bytes.
  */
 #include "postgres.h"
 
@@ -15,25 +16,11 @@
 #include "util/random.h"
 #include "util/sql_function.h"
 
-#define NANOID_MAX_SIZE 1024
-#define CUID2_MIN_SIZE	2
-#define CUID2_MAX_SIZE	32
-
-#define MAX_ALPHABET_BYTES (ALPHABET_MAX_SIZE * MAX_MULTIBYTE_CHAR_LEN)
-
-/* An argument that has been checked, kept for the next row. */
-typedef struct Alphabet
-{
-	int size; /* in characters, or 0 if there is none yet */
-	uint16 starts[ALPHABET_MAX_SIZE + 1];
-	char bytes[MAX_ALPHABET_BYTES];
-} Alphabet;
-
 SQL_FUNCTION(objectid_next);
 Datum
 objectid_next(PG_FUNCTION_ARGS)
 {
-	/* The postmaster never gets here, so no process inherits one. */
+	/* The postmaster never calls this, so no backend inherits a series. */
 	static ObjectIdSeries series;
 	text *result = allocate_text(OBJECT_ID_LENGTH);
 
@@ -58,6 +45,20 @@ objectid_time(PG_FUNCTION_ARGS)
 			errhint("Check that it is whole, and has no other characters."));
 	return unix_ms_to_datum(unix_s * 1000);
 }
+
+#define NANOID_MAX_SIZE 1024
+#define CUID2_MIN_SIZE	2
+#define CUID2_MAX_SIZE	32
+
+#define MAX_ALPHABET_BYTES (ALPHABET_MAX_SIZE * MAX_MULTIBYTE_CHAR_LEN)
+
+/* A call site's last alphabet, kept in fn_extra so that it is checked once. */
+typedef struct Alphabet
+{
+	int size; /* in characters, or 0 if there is none yet */
+	uint16 starts[ALPHABET_MAX_SIZE + 1]; /* of each character, and the end */
+	char bytes[MAX_ALPHABET_BYTES];
+} Alphabet;
 
 static int
 size_argument(FunctionCallInfo fcinfo, int min, int max)
@@ -141,6 +142,7 @@ alphabet_argument(FunctionCallInfo fcinfo, int position)
 	return alphabet;
 }
 
+/* For an alphabet whose characters each have one byte. */
 static inline void
 pick_bytes(const char *alphabet, int alphabet_size, char *out, int count)
 {
@@ -150,18 +152,19 @@ pick_bytes(const char *alphabet, int alphabet_size, char *out, int count)
 		out[i] = alphabet[(uint8) out[i]];
 }
 
+/* For an alphabet with multibyte characters. */
 static text *
 pick_characters(const Alphabet *alphabet, int count)
 {
 	text *result = allocate_text(count * MAX_MULTIBYTE_CHAR_LEN);
 	char *out = VARDATA(result);
-	uint8 places[NANOID_MAX_SIZE];
+	uint8 indexes[NANOID_MAX_SIZE];
 
-	alphabet_pick((unsigned) alphabet->size, random_fill, places,
+	alphabet_pick((unsigned) alphabet->size, random_fill, indexes,
 				  (size_t) count);
 	for (int i = 0; i < count; i++)
 	{
-		const uint16 *start = &alphabet->starts[places[i]];
+		const uint16 *start = &alphabet->starts[indexes[i]];
 
 		for (int byte = start[0]; byte < start[1]; byte++)
 			*out++ = alphabet->bytes[byte];
@@ -194,6 +197,7 @@ cuid2_next(PG_FUNCTION_ARGS)
 	int size = size_argument(fcinfo, CUID2_MIN_SIZE, CUID2_MAX_SIZE);
 	text *result = allocate_text(size);
 
+	/* A CUID2 begins with a letter. */
 	pick_bytes(base36, 26, VARDATA(result), 1);
 	pick_bytes(base36, 36, VARDATA(result) + 1, size - 1);
 	PG_RETURN_TEXT_P(result);

@@ -1,6 +1,7 @@
 /*
  * text_forms.c
- *	  The SQL functions between IDs and their Base62 and Base32 text.
+ *	  The SQL functions that convert IDs to and from Base62 and Base32, and
+ *	  their errors.  id_text.c does the converting.
  */
 #include "postgres.h"
 
@@ -19,7 +20,7 @@ typedef struct TextForm
 	const char *greatest;
 	int length;
 	void (*format)(int64_t id, char *text);
-	IdTextStatus (*parse)(Scanner *text, int64_t *id);
+	IdTextResult (*parse)(Scanner *text, int64_t *id);
 } TextForm;
 
 static const TextForm base62 = {
@@ -51,7 +52,10 @@ format_id(FunctionCallInfo fcinfo, const TextForm *form)
 	PG_RETURN_TEXT_P(result);
 }
 
-/* Any but plain ASCII goes by its number, as it may look like a digit. */
+/*
+ * Shows a character that is not printable ASCII by its code point, because it
+ * may be invisible or look like a digit.
+ */
 static int
 errdetail_foreign(const char *start, const char *character)
 {
@@ -73,14 +77,14 @@ parse_id(FunctionCallInfo fcinfo, const TextForm *form)
 	Scanner input = utf8_argument(fcinfo, 0, "encoded ID", MAX_ID_TEXT_SIZE);
 	const char *start = input.next;
 	int64_t id;
-	IdTextStatus status = form->parse(&input, &id);
+	IdTextResult result = form->parse(&input, &id);
 	const char *given;
 
-	if (likely(status == ID_TEXT_OK))
+	if (likely(result == ID_TEXT_OK))
 		PG_RETURN_INT64(id);
 
 	given = TextDatumGetCString(PG_GETARG_DATUM(0));
-	if (status == ID_TEXT_TOO_LARGE)
+	if (result == ID_TEXT_TOO_LARGE)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("%s ID \"%s\" is out of range", form->name, given),
 				errdetail("The greatest is \"%s\", which is 2^63 - 1.",
@@ -89,7 +93,7 @@ parse_id(FunctionCallInfo fcinfo, const TextForm *form)
 						form->name));
 	ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 			errmsg("invalid %s ID: \"%s\"", form->name, given),
-			status == ID_TEXT_EMPTY
+			result == ID_TEXT_EMPTY
 				? errdetail("It is empty: it has no digits.")
 				: errdetail_foreign(start, input.next),
 			errhint("%s", form->alphabet_hint));

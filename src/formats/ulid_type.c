@@ -1,7 +1,8 @@
 /*
  * ulid_type.c
- *	  The type ulid.  It has the bytes of a uuid, whose functions compare, hash,
- *	  send and receive it.  Only the rest is here.
+ *	  The type ulid: its text form, the cast from bytea, and min() and max().
+ *	  It has the bytes of a uuid, so the server's functions for uuid compare,
+ *	  hash, send and receive it.
  */
 #include "postgres.h"
 
@@ -14,13 +15,13 @@
 #include "formats/id_text.h"
 
 static int
-errdetail_ulid(IdTextStatus status, const char *given, const Scanner *rest)
+errdetail_ulid(IdTextResult result, const char *given, const Scanner *rest)
 {
-	if (status == ID_TEXT_FOREIGN_CHARACTER)
+	if (result == ID_TEXT_FOREIGN_CHARACTER)
 		return errdetail(
 			"Character %d is not in the alphabet.",
 			pg_mbstrlen_with_len(given, (int) (rest->next - given)) + 1);
-	if (status == ID_TEXT_TOO_LARGE)
+	if (result == ID_TEXT_TOO_LARGE)
 		return errdetail("The first character is above 7.");
 	return errdetail("Its length is %d.", scan_remaining(rest));
 }
@@ -33,18 +34,18 @@ ulid_in(PG_FUNCTION_ARGS)
 	size_t size = strlen(given);
 	Scanner input = {given, given + size};
 	pg_uuid_t *ulid = palloc(sizeof(pg_uuid_t));
-	IdTextStatus status = size > MAX_ID_TEXT_SIZE
+	IdTextResult result = size > MAX_ID_TEXT_SIZE
 							  ? ID_TEXT_WRONG_LENGTH
 							  : ulid_parse(&input, ulid->data);
 
-	if (likely(status == ID_TEXT_OK))
+	if (likely(result == ID_TEXT_OK))
 		PG_RETURN_UUID_P(ulid);
 
 	ereturn(fcinfo->context, (Datum) 0,
 			errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 			size > MAX_ID_TEXT_SIZE ? errmsg("invalid ULID")
 									: errmsg("invalid ULID: \"%s\"", given),
-			errdetail_ulid(status, given, &input),
+			errdetail_ulid(result, given, &input),
 			errhint("Write 26 digits or letters other than U. Cast the text of "
 					"a UUID to uuid first."));
 }

@@ -1,7 +1,8 @@
 /*
  * uuid.c
- *	  The SQL functions that make and read UUIDs and ULIDs.  None needs a
- *	  machine ID or writes anything, so they work wherever SQL does.
+ *	  The SQL functions that make and read UUIDs and ULIDs.  They touch one word
+ *	  of shared memory, the last stamp.  None needs a machine ID or writes to
+ *	  disk, so they work on a standby too.
  */
 #include "postgres.h"
 
@@ -17,43 +18,6 @@
 
 typedef void (*StampWriter)(uint64_t stamp, uint64_t random, uint8_t *id);
 
-static pg_noinline void
-warn_of_lost_order(uint64 last)
-{
-	ereport(
-		WARNING, errmsg("new UUIDs and ULIDs sort before earlier ones"),
-		errdetail("The clock is more than a day behind the last of them, "
-				  "which carries %s.",
-				  unix_ms_to_cstring((int64) (last >> STAMP_FRACTION_BITS))),
-		errhint("They are still unique. Check that the clock is now right."));
-}
-
-/* Never waits, and needs neither a machine ID nor the state file. */
-static uint64
-ordered_stamp_next(void)
-{
-	uint64 now = stamp_of_clock(clock_wall_us());
-	uint64 last;
-	uint64 next;
-
-	if (unlikely(idgen_shared == NULL))
-		shared_attach();
-
-	last = pg_atomic_read_u64(&idgen_shared->last_stamp);
-	do
-	{
-		/* Our reading may be from before a leap that another has stamped. */
-		if (unlikely(stamp_is_stranded(last, now)))
-			now = stamp_of_clock(clock_wall_us());
-		next = stamp_next(last, now);
-	} while (!pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last,
-											 next));
-
-	if (unlikely(next < last))
-		warn_of_lost_order(last);
-	return next;
-}
-
 SQL_FUNCTION(uuid_v4_opaque);
 Datum
 uuid_v4_opaque(PG_FUNCTION_ARGS)
@@ -68,6 +32,50 @@ uuid_v4_opaque(PG_FUNCTION_ARGS)
 	PG_RETURN_UUID_P(uuid);
 }
 
+static pg_noinline void
+warn_of_lost_order(uint64 last)
+{
+	ereport(
+		WARNING, errmsg("new UUIDs and ULIDs sort before earlier ones"),
+		errdetail("The clock is more than a day behind the last of them, "
+				  "which carries %s.",
+				  unix_ms_to_cstring((int64) (last >> STAMP_FRACTION_BITS))),
+		errhint("They are still unique. Check that the clock is now right."));
+}
+
+/*
+ * Returns the server's next stamp.  A compare-and-swap on the last one orders
+ * the version 7 UUIDs and ULIDs of all sessions, without a lock.
+ */
+static uint64
+ordered_stamp_next(void)
+{
+	uint64 now = stamp_of_clock(clock_wall_us());
+	uint64 last;
+	uint64 next;
+
+	if (unlikely(idgen_shared == NULL))
+		shared_attach();
+
+	last = pg_atomic_read_u64(&idgen_shared->last_stamp);
+	do
+	{
+		/*
+		 * The clock may have leapt forward since we read it, and another
+		 * backend stamped the new time.  Read it again before giving up the
+		 * order.
+		 */
+		if (unlikely(stamp_is_far_ahead(last, now)))
+			now = stamp_of_clock(clock_wall_us());
+		next = stamp_next(last, now);
+	} while (!pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last,
+											 next));
+
+	if (unlikely(next < last))
+		warn_of_lost_order(last);
+	return next;
+}
+
 static inline Datum
 make_id(StampWriter write, uint64 stamp)
 {
@@ -79,7 +87,10 @@ make_id(StampWriter write, uint64 stamp)
 	PG_RETURN_UUID_P(id);
 }
 
-/* Old rows often share a time, so its fraction is random too. */
+/*
+ * The stamp for a given time.  Old rows often share a time, so the fraction of
+ * the millisecond is random, which makes a repeat less likely.
+ */
 static uint64
 stamp_at(TimestampTz at)
 {
@@ -96,7 +107,10 @@ stamp_at(TimestampTz at)
 	return stamp_of(unix_ms, fraction);
 }
 
-/* Takes any time, so that a range can have an open end. */
+/*
+ * The lowest ID of a time's millisecond.  A time out of range gives the lowest
+ * or the highest ID, so that a range in a query can have an open end.
+ */
 static Datum
 floor_at(StampWriter write, TimestampTz at)
 {

@@ -1,12 +1,15 @@
 /*
  * allocator.h
- *	  How the core gets memory: from the caller, who also frees all of it.
+ *	  How pure files get memory: from an allocator that the caller passes in.
+ *	  They free nothing, so the caller must free it all, as with a memory
+ *	  context.
  *
  * Pure C.
  */
 #ifndef IDGEN_UTIL_ALLOCATOR_H
 #define IDGEN_UTIL_ALLOCATOR_H
 
+#include <assert.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -20,6 +23,7 @@ array_grow(Allocator allocate, const void *items, int count, int extra,
 {
 	void *copy = allocate(((size_t) count + (size_t) extra) * item_size);
 
+	assert(count >= 0 && extra >= 0);
 	if (count > 0)
 		memcpy(copy, items, (size_t) count * item_size);
 	return copy;

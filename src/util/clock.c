@@ -1,6 +1,7 @@
 /*
  * clock.c
- *	  Sleeping, and converting to and from timestamptz.
+ *	  Sleeping, and converting between Unix time and timestamptz.  It touches
+ *	  only this process's latch.
  */
 #include "postgres.h"
 
@@ -15,7 +16,7 @@
 #define UNIX_TO_POSTGRES_MS                                                    \
 	((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * (USECS_PER_DAY / 1000))
 
-/* A sleeper looks up this often, in case the clock has been put right. */
+/* The clock may be corrected during a long wait, so let the caller look. */
 #define LONGEST_SLEEP_MS 100
 
 int64

@@ -18,7 +18,7 @@ clock_read_us(clockid_t clock)
 	return now.tv_sec * USECS_PER_SEC + now.tv_nsec / 1000;
 }
 
-/* Unix time. */
+/* Unix time.  It can step in either direction. */
 static inline int64
 clock_wall_us(void)
 {
@@ -31,23 +31,32 @@ clock_wall_ms(void)
 	return clock_wall_us() / 1000;
 }
 
+/* For durations.  It never steps back, and all processes share it. */
 static inline int64
 clock_monotonic_us(void)
 {
 	return clock_read_us(CLOCK_MONOTONIC);
 }
 
-/* May return early, and returns how long it took.  Check for interrupts. */
+/*
+ * Sleeps for up to wait_us, and returns how long that took.  It may wake early,
+ * so call it in a loop that checks for interrupts.
+ */
 extern int64 clock_sleep(int64 wait_us);
 
 /* Rounds down.  The infinities come out beyond every finite time. */
 extern int64 timestamptz_to_unix_ms(TimestampTz time);
+
+/* The time must be in the range of timestamptz. */
 extern TimestampTz timestamptz_from_unix_ms(int64 unix_ms);
 
-/* A timestamptz, which is an infinity if the time lies beyond the others. */
+/* Takes any time: one outside the range of timestamptz gives an infinity. */
 extern Datum unix_ms_to_datum(int64 unix_ms);
 
-/* For messages: in UTC, because the log is shared by all sessions. */
+/*
+ * Pallocs a time's text for a message.  It is in UTC, because sessions in
+ * different time zones write to one log.
+ */
 extern char *unix_ms_to_cstring(int64 unix_ms);
 
 #endif

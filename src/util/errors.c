@@ -26,8 +26,12 @@ raise_too_long(const char *argument, size_t max_size)
 			errhint("Check that it is the value that you meant to pass."));
 }
 
+/*
+ * Only a rollback releases the locks, pins and other resources that a failed
+ * step held, so the step gets a subtransaction of its own.
+ */
 static ErrorData *
-run(Subtransaction step, void *argument, bool keep)
+run_in_subtransaction(Subtransaction step, void *argument, bool keep)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -64,11 +68,11 @@ run(Subtransaction step, void *argument, bool keep)
 ErrorData *
 subtransaction_try(Subtransaction step, void *argument)
 {
-	return run(step, argument, true);
+	return run_in_subtransaction(step, argument, true);
 }
 
 ErrorData *
 subtransaction_rehearse(Subtransaction step, void *argument)
 {
-	return run(step, argument, false);
+	return run_in_subtransaction(step, argument, false);
 }

@@ -5,11 +5,14 @@
 #ifndef IDGEN_UTIL_ERRORS_H
 #define IDGEN_UTIL_ERRORS_H
 
-/* Clients tell these two apart, to know whether to try again. */
+/*
+ * These tell a client whether a refusal may pass by itself, or needs an
+ * operator.
+ */
 #define ERRCODE_IDGEN_RETRY	   ERRCODE_OBJECT_IN_USE
 #define ERRCODE_IDGEN_OPERATOR ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE
 
-/* A holder that hears this from its coordinator must stop at once. */
+/* The coordinator does not know the lease, so its holder must stop at once. */
 #define ERRCODE_IDGEN_NO_SUCH_LEASE ERRCODE_UNDEFINED_OBJECT
 
 /* For SQL objects that may be of another release than the library. */
@@ -17,16 +20,24 @@
 	"After an upgrade of idgen, restart the server and run ALTER EXTENSION "   \
 	"idgen UPDATE."
 
+/* Raises the error for an argument of more than max_size bytes. */
 extern void raise_too_long(const char *argument, size_t max_size);
 
-/* Was the error being handled an interruption, and so no refusal of ours? */
+/*
+ * Is the error being handled a cancel, a deadlock or another failure of the
+ * whole transaction?  Call it only in PG_CATCH or an error context callback.
+ */
 extern bool error_is_cancel(void);
 
 typedef void (*Subtransaction)(void *argument);
 
 /*
- * Both return the step's error or NULL, but raise a cancel or a deadlock.  What
- * the step allocates lasts.  A rehearsal keeps nothing else, not even locks.
+ * Both run the step in a subtransaction, and return its error or NULL.  An
+ * error for which error_is_cancel() holds is raised again instead.  The step
+ * allocates in the caller's memory context.
+ *
+ * subtransaction_try() keeps the work of a step that succeeds.
+ * subtransaction_rehearse() always rolls it back, and so releases its locks.
  */
 extern ErrorData *subtransaction_try(Subtransaction step, void *argument);
 extern ErrorData *subtransaction_rehearse(Subtransaction step, void *argument);

@@ -1,7 +1,7 @@
 /*
  * pure.h
- *	  Comparing numbers, for the core's .c files.  The names are too common to
- *	  let other headers pass them on.
+ *	  Comparing numbers in pure files, which lack the server's Min() and Max().
+ *	  Include it only from .c files: system headers define these names too.
  *
  * Pure C.
  */

@@ -2,8 +2,10 @@
  * random.c
  *	  A pool of random bytes in each backend, filled by libsodium.
  *
- * The pool is filled only inside a transaction and wiped at its end, so neither
- * a fork nor a restored snapshot of an idle server can share it.
+ * Two processes with the same pool would make the same IDs.  A fork, or a
+ * snapshot of a running machine, would copy it.  So it is filled only inside a
+ * transaction and wiped when that ends: the postmaster and an idle backend have
+ * no bytes to copy.
  */
 #include "postgres.h"
 
@@ -13,7 +15,7 @@
 
 #include "util/random.h"
 
-/* Refills grow, so that a short transaction pays for little that it wastes. */
+/* A transaction's unused bytes are wasted, so refills start small and grow. */
 #define FIRST_REFILL_SIZE 16
 #define REFILL_GROWTH	  4
 
@@ -39,7 +41,10 @@ random_init(void)
 	RegisterXactCallback(discard_pool, NULL);
 }
 
-/* One system call either way: for the bytes, or for a ChaCha20 key. */
+/*
+ * A small refill comes straight from the kernel.  For a large one it is faster
+ * to fetch only a key, and expand that with ChaCha20.
+ */
 static void
 refill(void)
 {

@@ -7,16 +7,22 @@
 
 #define RANDOM_POOL_SIZE 4096
 
-/* Here only so that a draw of a constant length compiles to a few moves. */
+/*
+ * Private to random.c and the inline functions below.  It is in the header so
+ * that a draw of a constant length compiles to a few moves.
+ */
 typedef struct RandomPool
 {
-	size_t available; /* at the start of the bytes */
+	size_t available; /* this many leading bytes are unused */
 	uint8 bytes[RANDOM_POOL_SIZE];
 } RandomPool;
 
 extern RandomPool random_pool;
 
+/* Call once, when the library is loaded. */
 extern void random_init(void);
+
+/* The two halves of random_fill().  Call that instead. */
 extern void random_fill_with_refills(void *buffer, size_t length);
 
 static inline void
@@ -28,7 +34,10 @@ random_take_available(void *buffer, size_t length)
 	memset(taken, 0, length);
 }
 
-/* Only for use in a transaction, whose end discards the pool. */
+/*
+ * Fills the buffer from the pool.  Call it only inside a transaction, because
+ * only a transaction's end wipes the pool.
+ */
 static inline void
 random_fill(void *buffer, size_t length)
 {
@@ -38,7 +47,7 @@ random_fill(void *buffer, size_t length)
 		random_fill_with_refills(buffer, length);
 }
 
-/* For a process with no transactions, whose pool a clone would share. */
+/* Asks the kernel each time, and so is safe outside a transaction. */
 extern void random_fill_unpooled(void *buffer, size_t length);
 
 #endif

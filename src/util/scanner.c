@@ -1,9 +1,11 @@
 /*
  * scanner.c
- *	  A cursor over a piece of text, for the parsers.
+ *	  A cursor over a piece of text, for the parsers.  It reads nothing outside
+ *	  that piece, which needs no terminator.
  *
  * Pure C.
  */
+#include <assert.h>
 #include <string.h>
 
 #include "util/scanner.h"
@@ -48,6 +50,7 @@ scan_digits(Scanner *scanner, int max_digits, int64_t *value)
 {
 	int digits = 0;
 
+	assert(max_digits >= 1 && max_digits <= 18);
 	*value = 0;
 	while (digits < max_digits && scan_any_of(scanner, "0123456789"))
 	{
@@ -72,7 +75,7 @@ scan_trim(Scanner *scanner, const char *characters)
 		scanner->end--;
 }
 
-/* The size of the blank that text begins or ends with, or 0. */
+/* The bytes in the blank character at one end of the text, or 0 if none. */
 static size_t
 blank_size(const Scanner *text, bool at_end)
 {
@@ -117,7 +120,7 @@ scan_trim_blanks(Scanner *scanner)
 {
 	size_t size;
 
-	/* Most text has none, and the search costs more than reading an ID. */
+	/* Most text has no blanks, and the search costs more than reading an ID. */
 	if (!scan_done(scanner) && is_visible_ascii(scanner->next[0]) &&
 		is_visible_ascii(scanner->end[-1]))
 		return;

@@ -8,6 +8,7 @@
 #ifndef IDGEN_UTIL_SCANNER_H
 #define IDGEN_UTIL_SCANNER_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -26,6 +27,7 @@ scan_done(const Scanner *scanner)
 static inline int
 scan_remaining(const Scanner *scanner)
 {
+	assert(scanner->next <= scanner->end);
 	return (int) (scanner->end - scanner->next);
 }
 
@@ -36,10 +38,14 @@ extern bool scan_word(Scanner *scanner, const char *lower_case_word);
 /* Reads up to max_digits (at most 18) digits; returns how many there were. */
 extern int scan_digits(Scanner *scanner, int max_digits, int64_t *value);
 
+/* Drop any run of these characters: at the start, or at both ends. */
 extern void scan_skip(Scanner *scanner, const char *characters);
 extern void scan_trim(Scanner *scanner, const char *characters);
 
-/* Trims UTF-8 of spaces, and of what comes along unseen when people paste. */
+/*
+ * Drops white space from both ends of UTF-8 text, and also the invisible
+ * characters that come with pasted text, such as a byte-order mark.
+ */
 extern void scan_trim_blanks(Scanner *scanner);
 
 /* Is all that remains this word, in any letter case? */

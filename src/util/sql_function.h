@@ -27,6 +27,10 @@ is_ascii(const char *bytes, size_t size)
 	return true;
 }
 
+/*
+ * Returns a text argument as UTF-8, so that no result depends on the database's
+ * encoding.  Raises an error, which uses "name", if it has over max_size bytes.
+ */
 static inline Scanner
 utf8_argument(FunctionCallInfo fcinfo, int position, const char *name,
 			  size_t max_size)
@@ -49,7 +53,10 @@ utf8_argument(FunctionCallInfo fcinfo, int position, const char *name,
 	return (Scanner){bytes, bytes + size};
 }
 
-/* The SQL may be of another release than the library. */
+/*
+ * Raises an error unless the SQL function returns this many columns.  During an
+ * upgrade, the SQL and the library can be of different releases.
+ */
 static inline void
 require_result_columns(FunctionCallInfo fcinfo, TupleDesc descriptor, int count)
 {
@@ -61,8 +68,9 @@ require_result_columns(FunctionCallInfo fcinfo, TupleDesc descriptor, int count)
 }
 
 /*
- * The row type costs more to look up than an ID to decode, so it is kept in
- * fn_extra.
+ * Builds the result of a function with OUT parameters.  Looking up the row type
+ * costs more than decoding an ID, so this keeps it in fn_extra, which the
+ * caller must leave alone.
  */
 static inline Datum
 row_result(FunctionCallInfo fcinfo, int count, Datum *values, bool *nulls)
@@ -83,6 +91,10 @@ row_result(FunctionCallInfo fcinfo, int count, Datum *values, bool *nulls)
 		heap_form_tuple(function->fn_extra, values, nulls));
 }
 
+/*
+ * Finds another of our SQL functions in the schema of this one, whatever the
+ * search_path is.  Raises an error if it is not there.
+ */
 static inline Oid
 sibling_function(Oid function, const char *name, const Oid *types, int count)
 {

@@ -73,7 +73,7 @@ round_trip(Dice *dice, Input *written, bool is_base32)
 	REQUIRE(parsed == id);
 }
 
-static IdTextStatus
+static IdTextResult
 read_plainly(Scanner *text, bool is_base32, int64_t *id)
 {
 	const char *alphabet = is_base32 ? BASE32_DIGITS : BASE62_DIGITS;
@@ -108,12 +108,12 @@ examine(const uint8_t *bytes, size_t size, bool is_base32)
 	Scanner plain = ours;
 	int64_t id;
 	int64_t plain_id;
-	IdTextStatus status = (is_base32 ? base32_parse : base62_parse)(&ours, &id);
+	IdTextResult result = (is_base32 ? base32_parse : base62_parse)(&ours, &id);
 
-	REQUIRE(status == read_plainly(&plain, is_base32, &plain_id));
-	REQUIRE(status != ID_TEXT_OK || id == plain_id);
-	REQUIRE(status != ID_TEXT_FOREIGN_CHARACTER || ours.next == plain.next);
-	return status == ID_TEXT_OK;
+	REQUIRE(result == read_plainly(&plain, is_base32, &plain_id));
+	REQUIRE(result != ID_TEXT_OK || id == plain_id);
+	REQUIRE(result != ID_TEXT_FOREIGN_CHARACTER || ours.next == plain.next);
+	return result == ID_TEXT_OK;
 }
 
 static void

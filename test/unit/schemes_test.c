@@ -74,7 +74,7 @@ count_up(void *buffer, size_t length)
 		((uint8_t *) buffer)[i] = next_byte++;
 }
 
-/* Given each byte once, an unbiased pick gives each place equally often. */
+/* Given each byte once, an unbiased pick gives each index equally often. */
 static void
 no_alphabet_has_a_bias(void)
 {
@@ -83,13 +83,13 @@ no_alphabet_has_a_bias(void)
 	for (int size = ALPHABET_MIN_SIZE; size <= ALPHABET_MAX_SIZE; size++)
 	{
 		int share = 256 / size;
-		uint8_t *places = test_allocate((size_t) share * size);
+		uint8_t *indexes = test_allocate((size_t) share * size);
 		int times[ALPHABET_MAX_SIZE] = {0};
 
 		next_byte = 0;
-		alphabet_pick(size, count_up, places, (size_t) share * size);
+		alphabet_pick(size, count_up, indexes, (size_t) share * size);
 		for (int i = 0; i < share * size; i++)
-			times[places[i]]++;
+			times[indexes[i]]++;
 		for (int i = 0; i < size; i++)
 			uneven += times[i] != share;
 	}
