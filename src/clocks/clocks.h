@@ -1,10 +1,12 @@
 /*
  * clocks.h
- *	  Hybrid, Lamport and vector clocks.  All else is reached through SQL.
+ *	  What the rest of idgen needs of the hybrid, Lamport and vector clocks.
+ *	  They are otherwise reached only through SQL.
  */
 #ifndef IDGEN_CLOCKS_CLOCKS_H
 #define IDGEN_CLOCKS_CLOCKS_H
 
+/* Call once, when the library is loaded. */
 extern void clocks_define_settings(void);
 
 #endif

@@ -1,8 +1,21 @@
 /*
  * hybrid_lamport.c
- *	  Applies the rule in core/logical_clock.h to shared memory and the state
- *	  file.  A clock advances by compare-and-swap.  Its ceiling changes only
- *	  under the file lock, and rises only after the file has it.
+ *	  The SQL functions of the server's hybrid clock and its Lamport clock.
+ *	  They apply the rules in logical_clock.h to a SharedClock each, and change
+ *	  only their own horizons in the state file.
+ *
+ * Flush before use.  A crash loses a clock's last value, and the clock then
+ * starts from the horizon in the state file.  So no value may be issued at or
+ * above that horizon.  The copy of it in shared memory changes only under the
+ * file lock, and rises only after the file with the new one is on disk.  If the
+ * write fails, the old horizon still holds.
+ *
+ * No lock for a value.  A backend reads the last value and then the horizon,
+ * works out the next value, and stores it by compare-and-swap if it is below
+ * that horizon.  The swap fails if another backend came between, so each value
+ * is above all earlier ones.  The horizon that was read may be out of date,
+ * which is safe while horizons only rise.  Only idgen_reset_hlc() lowers one:
+ * see there.
  */
 #include "postgres.h"
 
@@ -21,7 +34,7 @@
 
 static int max_offset_ms = DEFAULT_MAX_OFFSET_MS;
 
-/* Has this backend seen the clock resume since the server started? */
+/* Has this backend been through resume() for the clock? */
 static bool has_resumed[LOGICAL_CLOCK_COUNT];
 
 static StateFile
@@ -32,8 +45,13 @@ read_state_file(void)
 	return state_file_read(&layout);
 }
 
+/*
+ * Starts the clock from its horizon, unless another backend has just done so.
+ * resumes_at_us is written last, because backends take it as the sign that the
+ * rest is ready.
+ */
 static void
-load(LogicalClock which)
+load_from_state_file(LogicalClock which)
 {
 	SharedClock *clock = &idgen_shared->clocks[which];
 
@@ -53,7 +71,11 @@ load(LogicalClock which)
 	shared_unlock_file();
 }
 
-/* The wait is by the monotonic clock, so a step back cannot prolong it. */
+/*
+ * Readies a clock for this backend's first use, and waits out what is left of
+ * logical_resume_wait_ms().  That wait is on the monotonic clock, so a step
+ * back of the time cannot prolong it.
+ */
 static pg_noinline void
 resume(LogicalClock which)
 {
@@ -63,7 +85,7 @@ resume(LogicalClock which)
 	shared_attach();
 	resumes_at_us = &idgen_shared->clocks[which].resumes_at_us;
 	if (pg_atomic_read_u64(resumes_at_us) == 0)
-		load(which);
+		load_from_state_file(which);
 	while ((wait_us = (int64) pg_atomic_read_u64(resumes_at_us) -
 					  clock_monotonic_us()) > 0)
 		shared_wait(wait_us);
@@ -77,6 +99,7 @@ last_value(LogicalClock which)
 	return pg_atomic_read_u64(&idgen_shared->clocks[which].last);
 }
 
+/* Puts a horizon for this value on disk.  The caller holds the file lock. */
 static void
 flush_horizon(LogicalClock which, StateFile *file, uint64 value)
 {
@@ -84,7 +107,11 @@ flush_horizon(LogicalClock which, StateFile *file, uint64 value)
 	state_file_write(file);
 }
 
-/* Looks at the clock afresh: a value from before a reset would undo that. */
+/*
+ * Moves the horizon if it is still due, and releases the caller's file lock.
+ * It reads the last value again under that lock: one from before a reset would
+ * put the horizon back in the future.
+ */
 static pg_noinline void
 move_horizon_and_unlock(LogicalClock which, const ClockEvent *event)
 {
@@ -101,8 +128,9 @@ move_horizon_and_unlock(LogicalClock which, const ClockEvent *event)
 	shared_unlock_file();
 }
 
+/* For a value that has reached the horizon.  The caller must then try again. */
 static pg_noinline void
-make_room(LogicalClock which, const ClockEvent *event, uint64 value)
+wait_for_horizon(LogicalClock which, const ClockEvent *event, uint64 value)
 {
 	if (value >= LOGICAL_END)
 		ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
@@ -117,7 +145,11 @@ make_room(LogicalClock which, const ClockEvent *event, uint64 value)
 	CHECK_FOR_INTERRUPTS();
 }
 
-/* The event's time stays as it was read, so that a slow flush catches up. */
+/*
+ * Issues the clock's next value.  A retry keeps the event's time as it was
+ * first read.  Otherwise a flush that took longer than the horizon's lead would
+ * find the time past the new horizon again, and again.
+ */
 static inline uint64
 advance(LogicalClock which, const ClockEvent *event)
 {
@@ -128,24 +160,45 @@ advance(LogicalClock which, const ClockEvent *event)
 
 	for (;;)
 	{
-		/* In this order, a reset's new value never meets the old ceiling. */
+		/*
+		 * Read in this order, so that the lower value that a reset stores is
+		 * never checked against the higher horizon from before it.
+		 */
 		last = pg_atomic_read_u64(&clock->last);
 		pg_read_barrier();
 		horizon = pg_atomic_read_u64(&clock->horizon);
 
 		next = logical_next(last, event);
 		if (unlikely(next >= horizon))
-			make_room(which, event, next);
+			wait_for_horizon(which, event, next);
 		else if (pg_atomic_compare_exchange_u64(&clock->last, &last, next))
 			break;
 	}
 
+	/* Flush ahead of need, unless another backend is writing the file. */
 	if (unlikely(logical_horizon_due(which, horizon, next)) &&
 		LWLockConditionalAcquire(&idgen_shared->file_lock, LW_EXCLUSIVE))
 		move_horizon_and_unlock(which, &(ClockEvent){0});
 	return next;
 }
 
+/* NULL counts as nothing seen, because max() gives NULL for an empty table. */
+static inline uint64
+timestamp_argument(FunctionCallInfo fcinfo)
+{
+	int64 value = PG_ARGISNULL(0) ? 0 : PG_GETARG_INT64(0);
+
+	if (unlikely(value < 0))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("logical timestamp %lld is negative", (long long) value),
+				errdetail("No logical clock gives such a value."),
+				errhint("Pass a value that the same kind of clock returned."));
+	return (uint64) value;
+}
+
+/*
+ * Refuses a value that would take the hybrid clock too far ahead of the time.
+ */
 static pg_noinline void
 check_offset(uint64 seen)
 {
@@ -164,16 +217,21 @@ check_offset(uint64 seen)
 						"idgen_reset_hlc() there."));
 }
 
-/* For both clocks, a "seen" that we have passed moves nothing, and is fine. */
-static uint64
-hybrid_clock_next(uint64 seen)
+SQL_FUNCTION(hlc_next);
+Datum
+hlc_next(PG_FUNCTION_ARGS)
 {
+	uint64 seen = timestamp_argument(fcinfo);
 	uint64 next;
 
 	if (unlikely(!has_resumed[LOGICAL_HYBRID]))
 		resume(LOGICAL_HYBRID);
 
-	/* If a reset comes between, an unchecked "seen" must not undo it. */
+	/*
+	 * A "seen" that the clock has passed needs no check, and is left out of the
+	 * event.  If a reset then sets the clock back, that value cannot undo the
+	 * reset unchecked: the result is too low, and we go round again.
+	 */
 	do
 	{
 		ClockEvent event = {.physical = hlc_of_ms(clock_wall_ms())};
@@ -184,7 +242,14 @@ hybrid_clock_next(uint64 seen)
 			check_offset(seen);
 		next = advance(LOGICAL_HYBRID, &event);
 	} while (unlikely(next <= seen));
-	return next;
+	PG_RETURN_INT64((int64) next);
+}
+
+SQL_FUNCTION(hlc_time);
+Datum
+hlc_time(PG_FUNCTION_ARGS)
+{
+	return unix_ms_to_datum(hlc_to_ms(timestamp_argument(fcinfo)));
 }
 
 static void
@@ -201,36 +266,53 @@ check_lamport_limit(uint64 seen)
 				errhint("Pass a value that lamport_next() returned."));
 }
 
-static uint64
-lamport_clock_next(uint64 seen)
+SQL_FUNCTION(lamport_next);
+Datum
+lamport_next(PG_FUNCTION_ARGS)
 {
+	uint64 seen = timestamp_argument(fcinfo);
+	ClockEvent event;
+
 	session_check_if_stale();
 	if (unlikely(!has_resumed[LOGICAL_LAMPORT]))
 		resume(LOGICAL_LAMPORT);
+
+	/* A "seen" that the clock has passed moves nothing, and needs no check. */
 	if (seen > last_value(LOGICAL_LAMPORT))
 		check_lamport_limit(seen);
 
-	return advance(LOGICAL_LAMPORT,
-				   &(ClockEvent){.seen = seen,
-								 .machine_bits = last_check.machine_bits,
-								 .machine_id = last_check.machine_id});
+	event = (ClockEvent){.seen = seen,
+						 .machine_bits = last_check.machine_bits,
+						 .machine_id = last_check.machine_id};
+	PG_RETURN_INT64((int64) advance(LOGICAL_LAMPORT, &event));
 }
 
-/* If the write fails, the clock is as it was, and its next call flushes. */
-static void
-hybrid_clock_reset(void)
+/*
+ * Brings the hybrid clock back to the present, if it is ahead.
+ *
+ * The shared horizon goes to zero first.  That sends other backends to wait for
+ * the file lock, and lets state_file_write(), which never writes less than the
+ * shared horizon, store a lower one.  A backend that has already read the old
+ * horizon either swaps before we replace the last value, or fails to swap.  If
+ * the write fails, the last value is unchanged, and the next call flushes a
+ * horizon above it.
+ */
+SQL_FUNCTION(idgen_reset_hlc);
+Datum
+idgen_reset_hlc(PG_FUNCTION_ARGS)
 {
 	SharedClock *clock;
 	StateFile file;
 	uint64 last;
 	uint64 now;
 
+	refuse_if_read_only_primary("idgen_reset_hlc()");
 	resume(LOGICAL_HYBRID);
 	clock = &idgen_shared->clocks[LOGICAL_HYBRID];
 
 	shared_lock_file();
 
-	/* In this order, or values issued in between would seem to be ahead. */
+	/* Read the time second, or a value issued in between would seem ahead. */
 	last = last_value(LOGICAL_HYBRID);
 	pg_memory_barrier();
 	now = hlc_of_ms(clock_wall_ms());
@@ -244,49 +326,6 @@ hybrid_clock_reset(void)
 							file.clock_horizons[LOGICAL_HYBRID]);
 	}
 	shared_unlock_file();
-}
-
-/* NULL counts as nothing seen, as max() gives it for an empty table. */
-static inline uint64
-timestamp_argument(FunctionCallInfo fcinfo)
-{
-	int64 value = PG_ARGISNULL(0) ? 0 : PG_GETARG_INT64(0);
-
-	if (unlikely(value < 0))
-		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("logical timestamp %lld is negative", (long long) value),
-				errdetail("No logical clock gives such a value."),
-				errhint("Pass a value that the same kind of clock returned."));
-	return (uint64) value;
-}
-
-SQL_FUNCTION(hlc_next);
-Datum
-hlc_next(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_INT64((int64) hybrid_clock_next(timestamp_argument(fcinfo)));
-}
-
-SQL_FUNCTION(hlc_time);
-Datum
-hlc_time(PG_FUNCTION_ARGS)
-{
-	return unix_ms_to_datum(hlc_to_ms(timestamp_argument(fcinfo)));
-}
-
-SQL_FUNCTION(lamport_next);
-Datum
-lamport_next(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_INT64((int64) lamport_clock_next(timestamp_argument(fcinfo)));
-}
-
-SQL_FUNCTION(idgen_reset_hlc);
-Datum
-idgen_reset_hlc(PG_FUNCTION_ARGS)
-{
-	refuse_if_read_only_primary("idgen_reset_hlc()");
-	hybrid_clock_reset();
 	PG_RETURN_VOID();
 }
 

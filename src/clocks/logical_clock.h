@@ -1,13 +1,15 @@
 /*
  * logical_clock.h
- *	  The rule of the hybrid and the Lamport clock.  Each gives only values
- *	  below a ceiling that is on disk, and starts at that ceiling after a crash.
+ *	  The rules of the hybrid and the Lamport clock.  Each issues only values
+ *	  below a horizon that is on disk, and starts from that horizon after a
+ *	  restart.  hybrid_lamport.c applies them.
  *
  * Pure C.
  */
 #ifndef IDGEN_CLOCKS_LOGICAL_CLOCK_H
 #define IDGEN_CLOCKS_LOGICAL_CLOCK_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -15,16 +17,22 @@
 
 #define HLC_COUNTER_BITS 16
 
-/* What a clock is to pass.  Each kind leaves the other's fields at zero. */
+/*
+ * What a clock's next value must take into account.  The hybrid clock leaves
+ * the Lamport clock's fields at zero, and the other way round.
+ */
 typedef struct ClockEvent
 {
-	uint64_t seen;
+	uint64_t seen;	   /* a value from elsewhere, or 0 */
 	uint64_t physical; /* hybrid: see hlc_of_ms() */
 	int machine_bits;  /* Lamport */
 	int32_t machine_id;
 } ClockEvent;
 
-/* Both inputs are at most LOGICAL_END.  The result can pass it. */
+/*
+ * Returns a value above "last" and event->seen, and not below event->physical.
+ * It can exceed LOGICAL_END, so the caller must check it against the horizon.
+ */
 static inline uint64_t
 logical_next(uint64_t last, const ClockEvent *event)
 {
@@ -32,9 +40,14 @@ logical_next(uint64_t last, const ClockEvent *event)
 	uint64_t count = (latest >> event->machine_bits) + 1;
 	uint64_t next = count << event->machine_bits | (uint64_t) event->machine_id;
 
+	assert(last <= LOGICAL_END && event->seen <= LOGICAL_END);
+	assert(event->machine_bits >= 0 && event->machine_bits < 32);
+	assert(event->machine_id >= 0 &&
+		   event->machine_id >> event->machine_bits == 0);
 	return next > event->physical ? next : event->physical;
 }
 
+/* The first hybrid value of a millisecond, kept within 0 to LOGICAL_END. */
 static inline uint64_t
 hlc_of_ms(int64_t unix_ms)
 {
@@ -49,13 +62,21 @@ hlc_to_ms(uint64_t value)
 	return (int64_t) (value >> HLC_COUNTER_BITS);
 }
 
+/*
+ * The horizon to flush for a value: a fixed lead above it, up to LOGICAL_END.
+ */
 extern uint64_t logical_next_horizon(LogicalClock clock, uint64_t value);
 
-/* Is the ceiling half used up, or more? */
+/*
+ * Should the horizon move?  It should once the value is within half a lead of
+ * it, so that one backend flushes while the others still have values to issue.
+ */
 extern bool logical_horizon_due(LogicalClock clock, uint64_t horizon,
 								uint64_t value);
 
-/* How long a clock that starts at this ceiling waits first. */
+/*
+ * How long a clock that starts from this horizon must wait before it is used.
+ */
 extern int64_t logical_resume_wait_ms(LogicalClock clock, uint64_t horizon,
 									  int64_t now_ms);
 

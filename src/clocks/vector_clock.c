@@ -4,7 +4,9 @@
  *
  * Pure C.
  */
+#include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "clocks/vector_clock.h"
 #include "util/bytes.h"
@@ -39,6 +41,7 @@ compare_nodes(const void *left, const void *right)
 const VectorEntry *
 vector_sort(VectorEntry *entries, int count)
 {
+	assert(count >= 0);
 	qsort(entries, (size_t) count, sizeof(VectorEntry), compare_nodes);
 	for (int i = 1; i < count; i++)
 	{
@@ -55,6 +58,8 @@ vector_write(const VectorEntry *entries, int count, uint8_t *out)
 
 	for (const VectorEntry *entry = entries; entry < entries + count; entry++)
 	{
+		assert(entry->node_size <= VECTOR_MAX_NODE_SIZE);
+		assert(entry == entries || compare_nodes(entry - 1, entry) < 0);
 		if (entry->count == 0)
 			continue;
 		out[size] = (uint8_t) entry->node_size;

@@ -15,7 +15,7 @@
 #define VECTOR_MAX_ENTRIES	 65536
 #define VECTOR_MAX_NODE_SIZE 255
 
-/* Also serves as a cursor. */
+/* A stored clock, or the rest of one that vector_read() is going through. */
 typedef struct Vector
 {
 	const uint8_t *bytes;
@@ -38,6 +38,7 @@ typedef enum Causality
 	CAUSALITY_CONCURRENT = CAUSALITY_BEFORE | CAUSALITY_AFTER
 } Causality;
 
+/* The stored size: a byte for the name's length, the name, and the count. */
 static inline size_t
 vector_entry_size(const VectorEntry *entry)
 {
@@ -47,17 +48,26 @@ vector_entry_size(const VectorEntry *entry)
 /* Takes the first entry off.  False at the end, or if the rest is cut short. */
 extern bool vector_read(Vector *rest, VectorEntry *entry);
 
-/* Returns an entry whose node is named twice, or NULL. */
+/* Sorts entries by node.  Returns one whose node is named twice, or NULL. */
 extern const VectorEntry *vector_sort(VectorEntry *entries, int count);
 
-/* These return the size that they wrote.  The entries must be sorted. */
+/*
+ * Writes the stored form, without zero counts, and returns its size.  The
+ * entries must be sorted, with no node twice.
+ */
 extern size_t vector_write(const VectorEntry *entries, int count, uint8_t *out);
 
-/* Needs room for both. */
+/*
+ * Writes the higher count of each node, and returns the size written.  "out"
+ * needs room for a.size + b.size bytes.
+ */
 extern size_t vector_merge(Vector a, Vector b, uint8_t *out, int *entry_count);
 
+/* Gives 0 for a node that has no entry. */
 extern int64_t vector_count_of(Vector vector, const char *node,
 							   size_t node_size);
+
+/* CAUSALITY_BEFORE means that "a" is before "b". */
 extern Causality vector_compare(Vector a, Vector b);
 
 #endif

@@ -1,7 +1,8 @@
 /*
  * vector_type.c
  *	  The type vector_clock: its text, binary and jsonb forms, and the SQL
- *	  functions that tick, merge and compare it.
+ *	  functions that tick, merge and compare it.  It keeps no state in the
+ *	  server.
  *
  * Text goes through the server's JSON lexer and not through jsonb, which would
  * read all of a huge input, and drop one of two entries for a node.
@@ -17,27 +18,6 @@
 #include "utils/jsonb.h"
 
 #include "clocks/vector_clock.h"
-
-/* These raise an error, or give it to a context that takes soft errors. */
-
-/* Entries in any order, on their way to a value. */
-typedef struct Builder
-{
-	StringInfoData entries;
-	int count;
-	size_t size;   /* in the stored form, at most */
-	Node *context; /* for soft errors, or NULL */
-} Builder;
-
-/*
- * The aggregate's state.  Each layer has over twice the bytes of the next, so a
- * row of few nodes does not pay for all those before it.
- */
-typedef struct Pile
-{
-	int height;
-	bytea *layers[32];
-} Pile;
 
 static inline Vector
 vector_of(bytea *detoasted)
@@ -55,6 +35,10 @@ vector_argument(FunctionCallInfo fcinfo, int position)
 	return vector_of(PG_GETARG_BYTEA_PP(position));
 }
 
+/*
+ * These two raise an error, or report it to a context that takes soft errors
+ * and return false.
+ */
 static inline bool
 check_entry_count(int64 count, Node *context)
 {
@@ -78,8 +62,17 @@ check_node_size(size_t size, Node *context)
 	return true;
 }
 
+/* Collects entries in any order, for builder_finish() to sort and store. */
+typedef struct Builder
+{
+	StringInfoData entries;
+	int count;
+	size_t size;   /* in the stored form, at most */
+	Node *context; /* for soft errors, or NULL */
+} Builder;
+
 static Builder
-begin(Node *context)
+builder_begin(Node *context)
 {
 	Builder builder = {.context = context};
 
@@ -112,7 +105,7 @@ add_entry(Builder *builder, const char *node, int64 count)
 }
 
 static Datum
-finish(Builder *builder)
+builder_finish(Builder *builder)
 {
 	VectorEntry *entries = (VectorEntry *) builder->entries.data;
 	const VectorEntry *repeat = vector_sort(entries, builder->count);
@@ -147,7 +140,9 @@ refuse_token(const Builder *builder, const char *expected)
 			"Write a JSON object of counts, such as {\"a\": 3, \"b\": 1}."));
 }
 
-/* Takes 3.0 too, which some languages write for 3.  Gives -1 for no count. */
+/*
+ * Accepts 3.0, which some languages write for 3.  Gives -1 if it is no count.
+ */
 static int64
 count_in_token(const JsonLexContext *lexer)
 {
@@ -202,9 +197,9 @@ read_text(Builder *builder, char *text)
 static Datum
 from_text(char *text, Node *context)
 {
-	Builder builder = begin(context);
+	Builder builder = builder_begin(context);
 
-	return read_text(&builder, text) ? finish(&builder) : (Datum) 0;
+	return read_text(&builder, text) ? builder_finish(&builder) : (Datum) 0;
 }
 
 static char *
@@ -244,7 +239,7 @@ vector_clock_recv(PG_FUNCTION_ARGS)
 {
 	StringInfo message = (StringInfo) PG_GETARG_POINTER(0);
 	uint32 count = pq_getmsgint(message, 4);
-	Builder builder = begin(NULL);
+	Builder builder = builder_begin(NULL);
 
 	(void) check_entry_count(count, NULL);
 	for (uint32 i = 0; i < count; i++)
@@ -253,7 +248,7 @@ vector_clock_recv(PG_FUNCTION_ARGS)
 
 		(void) add_entry(&builder, node, pq_getmsgint64(message));
 	}
-	return finish(&builder);
+	return builder_finish(&builder);
 }
 
 SQL_FUNCTION(vector_clock_send);
@@ -325,7 +320,7 @@ vector_clock_tick(PG_FUNCTION_ARGS)
 	text *node;
 	uint8 *ticked;
 
-	/* A NULL result would wipe out the clock in an UPDATE. */
+	/* Do not return NULL, which an UPDATE would store over the clock. */
 	if (PG_ARGISNULL(1))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("node name for a vector clock is null"),
@@ -357,11 +352,24 @@ vector_clock_merge(PG_FUNCTION_ARGS)
 		merge(vector_argument(fcinfo, 0), vector_argument(fcinfo, 1)));
 }
 
+/*
+ * The aggregate's state.  Merging each row into one large clock would copy that
+ * clock for every row.  So a row is merged only with clocks of up to twice its
+ * size, which leaves a stack in which each layer has over twice the bytes of
+ * the one above.  A value has under 2^30 bytes, so 32 layers are enough.
+ */
+typedef struct MergeStack
+{
+	int height;
+	bytea *layers[32];
+} MergeStack;
+
 SQL_FUNCTION(vector_clock_merge_step);
 Datum
 vector_clock_merge_step(PG_FUNCTION_ARGS)
 {
-	Pile *pile = PG_ARGISNULL(0) ? NULL : (Pile *) PG_GETARG_POINTER(0);
+	MergeStack *stack =
+		PG_ARGISNULL(0) ? NULL : (MergeStack *) PG_GETARG_POINTER(0);
 	MemoryContext context;
 	bytea *top;
 
@@ -369,36 +377,36 @@ vector_clock_merge_step(PG_FUNCTION_ARGS)
 		elog(ERROR, "vector_clock_merge_step called in non-aggregate context");
 	if (PG_ARGISNULL(1))
 	{
-		fcinfo->isnull = pile == NULL;
-		PG_RETURN_POINTER(pile);
+		fcinfo->isnull = stack == NULL;
+		PG_RETURN_POINTER(stack);
 	}
-	if (pile == NULL)
-		pile = MemoryContextAllocZero(context, sizeof(Pile));
+	if (stack == NULL)
+		stack = MemoryContextAllocZero(context, sizeof(MergeStack));
 
 	top = PG_GETARG_BYTEA_P(1);
-	while (pile->height > 0 &&
-		   VARSIZE(pile->layers[pile->height - 1]) <= 2 * VARSIZE(top))
+	while (stack->height > 0 &&
+		   VARSIZE(stack->layers[stack->height - 1]) <= 2 * VARSIZE(top))
 	{
-		bytea *below = pile->layers[--pile->height];
+		bytea *below = stack->layers[--stack->height];
 
 		top = merge(vector_of(top), vector_of(below));
 		pfree(below);
 	}
-	pile->layers[pile->height++] =
+	stack->layers[stack->height++] =
 		memcpy(MemoryContextAlloc(context, VARSIZE(top)), top, VARSIZE(top));
-	PG_RETURN_POINTER(pile);
+	PG_RETURN_POINTER(stack);
 }
 
 SQL_FUNCTION(vector_clock_merge_final);
 Datum
 vector_clock_merge_final(PG_FUNCTION_ARGS)
 {
-	const Pile *pile = (const Pile *) PG_GETARG_POINTER(0);
+	const MergeStack *stack = (const MergeStack *) PG_GETARG_POINTER(0);
 	bytea *result =
-		merge(vector_of(pile->layers[pile->height - 1]), (Vector){0});
+		merge(vector_of(stack->layers[stack->height - 1]), (Vector){0});
 
-	for (int i = pile->height - 2; i >= 0; i--)
-		result = merge(vector_of(result), vector_of(pile->layers[i]));
+	for (int i = stack->height - 2; i >= 0; i--)
+		result = merge(vector_of(result), vector_of(stack->layers[i]));
 	PG_RETURN_BYTEA_P(result);
 }
 

@@ -14,7 +14,7 @@ my ($HYBRID, $LAMPORT) = map { "SELECT $_() FROM generate_series(1, 5)" } qw(hlc
 my @BOTH = (clients => 4, sql => [ $HYBRID, $LAMPORT ]);
 my $IS_ON_TIME = 'SELECT hlc_time(hlc_next()) <= clock_timestamp()';
 
-# Calls that soon need a new ceiling.
+# Calls that soon need a new horizon.
 my %HASTY = (
 	hlc_next => 'SELECT hlc_next()',
 	lamport_next => 'SELECT lamport_next(lamport_next() + 100000000)');
@@ -60,7 +60,7 @@ scenario 'kill -9, with the clock set back' => sub {
 
 for my $function (sort keys %HASTY)
 {
-	automatic_scenario "a crash while the ceiling of $function is written" => sub {
+	automatic_scenario "a crash while the horizon of $function is written" => sub {
 		my $node = server('main', fake_clock => 1, faulty_disk => 1);
 		my $load = load($node, sql => [ $HASTY{$function} ]);
 
@@ -71,7 +71,7 @@ for my $function (sort keys %HASTY)
 			my $flushed = slurp_file($node->state_file);
 			$node->disk->stall_at($step);
 
-			# The other client runs into the old ceiling.
+			# The other client runs into the old horizon.
 			$node->clock->step(3);
 			$node->wait_for_sql("SELECT count(*) = 2 FROM pg_stat_activity
 				WHERE application_name = 'load' AND wait_event_type IN ('Extension', 'IO')");
@@ -212,7 +212,7 @@ automatic_scenario 'the state file is lost' => sub {
 	unlink $node->state_file or die "unlink: $!";
 	$node->sql('SELECT hlc_next()');
 	$node->crash_and_start;
-	cmp_ok($node->draw($LAMPORT), '>', $last, 'a running server writes its ceilings again');
+	cmp_ok($node->draw($LAMPORT), '>', $last, 'a running server writes its horizons again');
 
 	$last = $node->draw('INSERT INTO documents VALUES (lamport_next()) RETURNING version');
 	$node->stop;

@@ -29,18 +29,18 @@ typedef struct Server
 {
 	int64_t now_ms;
 	uint64_t last[LOGICAL_CLOCK_COUNT];
-	uint64_t ceilings[LOGICAL_CLOCK_COUNT]; /* on disk */
+	uint64_t horizons[LOGICAL_CLOCK_COUNT]; /* on disk */
 	const Event *latest;
 } Server;
 
 static const Event no_event;
 
-/* As advance() in state/logical_clocks.c.  A flush ahead of need may fail. */
+/* As advance() in clocks/hybrid_lamport.c.  A flush ahead of need may fail. */
 static uint64_t
 advance(Dice *dice, Server *server, LogicalClock clock, ClockEvent event)
 {
 	uint64_t next = logical_next(server->last[clock], &event);
-	uint64_t *horizon = &server->ceilings[clock];
+	uint64_t *horizon = &server->horizons[clock];
 
 	if (logical_horizon_due(clock, *horizon, next) &&
 		(next >= *horizon || dice_one_in(dice, 2)))
@@ -59,13 +59,13 @@ tick(Vector clock, int server)
 }
 
 static void
-suffer(Dice *dice, Server *server)
+inject_faults(Dice *dice, Server *server)
 {
 	server->now_ms += dice_below(dice, 2);
 	if (dice_one_in(dice, 20))
 		server->now_ms += dice_between(dice, -5000, 5000);
 	if (dice_one_in(dice, 20))
-		memcpy(server->last, server->ceilings, sizeof(server->last));
+		memcpy(server->last, server->horizons, sizeof(server->last));
 }
 
 /* Any earlier event may arrive as a message: late, twice or never. */
@@ -80,7 +80,7 @@ add_event(Dice *dice, Server *servers, Event *events, int index)
 							: &no_event;
 	Event *event = &events[index];
 
-	suffer(dice, server);
+	inject_faults(dice, server);
 	event->stamps[LOGICAL_HYBRID] =
 		advance(dice, server, LOGICAL_HYBRID,
 				(ClockEvent){.seen = seen->stamps[LOGICAL_HYBRID],
