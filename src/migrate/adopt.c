@@ -1,6 +1,7 @@
 /*
  * adopt.c
- *	  Takes the locks for an adoption, and runs its statements with the caller's
+ *	  idgen_adopt(), which makes a column default to snowflake_next().  Takes
+ *	  the locks for an adoption, and runs its statements with the caller's
  *	  rights in the caller's transaction.
  */
 #include "postgres.h"
@@ -84,6 +85,8 @@ name_of_busy(Oid relation)
 }
 
 /*
+ * Takes ACCESS EXCLUSIVE locks on a list of OIDs, or raises an error.
+ *
  * An application takes its locks in any order, so no order of ours is safe.
  * We wait at length only while we hold nothing.  For the other locks we give
  * up long before a deadlock check could pick a victim, and begin again with
@@ -153,8 +156,9 @@ rename_index(Oid index, const char *name)
 }
 
 /*
- * ALTER TABLE makes a partition's index anew from its parent's, and chooses
- * the name itself.  So these statements alone cannot be planned.
+ * Gives the indexes of partitions their names back, and returns the statements
+ * that it ran.  ALTER TABLE makes a partition's index anew from its parent's,
+ * and chooses the name itself.  So these statements alone cannot be planned.
  */
 static List *
 index_names_restore(const List *indexes)
@@ -192,7 +196,7 @@ plan_dry_run(void *argument)
 	run->adoption = adoption_plan(run->target, NULL);
 }
 
-/* Each returns what it would do or has done.  A dry run keeps no lock. */
+/* Returns what an adoption would do, and keeps no lock. */
 static Adoption *
 adopt_dry_run(const Target *target)
 {

@@ -50,6 +50,7 @@ typedef enum Stage
 	STAGE_COUNT
 } Stage;
 
+/* All that an adoption will do, worked out before any of it is done. */
 typedef struct Adoption
 {
 	List *locks; /* OIDs; NIL if there is nothing to do */

@@ -1,6 +1,7 @@
 /*
  * backfill.c
- *	  Sorts the rows by time to give them IDs, and back by place to store those.
+ *	  idgen_backfill(), which gives IDs to the rows that have none.  Sorts the
+ *	  rows by time to give them IDs, and back by place to store those.
  *
  * Rows are known by ctid.  No other row can come to have one of those, as the
  * snapshot of the calling statement keeps old versions from being pruned.
@@ -390,6 +391,8 @@ assign_ids(const Job *job, const Survey *survey)
 }
 
 /*
+ * Returns how many rows it filled.  Connect to SPI first.
+ *
  * Locking each row first would cost nearly as much as the update.  So the first
  * pass misses those that others change meanwhile, and later ones lock the rest.
  */
