@@ -8,6 +8,7 @@
 
 #include "compat.h"
 
+#include "access/generic_xlog.h"
 #include "access/relation.h"
 #include "access/xact.h"
 #include "access/xlog.h"
@@ -117,14 +118,12 @@ sequence_open_for_tickets(List *name)
 	return sequence;
 }
 
-/* Returns with the buffer locked. */
+/* The page must be locked, or be a private copy. */
 static Form_pg_sequence_data
-lock_row(Relation sequence, Buffer buffer, int mode)
+row_in_page(Relation sequence, Page page)
 {
-	Page page = BufferGetPage(buffer);
 	HeapTupleData tuple;
 
-	LockBuffer(buffer, mode);
 	if (PageGetMaxOffsetNumber(page) != FirstOffsetNumber)
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 				errmsg("sequence \"%s\" is damaged",
@@ -141,31 +140,56 @@ static SequenceState
 sequence_state(Relation sequence)
 {
 	Buffer buffer = ReadBuffer(sequence, 0);
-	Form_pg_sequence_data row = lock_row(sequence, buffer, BUFFER_LOCK_SHARE);
-	SequenceState state = {row->last_value, row->is_called,
-						   BufferGetLSNAtomic(buffer)};
+	Form_pg_sequence_data row;
+	SequenceState state;
 
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	row = row_in_page(sequence, BufferGetPage(buffer));
+	state = (SequenceState){row->last_value, row->is_called,
+							BufferGetLSNAtomic(buffer)};
 	UnlockReleaseBuffer(buffer);
 	return state;
 }
 
 /*
- * nextval() writes no WAL while log_cnt says that an earlier record covers its
- * value.  That is untrue after the page has been logged as it stood, as by
- * ALTER SEQUENCE ... START or CREATE DATABASE.  Zero is always true, so it need
- * not be logged or written; our pin keeps it in the buffer.
+ * Makes the next nextval() write WAL.
+ *
+ * nextval() logs a value some steps ahead, and counts in log_cnt the steps that
+ * it may then take without WAL.  But ALTER SEQUENCE ... START, SET LOGGED and
+ * CREATE DATABASE log the page as it stands, count included.  The count then
+ * promises steps that no WAL covers, and a crash or a failover repeats them.
+ * setval() would clear it, but needs UPDATE, and would undo a nextval() that
+ * came after we read the value.  No other function does, so we change the page
+ * ourselves.  test/t/062_tickets.pl checks that this has the effect.
+ *
+ * Beside nextval().  It reads, changes and logs the row under the exclusive
+ * buffer lock, as we do.  So our image has the last value that anyone took, and
+ * whoever takes the next finds zero and logs ahead again.  If that is another
+ * session, the count that it leaves is true, and serves us as well.  The
+ * caller's lock on the sequence keeps ALTER SEQUENCE from making it untrue.
+ *
+ * After a crash, and on a standby.  Replaying the image takes the sequence back
+ * from the value that was logged ahead to the last one taken, just as setval()
+ * to that value would.  Each later value depends on a later WAL record, so
+ * replay that ends here forgets no value whose WAL was flushed.  It must be a
+ * full image: the replayed page differs from ours, so a delta would not fit it.
  */
-static int64
-logged_nextval(Relation sequence)
+static void
+clear_log_count(Relation sequence)
 {
 	Buffer buffer = ReadBuffer(sequence, 0);
-	int64 value;
 
-	lock_row(sequence, buffer, BUFFER_LOCK_EXCLUSIVE)->log_cnt = 0;
-	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
-	value = nextval_internal(RelationGetRelid(sequence), true);
-	ReleaseBuffer(buffer);
-	return value;
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	if (row_in_page(sequence, BufferGetPage(buffer))->log_cnt != 0)
+	{
+		GenericXLogState *change = GenericXLogStart(sequence);
+		Page copy =
+			GenericXLogRegisterBuffer(change, buffer, GENERIC_XLOG_FULL_IMAGE);
+
+		row_in_page(sequence, copy)->log_cnt = 0;
+		(void) GenericXLogFinish(change);
+	}
+	UnlockReleaseBuffer(buffer);
 }
 
 /* The server itself takes no tuple lock on a sequence. */
@@ -208,9 +232,9 @@ sequence_take_block(Relation sequence, bool is_as_we_left_it,
 	{
 		SequenceState before = sequence_state(sequence);
 
-		value = is_as_we_left_it
-					? nextval_internal(RelationGetRelid(sequence), true)
-					: logged_nextval(sequence);
+		if (!is_as_we_left_it)
+			clear_log_count(sequence);
+		value = nextval_internal(RelationGetRelid(sequence), true);
 		block = block_ending_at(value, before, increment);
 	} while (block.count == 0);
 

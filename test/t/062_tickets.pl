@@ -107,7 +107,43 @@ for my $name (sort keys %relogged)
 		$node->crash_and_start;
 		cmp_ok($node->draw($TICKETS, $database), '>', $last, 'it leaves a gap');
 	};
+
+	automatic_scenario "a failover after $name" => sub {
+		my $primary = office(10);
+		my $standby = $primary->copy('standby', has_streaming => 1);
+
+		$primary->draw($TICKETS);
+		$primary->sql($change);
+		my $last = $primary->draw($TICKETS, $database);
+		$primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
+		$primary->stop('immediate');
+		$standby->promote;
+		cmp_ok($standby->draw($TICKETS, $database), '>', $last, 'it leaves a gap');
+	};
 }
+
+# ticket_block() logs the page with a log_cnt of 0, and nextval() then logs it ahead again.
+automatic_scenario 'replay that ends between the two WAL records of a block' => sub {
+	my $node = office(10, conf => 'wal_keep_size = 64MB');
+
+	$node->backup('early');
+	$node->draw($TICKETS);
+	my $taken = $node->sql('SELECT last_value FROM numbers');
+	my $from = $node->lsn('insert');
+	$node->sql($BLOCK);
+
+	my ($wal) = run_command(
+		[ 'pg_waldump', '--path', $node->data_dir, '--start', $from, '--end', $node->lsn('flush'), '--rmgr', 'Generic' ]);
+	my ($image) = $wal =~ /lsn: (\S+),/ or die "the page was not logged: $wal";
+
+	my $copy = $node->blank_sibling('copy');
+	$copy->init_from_backup($node, 'early', has_streaming => 1);
+	$copy->append_conf('postgresql.conf', "recovery_target_lsn = '$image'\nrecovery_target_action = promote");
+	$copy->start;
+	$copy->poll_query_until('postgres', 'SELECT NOT pg_is_in_recovery()') or die 'it was not promoted';
+	is($copy->sql('SELECT last_value, log_cnt FROM numbers'), "$taken|0", 'it leaves the last value that was taken');
+	is($copy->draw($TICKETS), $taken + 1, 'and tickets go on from there');
+};
 
 automatic_scenario 'kill -9 of one backend' => sub {
 	my $node = office(1000, conf => 'restart_after_crash = on');
