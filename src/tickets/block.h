@@ -1,13 +1,16 @@
 /*
  * block.h
- *	  Blocks of tickets: which ones a value of a sequence stands for, and those
- *	  that a server has in hand.
+ *	  Blocks of tickets: which tickets a value of a sequence stands for, and the
+ *	  blocks of one sequence that a server has yet to serve.
+ *
+ * The caller must keep others away from a BlockCache while it uses it.
  *
  * Pure C.
  */
 #ifndef IDGEN_TICKETS_BLOCK_H
 #define IDGEN_TICKETS_BLOCK_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,13 +25,13 @@ typedef struct SequenceState
 {
 	int64_t last_value;
 	bool is_called;
-	uint64_t logged_up_to; /* its page's position in the WAL */
+	uint64_t logged_up_to; /* the LSN of its page */
 } SequenceState;
 
-/* Starts as zero. */
+/* The block that is being served, and at most one more.  Starts as zero. */
 typedef struct BlockCache
 {
-	uint32_t source; /* the sequence's file, which changes when it is altered */
+	uint32_t filenode; /* of the sequence; ALTER SEQUENCE changes it */
 	TicketBlock current;
 	int64_t low_count; /* half of what "current" began with */
 	TicketBlock spare;
@@ -36,23 +39,27 @@ typedef struct BlockCache
 
 /*
  * The block that ends at a value from nextval(), given the sequence's state
- * just before.  It never holds INT64_MAX, which no int8range can end after, so
- * it can be empty.
+ * just before the call.  It leaves out INT64_MAX, because an int8range needs an
+ * upper bound above its last value.  So the block can be empty.
  */
 extern TicketBlock block_ending_at(int64_t value, SequenceState before,
 								   int64_t increment);
 
-/* Drops any blocks from another source. */
-extern void block_cache_follow(BlockCache *cache, uint32_t source);
-extern void block_cache_add(BlockCache *cache, uint32_t source,
+/* Drops the blocks if they came from another file. 0 drops them all. */
+extern void block_cache_set_filenode(BlockCache *cache, uint32_t filenode);
+
+/* The same, and then stores the block as the spare, in place of any other. */
+extern void block_cache_add(BlockCache *cache, uint32_t filenode,
 							TicketBlock block);
 
-/* The next whole block, or an empty one. */
+/* Takes the spare block whole.  It is empty if there is none. */
 extern TicketBlock block_cache_take_block(BlockCache *cache);
 
+/* Takes the lowest ticket, or returns false if there is none. */
 static inline bool
 block_cache_take(BlockCache *cache, int64_t *ticket)
 {
+	assert(cache->current.count >= 0 && cache->spare.count >= 0);
 	if (cache->current.count == 0)
 	{
 		if (cache->spare.count == 0)
@@ -64,6 +71,7 @@ block_cache_take(BlockCache *cache, int64_t *ticket)
 	return true;
 }
 
+/* Is it time to fetch a spare block? */
 static inline bool
 block_cache_is_low(const BlockCache *cache)
 {

@@ -1,7 +1,8 @@
 /*
  * cache.c
- *	  Keeps the dispensers in dynamic shared memory, which needs no preloading.
- *	  Losing one, to a restart or to another sequence, only leaves a gap.
+ *	  Keeps the cache of tickets in dynamic shared memory, which needs no
+ *	  preloading.  It touches no sequence.  Losing an entry, to a restart or to
+ *	  another sequence, only leaves a gap.
  */
 #include "postgres.h"
 
@@ -15,33 +16,38 @@
 
 #define TICKET_TRANCHE "idgen_tickets"
 
-/* SHARED_VERSION covers this too. */
-typedef struct DispenserTable
+/*
+ * An entry's key and generation change only under both this lock and the
+ * entry's, so either is enough to read them.  Raise SHARED_VERSION, in
+ * snowflake/shared.c, if this struct or CacheEntry changes.
+ */
+typedef struct TicketCache
 {
-	LWLock lock; /* for the keys and these arrays; comes before a dispenser's */
+	LWLock lock; /* protects the next four fields */
 	int count;
 	uint64 opens;
-	uint32 hashes[DISPENSER_COUNT];
-	uint64 last_opened[DISPENSER_COUNT];
+	uint32 hashes[CACHE_ENTRIES];
+	uint64 last_opened[CACHE_ENTRIES];
 
-	ConditionVariable news;
-	Dispenser dispensers[DISPENSER_COUNT];
-} DispenserTable;
+	ConditionVariable refill_ended;
+	CacheEntry entries[CACHE_ENTRIES];
+} TicketCache;
 
-static DispenserTable *table;
+static TicketCache *cache;
 
 static void
-initialize(DispenserTable *fresh)
+initialize(TicketCache *fresh)
 {
 	int tranche = compat_new_tranche(TICKET_TRANCHE);
 
-	memset(fresh, 0, sizeof(DispenserTable));
+	memset(fresh, 0, sizeof(TicketCache));
 	LWLockInitialize(&fresh->lock, tranche);
-	ConditionVariableInit(&fresh->news);
-	for (int i = 0; i < DISPENSER_COUNT; i++)
-		LWLockInitialize(&fresh->dispensers[i].lock, tranche);
+	ConditionVariableInit(&fresh->refill_ended);
+	for (int i = 0; i < CACHE_ENTRIES; i++)
+		LWLockInitialize(&fresh->entries[i].lock, tranche);
 }
 
+/* The first backend to need the segment makes it, and pins it for good. */
 static dsm_segment *
 find_or_create_segment(void)
 {
@@ -54,7 +60,7 @@ find_or_create_segment(void)
 		segment = dsm_attach(handle);
 	else
 	{
-		segment = dsm_create(sizeof(DispenserTable), 0);
+		segment = dsm_create(sizeof(TicketCache), 0);
 		initialize(dsm_segment_address(segment));
 		dsm_pin_segment(segment);
 		pg_atomic_write_u32(&idgen_shared->ticket_segment,
@@ -72,15 +78,16 @@ attach(void)
 {
 	dsm_segment *segment;
 
-	if (table != NULL)
+	if (cache != NULL)
 		return;
 	shared_attach();
 	segment = find_or_create_segment();
 	dsm_pin_mapping(segment);
-	table = dsm_segment_address(segment);
-	compat_register_tranche(&table->lock, TICKET_TRANCHE);
+	cache = dsm_segment_address(segment);
+	compat_register_tranche(&cache->lock, TICKET_TRANCHE);
 }
 
+/* Spares the memory on a server that has never served a ticket. */
 static bool
 attach_if_present(void)
 {
@@ -92,113 +99,115 @@ attach_if_present(void)
 }
 
 static uint32
-hash_key(const DispenserKey *key)
+hash_key(const CacheKey *key)
 {
-	return hash_bytes((const uint8 *) key, sizeof(DispenserKey));
+	return hash_bytes((const uint8 *) key, sizeof(CacheKey));
 }
 
+/* Returns the entry's index, or -1.  Hold the cache's lock. */
 static int
-search(const DispenserKey *key, uint32 hash)
+search(const CacheKey *key, uint32 hash)
 {
-	for (int i = 0; i < table->count; i++)
+	for (int i = 0; i < cache->count; i++)
 	{
-		if (table->hashes[i] == hash &&
-			memcmp(&table->dispensers[i].key, key, sizeof(DispenserKey)) == 0)
+		if (cache->hashes[i] == hash &&
+			memcmp(&cache->entries[i].key, key, sizeof(CacheKey)) == 0)
 			return i;
 	}
 	return -1;
 }
 
 static int
-make_room(void)
+choose_entry_to_use(void)
 {
 	int oldest = 0;
 
-	if (table->count < DISPENSER_COUNT)
-		return table->count++;
-	for (int i = 1; i < DISPENSER_COUNT; i++)
+	if (cache->count < CACHE_ENTRIES)
+		return cache->count++;
+	for (int i = 1; i < CACHE_ENTRIES; i++)
 	{
-		if (table->last_opened[i] < table->last_opened[oldest])
+		if (cache->last_opened[i] < cache->last_opened[oldest])
 			oldest = i;
 	}
 	return oldest;
 }
 
+/* Gives the key an empty entry.  Hold the cache's lock exclusively. */
 static int
-insert(const DispenserKey *key, uint32 hash)
+insert(const CacheKey *key, uint32 hash)
 {
-	int index = make_room();
-	Dispenser *dispenser = &table->dispensers[index];
+	int index = choose_entry_to_use();
+	CacheEntry *entry = &cache->entries[index];
 
-	LWLockAcquire(&dispenser->lock, LW_EXCLUSIVE);
-	dispenser->tenancy++;
-	dispenser->key = *key;
-	dispenser->cache = (BlockCache){0};
-	dispenser->left_at = (SequenceState){0};
-	dispenser->supply = (SupplyState){0};
-	LWLockRelease(&dispenser->lock);
+	LWLockAcquire(&entry->lock, LW_EXCLUSIVE);
+	entry->generation++;
+	entry->key = *key;
+	entry->blocks = (BlockCache){0};
+	entry->left_at = (SequenceState){0};
+	entry->refill = (RefillState){0};
+	LWLockRelease(&entry->lock);
 
-	table->hashes[index] = hash;
+	cache->hashes[index] = hash;
 	return index;
 }
 
-static DispenserHandle
+static CacheHandle
 handle_of(int index)
 {
-	Dispenser *dispenser = &table->dispensers[index];
+	CacheEntry *entry = &cache->entries[index];
 
-	return (DispenserHandle){dispenser, dispenser->tenancy};
+	return (CacheHandle){entry, entry->generation};
 }
 
-DispenserHandle
-dispenser_open(const DispenserKey *key)
+CacheHandle
+cache_open(const CacheKey *key)
 {
 	uint32 hash = hash_key(key);
-	DispenserHandle handle;
+	CacheHandle handle;
 	int index;
 
 	attach();
-	LWLockAcquire(&table->lock, LW_EXCLUSIVE);
+	LWLockAcquire(&cache->lock, LW_EXCLUSIVE);
 	index = search(key, hash);
 	if (index < 0)
 		index = insert(key, hash);
-	table->last_opened[index] = ++table->opens;
+	cache->last_opened[index] = ++cache->opens;
 	handle = handle_of(index);
-	LWLockRelease(&table->lock);
+	LWLockRelease(&cache->lock);
 	return handle;
 }
 
 bool
-dispenser_find(const DispenserKey *key, DispenserHandle *handle)
+cache_find(const CacheKey *key, CacheHandle *handle)
 {
 	uint32 hash = hash_key(key);
 	int index;
 
 	if (!attach_if_present())
 		return false;
-	LWLockAcquire(&table->lock, LW_SHARED);
+	LWLockAcquire(&cache->lock, LW_SHARED);
 	index = search(key, hash);
 	if (index >= 0)
 		*handle = handle_of(index);
-	LWLockRelease(&table->lock);
+	LWLockRelease(&cache->lock);
 	return index >= 0;
 }
 
 bool
-dispenser_take(DispenserHandle handle, int64_t *ticket)
+cache_take_ticket(CacheHandle handle, int64_t *ticket)
 {
-	Dispenser *dispenser = dispenser_lock(handle);
-	const BlockCache *cache;
+	CacheEntry *entry = cache_lock(handle);
+	const BlockCache *blocks;
 	bool taken;
 	bool has_run_low;
 
-	if (unlikely(dispenser == NULL))
+	if (unlikely(entry == NULL))
 		return false;
-	cache = &dispenser->cache;
-	taken = block_cache_take(&dispenser->cache, ticket);
-	has_run_low = cache->current.count == cache->low_count && taken &&
-				  dispenser->key.coordinator_hash != 0;
-	dispenser_unlock(dispenser);
+	blocks = &entry->blocks;
+	taken = block_cache_take(&entry->blocks, ticket);
+	has_run_low = blocks->current.count == blocks->low_count && taken &&
+				  entry->key.coordinator_hash != 0;
+	cache_unlock(entry);
 
 	if (unlikely(has_run_low))
 		(void) keeper_wake();
@@ -206,26 +215,26 @@ dispenser_take(DispenserHandle handle, int64_t *ticket)
 }
 
 int
-dispenser_count(void)
+cache_entry_count(void)
 {
 	int count;
 
 	if (!attach_if_present())
 		return 0;
-	LWLockAcquire(&table->lock, LW_SHARED);
-	count = table->count;
-	LWLockRelease(&table->lock);
+	LWLockAcquire(&cache->lock, LW_SHARED);
+	count = cache->count;
+	LWLockRelease(&cache->lock);
 	return count;
 }
 
-Dispenser *
-dispenser_at(int index)
+CacheEntry *
+cache_entry_at(int index)
 {
-	return &table->dispensers[index];
+	return &cache->entries[index];
 }
 
 ConditionVariable *
-dispenser_news(void)
+cache_refill_ended(void)
 {
-	return &table->news;
+	return &cache->refill_ended;
 }

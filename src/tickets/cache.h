@@ -1,7 +1,16 @@
 /*
  * cache.h
- *	  The tickets that a server has in hand: one dispenser for each sequence,
- *	  which all backends share.
+ *	  The tickets that a server has yet to serve: a cache in shared memory with
+ *	  one entry for each sequence.
+ *
+ * The order of locks is: the lock on a local sequence, the lock on taking its
+ * blocks (both in local.c), the cache's LWLock, and one entry's LWLock.  Waits
+ * for an LWLock cannot be cancelled and are not checked for deadlock.  So under
+ * those two, nothing takes another lock, sleeps, does I/O or raises an error: a
+ * sequence's page is read, and the coordinator is called, with neither held.
+ *
+ * An entry can go to another sequence whenever its lock is not held.  So a
+ * backend keeps a handle, which cache_lock() checks each time.
  */
 #ifndef IDGEN_TICKETS_CACHE_H
 #define IDGEN_TICKETS_CACHE_H
@@ -12,11 +21,11 @@
 #include "lease/lease.h"
 #include "tickets/block.h"
 
-#define DISPENSER_COUNT		   1024
+#define CACHE_ENTRIES		   1024
 #define MAX_SEQUENCE_NAME_SIZE 255
 
 /* Compared as bytes: it has no padding, and what is unused is zero. */
-typedef struct DispenserKey
+typedef struct CacheKey
 {
 	/* A sequence on this server... */
 	Oid database;
@@ -26,73 +35,89 @@ typedef struct DispenserKey
 	uint64 coordinator_hash;
 	char name[MAX_SEQUENCE_NAME_SIZE + 1];
 	uint64 serves_whole_blocks;
-} DispenserKey;
+} CacheKey;
 
-/* What backends and the keeper tell each other. */
-typedef struct SupplyState
+/* What backends and the keeper tell each other about a remote sequence. */
+typedef struct RefillState
 {
-	bool is_awaited;
-	uint64 attempts;	   /* begun */
-	uint64 failed_attempt; /* the last one, if it failed; otherwise 0 */
-	uint64 deliveries;
-	LeaseFailure failure;
-	bool failure_is_verdict; /* on the sequence, not on the connection */
+	bool is_awaited;	   /* a backend is waiting for a block */
+	uint64 attempts;	   /* how many the keeper has begun */
+	uint64 failed_attempt; /* the last one's number if it failed, or 0 */
+	uint64 blocks_fetched;
+	LeaseFailure failure;	 /* of the last attempt */
+	bool is_sequence_error;	 /* the sequence is at fault, not the link */
 	int64 failed_at_us;		 /* monotonic */
-	uint64 attended_in_round;
-} SupplyState;
+	uint64 checked_in_round; /* see KeeperTurn */
+} RefillState;
 
-/* That does not count as a failed attempt: nextval() would wait too. */
+/*
+ * Did the last attempt give up on a lock on the coordinator?  That does not
+ * count as a failed attempt, because nextval() would wait for the lock too.
+ */
 static inline bool
-supply_is_locked_out(const SupplyState *supply)
+refill_hit_lock_timeout(const RefillState *refill)
 {
-	return supply->failure.sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
+	return refill->failure.sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
 }
 
-typedef struct Dispenser
+typedef struct CacheEntry
 {
-	LWLock lock;	/* for all the rest */
-	uint64 tenancy; /* changes when it goes to another sequence */
-	BlockCache cache;
+	LWLock lock;	   /* protects the other fields */
+	uint64 generation; /* changes when it goes to another sequence */
+	BlockCache blocks;
 	SequenceState left_at; /* a local sequence, after our last block */
-	SupplyState supply;
-	DispenserKey key;
-} Dispenser;
+	RefillState refill;
+	CacheKey key;
+} CacheEntry;
 
-typedef struct DispenserHandle
+typedef struct CacheHandle
 {
-	Dispenser *dispenser;
-	uint64 tenancy;
-} DispenserHandle;
+	CacheEntry *entry;
+	uint64 generation;
+} CacheHandle;
 
-/* If there is none, makes one, in place of the one that was longest unused. */
-extern DispenserHandle dispenser_open(const DispenserKey *key);
-extern bool dispenser_find(const DispenserKey *key, DispenserHandle *handle);
+/*
+ * Finds the key's entry, or makes one.  In a full cache that replaces the entry
+ * that was opened longest ago, whose tickets become a gap.  Hold no entry's
+ * lock.
+ */
+extern CacheHandle cache_open(const CacheKey *key);
 
-/* Gives NULL, and holds no lock, if it has gone to another sequence. */
-static inline Dispenser *
-dispenser_lock(DispenserHandle handle)
+/* Finds the key's entry, or returns false.  Hold no entry's lock. */
+extern bool cache_find(const CacheKey *key, CacheHandle *handle);
+
+/* Locks the entry, or gives NULL if it has gone to another sequence. */
+static inline CacheEntry *
+cache_lock(CacheHandle handle)
 {
-	LWLockAcquire(&handle.dispenser->lock, LW_EXCLUSIVE);
-	if (likely(handle.dispenser->tenancy == handle.tenancy))
-		return handle.dispenser;
-	LWLockRelease(&handle.dispenser->lock);
+	LWLockAcquire(&handle.entry->lock, LW_EXCLUSIVE);
+	if (likely(handle.entry->generation == handle.generation))
+		return handle.entry;
+	LWLockRelease(&handle.entry->lock);
 	return NULL;
 }
 
 static inline void
-dispenser_unlock(Dispenser *dispenser)
+cache_unlock(CacheEntry *entry)
 {
-	LWLockRelease(&dispenser->lock);
+	LWLockRelease(&entry->lock);
 }
 
-/* Wakes the keeper if that leaves a coordinator's block half used. */
-extern bool dispenser_take(DispenserHandle handle, int64_t *ticket);
+/*
+ * Takes a ticket, or returns false if the entry has none or has gone to another
+ * sequence.  Wakes the keeper when a coordinator's block is half used.  It does
+ * not look at the sequence: see local_ticket().
+ */
+extern bool cache_take_ticket(CacheHandle handle, int64_t *ticket);
 
-/* For the keeper.  The count never falls. */
-extern int dispenser_count(void);
-extern Dispenser *dispenser_at(int index);
+/*
+ * For the keeper to go through the entries.  The count never falls, so an index
+ * stays valid.  Take the lock of an entry before reading it.
+ */
+extern int cache_entry_count(void);
+extern CacheEntry *cache_entry_at(int index);
 
 /* Broadcast after each of the keeper's attempts. */
-extern ConditionVariable *dispenser_news(void);
+extern ConditionVariable *cache_refill_ended(void);
 
 #endif

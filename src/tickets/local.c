@@ -1,8 +1,17 @@
 /*
  * local.c
- *	  Fills a dispenser from a sequence in this database, and empties it when
- *	  the sequence has been altered or moved by anyone else.  After setval(),
- *	  the tickets in hand may be just those that the caller meant to skip.
+ *	  Takes blocks of tickets from a sequence in this database.  It calls
+ *	  nextval(), and reads the sequence's page for what that does not tell:
+ *	  whether it had been called before, and how far to flush the WAL.
+ *
+ * A block is flushed before it is served.  nextval() leaves the flush to a
+ * commit, but a block outlives the transaction that took it, and other sessions
+ * serve from it at once.  If a crash lost its WAL, the sequence would give the
+ * same block again.
+ *
+ * A cache entry is stale once anyone else has altered or moved its sequence,
+ * and its tickets are then dropped.  After setval(), they may be the very ones
+ * that the caller meant to skip.  cache.h has the order of locks.
  */
 #include "postgres.h"
 
@@ -26,12 +35,12 @@
 #include "tickets/tickets.h"
 #include "util/errors.h"
 
-typedef enum Attempt
+typedef enum TakeResult
 {
-	TAKEN,
-	EMPTY,
-	OUT_OF_STEP
-} Attempt;
+	TAKE_OK,
+	TAKE_EMPTY, /* the entry matches the sequence, and is used up */
+	TAKE_STALE	/* it does not match, or has gone to another sequence */
+} TakeResult;
 
 static FormData_pg_sequence
 parameters_of(Relation sequence)
@@ -43,10 +52,24 @@ parameters_of(Relation sequence)
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for sequence %u",
 			 RelationGetRelid(sequence));
+
+	/* The tuple ends with its last column, before the padding of the struct. */
 	memcpy(&parameters, GETSTRUCT(tuple),
 		   offsetof(FormData_pg_sequence, seqcycle) + sizeof(bool));
 	ReleaseSysCache(tuple);
 	return parameters;
+}
+
+static void
+refuse_if_read_only(const char *function)
+{
+	if (RecoveryInProgress())
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("cannot take tickets during recovery"),
+				errdetail("A standby cannot advance its sequences."),
+				errhint("Connect to the primary, or take tickets from a "
+						"coordinator."));
+	PreventCommandIfReadOnly(function);
 }
 
 static void
@@ -90,7 +113,10 @@ refuse_if_unfit(Relation sequence)
 			"Commit the ALTER SEQUENCE or TRUNCATE first.");
 }
 
-/* Checks all that nextval() would, and that it cannot repeat a value. */
+/*
+ * Opens the sequence with the lock and the privileges that nextval() needs.
+ * Raises an error if it is of a kind that could repeat a value.
+ */
 static Relation
 sequence_open_for_tickets(List *name)
 {
@@ -192,7 +218,7 @@ clear_log_count(Relation sequence)
 	UnlockReleaseBuffer(buffer);
 }
 
-/* The server itself takes no tuple lock on a sequence. */
+/* The server takes no tuple lock on a sequence, so this one is ours to use. */
 static ItemPointer
 only_row(void)
 {
@@ -202,7 +228,11 @@ only_row(void)
 	return &row;
 }
 
-/* Lets one backend at a time take blocks.  The wait can be cancelled. */
+/*
+ * Lets one backend at a time take blocks, so that they enter the cache in
+ * order, and backends that find it empty together take only one.  It is held
+ * across a flush, so it is a heavyweight lock, whose wait can be cancelled.
+ */
 static void
 sequence_lock_blocks(Relation sequence)
 {
@@ -216,8 +246,12 @@ sequence_unlock_blocks(Relation sequence)
 }
 
 /*
- * Hold that lock.  Returns once the block is on this server's disk.  If the
- * state is still the last call's "after", that seldom takes a flush.
+ * Takes a block, and returns once it is on this server's disk.  The caller must
+ * hold sequence_lock_blocks().
+ *
+ * is_as_we_left_it says that the sequence's state is still the "after" of an
+ * earlier call.  Its log_cnt can then be trusted, and most blocks need neither
+ * new WAL nor a flush.
  */
 static TicketBlock
 sequence_take_block(Relation sequence, bool is_as_we_left_it,
@@ -227,7 +261,9 @@ sequence_take_block(Relation sequence, bool is_as_we_left_it,
 	int64 value;
 	TicketBlock block;
 
-	/* After an empty block, nextval() says that the sequence is used up. */
+	/*
+	 * An empty block means that the sequence has ended: let nextval() say so.
+	 */
 	do
 	{
 		SequenceState before = sequence_state(sequence);
@@ -238,14 +274,21 @@ sequence_take_block(Relation sequence, bool is_as_we_left_it,
 		block = block_ending_at(value, before, increment);
 	} while (block.count == 0);
 
-	/* The record that covers the value may be another transaction's. */
+	/*
+	 * Flush up to the page's LSN, and not just our own WAL: the record that
+	 * covers the value may be another transaction's.
+	 */
 	*after =
 		(SequenceState){value, true, sequence_state(sequence).logged_up_to};
 	XLogFlush(after->logged_up_to);
 	return block;
 }
 
-/* A commit waits only if it has an ID and wrote WAL.  nextval() may not. */
+/*
+ * Makes this transaction's commit wait for any synchronous standby to have the
+ * block.  A commit waits only if the transaction has an ID and has written WAL,
+ * and nextval() may have given it neither.
+ */
 static void
 sequence_tie_to_commit(void)
 {
@@ -257,111 +300,113 @@ sequence_tie_to_commit(void)
 	(void) XLogInsert(RM_XLOG_ID, XLOG_NOOP);
 }
 
-static void
-refuse_if_read_only(const char *function)
-{
-	if (RecoveryInProgress())
-		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				errmsg("cannot take tickets during recovery"),
-				errdetail("A standby cannot advance its sequences."),
-				errhint("Connect to the primary, or take tickets from a "
-						"coordinator."));
-	PreventCommandIfReadOnly(function);
-}
-
-static DispenserKey
+static CacheKey
 key_of(Relation sequence)
 {
-	return (DispenserKey){.database = MyDatabaseId,
-						  .sequence = RelationGetRelid(sequence)};
+	return (CacheKey){.database = MyDatabaseId,
+					  .sequence = RelationGetRelid(sequence)};
 }
 
+/* Is the sequence as it was after our last block?  Hold the entry's lock. */
 static bool
-is_in_step(const Dispenser *dispenser, Relation sequence, SequenceState state)
+entry_matches(const CacheEntry *entry, Relation sequence, SequenceState state)
 {
-	return dispenser->cache.source == sequence->rd_rel->relfilenode &&
-		   dispenser->left_at.last_value == state.last_value &&
-		   dispenser->left_at.is_called == state.is_called &&
-		   dispenser->left_at.logged_up_to == state.logged_up_to;
+	return entry->blocks.filenode == sequence->rd_rel->relfilenode &&
+		   entry->left_at.last_value == state.last_value &&
+		   entry->left_at.is_called == state.is_called &&
+		   entry->left_at.logged_up_to == state.logged_up_to;
 }
 
-static Attempt
-take_if_in_step(DispenserHandle handle, Relation sequence, int64_t *ticket)
+/*
+ * The sequence is read before the entry is locked, so another backend's refill
+ * can make the entry look stale.  Only under sequence_lock_blocks() is
+ * TAKE_STALE a reason to drop the tickets.
+ */
+static TakeResult
+take_unless_stale(CacheHandle handle, Relation sequence, int64_t *ticket)
 {
 	SequenceState state = sequence_state(sequence);
-	Dispenser *dispenser = dispenser_lock(handle);
-	Attempt attempt = OUT_OF_STEP;
+	CacheEntry *entry = cache_lock(handle);
+	TakeResult result = TAKE_STALE;
 
-	if (dispenser == NULL)
-		return attempt;
-	if (is_in_step(dispenser, sequence, state))
-		attempt = block_cache_take(&dispenser->cache, ticket) ? TAKEN : EMPTY;
-	dispenser_unlock(dispenser);
-	return attempt;
+	if (entry == NULL)
+		return result;
+	if (entry_matches(entry, sequence, state))
+		result =
+			block_cache_take(&entry->blocks, ticket) ? TAKE_OK : TAKE_EMPTY;
+	cache_unlock(entry);
+	return result;
 }
 
+/*
+ * Returns false if the entry has gone to another sequence; a block that was
+ * taken for it is then a gap.  Hold sequence_lock_blocks().
+ */
 static bool
-take_or_refill(DispenserHandle handle, Relation sequence, int64_t *ticket)
+take_or_refill(CacheHandle handle, Relation sequence, int64_t *ticket)
 {
-	Attempt attempt = take_if_in_step(handle, sequence, ticket);
+	TakeResult result = take_unless_stale(handle, sequence, ticket);
 	SequenceState after;
 	TicketBlock block;
-	Dispenser *dispenser;
+	CacheEntry *entry;
 	bool taken;
 
-	/* Whoever held the lock on the blocks may have refilled it. */
-	if (attempt == TAKEN)
+	/* Another backend may have refilled it while we waited for that lock. */
+	if (result == TAKE_OK)
 		return true;
 
-	block = sequence_take_block(sequence, attempt == EMPTY, &after);
-	dispenser = dispenser_lock(handle);
-	if (dispenser == NULL)
+	block = sequence_take_block(sequence, result == TAKE_EMPTY, &after);
+	entry = cache_lock(handle);
+	if (entry == NULL)
 		return false;
-	dispenser->cache =
-		(BlockCache){.source = sequence->rd_rel->relfilenode, .current = block};
-	dispenser->left_at = after;
-	taken = block_cache_take(&dispenser->cache, ticket);
-	dispenser_unlock(dispenser);
+	entry->blocks = (BlockCache){.filenode = sequence->rd_rel->relfilenode,
+								 .current = block};
+	entry->left_at = after;
+	taken = block_cache_take(&entry->blocks, ticket);
+	cache_unlock(entry);
 	return taken;
 }
 
 int64
-local_ticket(List *name, DispenserHandle *handle)
+local_ticket(List *name, CacheHandle *handle)
 {
 	Relation sequence;
-	DispenserKey key;
+	CacheKey key;
 	int64_t ticket;
 
 	refuse_if_read_only("ticket_next()");
 	sequence = sequence_open_for_tickets(name);
 	key = key_of(sequence);
-	*handle = dispenser_open(&key);
+	*handle = cache_open(&key);
 
-	if (take_if_in_step(*handle, sequence, &ticket) != TAKEN)
+	if (take_unless_stale(*handle, sequence, &ticket) != TAKE_OK)
 	{
 		sequence_lock_blocks(sequence);
 		while (!take_or_refill(*handle, sequence, &ticket))
-			*handle = dispenser_open(&key);
+			*handle = cache_open(&key);
 		sequence_unlock_blocks(sequence);
 	}
 	relation_close(sequence, NoLock);
 	return ticket;
 }
 
-/* A whole block that we have taken is no reason to drop the one in hand. */
+/*
+ * Taking a whole block moves the sequence, which would make its entry stale.
+ * The cached tickets are still good, so note the new state in the entry.
+ */
 static void
-keep_in_step(Relation sequence, SequenceState before, SequenceState after)
+keep_entry_matching(Relation sequence, SequenceState before,
+					SequenceState after)
 {
-	DispenserKey key = key_of(sequence);
-	DispenserHandle handle;
-	Dispenser *dispenser;
+	CacheKey key = key_of(sequence);
+	CacheHandle handle;
+	CacheEntry *entry;
 
-	if (!dispenser_find(&key, &handle) ||
-		(dispenser = dispenser_lock(handle)) == NULL)
+	if (!cache_find(&key, &handle) || (entry = cache_lock(handle)) == NULL)
 		return;
-	if (is_in_step(dispenser, sequence, before))
-		dispenser->left_at = after;
-	dispenser_unlock(dispenser);
+	if (entry_matches(entry, sequence, before))
+		entry->left_at = after;
+	cache_unlock(entry);
 }
 
 TicketBlock
@@ -378,7 +423,7 @@ local_block(List *name)
 	sequence_lock_blocks(sequence);
 	before = sequence_state(sequence);
 	block = sequence_take_block(sequence, false, &after);
-	keep_in_step(sequence, before, after);
+	keep_entry_matching(sequence, before, after);
 	sequence_unlock_blocks(sequence);
 
 	sequence_tie_to_commit();

@@ -1,10 +1,13 @@
 /*
  * refill.c
- *	  Refills dispensers from the coordinator, and empties those whose sequence
- *	  has been dropped or altered.
+ *	  The keeper's half of getting tickets from the coordinator.  It refills the
+ *	  cache's entries over a connection of its own, and empties those whose
+ *	  sequence has been dropped or altered.
  *
- * No lock is held during a call.  A block whose answer is lost is never served,
- * and so only leaves a gap.
+ * No lock is held during a call, so backends go on serving from an entry while
+ * its next block is fetched.  A block enters the cache only after the
+ * coordinator has committed it.  If the answer is lost, the block is never
+ * served, and only leaves a gap.
  */
 #include "postgres.h"
 
@@ -16,7 +19,7 @@
 #include "util/clock.h"
 #include "util/errors.h"
 
-/* In hexadecimal, so that the connection's encoding does not matter. */
+/* The name goes as hexadecimal, which no client encoding can alter. */
 #define SQL_NAME "pg_catalog.convert_from(pg_catalog.decode($1, 'hex'), 'UTF8')"
 
 #define SQL_FIND_SEQUENCE                                                      \
@@ -24,9 +27,14 @@
 	"))"
 
 /*
- * One locked sequence must not hold up the others, or the lease.  Only a
- * warning tells that the wait for a standby was cancelled.  That wait outlasts
- * our connection, so a lock that is this keeper's keeps retries from piling up.
+ * lock_timeout keeps one locked sequence from holding up the others, or the
+ * lease.  synchronous_commit makes the commit wait for a synchronous standby.
+ * If that wait is cancelled the commit still succeeds, and only a warning tells
+ * us, so client_min_messages must let it through.
+ *
+ * The wait for a standby goes on after we have hung up.  The advisory lock,
+ * whose key is this keeper's own, makes our retries time out behind it, where
+ * each would otherwise leave one more backend waiting on the coordinator.
  */
 #define SQL_TAKE_BLOCK                                                         \
 	"WITH asked AS MATERIALIZED (SELECT " SQL_NAME " AS name, "                \
@@ -38,40 +46,44 @@
 	"pg_catalog.lower(block), pg_catalog.upper(block) "                        \
 	"FROM asked, %s.ticket_block_local(name) block"
 
-/* The lease comes first, so we go back to it this often. */
+/* Renewing the lease matters more, so a pass ends after this long. */
 #define TURN_US 100000
 
-/* Small blocks should not cost a connection each. */
+/* Keep an idle connection this long, or each small block would cost one. */
 #define LINGER_US USECS_PER_SEC
 
-/* After a failure: for a caller who waits, and for other work. */
+/* The pause after a failure: if a backend is waiting, and if none is. */
 #define PAUSE_US 50000
 #define RETRY_US USECS_PER_SEC
 
-typedef struct Order
+typedef struct RefillRequest
 {
-	DispenserHandle handle;
+	CacheHandle handle;
 	char name[MAX_SEQUENCE_NAME_SIZE + 1];
-	bool wants_check;
+	bool wants_check; /* is the sequence still that of the cached blocks? */
 	bool wants_block;
-} Order;
+} RefillRequest;
 
-typedef struct Delivery
+typedef struct RefillResult
 {
-	bool knows_source;
-	uint32 source;
+	bool knows_filenode;
+	uint32 filenode;
 	TicketBlock block;
 	LeaseFailure failure;
-	bool failure_is_verdict;
-} Delivery;
+	bool is_sequence_error; /* see blames_sequence() */
+} RefillResult;
 
 static Coordinator coordinator;
 static uint64 connected_to_hash;
 static int64 last_call_us;
 
-/* Gives NULL if the call fails.  The first column is the sequence's file. */
+/*
+ * Runs a query on a sequence's quoted name in UTF-8, and returns its row, or
+ * NULL if it fails.  The first column is the filenode, which comes out as 0 if
+ * there is no such sequence.
+ */
 static char **
-ask_of_sequence(const char *sql, const char *name, uint32 *source)
+ask_of_sequence(const char *sql, const char *name, uint32 *filenode)
 {
 	const char *parameter = hex_text(name, strlen(name));
 	char **row;
@@ -80,23 +92,17 @@ ask_of_sequence(const char *sql, const char *name, uint32 *source)
 		return NULL;
 	if (row == NULL)
 		elog(ERROR, "the coordinator returned no row");
-	*source = atooid(row[0]);
+	*filenode = atooid(row[0]);
 	return row;
 }
 
 static bool
-coordinator_find_sequence(const char *name, uint32 *source)
-{
-	return ask_of_sequence(SQL_FIND_SEQUENCE, name, source) != NULL;
-}
-
-static bool
-coordinator_take_block(const char *name, uint32 *source, TicketBlock *block)
+coordinator_take_block(const char *name, uint32 *filenode, TicketBlock *block)
 {
 	char **row =
 		ask_of_sequence(psprintf(SQL_TAKE_BLOCK, (long long) MyStartTimestamp,
 								 coordinator.schema),
-						name, source);
+						name, filenode);
 
 	if (row == NULL)
 		return false;
@@ -106,27 +112,27 @@ coordinator_take_block(const char *name, uint32 *source, TicketBlock *block)
 }
 
 static void
-supply_disconnect(void)
+refill_disconnect(void)
 {
 	coordinator_disconnect(&coordinator);
 }
 
 static bool
-connect_if_needed(const KeeperTurn *terms)
+connect_if_needed(const KeeperTurn *turn)
 {
-	coordinator.remote.timeout_ms = terms->timeout_ms;
-	coordinator.remote.should_stop = terms->should_stop;
+	coordinator.remote.timeout_ms = turn->timeout_ms;
+	coordinator.remote.should_stop = turn->should_stop;
 	if (coordinator.remote.connection != NULL)
 		return true;
-	if (!coordinator_connect(&coordinator, terms->conninfo))
+	if (!coordinator_connect(&coordinator, turn->conninfo))
 		return false;
-	connected_to_hash = terms->coordinator_hash;
+	connected_to_hash = turn->coordinator_hash;
 	return true;
 }
 
 /* Will the same call fail in the same way until someone mends the sequence? */
 static bool
-is_verdict(int sqlstate)
+blames_sequence(int sqlstate)
 {
 	int category = ERRCODE_TO_CATEGORY(sqlstate);
 
@@ -138,158 +144,175 @@ is_verdict(int sqlstate)
 			sqlstate != ERRCODE_UNDEFINED_FUNCTION);
 }
 
-static Delivery
-call_coordinator(const KeeperTurn *terms, const Order *order)
+static RefillResult
+call_coordinator(const KeeperTurn *turn, const RefillRequest *request)
 {
 	const Remote *remote = &coordinator.remote;
-	Delivery delivery = {0};
-	bool is_connected = connect_if_needed(terms);
+	RefillResult result = {0};
+	bool is_connected = connect_if_needed(turn);
 	bool succeeded = is_connected;
 
-	/* Apart, so that we learn the source even if it gives us no block. */
-	if (succeeded && order->wants_check)
-		succeeded = delivery.knows_source =
-			coordinator_find_sequence(order->name, &delivery.source);
-	if (succeeded && order->wants_block)
-		succeeded = coordinator_take_block(order->name, &delivery.source,
-										   &delivery.block);
+	/* A separate call, so that we learn the filenode even if no block comes. */
+	if (succeeded && request->wants_check)
+		succeeded = result.knows_filenode =
+			ask_of_sequence(SQL_FIND_SEQUENCE, request->name,
+							&result.filenode) != NULL;
+	if (succeeded && request->wants_block)
+		succeeded = coordinator_take_block(request->name, &result.filenode,
+										   &result.block);
 	last_call_us = clock_monotonic_us();
 	if (succeeded)
-		return delivery;
+		return result;
 
-	delivery.failure = lease_failure(remote->sqlstate, remote->error);
-	delivery.failure_is_verdict = is_connected && is_verdict(remote->sqlstate);
-	if (!delivery.failure_is_verdict &&
+	result.failure = lease_failure(remote->sqlstate, remote->error);
+	result.is_sequence_error =
+		is_connected && blames_sequence(remote->sqlstate);
+	if (!result.is_sequence_error &&
 		remote->sqlstate != ERRCODE_LOCK_NOT_AVAILABLE)
-		supply_disconnect();
-	return delivery;
+		refill_disconnect();
+	return result;
 }
 
+/*
+ * Decides what to ask the coordinator for this entry, and returns false if
+ * nothing.  An entry is checked once in each of the keeper's rounds, and gets a
+ * block if a backend waits or it has run low.  Hold the entry's lock.
+ */
 static bool
-take_order(Dispenser *dispenser, const KeeperTurn *terms, bool awaited_only,
-		   Order *order)
+make_request(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only,
+			 RefillRequest *request)
 {
-	SupplyState *supply = &dispenser->supply;
-	int64 since_failure_us = clock_monotonic_us() - supply->failed_at_us;
-	bool is_new_round = supply->attended_in_round != terms->round;
+	RefillState *refill = &entry->refill;
+	int64 since_failure_us = clock_monotonic_us() - refill->failed_at_us;
+	bool is_new_round = refill->checked_in_round != turn->round;
 	bool may_retry = since_failure_us >= RETRY_US &&
-					 (is_new_round || !supply->failure_is_verdict);
+					 (is_new_round || !refill->is_sequence_error);
 
-	if (dispenser->key.coordinator_hash != terms->coordinator_hash ||
+	if (entry->key.coordinator_hash != turn->coordinator_hash ||
 		since_failure_us < PAUSE_US ||
-		(!supply->is_awaited && (awaited_only || !may_retry)))
+		(!refill->is_awaited && (awaited_only || !may_retry)))
 		return false;
 
-	order->wants_check =
-		is_new_round && !block_cache_is_empty(&dispenser->cache);
-	order->wants_block =
-		supply->is_awaited ||
-		(block_cache_is_low(&dispenser->cache) &&
-		 dispenser->cache.source != 0 && !dispenser->key.serves_whole_blocks);
-	if (!order->wants_check && !order->wants_block)
+	request->wants_check =
+		is_new_round && !block_cache_is_empty(&entry->blocks);
+	request->wants_block =
+		refill->is_awaited ||
+		(block_cache_is_low(&entry->blocks) && entry->blocks.filenode != 0 &&
+		 !entry->key.serves_whole_blocks);
+	if (!request->wants_check && !request->wants_block)
 		return false;
 
-	supply->attempts++;
-	order->handle = (DispenserHandle){dispenser, dispenser->tenancy};
-	memcpy(order->name, dispenser->key.name, sizeof(order->name));
+	refill->attempts++;
+	request->handle = (CacheHandle){entry, entry->generation};
+	memcpy(request->name, entry->key.name, sizeof(request->name));
 	return true;
 }
 
+/* Hold the entry's lock. */
 static void
-hand_over(Dispenser *dispenser, const Delivery *delivery, uint64 round)
+store_result(CacheEntry *entry, const RefillResult *result, uint64 round)
 {
-	SupplyState *supply = &dispenser->supply;
-	int sqlstate = delivery->failure.sqlstate;
+	RefillState *refill = &entry->refill;
+	int sqlstate = result->failure.sqlstate;
 
-	if (delivery->block.count > 0)
+	if (result->block.count > 0)
 	{
-		block_cache_add(&dispenser->cache, delivery->source, delivery->block);
-		supply->deliveries++;
+		block_cache_add(&entry->blocks, result->filenode, result->block);
+		refill->blocks_fetched++;
 	}
 	else if (sqlstate == ERRCODE_UNDEFINED_TABLE)
-		block_cache_follow(&dispenser->cache, 0);
-	else if (delivery->knows_source)
-		block_cache_follow(&dispenser->cache, delivery->source);
+		block_cache_set_filenode(&entry->blocks, 0);
+	else if (result->knows_filenode)
+		block_cache_set_filenode(&entry->blocks, result->filenode);
 
-	/* Callers who are still waiting say so again. */
-	supply->is_awaited = false;
-	supply->failure = delivery->failure;
-	supply->failure_is_verdict = delivery->failure_is_verdict;
-	if (sqlstate == 0 || delivery->failure_is_verdict)
-		supply->attended_in_round = round;
+	/* A backend that still has to wait sets this again. */
+	refill->is_awaited = false;
+	refill->failure = result->failure;
+	refill->is_sequence_error = result->is_sequence_error;
+	if (sqlstate == 0 || result->is_sequence_error)
+		refill->checked_in_round = round;
 	if (sqlstate != 0)
-		supply->failed_at_us = clock_monotonic_us();
-	supply->failed_attempt =
-		sqlstate != 0 && !supply_is_locked_out(supply) ? supply->attempts : 0;
+		refill->failed_at_us = clock_monotonic_us();
+	refill->failed_attempt = sqlstate != 0 && !refill_hit_lock_timeout(refill)
+								 ? refill->attempts
+								 : 0;
 }
 
 /* Returns whether there was anything to do. */
 static bool
-attend_to(Dispenser *dispenser, const KeeperTurn *terms, bool awaited_only)
+refill_entry(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only)
 {
 	bool was_connected = coordinator.remote.connection != NULL;
-	Order order;
-	Delivery delivery;
-	bool has_order;
+	RefillRequest request;
+	RefillResult result;
+	bool has_request;
 
-	LWLockAcquire(&dispenser->lock, LW_EXCLUSIVE);
-	has_order = take_order(dispenser, terms, awaited_only, &order);
-	dispenser_unlock(dispenser);
-	if (!has_order)
+	LWLockAcquire(&entry->lock, LW_EXCLUSIVE);
+	has_request = make_request(entry, turn, awaited_only, &request);
+	cache_unlock(entry);
+	if (!has_request)
 		return false;
 
-	delivery = call_coordinator(terms, &order);
+	result = call_coordinator(turn, &request);
 
-	/* An old connection that is lost, or a reload, is no reason to refuse. */
+	/*
+	 * The connection may have gone stale while idle, or a reload interrupted
+	 * the call.  Neither means that the coordinator is down, so report no
+	 * failure to the backends, and try again.
+	 */
 	if (coordinator.remote.connection == NULL &&
-		(was_connected || terms->should_stop()))
+		(was_connected || turn->should_stop()))
 		return true;
 
-	if (dispenser_lock(order.handle) != NULL)
+	if (cache_lock(request.handle) != NULL)
 	{
-		hand_over(dispenser, &delivery, terms->round);
-		dispenser_unlock(dispenser);
+		store_result(entry, &result, turn->round);
+		cache_unlock(entry);
 	}
-	ConditionVariableBroadcast(dispenser_news());
+	ConditionVariableBroadcast(cache_refill_ended());
 	return true;
 }
 
-/* Goes on where the last turn ended, so that no sequence starves another. */
+/* Goes on from where the last pass ended, so that no entry starves another. */
 static bool
-take_turn(const KeeperTurn *terms, bool awaited_only, int *cursor)
+refill_entries(const KeeperTurn *turn, bool awaited_only, int *cursor)
 {
 	int64 ends_us = clock_monotonic_us() + TURN_US;
-	int count = dispenser_count();
+	int count = cache_entry_count();
 	bool has_worked = false;
 
 	for (int i = 0; i < count; i++)
 	{
 		*cursor = (*cursor + 1) % count;
-		if (!attend_to(dispenser_at(*cursor), terms, awaited_only))
+		if (!refill_entry(cache_entry_at(*cursor), turn, awaited_only))
 			continue;
 		has_worked = true;
-		if (clock_monotonic_us() >= ends_us || terms->should_stop())
+		if (clock_monotonic_us() >= ends_us || turn->should_stop())
 			break;
 	}
 	return has_worked;
 }
 
+/*
+ * Serves waiting backends first.  While the coordinator cannot be reached, each
+ * call costs a timeout, so nothing is fetched ahead of need.
+ */
 static bool
-supply_tickets(const KeeperTurn *terms)
+refill_run(const KeeperTurn *turn)
 {
 	static int awaited_cursor;
 	static int other_cursor;
 	bool has_worked;
 
-	if (connected_to_hash != terms->coordinator_hash ||
+	if (connected_to_hash != turn->coordinator_hash ||
 		clock_monotonic_us() - last_call_us > LINGER_US)
-		supply_disconnect();
+		refill_disconnect();
 
-	has_worked = take_turn(terms, true, &awaited_cursor);
-	if (!terms->is_cut_off && !terms->should_stop())
-		has_worked |= take_turn(terms, false, &other_cursor);
+	has_worked = refill_entries(turn, true, &awaited_cursor);
+	if (!turn->is_cut_off && !turn->should_stop())
+		has_worked |= refill_entries(turn, false, &other_cursor);
 	return has_worked;
 }
 
-const KeeperJob ticket_refill_job = {.run = supply_tickets,
-									 .disconnect = supply_disconnect};
+const KeeperJob ticket_refill_job = {.run = refill_run,
+									 .disconnect = refill_disconnect};

@@ -1,7 +1,8 @@
 /*
  * remote.c
- *	  The backend's half of getting tickets from the coordinator: it waits only
- *	  if the dispenser is empty.  keeper/supply.c is the other half.
+ *	  The backend's half of getting tickets from the coordinator.  It takes them
+ *	  from the cache, and waits for the keeper only if that is empty.  It makes
+ *	  no connection itself: refill.c is the keeper's half.
  */
 #include "postgres.h"
 
@@ -15,20 +16,24 @@
 #include "util/clock.h"
 #include "util/errors.h"
 
-/* A waiter asks again this often, as the keeper may have died. */
+/* A waiting backend asks again this often, in case the keeper has died. */
 #define POLL_MS 100
 
-/* One call's wait.  Starts as zero. */
+/*
+ * One call's wait, which starts as zero.  It begins anew whenever a block
+ * arrives and other backends use it up, because the keeper is then working.
+ */
 typedef struct Wait
 {
-	DispenserHandle handle;
-	uint64 first_attempt; /* an earlier one's failure may have been mended */
-	uint64 deliveries;
-	int64 began_us; /* or when others last got a block */
+	CacheHandle handle;
+	uint64 first_attempt; /* the keeper's first since the wait began */
+	uint64 blocks_fetched;
+	int64 began_us; /* monotonic */
 } Wait;
 
+/* Returns false if the server has no coordinator. */
 static bool
-make_key(List *name, bool whole_blocks, DispenserKey *key)
+make_key(List *name, bool whole_blocks, CacheKey *key)
 {
 	uint64 coordinator_hash = shared_settings().coordinator_hash;
 	const char *quoted;
@@ -36,8 +41,8 @@ make_key(List *name, bool whole_blocks, DispenserKey *key)
 	if (coordinator_hash == 0)
 		return false;
 
-	*key = (DispenserKey){.coordinator_hash = coordinator_hash,
-						  .serves_whole_blocks = whole_blocks};
+	*key = (CacheKey){.coordinator_hash = coordinator_hash,
+					  .serves_whole_blocks = whole_blocks};
 	quoted = NameListToQuotedString(name);
 	quoted = pg_server_to_any(quoted, (int) strlen(quoted), PG_UTF8);
 	if (strlcpy(key->name, quoted, sizeof(key->name)) >= sizeof(key->name))
@@ -46,7 +51,7 @@ make_key(List *name, bool whole_blocks, DispenserKey *key)
 }
 
 static const char *
-verdict_hint(int sqlstate)
+sequence_error_hint(int sqlstate)
 {
 	if (sqlstate == ERRCODE_INSUFFICIENT_PRIVILEGE)
 		return "On the coordinator, grant the keeper's role USAGE on the "
@@ -58,59 +63,64 @@ verdict_hint(int sqlstate)
 }
 
 static void
-raise_failure(List *name, const LeaseFailure *failure, bool is_verdict)
+raise_failure(List *name, const LeaseFailure *failure, bool is_sequence_error)
 {
 	ereport(
 		ERROR,
-		errcode(is_verdict ? failure->sqlstate : lease_failure_class(failure)),
+		errcode(is_sequence_error ? failure->sqlstate
+								  : lease_failure_class(failure)),
 		errmsg("could not get tickets of sequence \"%s\" from the coordinator",
 			   NameListToString(name)),
 		errdetail("The last attempt failed: %s.", failure->message),
-		errhint("%s", is_verdict ? verdict_hint(failure->sqlstate)
-								 : lease_failure_hint(failure)));
+		errhint("%s", is_sequence_error ? sequence_error_hint(failure->sqlstate)
+										: lease_failure_hint(failure)));
 }
 
+/* An attempt from before the wait does not count: its cause may be mended. */
 static bool
-has_failed(const Wait *wait, const SupplyState *supply)
+has_failed(const Wait *wait, const RefillState *refill)
 {
-	return supply->failed_attempt >= wait->first_attempt;
+	return refill->failed_attempt >= wait->first_attempt;
 }
 
-/* Tells the keeper that we wait.  False if it is better to look again. */
+/*
+ * Marks the entry as awaited, unless an attempt has failed, and copies its
+ * state.  Returns false if there is no need to wait: the entry has tickets by
+ * now, or has gone to another sequence.
+ */
 static bool
-ask(Wait *wait, DispenserHandle handle, SupplyState *seen)
+request_refill(Wait *wait, CacheHandle handle, RefillState *seen)
 {
-	Dispenser *dispenser = dispenser_lock(handle);
+	CacheEntry *entry = cache_lock(handle);
 	bool is_empty;
 
-	if (dispenser == NULL)
+	if (entry == NULL)
 		return false;
-	if (handle.dispenser != wait->handle.dispenser ||
-		handle.tenancy != wait->handle.tenancy ||
-		dispenser->supply.deliveries != wait->deliveries)
+	if (handle.entry != wait->handle.entry ||
+		handle.generation != wait->handle.generation ||
+		entry->refill.blocks_fetched != wait->blocks_fetched)
 		*wait = (Wait){.handle = handle,
-					   .first_attempt = dispenser->supply.attempts + 1,
-					   .deliveries = dispenser->supply.deliveries,
+					   .first_attempt = entry->refill.attempts + 1,
+					   .blocks_fetched = entry->refill.blocks_fetched,
 					   .began_us = clock_monotonic_us()};
 
-	is_empty = block_cache_is_empty(&dispenser->cache);
-	dispenser->supply.is_awaited |=
-		is_empty && !has_failed(wait, &dispenser->supply);
-	*seen = dispenser->supply;
-	dispenser_unlock(dispenser);
+	is_empty = block_cache_is_empty(&entry->blocks);
+	entry->refill.is_awaited |= is_empty && !has_failed(wait, &entry->refill);
+	*seen = entry->refill;
+	cache_unlock(entry);
 	return is_empty;
 }
 
 static void
-raise_if_out_of_patience(const Wait *wait, List *name, KeeperPresence keeper,
-						 const SupplyState *seen)
+raise_if_timed_out(const Wait *wait, List *name, KeeperPresence keeper,
+				   const RefillState *seen)
 {
 	int64 waited_us = clock_monotonic_us() - wait->began_us;
 	LeaseFailure failure;
 
 	if (!keeper_has_timed_out(keeper, waited_us))
 		return;
-	failure = supply_is_locked_out(seen)
+	failure = refill_hit_lock_timeout(seen)
 				  ? lease_failure(
 						ERRCODE_LOCK_NOT_AVAILABLE,
 						"another transaction keeps the sequence locked, or the "
@@ -119,19 +129,23 @@ raise_if_out_of_patience(const Wait *wait, List *name, KeeperPresence keeper,
 	raise_failure(name, &failure, false);
 }
 
-/* Returns when it is worth looking again. */
+/*
+ * Waits for the keeper's next attempt, or for POLL_MS.  The caller must then
+ * look in the cache again.  We prepare to sleep before we look at the entry, so
+ * that a broadcast in between is not lost.
+ */
 static void
-await_block(Wait *wait, List *name, DispenserHandle handle)
+await_block(Wait *wait, List *name, CacheHandle handle)
 {
-	SupplyState seen;
+	RefillState seen;
 
-	ConditionVariablePrepareToSleep(dispenser_news());
-	if (ask(wait, handle, &seen))
+	ConditionVariablePrepareToSleep(cache_refill_ended());
+	if (request_refill(wait, handle, &seen))
 	{
 		if (has_failed(wait, &seen))
-			raise_failure(name, &seen.failure, seen.failure_is_verdict);
-		raise_if_out_of_patience(wait, name, keeper_wake(), &seen);
-		(void) ConditionVariableTimedSleep(dispenser_news(), POLL_MS,
+			raise_failure(name, &seen.failure, seen.is_sequence_error);
+		raise_if_timed_out(wait, name, keeper_wake(), &seen);
+		(void) ConditionVariableTimedSleep(cache_refill_ended(), POLL_MS,
 										   PG_WAIT_EXTENSION);
 	}
 	ConditionVariableCancelSleep();
@@ -139,15 +153,15 @@ await_block(Wait *wait, List *name, DispenserHandle handle)
 }
 
 bool
-remote_ticket(List *name, DispenserHandle *handle, int64_t *ticket)
+remote_ticket(List *name, CacheHandle *handle, int64_t *ticket)
 {
-	DispenserKey key;
+	CacheKey key;
 	Wait wait = {0};
 
 	while (make_key(name, false, &key))
 	{
-		*handle = dispenser_open(&key);
-		if (dispenser_take(*handle, ticket))
+		*handle = cache_open(&key);
+		if (cache_take_ticket(*handle, ticket))
 			return true;
 		await_block(&wait, name, *handle);
 	}
@@ -157,18 +171,18 @@ remote_ticket(List *name, DispenserHandle *handle, int64_t *ticket)
 bool
 remote_block(List *name, TicketBlock *block)
 {
-	DispenserKey key;
+	CacheKey key;
 	Wait wait = {0};
 
 	while (make_key(name, true, &key))
 	{
-		DispenserHandle handle = dispenser_open(&key);
-		Dispenser *dispenser = dispenser_lock(handle);
+		CacheHandle handle = cache_open(&key);
+		CacheEntry *entry = cache_lock(handle);
 
-		if (dispenser == NULL)
+		if (entry == NULL)
 			continue;
-		*block = block_cache_take_block(&dispenser->cache);
-		dispenser_unlock(dispenser);
+		*block = block_cache_take_block(&entry->blocks);
+		cache_unlock(entry);
 		if (block->count > 0)
 			return true;
 		await_block(&wait, name, handle);

@@ -1,7 +1,8 @@
 /*
  * tickets.c
- *	  The SQL functions that give tickets.  Each call site looks its sequence up
- *	  once in a statement, and then goes straight to the dispenser.
+ *	  The SQL functions that give tickets.  They choose between a local sequence
+ *	  and the coordinator.  Each call site of ticket_next() looks its sequence
+ *	  up once in a statement, and then goes straight to the cache.
  */
 #include "postgres.h"
 
@@ -19,10 +20,13 @@
 
 #define MAX_NAME_SIZE 1000
 
-/* All that the lookup and its checks depended on. */
+/*
+ * A call site's cache entry, kept in fn_extra.  The other fields are all that
+ * the lookup and its checks depended on: if one differs, it is done again.
+ */
 typedef struct CallSite
 {
-	DispenserHandle handle;
+	CacheHandle handle;
 	TimestampTz statement;
 	uint64 lookup_epoch;
 	Oid user;
@@ -31,7 +35,11 @@ typedef struct CallSite
 	char name[FLEXIBLE_ARRAY_MEMBER];
 } CallSite;
 
-/* A procedure can end transactions and drop sequences within one statement. */
+/*
+ * Advances whenever a lock on a sequence may have been released, or a relation
+ * has changed.  The statement's start time cannot tell that, because a
+ * procedure can end transactions and drop sequences within one statement.
+ */
 static uint64 lookup_epoch;
 
 static void
@@ -76,7 +84,7 @@ is_current(const CallSite *site, const text *name)
 }
 
 static void
-remember(FmgrInfo *function, const text *name, DispenserHandle handle)
+remember(FmgrInfo *function, const text *name, CacheHandle handle)
 {
 	size_t name_size = VARSIZE_ANY_EXHDR(name);
 	size_t path_size = strlen(namespace_search_path) + 1;
@@ -98,6 +106,7 @@ remember(FmgrInfo *function, const text *name, DispenserHandle handle)
 	function->fn_extra = site;
 }
 
+/* utf8_argument() is called only to refuse a name that is too long. */
 static List *
 name_argument(FunctionCallInfo fcinfo)
 {
@@ -105,7 +114,11 @@ name_argument(FunctionCallInfo fcinfo)
 	return textToQualifiedNameList(PG_GETARG_TEXT_PP(0));
 }
 
-/* The keeper's privileges there are not for every role here to use. */
+/*
+ * Returns whether tickets come from a coordinator.  The keeper fetches them
+ * with its own role's privileges there, so a role here needs permission of its
+ * own: EXECUTE on ticket_block_remote().  Without that, this raises an error.
+ */
 static bool
 may_use_coordinator(FunctionCallInfo fcinfo)
 {
@@ -138,7 +151,7 @@ static pg_noinline int64
 look_up_and_take(FunctionCallInfo fcinfo, const text *given)
 {
 	List *name = name_argument(fcinfo);
-	DispenserHandle handle;
+	CacheHandle handle;
 	int64_t ticket;
 
 	if (!may_use_coordinator(fcinfo) || !remote_ticket(name, &handle, &ticket))
@@ -155,7 +168,8 @@ ticket_next(PG_FUNCTION_ARGS)
 	const CallSite *site = fcinfo->flinfo->fn_extra;
 	int64_t ticket;
 
-	if (likely(is_current(site, name) && dispenser_take(site->handle, &ticket)))
+	if (likely(is_current(site, name) &&
+			   cache_take_ticket(site->handle, &ticket)))
 		PG_RETURN_INT64(ticket);
 	PG_RETURN_INT64(look_up_and_take(fcinfo, name));
 }

@@ -11,7 +11,7 @@ use Test::More;
 my $TICKETS = "SELECT ticket_next('numbers') FROM generate_series(1, 25)";
 my $BLOCK = "SELECT generate_series(lower(block), upper(block) - 1) FROM ticket_block('numbers') block";
 
-sub office
+sub ticket_server
 {
 	my ($size, %options) = @_;
 	my $node = server('main', %options);
@@ -21,7 +21,7 @@ sub office
 }
 
 automatic_scenario 'many clients' => sub {
-	my $node = office(7);
+	my $node = ticket_server(7);
 	my $load = load($node, clients => 8, sql => [$TICKETS]);
 
 	$load->wait_for_ids(100);
@@ -50,7 +50,7 @@ automatic_scenario 'a subscriber takes over the sequence' => sub {
 };
 
 automatic_scenario 'whole blocks, nextval() and new sizes, all at once' => sub {
-	my $node = office(100);
+	my $node = ticket_server(100);
 	my $load = load($node, clients => 6, sql => [ $TICKETS, $BLOCK, "SELECT nextval('numbers')" ]);
 
 	for my $size (1, 300, 2, 50)
@@ -72,7 +72,7 @@ for my $case ([ ticket_next => $TICKETS ], [ ticket_block => $BLOCK ])
 	my ($function, $sql) = @$case;
 
 	automatic_scenario "a rollback and a crash after $function" => sub {
-		my $node = office(10, conf => $LAZY);
+		my $node = ticket_server(10, conf => $LAZY);
 
 		for my $before ('', "SELECT WHERE nextval('numbers') < 0;")
 		{
@@ -99,7 +99,7 @@ for my $name (sort keys %relogged)
 	my ($change, $database) = @{ $relogged{$name} };
 
 	automatic_scenario "a crash after $name" => sub {
-		my $node = office(10);
+		my $node = ticket_server(10);
 
 		$node->draw($TICKETS);
 		$node->sql($change);
@@ -109,7 +109,7 @@ for my $name (sort keys %relogged)
 	};
 
 	automatic_scenario "a failover after $name" => sub {
-		my $primary = office(10);
+		my $primary = ticket_server(10);
 		my $standby = $primary->copy('standby', has_streaming => 1);
 
 		$primary->draw($TICKETS);
@@ -124,7 +124,7 @@ for my $name (sort keys %relogged)
 
 # ticket_block() logs the page with a log_cnt of 0, and nextval() then logs it ahead again.
 automatic_scenario 'replay that ends between the two WAL records of a block' => sub {
-	my $node = office(10, conf => 'wal_keep_size = 64MB');
+	my $node = ticket_server(10, conf => 'wal_keep_size = 64MB');
 
 	$node->backup('early');
 	$node->draw($TICKETS);
@@ -146,7 +146,7 @@ automatic_scenario 'replay that ends between the two WAL records of a block' => 
 };
 
 automatic_scenario 'kill -9 of one backend' => sub {
-	my $node = office(1000, conf => 'restart_after_crash = on');
+	my $node = ticket_server(1000, conf => 'restart_after_crash = on');
 	my $load = load($node, clients => 4, sql => [$TICKETS]);
 
 	$load->wait_for_ids(20);
@@ -157,7 +157,7 @@ automatic_scenario 'kill -9 of one backend' => sub {
 };
 
 automatic_scenario 'open transactions' => sub {
-	my $node = office(10);
+	my $node = ticket_server(10);
 	my $session = $node->background_psql('postgres');
 
 	$node->note_ids(split ' ', scalar $session->query_safe("BEGIN; $TICKETS; $BLOCK;"));
@@ -172,8 +172,8 @@ automatic_scenario 'open transactions' => sub {
 	$session->quit;
 };
 
-automatic_scenario 'more sequences than dispensers' => sub {
-	my $node = office(1000, faulty_disk => 1, conf => 'fsync = off');
+automatic_scenario 'more sequences than cache entries' => sub {
+	my $node = ticket_server(1000, faulty_disk => 1, conf => 'fsync = off');
 	my $load = load($node, sql => [$TICKETS]);
 
 	$load->wait_for_ids;
@@ -189,9 +189,9 @@ automatic_scenario 'more sequences than dispensers' => sub {
 	my @tickets = $node->note_ids(split ' ', $node->sql(
 		"SELECT ticket_next('numbers') FROM generate_series(1, 2) turn WHERE turn = 1 OR ($crowd WHERE turn > 0) > 0"));
 	is($tickets[1], $node->sql('SELECT last_value - 999 FROM numbers'),
-		'a statement whose dispenser has gone to another sequence takes a new block');
+		'a statement whose cache entry has gone to another sequence takes a new block');
 
-	# A call has its dispenser before it reads the sequence, which a restart drops from the buffers.
+	# A call has its cache entry before it reads the sequence, which a restart drops from the buffers.
 	my $file = $node->sql("SELECT pg_relation_filepath('numbers')");
 	$node->restart;
 	$node->disk->hold_at('read', $file);
@@ -205,7 +205,7 @@ automatic_scenario 'more sequences than dispensers' => sub {
 };
 
 automatic_scenario 'a sequence whose page is zeroed' => sub {
-	my $node = office(10);
+	my $node = ticket_server(10);
 	my $file = $node->data_dir . '/' . $node->sql("SELECT pg_relation_filepath('numbers')");
 
 	$node->draw($TICKETS);
@@ -219,7 +219,7 @@ automatic_scenario 'a sequence whose page is zeroed' => sub {
 };
 
 automatic_scenario 'a database made from a template, and a dump' => sub {
-	my $node = office(1000);
+	my $node = ticket_server(1000);
 	my $dump = $node->basedir . '/dump';
 
 	$node->draw($TICKETS);
@@ -234,7 +234,7 @@ automatic_scenario 'a database made from a template, and a dump' => sub {
 };
 
 automatic_scenario 'failovers' => sub {
-	my $primary = office(10);
+	my $primary = ticket_server(10);
 	my ($current, $lagging) = map { $primary->copy($_, has_streaming => 1) } qw(current lagging);
 
 	$current->fails($TICKETS, '25006', qr/during recovery/, 'a standby');

@@ -64,7 +64,7 @@ for my $name (sort keys %OUTAGES)
 		wait_for_renewal($node);
 		$begin->($coordinator);
 		$node->wait_for_sql("SELECT state = 'refusing' FROM idgen_status");
-		is($node->draw(tickets(150)), 52, 'the blocks in hand outlast the lease');
+		is($node->draw(tickets(150)), 52, 'the cached blocks outlast the lease');
 		$node->fails($_, '55006', qr/could not get tickets/, 'then')->advises(qr/Bring the coordinator back/)
 		  for tickets(1), $BLOCK;
 

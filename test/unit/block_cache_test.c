@@ -1,6 +1,6 @@
 /*
  * block_cache_test.c
- *	  Blocks of tickets, and those in hand.
+ *	  Blocks of tickets, and the cache of them.
  */
 #include "check.h"
 #include "tickets/block.h"
@@ -26,7 +26,7 @@ a_block_is_what_the_call_stepped_over(void)
 	CHECK_BLOCK(block_ending_at(100, (SequenceState){.last_value = 100}, 10),
 				100, 100);
 
-	/* A setval(500, false) came between the look and the call. */
+	/* A setval(500, false) came between reading the state and nextval(). */
 	CHECK_BLOCK(block_ending_at(500, called(100), 10), 500, 500);
 	CHECK_BLOCK(block_ending_at(50, called(100), 10), 50, 50);
 
@@ -61,16 +61,16 @@ the_next_block_is_wanted_from_halfway(void)
 }
 
 static void
-blocks_of_another_source_are_dropped(void)
+blocks_of_another_filenode_are_dropped(void)
 {
-	BlockCache cache = {.source = 7, .current = {.end = 100, .count = 50}};
+	BlockCache cache = {.filenode = 7, .current = {.end = 100, .count = 50}};
 	int64_t ticket = 0;
 
-	block_cache_follow(&cache, 7);
+	block_cache_set_filenode(&cache, 7);
 	CHECK(block_cache_take(&cache, &ticket) && ticket == 50);
 	block_cache_add(&cache, 8, (TicketBlock){.end = 3, .count = 2});
 	CHECK(block_cache_take(&cache, &ticket) && ticket == 1);
-	block_cache_follow(&cache, 0);
+	block_cache_set_filenode(&cache, 0);
 	CHECK(block_cache_is_empty(&cache));
 }
 
@@ -79,5 +79,5 @@ test_block_cache(void)
 {
 	a_block_is_what_the_call_stepped_over();
 	the_next_block_is_wanted_from_halfway();
-	blocks_of_another_source_are_dropped();
+	blocks_of_another_filenode_are_dropped();
 }
