@@ -23,7 +23,7 @@ allocate_text(int size)
 {
 	text *result = palloc((Size) size + VARHDRSZ);
 
-	SET_VARSIZE(result, size + VARHDRSZ);
+	SET_VARSIZE(result, (Size) size + VARHDRSZ);
 	return result;
 }
 

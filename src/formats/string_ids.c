@@ -169,7 +169,7 @@ pick_characters(const Alphabet *alphabet, int count)
 		for (int byte = start[0]; byte < start[1]; byte++)
 			*out++ = alphabet->bytes[byte];
 	}
-	SET_VARSIZE(result, out - (char *) result);
+	SET_VARSIZE(result, (Size) (out - (char *) result));
 	return result;
 }
 
