@@ -78,7 +78,6 @@ typedef struct Keeper
 	/* A change of these makes a round due at once. */
 	uint64 settings_version;
 	int64 ttl_ms;
-	int64 max_lead_ms;
 
 	/* By the monotonic clock: when to renew, and the earliest time to try. */
 	int64 renew_at_us;
@@ -411,12 +410,10 @@ do_round_if_due(void)
 
 	if (follow_conninfo() ||
 		state.settings_version != keeper.settings_version ||
-		facts.lease_ttl_ms != keeper.ttl_ms ||
-		facts.max_lead_ms != keeper.max_lead_ms)
+		facts.lease_ttl_ms != keeper.ttl_ms)
 		keeper.renew_at_us = keeper.pause_until_us = keeper.pause_ms = 0;
 	keeper.settings_version = state.settings_version;
 	keeper.ttl_ms = facts.lease_ttl_ms;
-	keeper.max_lead_ms = facts.max_lead_ms;
 
 	if (keeper.conninfo == NULL && !facts.has_coordinator)
 		return false;

@@ -42,6 +42,8 @@ static const struct
 	[SETTING_MACHINE_ID] = {"idgen.machine_id", FIELD(machine_id)},
 	[SETTING_REGION] = {"idgen.region", FIELD(region)},
 	[SETTING_LAYOUT] = {"idgen.layout", FIELD(layout)},
+	[SETTING_MAX_CLOCK_LEAD] = {"idgen.max_clock_lead",
+								FIELD(max_clock_lead_ms)},
 	[SETTING_COORDINATOR] = {"idgen.coordinator", FIELD(coordinator_hash)},
 };
 
@@ -261,5 +263,6 @@ settings_update(DatedSettings *settings, const DatedSettings *offered)
 	return before.machine_id != after->machine_id ||
 		   before.region != after->region ||
 		   !layout_equal(&before.layout, &after->layout) ||
+		   before.max_clock_lead_ms != after->max_clock_lead_ms ||
 		   before.coordinator_hash != after->coordinator_hash;
 }

@@ -170,13 +170,13 @@ move_horizon_and_unlock(uint64 generation, int64 tick)
 }
 
 IdRequest
-id_request_now(void)
+id_request_now(const ServerSettings *settings)
 {
 	return (IdRequest){
 		.count = 1,
 		.after_id = NO_ID,
 		.now_us = clock_wall_us(),
-		.max_lead_us = max_clock_lead_ms * INT64CONST(1000),
+		.max_lead_us = settings->max_clock_lead_ms * INT64CONST(1000),
 		.max_wait_us = max_clock_wait_ms * INT64CONST(1000),
 		.random_start =
 			random_sequence_start ? pg_prng_uint32(&pg_global_prng_state) : 0,
@@ -225,7 +225,7 @@ step_under_lock(const Call *call, Attempt *attempt)
 	shared_close_tick();
 
 	attempt->settings = state->settings;
-	*request = id_request_now();
+	*request = id_request_now(&state->settings);
 	request->count = call->count;
 	request->after_id = call->after_id;
 	request->flushed_tick = call->flushed_tick;

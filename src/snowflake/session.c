@@ -244,7 +244,7 @@ facts_without_boot(const SharedState *state)
 						 .pin = settings->machine_id,
 						 .region = settings->region,
 						 .layout = settings->layout,
-						 .max_lead_ms = max_clock_lead_ms,
+						 .max_lead_ms = settings->max_clock_lead_ms,
 						 .has_coordinator = settings->coordinator_hash != 0,
 
 						 .self = identity_of_server(),

@@ -14,13 +14,13 @@
 #define DEFAULT_MAX_CLOCK_WAIT_MS 1000
 
 int max_clock_wait_ms = DEFAULT_MAX_CLOCK_WAIT_MS;
-int max_clock_lead_ms;
 int random_sequence_start;
 
 /* Nothing reads these, as the values that count are in shared memory. */
 static int machine_id = NO_MACHINE_ID;
 static int region = ANY_REGION;
 static char *layout_text;
+static int max_clock_lead_ms;
 
 static const struct config_enum_entry sequence_starts[] = {
 	{"zero", false, false}, {"random", true, false}, {NULL, 0, false}};
@@ -45,6 +45,12 @@ assign_layout(const char *text, void *extra)
 
 	if (layout_parse(text, &layout, &error))
 		settings_note(SETTING_LAYOUT, &layout);
+}
+
+static void
+assign_max_clock_lead(int value_ms, void *extra)
+{
+	settings_note(SETTING_MAX_CLOCK_LEAD, &value_ms);
 }
 
 static bool
@@ -76,10 +82,10 @@ snowflake_define_settings(void)
 		"idgen.layout", "Sets how IDs divide into time, machine and sequence.",
 		NULL, &layout_text, "default", PGC_SIGHUP, SETTING_FLAGS, check_layout,
 		assign_layout, NULL);
-	DefineCustomIntVariable("idgen.max_clock_lead",
-							"Sets how far IDs may run ahead of the clock.",
-							NULL, &max_clock_lead_ms, 0, 0, INT_MAX, PGC_SIGHUP,
-							SETTING_FLAGS | GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"idgen.max_clock_lead", "Sets how far IDs may run ahead of the clock.",
+		NULL, &max_clock_lead_ms, 0, 0, INT_MAX, PGC_SIGHUP,
+		SETTING_FLAGS | GUC_UNIT_MS, NULL, assign_max_clock_lead, NULL);
 	DefineCustomEnumVariable(
 		"idgen.sequence_start", "Sets where the sequence starts in each tick.",
 		NULL, &random_sequence_start, false, sequence_starts, PGC_SIGHUP,

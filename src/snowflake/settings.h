@@ -2,9 +2,10 @@
  * settings.h
  *	  The settings of Snowflakes.
  *
- * Most are ordinary settings, which each backend reads for itself.  Four can
- * repeat an ID if two backends disagree about them, so shared memory holds one
- * value of each for the server.  dated_settings.c says how it gets there.
+ * Most are ordinary settings, which each backend reads for itself.  Five decide
+ * which machine ID and which ticks the shared generator uses, so backends must
+ * not disagree about them, and shared memory holds one value of each for the
+ * server. dated_settings.c says how it gets there.
  */
 #ifndef IDGEN_SNOWFLAKE_SETTINGS_H
 #define IDGEN_SNOWFLAKE_SETTINGS_H
@@ -18,7 +19,6 @@
 	"pg_reload_conf())"
 
 extern int max_clock_wait_ms;
-extern int max_clock_lead_ms;
 extern int random_sequence_start;
 
 typedef struct ServerSettings
@@ -26,6 +26,7 @@ typedef struct ServerSettings
 	int machine_id;
 	int region;
 	Layout layout;
+	int max_clock_lead_ms;
 	uint64 coordinator_hash; /* 0 if there is none; the keeper has the text */
 } ServerSettings;
 
@@ -34,6 +35,7 @@ typedef enum ServerSetting
 	SETTING_MACHINE_ID,
 	SETTING_REGION,
 	SETTING_LAYOUT,
+	SETTING_MAX_CLOCK_LEAD,
 	SETTING_COORDINATOR,
 	SERVER_SETTING_COUNT
 } ServerSetting;
@@ -48,7 +50,7 @@ typedef struct DatedSettings
 extern void snowflake_define_settings(void);
 
 /*
- * Calls "define", which must define all four server settings, and notes which
+ * Calls "define", which must define all the server settings, and notes which
  * of the values given before the library was loaded it has rejected.
  */
 extern void settings_watch_definition(void (*define)(void));

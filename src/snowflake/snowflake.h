@@ -22,8 +22,8 @@ extern int64 issue_id(void);
 extern Run issue_ids(int64 max_count);
 extern int64 issue_id_after(int64 id);
 
-/* A request for one ID, with the clock and this session's settings. */
-extern IdRequest id_request_now(void);
+/* A request for one ID, at the time that the clock reads now. */
+extern IdRequest id_request_now(const ServerSettings *settings);
 
 /*
  * This server as a holder.  A standby's identity matches no claim, just as it

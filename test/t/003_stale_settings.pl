@@ -100,7 +100,7 @@ $idle->quit;
 $node->append_conf('postgresql.conf', 'idgen.sequence_start = rand');
 $node->restart;
 like($node->messages_of('SELECT snowflake_next()'),
-	qr/\AWARNING: .*idgen.sequence_start(?!.*ERROR)/s, 'an invalid one is only a warning');
+	qr/\A(?!.*ERROR).*WARNING: .*idgen.sequence_start/s, 'an invalid one is only a warning');
 $node->stop;
 
 # With preloading, the postmaster itself can lose a value.
