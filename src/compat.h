@@ -142,9 +142,9 @@ compat_has_uncommitted_storage(Relation relation)
 #endif
 }
 
-/* Does a snapshot keep the places of the rows that it sees from reuse? */
+/* Does a snapshot keep the TIDs of the rows that it sees from reuse? */
 static inline bool
-compat_snapshots_keep_places(void)
+compat_snapshots_keep_tids(void)
 {
 #if PG_VERSION_NUM >= 170000
 	return true;

@@ -315,7 +315,7 @@ handle_under_lock(TableAccess *access, LeaseRequest *request)
 		else
 			avoid(request, wanted);
 
-		if (locked != NO_MACHINE_ID && compat_snapshots_keep_places() &&
+		if (locked != NO_MACHINE_ID && compat_snapshots_keep_tids() &&
 			is_unchanged(access, locked))
 			return change;
 	}

@@ -406,7 +406,7 @@ backfill(Oid table, const char *id_column, const char *time_column)
 	for (bool first_pass = true;; first_pass = false)
 	{
 		Survey survey =
-			survey_rows(&job, !first_pass || !compat_snapshots_keep_places());
+			survey_rows(&job, !first_pass || !compat_snapshots_keep_tids());
 		RowSort *ids;
 		int64 missed;
 
