@@ -23,8 +23,10 @@
  * one's memory by its name, and then asks for a restart.  So never change the
  * name.
  */
+#ifndef SHARED_VERSION /* a test builds the library with another */
 #define SHARED_VERSION 6
-#define SHARED_NAME	   "idgen"
+#endif
+#define SHARED_NAME "idgen"
 
 #define STATE_TRANCHE "idgen"
 #define FILE_TRANCHE  "idgen_state_file"
