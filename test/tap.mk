@@ -7,6 +7,28 @@ test/bin/%.so: test/lib/%.c
 	mkdir -p $(@D)
 	$(CC) -Wall -shared -fPIC -o $@ $< -ldl
 
+# Libraries as another release might have them, for test/upgrade/library.pl.
+define build_variant
+mkdir -p $(@D)
+$(CC) $(CFLAGS) $(CFLAGS_SL) $(CPPFLAGS) $(1) -shared -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) $(SHLIB_LINK)
+endef
+WRAP_MEMORY = -Wl,--wrap=ShmemInitStruct,--wrap=RequestAddinShmemSpace
+
+test/bin/idgen-same-memory.so: test/lib/larger_memory.c $(OBJS)
+	$(call build_variant,$(WRAP_MEMORY) -DEXTRA_BYTES=0)
+
+test/bin/idgen-other-size.so: test/lib/larger_memory.c $(OBJS)
+	$(call build_variant,$(WRAP_MEMORY) -DEXTRA_BYTES=8)
+
+test/bin/idgen-huge.so: test/lib/larger_memory.c $(OBJS)
+	$(call build_variant,$(WRAP_MEMORY) -DEXTRA_BYTES=10000000)
+
+test/bin/idgen-other-version.so: src/snowflake/shared.c $(filter-out src/snowflake/shared.o,$(OBJS))
+	$(call build_variant,-DSHARED_VERSION=1000000)
+
+test/bin/idgen_libpq-other-version.so: test/lib/newer_libpq.c
+	$(call build_variant)
+
 # Where the server was built without TAP tests, PGXS's own recipe would run
 # nothing, and succeed.
 tapcheck: test/bin/faulty_disk.so test/bin/plain_select.so

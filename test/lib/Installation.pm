@@ -7,7 +7,6 @@ use warnings;
 
 use Cwd qw(abs_path);
 use Exporter 'import';
-use File::Basename;
 use Files;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -40,19 +39,15 @@ sub install_script
 	return install(folder('--sharedir') . "/extension/idgen--$versions.sql", $sql);
 }
 
-# Builds a library with one change to one source file, which the function makes
-# in $_, and installs it.
+# Builds test/bin/LIBRARY-VARIANT.so, by its rule in test/tap.mk, and installs it
+# in place of LIBRARY.so.
 sub install_library
 {
-	my ($library, $source, $change) = @_;
-	my $build = PostgreSQL::Test::Utils::tempdir;
+	my ($library, $variant) = @_;
+	my $built = "test/bin/$library-$variant.so";
 
-	system_or_bail(qw(cp -Rp Makefile idgen.control src sql test), glob('.built-for-*'), $build);
-	local $_ = slurp_file($source);
-	$change->() or BAIL_OUT("$source no longer has what this test changes");
-	replace_file("$build/$source", $_);
-	system_or_bail('make', '-s', '-C', $build, $library);
-	return install(folder('--pkglibdir') . '/' . basename($library), slurp_file("$build/$library"));
+	system_or_bail('make', '-s', $built);
+	return install(folder('--pkglibdir') . "/$library.so", slurp_file($built));
 }
 
 sub restore_installation

@@ -8,9 +8,7 @@ use Scenario;
 use Test::More;
 
 my $RESTART = qr/^Restart the server/;
-my %NEW_LIBRARY = (
-	'another version' => sub { s/^#define SHARED_VERSION \K(\d+)/$1 + 1/me },
-	'another size' => sub { s/\(SHARED_NAME, sizeof\(Shared\)\K/ + 8/ });
+my %NEW_LIBRARY = ('another version' => 'other-version', 'another size' => 'other-size');
 
 # Each way into shared memory.
 my @CALLS = (
@@ -22,7 +20,7 @@ my @CALLS = (
 sub upgrade_package
 {
 	my ($kind) = @_;
-	return install_library('idgen.so', 'src/snowflake/shared.c', $NEW_LIBRARY{$kind});
+	return install_library('idgen', $NEW_LIBRARY{$kind});
 }
 
 sub upgrade_scenario
@@ -38,7 +36,7 @@ upgrade_scenario 'a library with the same shared memory' => sub {
 	my $old = load($node);
 
 	$old->wait_for_ids;
-	install_library('idgen.so', 'src/snowflake/shared.c', sub { s/"idgen_state_file"/"idgen_newer"/ });
+	install_library('idgen', 'same-memory');
 	draw_side_by_side($node);
 	is($old->stop, '', 'old and new sessions share the generator');
 };
@@ -73,7 +71,7 @@ for my $kind (sort keys %NEW_LIBRARY)
 
 # It stands for a server on which others have used up the spare memory.
 upgrade_scenario 'a library that needs more memory than is spare' => sub {
-	install_library('idgen.so', 'src/snowflake/shared.c', sub { s/sizeof\(Shared\)(?=[,)])/10000000/g });
+	install_library('idgen', 'huge');
 	my $node = server('main');
 
 	$node->refuses('53200', qr/not enough shared memory/, 'loaded on demand')
@@ -108,7 +106,7 @@ upgrade_scenario 'a new idgen_libpq' => sub {
 	my $node = server('main');
 
 	$node->draw;
-	install_library('src/lease/idgen_libpq.so', 'src/lease/idgen_libpq.c', sub { s/REMOTE_VERSION\K/ + 1/ });
+	install_library('idgen_libpq', 'other-version');
 	$node->fails("LOAD 'idgen'; ALTER SYSTEM SET idgen.coordinator = 'host=/nowhere'",
 		'55000', qr/idgen_libpq has version/, 'joining a fleet')->advises(qr/restart the server/);
 	ok($node->draw, 'an embedded server goes on');
