@@ -4,6 +4,7 @@ use strict;
 use warnings;
 
 use Files;
+use IdgenNode;
 use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
@@ -18,12 +19,24 @@ my %WRITERS = (
 		lamport => 1000000025
 	});
 
-my ($newest) = slurp_file('src/snowflake/state_format.h') =~ /define STATE_FILE_FORMAT (\d+)/;
+# The format's number follows the eight bytes that mark a state file.
+sub format_of
+{
+	my ($node) = @_;
+	return unpack 'x8 N', slurp_file($node->state_file);
+}
 
-for my $format (1 .. $newest)
+my $fresh = IdgenNode->create('fresh');
+$fresh->next_id;
+$fresh->stop;
+my $newest = format_of($fresh);
+
+is_deeply([ sort { $a <=> $b } keys %WRITERS ], [ 1 .. $newest ], 'there is a file for each format up to the newest');
+
+for my $format (sort { $a <=> $b } keys %WRITERS)
 {
 	automatic_scenario "format $format" => sub {
-		my $writer = $WRITERS{$format} // die 'this format needs a file in test/upgrade/state';
+		my $writer = $WRITERS{$format};
 		my $node = server('main', fake_clock => 1, conf => "idgen.machine_id = $writer->{machine_id}");
 
 		mkdir $node->data_dir . '/idgen' or die "mkdir: $!";
@@ -40,7 +53,7 @@ for my $format (1 .. $newest)
 			'>=', $writer->{horizon}, 'IDs begin at the horizon');
 		is($node->sql("SELECT hlc_next() > $writer->{hlc}, lamport_next() > $writer->{lamport}"),
 			't|t', 'the logical clocks go on');
-		is(unpack('x8 N', slurp_file($node->state_file)), $newest, 'the file now has the newest format');
+		is(format_of($node), $newest, 'the file now has the newest format');
 	};
 }
 
