@@ -39,6 +39,6 @@ tapcheck: test/bin/faulty_disk.so test/bin/plain_select.so
 	mkdir tmp_check
 	TESTDIR='$(CURDIR)' TESTDATADIR='$(CURDIR)/tmp_check' TESTLOGDIR='$(CURDIR)/tmp_check/log' \
 		PATH="$(bindir):$$PATH" PGPORT=65432 PG_REGRESS='$(top_builddir)/src/test/regress/pg_regress' \
-		prove -I '$(TAP_MODULES)' -I test/lib $(PROVE_FLAGS) $(PROVE_TESTS)
+		REGRESS='$(REGRESS)' prove -I '$(TAP_MODULES)' -I test/lib $(PROVE_FLAGS) $(PROVE_TESTS)
 
 .PHONY: tapcheck

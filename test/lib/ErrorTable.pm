@@ -16,6 +16,9 @@ sub rows
 		my ($states, $message) = /^\| ([0-9A-Z]{5}\b[^|]*) \| ([^|]*) \|/ or next;
 		my $pattern = join '.+', map { quotemeta } split /…/, $message, -1;
 
+		# A value in quotes may be empty.
+		$pattern =~ s/\\"\.\+\\"/".*"/g;
+
 		push @rows,
 		  {
 			sqlstates => [ $states =~ /\b([0-9A-Z]{5})\b/g ],

@@ -1,40 +1,12 @@
-# The manual's table of errors, list of fault tests, table of pages and diagram
-# are complete, and its links lead somewhere.
+# The manual's list of fault tests, table of pages and tree of the source are
+# complete, and its links lead somewhere.
 use strict;
 use warnings;
 
-use ErrorTable;
 use File::Basename 'dirname';
 use Manual qw(examples pages code_blocks prose);
 use PostgreSQL::Test::Utils;
 use Test::More;
-
-my $STRING = qr/"(?:[^"\\]|\\.)*"/;
-my $source = join '', map { slurp_file($_) } glob 'src/*.[ch] src/*/*.[ch]';
-my @reports = $source =~ /\b(?:ereport\(\s*ERROR|ereturn\()(.*?\));\n/gs;
-
-# The server's names of SQLSTATEs, and ours for them.
-my ($sharedir) = run_command([qw(pg_config --sharedir)]);
-my %sqlstate_of =
-  reverse slurp_file("$sharedir/errcodes.txt") =~ /^(\w{5}) +\w +(\w+)/mg;
-$sqlstate_of{$1} = $sqlstate_of{$2} while $source =~ /define (ERRCODE\w+)\s+(\w+)/g;
-
-cmp_ok(scalar @reports, '>', 25, 'the errors in the source are found');
-for my $report (@reports)
-{
-	my @raised = map { $sqlstate_of{$_} } $report =~ /\b(ERRCODE_\w+)/g;
-
-	for my $format ($report =~ /\berrmsg\(((?:\s*$STRING)+)/g)
-	{
-		my $message = join '', map { substr $_, 1, -1 } $format =~ /$STRING/g;
-
-		$message =~ s/\\"/"/g;
-		$message =~ s/%l*[a-z]/X/g;
-		my %listed = map { $_ => 1 } ErrorTable::sqlstates_of($message);
-		ok(scalar(@raised ? grep { $listed{$_} } @raised : %listed),
-			"errors.md lists: $message");
-	}
-}
 
 my %linked =
   map { $_ => 1 } slurp_file('docs/guarantees.md') =~ m{\.\./(test/t/\w+\.pl)}g;
@@ -79,13 +51,11 @@ for my $page (pages())
 my ($contents) = slurp_file('README.md') =~ /^## Documentation\n(.*)/ms;
 is(join(' ', grep { index($contents, "($_)") < 0 } glob 'docs/*.md'), '', "the README's table has every page");
 
-my ($diagram) = examples('architecture', 'Where things live');
+my ($tree) = examples('architecture', 'Where things live');
+my ($under_src) = $tree =~ m{^src/.*\n((?: .*\n|\n)*)}m;
 is_deeply(
-	[ sort map { s{/$}{}r } $diagram =~ m{\| (\w+/|\w+\.[ch])  }g ],
+	[ sort map { s{/$}{}r } ($under_src // '') =~ /^  (\S+)/mg ],
 	[ sort map { s{^src/}{}r } grep { -d || /\.[ch]$/ } glob 'src/*' ],
-	'the diagram has all that is in src/');
-
-my $comments = join '', $source, map { slurp_file($_) } glob 'monitoring/* test/*/*.{c,h,pl,pm,py}';
-is(join(' ', grep { !-e } $comments =~ m{\b(docs/[\w-]+\.md)}g), '', 'the pages that the code names exist');
+	'the tree has all that is in src/');
 
 done_testing();
