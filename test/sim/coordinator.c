@@ -1,13 +1,13 @@
 /*
  * coordinator.c
- *	  Rules on one call at a time, as the coordinator's locks would have it.
- *	  Tokens are not hashed.
+ *	  Handles one request at a time, as the real coordinator's locks ensure for
+ *	  each machine ID.  Tokens are not hashed.
  */
 #include "coordinator.h"
 
 #include <inttypes.h>
 
-#include "grants.h"
+#include "lease_oracle.h"
 
 Coordinator coordinator;
 
@@ -60,21 +60,21 @@ handle(const LeaseTable *view, const LeaseRequest *request)
 	if (request->kind != REQUEST_RELEASE &&
 		(request->ttl_ms < LEASE_MIN_TTL_MS ||
 		 request->ttl_ms > LEASE_MAX_TTL_MS))
-		fail(NULL, "a call asks for a length that SQL would reject");
+		fail(NULL, "a request asks for a length that SQL would reject");
 	return lease_table_handle(view, request);
 }
 
-static Response
-response_to(LeaseRequestKind kind, LeaseResult result)
+static CallResult
+call_result_of(LeaseRequestKind kind, LeaseResult result)
 {
 	if (kind == REQUEST_RELEASE || result == LEASE_UNKNOWN_TOKEN ||
 		(kind == REQUEST_RECLAIM && result >= LEASE_ON_HOLD))
-		return RESPONSE_NO_LEASE;
-	return result == LEASE_OK ? RESPONSE_TERMS : RESPONSE_ERROR;
+		return CALL_NO_LEASE;
+	return result == LEASE_OK ? CALL_LEASED : CALL_ERROR;
 }
 
 void
-coordinator_answer(Call *call)
+coordinator_reply(Call *call)
 {
 	Table *table = &coordinator.table;
 	LeaseTable view = read_table();
@@ -82,19 +82,19 @@ coordinator_answer(Call *call)
 	const ClaimRow *row = &change.row;
 
 	trace(NULL,
-		  "errand %d, tokens %02x %02x: result %d, machine ID %d from %" PRId64
+		  "request %d, tokens %02x %02x: result %d, machine ID %d from %" PRId64
 		  " until %" PRId64 ", hold until %" PRId64,
 		  call->request.kind, call->request.token.bytes[0],
 		  call->request.next_token.bytes[0], change.result,
 		  row->claim.machine_id, row->from_ms, row->claim.until_ms,
 		  change.hold_until_ms);
-	call->response = response_to(call->request.kind, change.result);
+	call->result = call_result_of(call->request.kind, change.result);
 	if (change.result != LEASE_OK)
 		return;
 
-	call->terms =
+	call->reply =
 		(LeaseReply){row->claim.machine_id, row->from_ms, row->claim.until_ms};
-	call->grant = grants_judge(table, call, row);
+	call->lease = lease_oracle_check_row(table, call, row);
 	table->leases[row->claim.machine_id] = *row;
 	if (change.hold_until_ms > view.hold.expires_ms &&
 		change.hold_until_ms > view.now_ms)

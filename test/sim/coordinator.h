@@ -1,6 +1,7 @@
 /*
  * coordinator.h
- *	  What src/lease/calls.c and src/state/lease_book.c do with the core.
+ *	  A simulated coordinator: what src/lease/calls.c and coordinator.c do with
+ *	  the pure rules.
  */
 #ifndef IDGEN_SIM_COORDINATOR_H
 #define IDGEN_SIM_COORDINATOR_H
@@ -15,8 +16,8 @@ typedef struct Table
 	ClaimRow hold;
 
 	/* The oracle's. */
-	struct Grant *grants[MACHINE_ID_COUNT];
-	int last_ruling;
+	struct TrueLease *true_leases[MACHINE_ID_COUNT];
+	int last_change;
 } Table;
 
 typedef struct Coordinator
@@ -41,7 +42,7 @@ extern void coordinator_replace(const Table *table);
 
 extern void coordinator_hold(int64_t duration_ms);
 
-/* Fills in the response. */
-extern void coordinator_answer(Call *call);
+/* Handles the call's request, and fills in its result and reply. */
+extern void coordinator_reply(Call *call);
 
 #endif

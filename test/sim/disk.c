@@ -17,19 +17,19 @@ disk_read(const File *stored, const Layout *layout, StateFile *file)
 }
 
 void
-disk_begin_write(Disk *disk, const StateFile *file, const Testimony *testimony)
+disk_begin_write(Disk *disk, const StateFile *file, const FileHistory *history)
 {
 	uint8_t *bytes = test_allocate(state_file_size(file));
 
 	state_file_encode(file, bytes);
-	disk->in_flight = (File){bytes, state_file_size(file), *testimony};
+	disk->in_flight = (File){bytes, state_file_size(file), *history};
 }
 
 bool
 disk_finish_write(Disk *disk)
 {
 	bool flushed =
-		world.is_calm || !dice_one_in(&world.dice, WRITE_FAILS_ONE_IN);
+		world.faults_are_over || !dice_one_in(&world.dice, WRITE_FAILS_ONE_IN);
 
 	if (flushed || dice_one_in(&world.dice, 2))
 		disk->visible = disk->in_flight;

@@ -7,12 +7,14 @@
 
 #include "world.h"
 
-/* Gives a blank record if there is no file, and false if it is unusable. */
+/*
+ * Gives a blank StateFile if there is no file.  Returns false if it is damaged.
+ */
 extern bool disk_read(const File *stored, const Layout *layout,
 					  StateFile *file);
 
 extern void disk_begin_write(Disk *disk, const StateFile *file,
-							 const Testimony *testimony);
+							 const FileHistory *history);
 
 /* Returns whether the write is known to have been flushed. */
 extern bool disk_finish_write(Disk *disk);

@@ -4,7 +4,7 @@
  */
 #include "events.h"
 
-#include "chores.h"
+#include "common_events.h"
 #include "mix.h"
 #include "operator.h"
 #include "oracle.h"
@@ -17,11 +17,11 @@ draw(Server *server)
 	int64_t after_id = dice_one_in(&world.dice, 20)
 						   ? oracle_recent_id(server->settings.layout)
 						   : NO_ID;
-	Reply reply = session_draw(server, session, count, after_id);
+	Attempt attempt = session_draw(server, session, count, after_id);
 
 	if (server->running &&
-		dice_one_in(&world.dice, reply.answer <= ANSWER_WAIT ? 2 : 8))
-		operator_follow_hint(server, session, &reply);
+		dice_one_in(&world.dice, attempt.result <= ATTEMPT_WAIT ? 2 : 8))
+		operator_follow_hint(server, session, &attempt);
 }
 
 static void
@@ -92,7 +92,7 @@ clone_disk(Server *server)
 	server->has_clones = true;
 	*clone = *server;
 	copy_data(clone, server);
-	clone->line = new_name();
+	clone->instance = new_name();
 	clone->host = new_name();
 	trace(clone, "is the clone");
 }
@@ -197,7 +197,8 @@ static const Event events[] = {
 	{"is backed up", back_up, A_RUNNING_PRIMARY, 4, false},
 	{"has its clock stepped", step_clock, ANY_SERVER, 30, true},
 	{"crashes", crash, ANY_SERVER, 15, true},
-	{"has its file spoilt", spoil_file, ANY_SERVER, 3, true},
+	{"has its file damaged or removed", damage_or_remove_file, ANY_SERVER, 3,
+	 true},
 	{"reloads", reload, ANY_SERVER, 8, true},
 	{"switches", switch_machine_id, A_RUNNING_PRIMARY, 2, true},
 	{"is relocated", relocate, ANY_SERVER, 3, true},

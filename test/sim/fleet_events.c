@@ -4,11 +4,11 @@
  */
 #include "fleet_events.h"
 
-#include "chores.h"
-#include "climate.h"
+#include "common_events.h"
+#include "fleet_config.h"
 #include "disk.h"
 #include "fleet_oracle.h"
-#include "grants.h"
+#include "lease_oracle.h"
 #include "keeper.h"
 #include "mix.h"
 #include "server.h"
@@ -24,25 +24,25 @@ static int64_t hold_ends_us; /* of the operator's, in true time */
 static void
 note_running_ahead(Server *server)
 {
-	server->past.ran_ahead |=
+	server->history.ran_ahead |=
 		is_a_year_ahead(server) && fleet_oracle_is_unbounded(server);
 }
 
 static void
 note_new_identity(Server *server)
 {
-	server->past.barred_from |= server->past.embedded_on;
+	server->history.barred_from |= server->history.embedded_on;
 }
 
 /* Only the first server is embedded, unless the world has outsiders. */
 static bool
 may_draw(const Server *server)
 {
-	const Testimony *file = &server->disk.visible.testimony;
+	const FileHistory *history = &server->disk.visible.history;
 
-	return climate.has_outsiders || server->settings.has_coordinator ||
-		   file->promises != NULL ||
-		   (server == world.servers && coordinator.table.last_ruling == 0);
+	return fleet_config.has_outsiders || server->settings.has_coordinator ||
+		   history->known_leases != NULL ||
+		   (server == world.servers && coordinator.table.last_change == 0);
 }
 
 void
@@ -50,31 +50,31 @@ start_afresh(Server *server)
 {
 	server_crash(server, false);
 	disk_remove_file(&server->disk);
-	server->line = new_name();
-	server->past.last_id = NO_ID;
+	server->instance = new_name();
+	server->history.last_id = NO_ID;
 }
 
 static void
 draw(Server *server)
 {
 	Session *session = random_session(server);
-	Reply reply;
+	Attempt attempt;
 
 	if (!may_draw(server))
 		return;
 	note_running_ahead(server);
-	reply = session_draw(server, session, dice_one_in(&world.dice, 4) ? 5 : 1,
-						 NO_ID);
-	if (reply.answer == ANSWER_BUSY && server->running &&
+	attempt = session_draw(server, session, dice_one_in(&world.dice, 4) ? 5 : 1,
+						   NO_ID);
+	if (attempt.result == ATTEMPT_BUSY && server->running &&
 		dice_one_in(&world.dice, 2))
 	{
 		server_finish_write(server);
-		reply = session_draw(server, session, 1, NO_ID);
+		attempt = session_draw(server, session, 1, NO_ID);
 	}
-	if (reply.answer == ANSWER_DAMAGED)
+	if (attempt.result == ATTEMPT_DAMAGED)
 		start_afresh(server);
-	if (reply.answer == ANSWER_WAIT && dice_one_in(&world.dice, 2))
-		world_pass_time(reply.wait_us);
+	if (attempt.result == ATTEMPT_WAIT && dice_one_in(&world.dice, 2))
+		world_pass_time(attempt.wait_us);
 }
 
 static void
@@ -84,14 +84,14 @@ pass_time(Server *server)
 
 	if (dice_one_in(&world.dice, 4))
 		limit_ms = dice_one_in(&world.dice, 8) ? server->settings.lease_ttl_ms
-											   : climate.short_ttl_ms / 4;
+											   : fleet_config.short_ttl_ms / 4;
 	world_pass_time(dice_edgy(&world.dice, 0, limit_ms * 1000));
 }
 
 static void
 step_clock(Server *server)
 {
-	server->clock_offset_us = climate_clock_offset_us();
+	server->clock_offset_us = random_clock_offset_us();
 }
 
 /* To where another server has just been stamping, so that IDs can meet. */
@@ -101,22 +101,22 @@ align_clock(Server *server)
 	int64_t offset_us =
 		random_server()->memory.generator.tick_start_us - world.now_us;
 
-	if (offset_us >= -climate.skew_us && offset_us <= climate.skew_us)
+	if (offset_us >= -fleet_config.skew_us && offset_us <= fleet_config.skew_us)
 		server->clock_offset_us = offset_us;
 }
 
-/* That would end the operator's hold too soon. */
+/* Not during the operator's hold, which a step could end too soon. */
 static void
 step_coordinator_clock(Server *server)
 {
 	if (world.now_us >= hold_ends_us)
-		coordinator.clock_offset_us = climate_clock_offset_us();
+		coordinator.clock_offset_us = random_clock_offset_us();
 }
 
 static void
 leap(Server *server)
 {
-	if (!climate.coordinator_leaps)
+	if (!fleet_config.coordinator_leaps)
 		server->clock_offset_us = YEAR_US;
 	else if (world.now_us >= hold_ends_us)
 		coordinator.clock_offset_us = YEAR_US;
@@ -138,14 +138,14 @@ duplicate_call(Server *server)
 		DICE_PICK(&world.dice, strays) = server->memory.keeper.call;
 }
 
-/* Leaves the keeper with a call on its way, or with an answer on its way. */
+/* Leaves the keeper with a request on its way, or with a reply on its way. */
 static void
 reach_mid_call(Server *server)
 {
 	if (!keeper_is_calling(server))
 		keeper_step(server);
 	if (keeper_is_calling(server) &&
-		server->memory.keeper.call.response == RESPONSE_PENDING &&
+		server->memory.keeper.call.result == CALL_PENDING &&
 		dice_one_in(&world.dice, 2))
 		keeper_step(server);
 }
@@ -172,7 +172,7 @@ deliver_stray(Server *server)
 
 	call.is_stray = true;
 	if (call.request.kind != REQUEST_NONE && !coordinator.is_down)
-		coordinator_answer(&call);
+		coordinator_reply(&call);
 }
 
 static void
@@ -203,18 +203,18 @@ static void
 restore(Server *server)
 {
 	const Table *table = dice_one_in(&world.dice, 3) ? &(Table){0} : &backup;
-	bool with_hold = !climate.forgets_holds || dice_one_in(&world.dice, 2);
+	bool with_hold = !fleet_config.forgets_holds || dice_one_in(&world.dice, 2);
 
-	if (!climate.has_restores || coordinator.clock_offset_us == YEAR_US)
+	if (!fleet_config.has_restores || coordinator.clock_offset_us == YEAR_US)
 		return;
-	trace(NULL, "goes back to ruling %d, hold %d", table->last_ruling,
+	trace(NULL, "goes back to change %d, hold %d", table->last_change,
 		  with_hold);
-	grants_forget(table, with_hold);
+	lease_oracle_forget(table, with_hold);
 	coordinator_replace(table);
 	if (!with_hold)
 		return;
-	coordinator_hold(climate_longest_lease_ms());
-	hold_ends_us = world.now_us + climate_longest_lease_ms() * 1000;
+	coordinator_hold(longest_lease_ms());
+	hold_ends_us = world.now_us + longest_lease_ms() * 1000;
 }
 
 static void
@@ -232,7 +232,7 @@ crash(Server *server)
 static void
 shut_down(Server *server)
 {
-	keeper_say_farewell(server);
+	keeper_shut_down(server);
 	while (keeper_is_calling(server) && !dice_one_in(&world.dice, 8))
 		keeper_step(server);
 	duplicate_call(server);
@@ -249,9 +249,9 @@ stall_in_release(Server *server)
 	if (keeper_is_calling(server))
 		keeper_do_round(server);
 	if (server->running)
-		keeper_say_farewell(server);
+		keeper_shut_down(server);
 	while (keeper_is_calling(server) &&
-		   server->memory.keeper.farewell == FAREWELL_RENEWING)
+		   server->memory.keeper.shutdown == SHUTDOWN_RENEWING)
 		keeper_step(server);
 	if (keeper_is_calling(server))
 		keeper_step(server);
@@ -283,12 +283,12 @@ thaw(Server *server)
 static void
 reload(Server *server)
 {
-	Settings settings = climate_settings();
+	Settings settings = random_fleet_settings();
 
 	/* With another machine ID, a server that has left is an outsider. */
 	settings.has_coordinator = server->settings.has_coordinator;
 	if (dice_one_in(&world.dice, 2) ||
-		(!settings.has_coordinator && !climate.has_outsiders))
+		(!settings.has_coordinator && !fleet_config.has_outsiders))
 	{
 		settings.pin = server->settings.pin;
 		settings.region = server->settings.region;
@@ -314,7 +314,7 @@ join(Server *server)
 static void
 leave(Server *server)
 {
-	if (climate.has_outsiders || fleet_oracle_is_member(server))
+	if (fleet_config.has_outsiders || fleet_oracle_is_member(server))
 		set_coordinator(server, false);
 }
 
@@ -325,28 +325,29 @@ switch_lease(Server *server)
 	bool in_fleet =
 		server->settings.has_coordinator || fleet_oracle_is_member(server);
 
-	if (!in_fleet && !climate.has_outsiders)
+	if (!in_fleet && !fleet_config.has_outsiders)
 		return;
 	note_running_ahead(server);
 	if (in_fleet && server->settings.pin == NO_MACHINE_ID &&
-		session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID).answer ==
-			ANSWER_DONE &&
+		session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID).result ==
+			ATTEMPT_DONE &&
 		!keeper_give_up_lease(server))
 		return;
-	if (server->running && (world.is_calm || !dice_one_in(&world.dice, 4)))
+	if (server->running &&
+		(world.faults_are_over || !dice_one_in(&world.dice, 4)))
 		keeper_do_round(server);
 	if (server->running)
 		(void) session_check(server, session, COMMAND_SWITCH, NO_MACHINE_ID);
 }
 
 static void
-adopt(Server *server)
+set_up_new_server(Server *server)
 {
 	note_new_identity(server);
 	step_clock(server);
 	server->drift_ppm = 0;
-	server->past.last_id = NO_ID;
-	if (!climate.has_outsiders)
+	server->history.last_id = NO_ID;
+	if (!fleet_config.has_outsiders)
 		join(server);
 }
 
@@ -354,8 +355,8 @@ static void
 install(Server *server)
 {
 	install_server(server);
-	server->settings = climate_settings();
-	adopt(server);
+	server->settings = random_fleet_settings();
+	set_up_new_server(server);
 }
 
 static void
@@ -373,7 +374,7 @@ copy(Server *server)
 	Server *copy = copy_to_free_slot(server);
 
 	if (copy != NULL)
-		adopt(copy);
+		set_up_new_server(copy);
 }
 
 static Server *
@@ -386,17 +387,20 @@ clone_member(Server *server, bool with_memory)
 	if (with_memory)
 		fleet_oracle_cloning(server);
 
-	/* A clone is too close kin to be kept off the machine IDs of the past. */
+	/*
+	 * A clone takes the original for itself or for a predecessor, so nothing
+	 * keeps it off the machine IDs that the original used while embedded.
+	 */
 	*clone = *server;
-	clone->disk.visible.testimony.heard_of = 0;
-	clone->disk.flushed.testimony.heard_of = 0;
-	clone->disk.in_flight.testimony.heard_of = 0;
-	clone->line = new_name();
+	clone->disk.visible.history.heard_of = 0;
+	clone->disk.flushed.history.heard_of = 0;
+	clone->disk.in_flight.history.heard_of = 0;
+	clone->instance = new_name();
 	trace(clone, "is the clone");
 	return clone;
 }
 
-/* Half of them keep the host name, and so the holder's. */
+/* Half of the clones keep the host name, and so are the same holder. */
 static void
 clone_disk(Server *server)
 {
@@ -408,13 +412,13 @@ clone_disk(Server *server)
 	server_crash(clone, true);
 	if (dice_one_in(&world.dice, 2))
 		clone->host = new_name();
-	adopt(clone);
+	set_up_new_server(clone);
 }
 
 static void
 clone_memory(Server *server)
 {
-	if (climate.has_memory_clones)
+	if (fleet_config.has_memory_clones)
 		(void) clone_member(server, true);
 }
 
@@ -423,17 +427,18 @@ move(Server *server)
 {
 	relocate(server);
 	note_new_identity(server);
-	if (!climate.has_outsiders)
+	if (!fleet_config.has_outsiders)
 		join(server);
 }
 
 static void
 follow_primary(Server *standby)
 {
-	const Past *upstream = &world.servers[standby->upstream].past;
+	const ServerHistory *upstream = &world.servers[standby->upstream].history;
 
 	replicate(standby);
-	standby->past.barred_from |= upstream->barred_from | upstream->embedded_on;
+	standby->history.barred_from |=
+		upstream->barred_from | upstream->embedded_on;
 }
 
 /* It keeps running, and its sessions are not told. */
@@ -465,13 +470,13 @@ static const Event events[] = {
 	{"gets a neighbour", add_server, ANY_SERVER, 6, false},
 	{"loses a message", lose_message, A_RUNNING_SERVER, 30, true},
 	{"has a call delayed", delay_call, A_RUNNING_SERVER, 20, true},
-	{"has a slow round", keeper_answer_slowly, A_RUNNING_SERVER, 20, true},
+	{"has a slow round", keeper_take_too_long, A_RUNNING_SERVER, 20, true},
 	{"has a call duplicated", duplicate_call, A_RUNNING_SERVER, 20, true},
 	{"sees an outage", begin_outage, ANY_SERVER, 3, true},
 	{"sees a failover", fail_over, ANY_SERVER, 2, true},
 	{"sees a restore", restore, ANY_SERVER, 4, true},
 	{"loses its keeper", kill_keeper, A_RUNNING_SERVER, 5, true},
-	{"has its keeper ended", keeper_say_farewell, A_RUNNING_SERVER, 8, true},
+	{"has its keeper ended", keeper_shut_down, A_RUNNING_SERVER, 8, true},
 	{"shuts down", shut_down, A_RUNNING_SERVER, 12, true},
 	{"stalls in a release", stall_in_release, A_RUNNING_SERVER, 4, true},
 	{"crashes", crash, ANY_SERVER, 10, true},
@@ -500,7 +505,7 @@ fleet_events_begin(void)
 	coordinator = (Coordinator){0};
 	coordinator_replace(&backup);
 
-	climate_choose();
+	fleet_config_choose();
 	mix_choose(events, COUNT_OF(events));
 	install(&world.servers[0]);
 	set_coordinator(&world.servers[0], dice_one_in(&world.dice, 2));

@@ -1,93 +1,95 @@
 /*
  * fleet_oracle.c
- *	  Checks that a member stamps only what it was promised, and that no ID
+ *	  Checks that a member issues IDs only within its leases, and that no ID
  *	  repeats but in the ways that docs/fleets.md lists.
  *
- * A promise is an answer that has reached a server.  It goes by what the
- * coordinator said, never by what the core made of it.  An "outsider" stamps
- * with none, and its spell on one machine ID is a tenure.
+ * A KnownLease is a reply that has reached a server.  It holds what the
+ * coordinator said, never what the pure rules made of it.  An "outsider" is an
+ * embedded server, which has no lease.  A TrueClaim is its use of one machine
+ * ID.
  */
 #include "fleet_oracle.h"
 
 #include "disk.h"
-#include "grants.h"
+#include "lease_oracle.h"
 #include "ledger.h"
 
 #define MAX_ISSUERS (1 << 14)
 
-typedef struct Promise
+typedef struct KnownLease
 {
-	struct Promise *earlier; /* one that this reclaims */
-	Grant *grant;
-	LeaseReply terms;
+	struct KnownLease *earlier; /* one that this reclaims */
+	TrueLease *lease;
+	LeaseReply reply;
 
 	/* To whom. */
 	int kernel;
 	int directory;
-	int line;
+	int instance;
 	bool is_shared; /* with a clone of the memory */
-} Promise;
+} KnownLease;
 
-typedef struct Tenure
+typedef struct TrueClaim
 {
 	int32_t machine_id;
-	int line;
-	const Grant *reclaim; /* by which the coordinator came to know of it */
-	int runs_reclaimed;	  /* a lost answer lets later runs escape it */
-} Tenure;
+	int instance;
+	const TrueLease *reclaim; /* by which the coordinator came to know of it */
+	int runs_reclaimed;		  /* after a lost reply, later runs escape it */
+} TrueClaim;
 
 /* Of one run of IDs. */
 typedef struct Issuer
 {
-	int line;
-	const Grant *grant; /* or NULL for an outsider */
+	int instance;
+	const TrueLease *lease; /* or NULL for an outsider */
 	bool is_shared;
-	TenureId tenure;
-	TenureSet heard_of;
+	ClaimId claim;
+	ClaimSet heard_of;
 } Issuer;
 
-static Tenure tenures[MAX_TENURES];
-static TenureId last_tenure;
+static TrueClaim claims[MAX_CLAIMS];
+static ClaimId last_claim;
 static Issuer issuers[MAX_ISSUERS];
 static int issuer_count;
 
 void
 fleet_oracle_reset(void)
 {
-	last_tenure = issuer_count = 0;
-	grants_reset();
+	last_claim = issuer_count = 0;
+	lease_oracle_reset();
 }
 
 bool
 fleet_oracle_has_room(void)
 {
-	return last_tenure < MAX_TENURES - TENURES_RESERVED;
+	return last_claim < MAX_CLAIMS - CLAIMS_RESERVED;
 }
 
 bool
 fleet_oracle_is_member(const Server *server)
 {
-	return server->disk.visible.testimony.member_directory ==
+	return server->disk.visible.history.member_directory ==
 		   server->holder.directory;
 }
 
-/* A reboot or a copy ends a promise, unless that was for good. */
+/* A reboot or a copy ends a lease, unless that was for good. */
 static bool
-is_made_to(const Promise *promise, const Server *server)
+belongs_to(const KnownLease *known, const Server *server)
 {
-	return promise->directory == server->directory &&
-		   (promise->kernel == server->kernel ||
-			(promise->grant->was_for_good && promise->line == server->line));
+	return known->directory == server->directory &&
+		   (known->kernel == server->kernel ||
+			(known->lease->was_for_good &&
+			 known->instance == server->instance));
 }
 
 static bool
 has_left_with(const Server *server, int32_t machine_id)
 {
-	const Promise *promise = server->disk.visible.testimony.promises;
+	const KnownLease *known = server->disk.visible.history.known_leases;
 
-	return promise != NULL && is_made_to(promise, server) &&
-		   promise->terms.until_ms == FOREVER_MS &&
-		   promise->terms.machine_id == machine_id;
+	return known != NULL && belongs_to(known, server) &&
+		   known->reply.until_ms == FOREVER_MS &&
+		   known->reply.machine_id == machine_id;
 }
 
 bool
@@ -95,118 +97,122 @@ fleet_oracle_is_unbounded(const Server *server)
 {
 	return !fleet_oracle_is_member(server) &&
 		   (!server->settings.has_coordinator ||
-			server->disk.visible.testimony.promises != NULL);
+			server->disk.visible.history.known_leases != NULL);
 }
 
-Testimony
+FileHistory
 fleet_oracle_prepared(const Server *server, const LeaseRequest *request)
 {
-	Testimony file = server->disk.visible.testimony;
+	FileHistory history = server->disk.visible.history;
 
-	if (!server->past.ran_ahead &&
+	if (!server->history.ran_ahead &&
 		request->clock_ms > clock_us(server) / 1000 + MAX_CLOCK_SKEW_MS)
-		fail(server, "a call makes a good clock look wrong");
+		fail(server, "a request makes a good clock look wrong");
 	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_RELEASE)
-		file.member_directory = server->holder.directory;
-	return file;
+		history.member_directory = server->holder.directory;
+	return history;
 }
 
-Testimony
-fleet_oracle_answered(const Server *server, const StateFile *saved,
-					  const Call *call)
+FileHistory
+fleet_oracle_replied(const Server *server, const StateFile *saved,
+					 const Call *call)
 {
-	Testimony file = server->disk.visible.testimony;
-	Tenure *tenure = &tenures[file.current];
+	FileHistory history = server->disk.visible.history;
+	TrueClaim *claim = &claims[history.current];
 	bool is_reclaim = call->request.kind == REQUEST_RECLAIM;
-	Promise *promise;
+	KnownLease *known;
 
 	/* The server has gone on as an outsider, and dropped the call. */
 	if (saved->lease.boot == 0)
-		return file;
-	file.is_revoked = call->response != RESPONSE_TERMS;
-	if (file.is_revoked)
-		return file;
+		return history;
+	history.is_revoked = call->result != CALL_LEASED;
+	if (history.is_revoked)
+		return history;
 
-	promise = test_allocate(sizeof(Promise));
-	*promise = (Promise){.grant = call->grant,
-						 .terms = call->terms,
-						 .kernel = server->kernel,
-						 .directory = server->directory,
-						 .line = server->line,
-						 .is_shared = token_equal(&call->request.next_token,
-												  &server->past.cloned_token)};
-	if (file.promises != NULL && file.promises->grant == call->grant)
-		promise->earlier = file.promises->earlier;
-	else if (file.promises != NULL && is_made_to(file.promises, server) &&
+	known = test_allocate(sizeof(KnownLease));
+	*known =
+		(KnownLease){.lease = call->lease,
+					 .reply = call->reply,
+					 .kernel = server->kernel,
+					 .directory = server->directory,
+					 .instance = server->instance,
+					 .is_shared = token_equal(&call->request.next_token,
+											  &server->history.cloned_token)};
+	if (history.known_leases != NULL &&
+		history.known_leases->lease == call->lease)
+		known->earlier = history.known_leases->earlier;
+	else if (history.known_leases != NULL &&
+			 belongs_to(history.known_leases, server) &&
 			 call->request.kind != REQUEST_ACQUIRE)
-		promise->earlier = file.promises;
+		known->earlier = history.known_leases;
 
-	if (is_reclaim && file.current != 0 && tenure->line == server->line &&
-		tenure->machine_id == call->terms.machine_id)
+	if (is_reclaim && history.current != 0 &&
+		claim->instance == server->instance &&
+		claim->machine_id == call->reply.machine_id)
 	{
-		tenure->reclaim = call->grant;
-		tenure->runs_reclaimed = issuer_count;
+		claim->reclaim = call->lease;
+		claim->runs_reclaimed = issuer_count;
 	}
-	file.current = 0;
-	file.promises = promise;
-	file.member_directory =
-		call->terms.until_ms != FOREVER_MS ? server->holder.directory : 0;
-	return file;
+	history.current = 0;
+	history.known_leases = known;
+	history.member_directory =
+		call->reply.until_ms != FOREVER_MS ? server->holder.directory : 0;
+	return history;
 }
 
 void
 fleet_oracle_cloning(Server *server)
 {
-	const File *file = &server->disk.visible;
+	const File *stored = &server->disk.visible;
 	StateFile saved;
 
-	for (Promise *promise = file->testimony.promises; promise != NULL;
-		 promise = promise->earlier)
-		promise->is_shared = true;
-	(void) disk_read(file, layout_in_use(server), &saved);
-	server->past.cloned_token = saved.lease.next_token;
+	for (KnownLease *known = stored->history.known_leases; known != NULL;
+		 known = known->earlier)
+		known->is_shared = true;
+	(void) disk_read(stored, layout_in_use(server), &saved);
+	server->history.cloned_token = saved.lease.next_token;
 }
 
-static Testimony
-decided(Server *server, const Session *session, const Choice *choice)
+static FileHistory
+chose(Server *server, const Session *session, const Choice *choice)
 {
-	Testimony file = server->disk.visible.testimony;
-	const Tenure *current = &tenures[file.current];
+	FileHistory history = server->disk.visible.history;
+	const TrueClaim *current = &claims[history.current];
 	int32_t machine_id = choice->machine_id;
 
 	if (!choice_succeeded(choice) || choice->until_ms != FOREVER_MS)
-		return file;
-	server->past.embedded_on |= 1U << machine_id;
+		return history;
+	server->history.embedded_on |= 1U << machine_id;
 	if (has_left_with(server, machine_id) ||
-		(file.current != 0 && current->machine_id == machine_id &&
-		 current->line == server->line))
-		return file;
+		(history.current != 0 && current->machine_id == machine_id &&
+		 current->instance == server->instance))
+		return history;
 
-	if (last_tenure == MAX_TENURES - 1)
+	if (last_claim == MAX_CLAIMS - 1)
 		fail(server, "the machine ID changes without end");
-	tenures[++last_tenure] =
-		(Tenure){.machine_id = machine_id, .line = server->line};
-	file.current = server->past.last_tenure = last_tenure;
-	file.heard_of |= TENURE(last_tenure);
-	file.promises = NULL;
-	return file;
+	claims[++last_claim] =
+		(TrueClaim){.machine_id = machine_id, .instance = server->instance};
+	history.current = server->history.last_claim = last_claim;
+	history.heard_of |= CLAIM_BIT(last_claim);
+	history.known_leases = NULL;
+	return history;
 }
 
 static void
 commanded(Server *server, Command command)
 {
 	if (command == COMMAND_SWITCH)
-		server->past.last_id = NO_ID;
+		server->history.last_id = NO_ID;
 }
 
 /* After a restart, only the same server keeps the order. */
 static void
-opened(Server *server)
+started(Server *server)
 {
 	if (server->memory.generator.ids_issued == 0 &&
-		!holder_equal(&server->past.last_holder, &server->holder))
-		server->past.last_id = NO_ID;
-	server->past.last_holder = server->holder;
+		!holder_equal(&server->history.last_holder, &server->holder))
+		server->history.last_id = NO_ID;
+	server->history.last_holder = server->holder;
 }
 
 static void
@@ -220,51 +226,50 @@ checked(Server *server, const Session *session)
 static bool
 is_unrelated(const Issuer *outsider, const Issuer *member)
 {
-	const Tenure *tenure = &tenures[outsider->tenure];
-	const Grant *reclaim =
-		outsider - issuers < tenure->runs_reclaimed ? tenure->reclaim : NULL;
+	const TrueClaim *claim = &claims[outsider->claim];
+	const TrueLease *reclaim =
+		outsider - issuers < claim->runs_reclaimed ? claim->reclaim : NULL;
 
-	return !(member->heard_of & TENURE(outsider->tenure)) &&
+	return !(member->heard_of & CLAIM_BIT(outsider->claim)) &&
 		   (reclaim == NULL || reclaim->is_forgotten ||
-			reclaim->first_ruling > member->grant->first_ruling);
+			reclaim->first_change > member->lease->first_change);
 }
 
-/* grants.c has judged whether a forgotten lease could be overlapped. */
+/* lease_oracle.c has judged whether a forgotten lease could be overlapped. */
 static bool
 is_excused(int earlier, int later)
 {
 	const Issuer *a = &issuers[earlier];
 	const Issuer *b = &issuers[later];
 
-	if (a->line == b->line)
+	if (a->instance == b->instance)
 		return false;
 	if (a->is_shared || b->is_shared)
 		return true;
 
 	/* A restore can forget that one clone has left, and let the other too. */
-	if (a->grant != NULL && b->grant != NULL)
-		return (a->grant != b->grant || a->grant->was_for_good) &&
-			   (a->grant->is_forgotten || b->grant->is_forgotten);
-	if (a->grant != NULL)
+	if (a->lease != NULL && b->lease != NULL)
+		return (a->lease != b->lease || a->lease->was_for_good) &&
+			   (a->lease->is_forgotten || b->lease->is_forgotten);
+	if (a->lease != NULL)
 		return is_unrelated(b, a);
-	return b->grant == NULL || is_unrelated(a, b);
+	return b->lease == NULL || is_unrelated(a, b);
 }
 
-static const Promise *
-promise_for(const Server *server, int32_t machine_id, int64_t time_ms)
+static const KnownLease *
+known_lease_for(const Server *server, int32_t machine_id, int64_t time_ms)
 {
-	const Testimony *file = &server->disk.visible.testimony;
+	const FileHistory *history = &server->disk.visible.history;
 
-	if (file->promises == NULL || file->is_revoked ||
-		!is_made_to(file->promises, server))
+	if (history->known_leases == NULL || history->is_revoked ||
+		!belongs_to(history->known_leases, server))
 		return NULL;
-	for (const Promise *promise = file->promises; promise != NULL;
-		 promise = promise->earlier)
+	for (const KnownLease *known = history->known_leases; known != NULL;
+		 known = known->earlier)
 	{
-		if (promise->terms.machine_id == machine_id &&
-			promise->terms.from_ms <= time_ms &&
-			time_ms < promise->terms.until_ms)
-			return promise;
+		if (known->reply.machine_id == machine_id &&
+			known->reply.from_ms <= time_ms && time_ms < known->reply.until_ms)
+			return known;
 	}
 	return NULL;
 }
@@ -272,27 +277,28 @@ promise_for(const Server *server, int32_t machine_id, int64_t time_ms)
 static Issuer
 identify_issuer(const Server *server, IdFields id)
 {
-	const Testimony *file = &server->disk.visible.testimony;
+	const FileHistory *history = &server->disk.visible.history;
 	int64_t time_ms = layout_tick_start_ms(layout_in_use(server), id.tick);
-	const Promise *promise = promise_for(server, id.machine_id, time_ms);
-	Issuer issuer = {.line = server->line, .heard_of = file->heard_of};
+	const KnownLease *known = known_lease_for(server, id.machine_id, time_ms);
+	Issuer issuer = {.instance = server->instance,
+					 .heard_of = history->heard_of};
 
-	if (promise == NULL)
+	if (known == NULL)
 	{
 		if (server->settings.has_coordinator ||
-			fleet_oracle_is_member(server) || file->current == 0)
+			fleet_oracle_is_member(server) || history->current == 0)
 			fail(server, "an ID lies outside the server's leases");
-		issuer.tenure = file->current;
+		issuer.claim = history->current;
 		return issuer;
 	}
 
-	issuer.grant = promise->grant;
-	issuer.is_shared = promise->is_shared;
-	if (!promise->is_shared)
+	issuer.lease = known->lease;
+	issuer.is_shared = known->is_shared;
+	if (!known->is_shared)
 	{
-		if (time_ms >= promise->grant->until_ms)
+		if (time_ms >= known->lease->until_ms)
 			fail(server, "an ID lies past the point where its lease was cut");
-		raise_to(&promise->grant->stamped_until_ms, time_ms + 1);
+		raise_to(&known->lease->stamped_until_ms, time_ms + 1);
 	}
 	return issuer;
 }
@@ -304,15 +310,16 @@ issued(Server *server, Session *session, const Run *run)
 		fail(server, "the world has more runs than the oracle can hold");
 	issuers[issuer_count] = identify_issuer(
 		server, layout_split(layout_in_use(server), run->first_id));
-	ledger_enter(server, run, server->past.last_id, issuer_count++, is_excused);
-	server->past.last_id = last_of_run(run);
+	ledger_enter(server, run, server->history.last_id, issuer_count++,
+				 is_excused);
+	server->history.last_id = last_of_run(run);
 }
 
-const Oracle fleet_oracle = {decided, commanded, opened, checked, issued};
+const Oracle fleet_oracle = {chose, commanded, started, checked, issued};
 
-/* A clock can step to any tick of the window, so all must be promised. */
+/* A clock can step to any tick, so leases must cover all up to end_tick. */
 static void
-check_window_is_promised(const Server *server)
+check_generator_is_within_leases(const Server *server)
 {
 	const Generator *generator = &server->memory.generator;
 	int64_t tick = generator->next >> generator->layout.sequence_bits;
@@ -323,25 +330,25 @@ check_window_is_promised(const Server *server)
 		return;
 	while (tick < generator->end_tick)
 	{
-		const Promise *promise =
-			promise_for(server, generator->machine_id,
-						layout_tick_start_ms(&generator->layout, tick));
+		const KnownLease *known =
+			known_lease_for(server, generator->machine_id,
+							layout_tick_start_ms(&generator->layout, tick));
 
-		if (promise == NULL)
-			fail(server, "a window reaches outside the server's leases");
+		if (known == NULL)
+			fail(server, "the generator can go past the server's leases");
 		tick =
-			layout_tick_at(&generator->layout, promise->terms.until_ms - 1) + 1;
+			layout_tick_at(&generator->layout, known->reply.until_ms - 1) + 1;
 	}
 }
 
 void
-fleet_oracle_check_windows(void)
+fleet_oracle_check_generators(void)
 {
 	for (int i = 0; i < SERVER_COUNT; i++)
 	{
-		if (!has_window(&world.servers[i]))
+		if (!can_issue(&world.servers[i]))
 			continue;
 		check_horizon(&world.servers[i]);
-		check_window_is_promised(&world.servers[i]);
+		check_generator_is_within_leases(&world.servers[i]);
 	}
 }

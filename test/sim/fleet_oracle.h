@@ -11,13 +11,14 @@ extern const Oracle fleet_oracle;
 
 extern void fleet_oracle_reset(void);
 extern bool fleet_oracle_has_room(void);
-extern void fleet_oracle_check_windows(void);
+extern void fleet_oracle_check_generators(void);
 
-/* Reports from a keeper.  Each gives the testimony of the new file. */
-extern Testimony fleet_oracle_prepared(const Server *server,
-									   const LeaseRequest *request);
-extern Testimony fleet_oracle_answered(const Server *server,
-									   const StateFile *file, const Call *call);
+/* Reports from a keeper.  Each returns the history of the new state file. */
+extern FileHistory fleet_oracle_prepared(const Server *server,
+										 const LeaseRequest *request);
+extern FileHistory fleet_oracle_replied(const Server *server,
+										const StateFile *file,
+										const Call *call);
 
 /* Before the server's memory is copied. */
 extern void fleet_oracle_cloning(Server *server);

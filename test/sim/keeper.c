@@ -25,9 +25,9 @@ end_round(Server *server, bool succeeded)
 
 	keeper->call = (Call){0};
 	keeper->file_in_doubt &= !succeeded;
-	if (keeper->farewell == FAREWELL_RENEWING && succeeded)
-		keeper->farewell = FAREWELL_RELEASING;
-	else if (keeper->farewell != FAREWELL_NONE)
+	if (keeper->shutdown == SHUTDOWN_RENEWING && succeeded)
+		keeper->shutdown = SHUTDOWN_RELEASING;
+	else if (keeper->shutdown != SHUTDOWN_NONE)
 		*keeper = (Keeper){0};
 	else if (!keeper->file_in_doubt)
 		trust_lease(server, true);
@@ -68,11 +68,11 @@ begin_request(Server *server)
 	ServerFacts facts;
 	StateFile file;
 	LeaseRequestKind kind;
-	Testimony testimony;
+	FileHistory history;
 
 	if (!lock_and_read(server, &facts, &file))
 		return end_round_in_error(server);
-	kind = keeper->farewell == FAREWELL_RELEASING
+	kind = keeper->shutdown == SHUTDOWN_RELEASING
 			   ? lease_request_last(&facts, &file)
 			   : lease_request_next(&facts, &file);
 	if (kind == REQUEST_NONE ||
@@ -87,9 +87,9 @@ begin_request(Server *server)
 	keeper->call =
 		(Call){.request = lease_request_prepare(kind, &facts, &token, &file),
 			   .caller = caller_of(server)};
-	trace(server, "prepares errand %d", kind);
-	testimony = fleet_oracle_prepared(server, &keeper->call.request);
-	if (!server_write(server, &file, &testimony))
+	trace(server, "prepares request %d", kind);
+	history = fleet_oracle_prepared(server, &keeper->call.request);
+	if (!server_write(server, &file, &history))
 		end_round_in_error(server);
 }
 
@@ -99,21 +99,21 @@ conclude(Server *server, const Call *call)
 {
 	ServerFacts facts;
 	StateFile file;
-	Testimony testimony;
+	FileHistory history;
 	bool only_grows;
 
 	if (!lock_and_read(server, &facts, &file))
 		return false;
-	testimony = fleet_oracle_answered(server, &file, call);
+	history = fleet_oracle_replied(server, &file, call);
 	only_grows = lease_request_conclude(
-		&call->request, call->response == RESPONSE_TERMS ? &call->terms : NULL,
+		&call->request, call->result == CALL_LEASED ? &call->reply : NULL,
 		&facts, &file);
 	if (!only_grows)
 	{
 		trust_lease(server, false);
 		server_stop_generator(server);
 	}
-	if (!server_write(server, &file, &testimony))
+	if (!server_write(server, &file, &history))
 		return false;
 	if (only_grows)
 		generator_follow_lease(&server->memory.generator, &file.lease);
@@ -122,16 +122,16 @@ conclude(Server *server, const Call *call)
 }
 
 static void
-take_answer(Server *server)
+take_reply(Server *server)
 {
 	const Call *call = &server->memory.keeper.call;
 
-	trace(server, "gets response %d", call->response);
-	if (call->response == RESPONSE_ERROR)
+	trace(server, "gets result %d", call->result);
+	if (call->result == CALL_ERROR)
 		end_round(server, false);
 	else if (!conclude(server, call))
 		end_round_in_error(server);
-	else if (call->response == RESPONSE_TERMS)
+	else if (call->result == CALL_LEASED)
 		end_round(server, true);
 	else
 		begin_request(server);
@@ -151,13 +151,13 @@ static void
 release_if_renewed(Server *server)
 {
 	if (server->running && !keeper_is_calling(server) &&
-		server->memory.keeper.farewell == FAREWELL_RELEASING)
+		server->memory.keeper.shutdown == SHUTDOWN_RELEASING)
 		connect_and_begin(server);
 }
 
 /* A new keeper needs the setting to know where the coordinator is. */
 static void
-attend(Server *server)
+begin_round(Server *server)
 {
 	Keeper *keeper = &server->memory.keeper;
 	ServerFacts facts = server_facts(server);
@@ -183,13 +183,13 @@ keeper_step(Server *server)
 	Call *call = &server->memory.keeper.call;
 
 	if (!keeper_is_calling(server))
-		attend(server);
-	else if (call->response != RESPONSE_PENDING)
-		take_answer(server);
+		begin_round(server);
+	else if (call->result != CALL_PENDING)
+		take_reply(server);
 	else if (coordinator.is_down)
 		end_round(server, false);
 	else
-		coordinator_answer(call);
+		coordinator_reply(call);
 	release_if_renewed(server);
 }
 
@@ -209,23 +209,23 @@ keeper_time_out(Server *server)
 }
 
 void
-keeper_answer_slowly(Server *server)
+keeper_take_too_long(Server *server)
 {
 	if (keeper_is_calling(server) &&
-		server->memory.keeper.farewell == FAREWELL_NONE)
+		server->memory.keeper.shutdown == SHUTDOWN_NONE)
 		trust_lease(server, true);
 }
 
 void
-keeper_say_farewell(Server *server)
+keeper_shut_down(Server *server)
 {
 	Keeper *keeper = &server->memory.keeper;
 	ServerFacts facts;
 	StateFile file;
 
-	if (!keeper->is_running || keeper->farewell != FAREWELL_NONE)
+	if (!keeper->is_running || keeper->shutdown != SHUTDOWN_NONE)
 		return;
-	keeper->farewell = FAREWELL_RENEWING;
+	keeper->shutdown = SHUTDOWN_RENEWING;
 	if (lock_and_read(server, &facts, &file) &&
 		lease_request_last(&facts, &file) != REQUEST_NONE)
 		connect_and_begin(server);
@@ -244,5 +244,5 @@ keeper_give_up_lease(Server *server)
 		return false;
 	server_stop_generator(server);
 	file.lease.given_up = true;
-	return server_write(server, &file, &server->disk.visible.testimony);
+	return server_write(server, &file, &server->disk.visible.history);
 }

@@ -1,6 +1,7 @@
 /*
  * ledger.c
- *	  Remembers every ID of a world, and checks each against its window.
+ *	  Remembers every ID of a world, and checks that each lies between its
+ *	  generator's floor and horizon.
  */
 #include "ledger.h"
 
@@ -79,7 +80,7 @@ check_id(const Server *server, int64_t id, int64_t clock_read_us)
 		fields.tick < floor_tick_of(generator) ||
 		fields.tick >= generator->horizon_tick ||
 		fields.tick > layout_last_tick(layout))
-		fail(server, "an ID lies outside the window");
+		fail(server, "an ID lies outside the generator's bounds");
 	if (layout_tick_start_ms(layout, fields.tick) * 1000 >
 		clock_read_us + server->settings.max_lead_us)
 		fail(server, "an ID is too far ahead of the clock");
@@ -92,7 +93,7 @@ check_run(const Server *server, const Run *run, int64_t clock_read_us,
 	trace(server, "issues %" PRId64 " from %" PRId64 " on machine ID %d",
 		  run->count, run->first_id, server->memory.generator.machine_id);
 	if (!server->memory.is_running || run->count < 1)
-		fail(server, "a run is issued from no window, or is empty");
+		fail(server, "a run comes from a stopped generator, or is empty");
 	if (run->first_id <= after_id)
 		fail(server, "an ID is not greater than the one that it was given");
 	for (int64_t i = 0; i < run->count; i++)
@@ -100,7 +101,7 @@ check_run(const Server *server, const Run *run, int64_t clock_read_us,
 }
 
 bool
-has_window(const Server *server)
+can_issue(const Server *server)
 {
 	const Memory *memory = &server->memory;
 
@@ -111,7 +112,7 @@ has_window(const Server *server)
 void
 check_horizon(const Server *server)
 {
-	/* Decoding is slow, and the answer stands until the file changes. */
+	/* Decoding is slow, so keep the result until the file changes. */
 	static struct
 	{
 		uint32_t world_number;
@@ -135,5 +136,5 @@ check_horizon(const Server *server)
 	if (horizon == NULL ||
 		horizon->until_ms <
 			layout_tick_start_ms(&generator->layout, generator->horizon_tick))
-		fail(server, "the window reaches past the flushed horizon");
+		fail(server, "the generator's horizon is past the flushed one");
 }

@@ -1,6 +1,6 @@
 /*
  * ledger.h
- *	  The checks of IDs and windows that hold in any world.
+ *	  The checks of IDs and horizons that hold in any world.
  */
 #ifndef IDGEN_SIM_LEDGER_H
 #define IDGEN_SIM_LEDGER_H
@@ -13,7 +13,7 @@ typedef struct Tally
 	int64_t worlds;
 	int64_t steps;
 	int64_t ids;
-	int64_t tenures;
+	int64_t machine_ids_taken;
 	int64_t excused_repeats;
 	int64_t worlds_with_repeats;
 } Tally;
@@ -32,9 +32,12 @@ extern void ledger_enter(const Server *server, const Run *run,
 extern void check_run(const Server *server, const Run *run,
 					  int64_t clock_read_us, int64_t after_id);
 
-extern bool has_window(const Server *server);
+/* Does the generator run, with a horizon above its floor? */
+extern bool can_issue(const Server *server);
 
-/* Of a server that has a window. */
+/*
+ * Fails if the generator's horizon is past the one on disk.  Needs can_issue().
+ */
 extern void check_horizon(const Server *server);
 
 static inline int64_t

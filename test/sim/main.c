@@ -138,7 +138,7 @@ run_embedded_world(void)
 	for (int step = 0; step < STEPS_PER_WORLD && oracle_has_room(); step++)
 	{
 		mix_step();
-		oracle_check_windows();
+		oracle_check_generators();
 		tally->steps++;
 	}
 	operator_restore_service();
@@ -155,7 +155,7 @@ run_fleet_world(void)
 		 step++)
 	{
 		mix_step();
-		fleet_oracle_check_windows();
+		fleet_oracle_check_generators();
 		tally->steps++;
 	}
 	recovery_await();
@@ -181,7 +181,7 @@ print_tally(const char *kind, const Tally *sum)
 	printf("%" PRId64 " %s worlds: %" PRId64 " steps, %" PRId64 " IDs, %" PRId64
 		   " machine IDs taken\n  %" PRId64 " IDs in %" PRId64
 		   " of them repeated in ways that idgen cannot know\n",
-		   sum->worlds, kind, sum->steps, sum->ids, sum->tenures,
+		   sum->worlds, kind, sum->steps, sum->ids, sum->machine_ids_taken,
 		   sum->excused_repeats, sum->worlds_with_repeats);
 }
 

@@ -1,6 +1,7 @@
 /*
  * mix.c
- *	  A fault that is absent or rife reaches states that an even mix does not.
+ *	  Each world leaves some faults out and makes others frequent, which reaches
+ *	  states that an even mix does not.
  */
 #include "mix.h"
 
@@ -37,7 +38,7 @@ is_fit(const Server *server, Needs needs)
 							  : server->role != ROLE_NONE;
 }
 
-/* Throws again until some server is fit for the event, so no step is idle. */
+/* Picks again until some server is fit for the event, so no step is idle. */
 void
 mix_step(void)
 {

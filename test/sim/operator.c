@@ -31,12 +31,12 @@ take_over(Server *server, Session *session, int32_t machine_id)
 		if (other != server && other->role != ROLE_NONE &&
 			oracle_may_return_to(other, machine_id))
 		{
-			trace(other, "is fenced");
+			trace(other, "is stopped for good");
 			server_crash(other, false);
-			other->role = ROLE_FENCED;
+			other->role = ROLE_STOPPED_FOR_GOOD;
 		}
 	}
-	oracle_fenced(server, machine_id);
+	oracle_others_stopped(server, machine_id);
 	if (lag_ms > 0)
 		server->clock_offset_us += lag_ms * 1000;
 	run_command(server, session, COMMAND_TAKE_OVER, machine_id);
@@ -53,7 +53,7 @@ pin_another(Server *server)
 }
 
 static void
-answer_refusal(Server *server, Session *session, const Choice *choice)
+remedy_refusal(Server *server, Session *session, const Choice *choice)
 {
 	ChoiceResult result = choice->result;
 
@@ -72,7 +72,7 @@ answer_refusal(Server *server, Session *session, const Choice *choice)
 }
 
 static void
-answer_clock_behind(Server *server, Session *session, int64_t wait_us)
+remedy_clock_behind(Server *server, Session *session, int64_t wait_us)
 {
 	if (dice_one_in(&world.dice, 2))
 	{
@@ -85,41 +85,41 @@ answer_clock_behind(Server *server, Session *session, int64_t wait_us)
 }
 
 void
-operator_follow_hint(Server *server, Session *session, const Reply *reply)
+operator_follow_hint(Server *server, Session *session, const Attempt *attempt)
 {
-	if (reply->answer == ANSWER_BUSY)
+	if (attempt->result == ATTEMPT_BUSY)
 		server_finish_write(server);
-	else if (reply->answer == ANSWER_WAIT)
-		world_pass_time(reply->wait_us);
-	else if (reply->answer == ANSWER_CLOCK_BEHIND)
-		answer_clock_behind(server, session, reply->wait_us);
-	else if (reply->answer == ANSWER_OUTSIDE_LAYOUT)
+	else if (attempt->result == ATTEMPT_WAIT)
+		world_pass_time(attempt->wait_us);
+	else if (attempt->result == ATTEMPT_CLOCK_BEHIND)
+		remedy_clock_behind(server, session, attempt->wait_us);
+	else if (attempt->result == ATTEMPT_OUTSIDE_LAYOUT)
 		server->clock_offset_us = 0;
-	else if (reply->answer == ANSWER_DAMAGED)
+	else if (attempt->result == ATTEMPT_DAMAGED)
 		disk_remove_file(&server->disk);
-	else if (reply->answer == ANSWER_REFUSED)
-		answer_refusal(server, session, &reply->choice);
+	else if (attempt->result == ATTEMPT_REFUSED)
+		remedy_refusal(server, session, &attempt->choice);
 }
 
 static void
 restore_service(Server *server, Session *session)
 {
-	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++)
+	for (int i = 0; i < MAX_ATTEMPTS; i++)
 	{
-		Reply reply;
+		Attempt attempt;
 
 		if (!server->running)
 			server_start(server);
 		server_finish_write(server);
 		session_end_transaction(server, session, true);
-		reply = session_draw(server, session, 1, NO_ID);
-		oracle_check_windows();
+		attempt = session_draw(server, session, 1, NO_ID);
+		oracle_check_generators();
 
-		/* The remedy for that is a layout that this world does not have. */
-		if (reply.answer == ANSWER_DONE ||
-			reply.answer == ANSWER_OUTSIDE_LAYOUT)
+		/* Outside the layout, the remedy is one that this world lacks. */
+		if (attempt.result == ATTEMPT_DONE ||
+			attempt.result == ATTEMPT_OUTSIDE_LAYOUT)
 			return;
-		operator_follow_hint(server, session, &reply);
+		operator_follow_hint(server, session, &attempt);
 	}
 	fail(server, "following the hints does not bring IDs back");
 }

@@ -8,7 +8,7 @@
 #include "server.h"
 
 extern void operator_follow_hint(Server *server, Session *session,
-								 const Reply *reply);
+								 const Attempt *attempt);
 
 /* With the faults over, gets an ID from every primary, or fails. */
 extern void operator_restore_service(void);

@@ -1,31 +1,32 @@
 /*
  * oracle.c
- *	  Checks the window invariant, uniqueness and order.
+ *	  Checks that IDs are unique and in order, and that no two generators can
+ *	  issue the same ticks on one machine ID.
  *
- * A tenure is one server's spell on one machine ID.  Any two must keep clear of
- * each other, unless the later one began "blind" to the earlier: in one of the
- * ways that docs/guarantees.md lists as what idgen cannot know.  That is judged
- * by what the file and the table have been told, never by what the core wrote
- * in them, so a record that the core forgets excuses nothing.
+ * A TrueClaim is one server's use of one machine ID.  Any two must use
+ * different ticks, unless the later one began "blind" to the earlier: in one of
+ * the ways that docs/guarantees.md lists as what idgen cannot know.  That is
+ * judged by what the state file and the table have been told, never by what the
+ * pure rules wrote in them.  So a claim that the rules forget excuses nothing.
  */
 #include "oracle.h"
 
 #include "ledger.h"
 
-typedef struct Tenure
+typedef struct TrueClaim
 {
 	int32_t machine_id;
 	Holder holder;
-	int line;
+	int instance;
 	int directory;
-	bool fenced;
-	TenureSet blind_to;
+	bool stopped_for_good;
+	ClaimSet blind_to;
 
 	/* Of its last ID: the tick in each layout, and the latest start and end. */
 	int64_t last_tick[LAYOUT_COUNT];
 	int64_t last_id_ms;
 	int64_t used_until_ms;
-} Tenure;
+} TrueClaim;
 
 /* A server's last ID, for as long as the next must be greater. */
 typedef struct Order
@@ -38,8 +39,8 @@ typedef struct Order
 
 static struct
 {
-	Tenure tenures[MAX_TENURES];
-	TenureId last_tenure;
+	TrueClaim claims[MAX_CLAIMS];
+	ClaimId last_claim;
 	Order orders[SERVER_COUNT];
 	bool ever_shared[MACHINE_ID_COUNT]; /* by a take-over, or among clones */
 	int64_t recent_id[LAYOUT_COUNT];
@@ -56,101 +57,109 @@ oracle_reset(void)
 bool
 oracle_has_room(void)
 {
-	return truth.last_tenure < MAX_TENURES - TENURES_RESERVED;
+	return truth.last_claim < MAX_CLAIMS - CLAIMS_RESERVED;
 }
 
 static bool
-is_tenure_of(TenureId id, const Server *server, int32_t machine_id)
+is_claim_of(ClaimId id, const Server *server, int32_t machine_id)
 {
-	return id != 0 && truth.tenures[id].machine_id == machine_id &&
-		   holder_equal(&truth.tenures[id].holder, &server->holder);
+	return id != 0 && truth.claims[id].machine_id == machine_id &&
+		   holder_equal(&truth.claims[id].holder, &server->holder);
 }
 
 static bool
-are_clones(const Tenure *tenure, const Server *server)
+are_clones(const TrueClaim *claim, const Server *server)
 {
-	return tenure->directory == server->directory && server->has_clones &&
-		   tenure->line != server->line;
+	return claim->directory == server->directory && server->has_clones &&
+		   claim->instance != server->instance;
 }
 
 static bool
-has_held(const Testimony *file, int32_t machine_id)
+has_held(const FileHistory *history, int32_t machine_id)
 {
-	for (TenureId id = 1; id <= truth.last_tenure; id++)
+	for (ClaimId id = 1; id <= truth.last_claim; id++)
 	{
-		if ((file->held & TENURE(id)) &&
-			truth.tenures[id].machine_id == machine_id)
+		if ((history->held & CLAIM_BIT(id)) &&
+			truth.claims[id].machine_id == machine_id)
 			return true;
 	}
 	return false;
 }
 
-/* The limits of embedded mode. */
+/*
+ * Is this one of the cases in which an embedded server cannot keep clear of an
+ * earlier claim on the machine ID that it has chosen?
+ */
 static bool
-begins_blind_to(TenureId id, const Server *server, const Testimony *file,
+begins_blind_to(ClaimId id, const Server *server, const FileHistory *history,
 				const Choice *choice)
 {
-	const Tenure *earlier = &truth.tenures[id];
+	const TrueClaim *earlier = &truth.claims[id];
 
-	/* Unrelated servers, sibling copies, and a pin with no record in sight. */
-	if (!(file->heard_of & TENURE(id)))
+	/* Unrelated servers, sibling copies, and a pin with no claim in sight. */
+	if (!(history->heard_of & CLAIM_BIT(id)))
 		return true;
 
 	/* A block-level clone that has run out of machine IDs. */
 	if (are_clones(earlier, server))
 		return choice->free_count == 0;
 
-	/* Its holder may be running, or this server knows that it lost its file. */
-	if (!(earlier->line == server->line || earlier->fenced) ||
+	/*
+	 * There is no excuse if the earlier holder may still be running, or if this
+	 * server can tell that it has lost its state file.
+	 */
+	if (!(earlier->instance == server->instance || earlier->stopped_for_good) ||
 		(holder_equal(&earlier->holder, &server->holder) &&
-		 !has_held(file, earlier->machine_id)))
+		 !has_held(history, earlier->machine_id)))
 		return false;
 
-	/* Kept without its last horizon, and with the clock behind. */
-	return file->used_until_ms[earlier->machine_id] < earlier->used_until_ms &&
+	/* The file lacks the last horizon, and the clock is behind the last ID. */
+	return history->used_until_ms[earlier->machine_id] <
+			   earlier->used_until_ms &&
 		   clock_us(server) / 1000 <= earlier->last_id_ms;
 }
 
-static TenureId
-begin_tenure(const Server *server, const Testimony *file, const Choice *choice)
+static ClaimId
+begin_claim(const Server *server, const FileHistory *history,
+			const Choice *choice)
 {
-	Tenure tenure = {.machine_id = choice->machine_id,
-					 .holder = server->holder,
-					 .line = server->line,
-					 .directory = server->directory};
+	TrueClaim claim = {.machine_id = choice->machine_id,
+					   .holder = server->holder,
+					   .instance = server->instance,
+					   .directory = server->directory};
 
 	for (int i = 0; i < LAYOUT_COUNT; i++)
-		tenure.last_tick[i] = NO_TICK;
-	for (TenureId id = 1; id <= truth.last_tenure; id++)
+		claim.last_tick[i] = NO_TICK;
+	for (ClaimId id = 1; id <= truth.last_claim; id++)
 	{
-		if (truth.tenures[id].machine_id == tenure.machine_id &&
-			begins_blind_to(id, server, file, choice))
-			tenure.blind_to |= TENURE(id);
+		if (truth.claims[id].machine_id == claim.machine_id &&
+			begins_blind_to(id, server, history, choice))
+			claim.blind_to |= CLAIM_BIT(id);
 	}
 	if (server->has_clones && choice->free_count == 0)
-		truth.ever_shared[tenure.machine_id] = true;
+		truth.ever_shared[claim.machine_id] = true;
 
-	if (truth.last_tenure == MAX_TENURES - 1)
+	if (truth.last_claim == MAX_CLAIMS - 1)
 		fail(server, "the machine ID changes without end");
-	tally->tenures++;
-	truth.tenures[++truth.last_tenure] = tenure;
-	return truth.last_tenure;
+	tally->machine_ids_taken++;
+	truth.claims[++truth.last_claim] = claim;
+	return truth.last_claim;
 }
 
-static Testimony
-decided(Server *server, const Session *session, const Choice *choice)
+static FileHistory
+chose(Server *server, const Session *session, const Choice *choice)
 {
-	Testimony file = server->disk.visible.testimony;
+	FileHistory history = server->disk.visible.history;
 
 	if (!choice_succeeded(choice))
-		return file;
+		return history;
 
-	file.heard_of |= database_of(server, session)->committed_under;
-	if (!is_tenure_of(file.current, server, choice->machine_id))
-		file.current = begin_tenure(server, &file, choice);
-	file.held |= TENURE(file.current);
-	file.heard_of |= TENURE(file.current);
-	return file;
+	history.heard_of |= database_of(server, session)->committed_under;
+	if (!is_claim_of(history.current, server, choice->machine_id))
+		history.current = begin_claim(server, &history, choice);
+	history.held |= CLAIM_BIT(history.current);
+	history.heard_of |= CLAIM_BIT(history.current);
+	return history;
 }
 
 static Order *
@@ -169,51 +178,53 @@ commanded(Server *server, Command command)
 }
 
 static bool
-must_keep_apart(TenureId a, TenureId b)
+must_keep_apart(ClaimId a, ClaimId b)
 {
-	return truth.tenures[a].machine_id == truth.tenures[b].machine_id &&
-		   !(truth.tenures[a].blind_to & TENURE(b)) &&
-		   !(truth.tenures[b].blind_to & TENURE(a));
+	return truth.claims[a].machine_id == truth.claims[b].machine_id &&
+		   !(truth.claims[a].blind_to & CLAIM_BIT(b)) &&
+		   !(truth.claims[b].blind_to & CLAIM_BIT(a));
 }
 
 static void
-opened(Server *server)
+started(Server *server)
 {
 	Memory *memory = &server->memory;
-	const Testimony *file = &server->disk.visible.testimony;
+	const FileHistory *history = &server->disk.visible.history;
 	Order *order = order_of(server);
 
-	if (!is_tenure_of(file->current, server, memory->generator.machine_id))
-		fail(server, "a window opens that the state file does not name");
+	if (!is_claim_of(history->current, server, memory->generator.machine_id))
+		fail(server, "the generator starts on a claim that the file lacks");
 
 	/* After a restart, only the server's own file can keep the order. */
-	if (memory->tenure == 0 && (file->last_issuer == 0 ||
-								!holder_equal(&order->holder, &server->holder)))
+	if (memory->claim == 0 && (history->last_issuer == 0 ||
+							   !holder_equal(&order->holder, &server->holder)))
 		order->id = NO_ID;
-	memory->tenure = file->current;
+	memory->claim = history->current;
 
-	for (TenureId id = 1; id <= truth.last_tenure; id++)
+	for (ClaimId id = 1; id <= truth.last_claim; id++)
 	{
-		if (must_keep_apart(id, memory->tenure) &&
-			truth.tenures[id].last_tick[server->settings.layout] >=
+		if (must_keep_apart(id, memory->claim) &&
+			truth.claims[id].last_tick[server->settings.layout] >=
 				floor_tick_of(&memory->generator))
-			fail(server, "a window opens below earlier IDs");
+			fail(server, "the generator starts below earlier IDs");
 	}
 }
 
 static void
 checked(Server *server, const Session *session)
 {
-	Testimony *file = &server->disk.visible.testimony;
+	FileHistory *history = &server->disk.visible.history;
 	int32_t machine_id = server->memory.generator.machine_id;
 
-	file->heard_of |= database_of(server, session)->committed_under;
-	for (TenureId id = 1; id <= truth.last_tenure; id++)
+	history->heard_of |= database_of(server, session)->committed_under;
+	for (ClaimId id = 1; id <= truth.last_claim; id++)
 	{
-		const Tenure *other = &truth.tenures[id];
+		const TrueClaim *other = &truth.claims[id];
 
-		if ((file->heard_of & TENURE(id)) && other->machine_id == machine_id &&
-			other->line != server->line && !truth.ever_shared[machine_id])
+		if ((history->heard_of & CLAIM_BIT(id)) &&
+			other->machine_id == machine_id &&
+			other->instance != server->instance &&
+			!truth.ever_shared[machine_id])
 			fail(server, "it goes on although it has heard of another holder");
 	}
 }
@@ -229,49 +240,49 @@ note_use(Server *server, int64_t tick)
 {
 	Disk *disk = &server->disk;
 	File *files[] = {&disk->visible, &disk->flushed, &disk->in_flight};
-	Tenure *tenure = &truth.tenures[server->memory.tenure];
+	TrueClaim *claim = &truth.claims[server->memory.claim];
 	int64_t end_ms = layout_tick_start_ms(layout_in_use(server), tick + 1);
 
-	raise_to(&tenure->last_tick[server->settings.layout], tick);
-	raise_to(&tenure->last_id_ms, end_ms - layout_in_use(server)->tick_ms);
-	raise_to(&tenure->used_until_ms, end_ms);
+	raise_to(&claim->last_tick[server->settings.layout], tick);
+	raise_to(&claim->last_id_ms, end_ms - layout_in_use(server)->tick_ms);
+	raise_to(&claim->used_until_ms, end_ms);
 
 	for (size_t i = 0; i < COUNT_OF(files); i++)
 	{
-		Testimony *file = &files[i]->testimony;
+		FileHistory *history = &files[i]->history;
 
 		if (files[i]->bytes == NULL)
 			continue;
-		raise_to(&file->used_until_ms[tenure->machine_id], end_ms);
-		file->last_issuer = server->memory.tenure;
-		file->last_layout = server->settings.layout;
+		raise_to(&history->used_until_ms[claim->machine_id], end_ms);
+		history->last_issuer = server->memory.claim;
+		history->last_layout = server->settings.layout;
 	}
 }
 
 static void
 issued(Server *server, Session *session, const Run *run)
 {
-	const Testimony *file = &server->disk.visible.testimony;
+	const FileHistory *history = &server->disk.visible.history;
 	Order *order = order_of(server);
 	int layout = server->settings.layout;
 
-	if (holder_equal(&truth.tenures[file->last_issuer].holder,
+	if (holder_equal(&truth.claims[history->last_issuer].holder,
 					 &server->holder) &&
-		file->last_layout != layout && !order->layout_accepted)
-		fail(server, "the layout has changed without consent");
+		history->last_layout != layout && !order->layout_accepted)
+		fail(server, "the layout has changed without being accepted");
 
 	ledger_enter(server, run, order->layout == layout ? order->id : NO_ID,
-				 server->memory.tenure, is_excused);
+				 server->memory.claim, is_excused);
 	*order = (Order){server->holder, layout, last_of_run(run), false};
 	truth.recent_id[layout] = order->id;
 	note_use(server, layout_split(layout_in_use(server), run->first_id).tick);
-	session->drew_under |= TENURE(server->memory.tenure);
+	session->drew_under |= CLAIM_BIT(server->memory.claim);
 }
 
-const Oracle embedded_oracle = {decided, commanded, opened, checked, issued};
+const Oracle embedded_oracle = {chose, commanded, started, checked, issued};
 
 static bool
-windows_overlap(const Generator *a, const Generator *b)
+ticks_overlap(const Generator *a, const Generator *b)
 {
 	return layout_equal(&a->layout, &b->layout) &&
 		   floor_tick_of(a) < b->horizon_tick &&
@@ -279,19 +290,19 @@ windows_overlap(const Generator *a, const Generator *b)
 }
 
 void
-oracle_check_windows(void)
+oracle_check_generators(void)
 {
 	for (const Server *a = world.servers; a < world.servers + SERVER_COUNT; a++)
 	{
-		if (!has_window(a))
+		if (!can_issue(a))
 			continue;
 		check_horizon(a);
 		for (const Server *b = world.servers; b < a; b++)
 		{
-			if (has_window(b) &&
-				must_keep_apart(a->memory.tenure, b->memory.tenure) &&
-				windows_overlap(&a->memory.generator, &b->memory.generator))
-				fail(a, "two windows overlap");
+			if (can_issue(b) &&
+				must_keep_apart(a->memory.claim, b->memory.claim) &&
+				ticks_overlap(&a->memory.generator, &b->memory.generator))
+				fail(a, "two generators can issue the same IDs");
 		}
 	}
 }
@@ -301,10 +312,10 @@ oracle_last_id_ms(int32_t machine_id)
 {
 	int64_t last_ms = 0;
 
-	for (TenureId id = 1; id <= truth.last_tenure; id++)
+	for (ClaimId id = 1; id <= truth.last_claim; id++)
 	{
-		if (truth.tenures[id].machine_id == machine_id)
-			raise_to(&last_ms, truth.tenures[id].last_id_ms);
+		if (truth.claims[id].machine_id == machine_id)
+			raise_to(&last_ms, truth.claims[id].last_id_ms);
 	}
 	return last_ms;
 }
@@ -312,27 +323,28 @@ oracle_last_id_ms(int32_t machine_id)
 bool
 oracle_may_return_to(const Server *server, int32_t machine_id)
 {
-	for (TenureId id = 1; id <= truth.last_tenure; id++)
+	for (ClaimId id = 1; id <= truth.last_claim; id++)
 	{
-		const Tenure *tenure = &truth.tenures[id];
+		const TrueClaim *claim = &truth.claims[id];
 
-		if (tenure->machine_id == machine_id &&
-			(tenure->line == server->line || are_clones(tenure, server)))
+		if (claim->machine_id == machine_id &&
+			(claim->instance == server->instance || are_clones(claim, server)))
 			return true;
 	}
 	return false;
 }
 
 void
-oracle_fenced(const Server *successor, int32_t machine_id)
+oracle_others_stopped(const Server *successor, int32_t machine_id)
 {
 	truth.ever_shared[machine_id] = true;
-	for (TenureId id = 1; id <= truth.last_tenure; id++)
+	for (ClaimId id = 1; id <= truth.last_claim; id++)
 	{
-		Tenure *tenure = &truth.tenures[id];
+		TrueClaim *claim = &truth.claims[id];
 
-		if (tenure->machine_id == machine_id && tenure->line != successor->line)
-			tenure->fenced = true;
+		if (claim->machine_id == machine_id &&
+			claim->instance != successor->instance)
+			claim->stopped_for_good = true;
 	}
 }
 

@@ -5,11 +5,11 @@
  */
 #include "recovery.h"
 
-#include "climate.h"
+#include "fleet_config.h"
 #include "disk.h"
 #include "fleet_events.h"
 #include "fleet_oracle.h"
-#include "grants.h"
+#include "lease_oracle.h"
 #include "keeper.h"
 #include "server.h"
 
@@ -18,7 +18,7 @@
 
 #define ROUNDS_PER_TTL 4
 
-/* For the check, the horizon, and the start of a tick. */
+/* For the first call, the horizon, and the start of a tick. */
 #define ATTEMPTS_PER_DRAW 3
 
 static void
@@ -33,8 +33,8 @@ end_faults(Server *server)
 		start_afresh(server);
 	if (!server->running)
 		server_start(server);
-	if (server->past.ran_ahead)
-		server->past.barred_from |= server->past.embedded_on;
+	if (server->history.ran_ahead)
+		server->history.barred_from |= server->history.embedded_on;
 	server->is_frozen = false;
 	settings.has_coordinator = true;
 	server_reload(server, settings);
@@ -49,7 +49,7 @@ is_far_ahead(int64_t time_ms)
 
 /* Only a server that needed no lease can have stamped so far ahead. */
 static void
-check_nothing_is_spoilt(void)
+check_nothing_is_far_ahead(void)
 {
 	const Table *table = &coordinator.table;
 
@@ -62,14 +62,15 @@ check_nothing_is_spoilt(void)
 		if (row->claim.until_ms != FOREVER_MS &&
 			(is_far_ahead(row->expires_ms) ||
 			 (is_far_ahead(row->claim.until_ms) &&
-			  !table->grants[i]->was_for_good)))
-			fail(NULL, "a wrong clock has spoilt a machine ID");
+			  !table->true_leases[i]->was_for_good)))
+			fail(NULL, "a wrong clock has made a machine ID unusable");
 	}
 }
 
 /*
- * Every server has joined again, and must have given back what it could.  It
- * cannot know of a lease that one old call has won and another has reserved.
+ * Every server has joined again, and must have released each machine ID that it
+ * reserved for good.  The exception is a lease that a late request acquired and
+ * another reserved, of which the server cannot know.
  */
 static void
 check_nothing_is_leaked(const Server *server)
@@ -77,14 +78,15 @@ check_nothing_is_leaked(const Server *server)
 	const Table *table = &coordinator.table;
 	Caller self = caller_of(server);
 
-	if (climate.has_restores || climate.has_memory_clones ||
-		server->past.ran_ahead)
+	if (fleet_config.has_restores || fleet_config.has_memory_clones ||
+		server->history.ran_ahead)
 		return;
 	for (int i = 0; i < MACHINE_ID_COUNT; i++)
 	{
 		if (table->leases[i].claim.until_ms == FOREVER_MS &&
-			!table->grants[i]->is_from_stray &&
-			memcmp(&table->grants[i]->reserver, &self, sizeof(Caller)) == 0)
+			!table->true_leases[i]->is_from_stray &&
+			memcmp(&table->true_leases[i]->reserver, &self, sizeof(Caller)) ==
+				0)
 			fail(server, "a machine ID stays held for good in its name");
 	}
 }
@@ -105,7 +107,7 @@ is_open_to(const Server *server, int32_t machine_id)
 {
 	const ClaimRow *row = &coordinator.table.leases[machine_id];
 
-	if ((server->past.barred_from & 1U << machine_id) ||
+	if ((server->history.barred_from & 1U << machine_id) ||
 		is_far_ahead(row->claim.until_ms))
 		return false;
 	for (int i = 0; i < SERVER_COUNT; i++)
@@ -137,18 +139,18 @@ gets_an_id(Server *server)
 {
 	for (int i = 0; i < ATTEMPTS_PER_DRAW; i++)
 	{
-		Reply reply =
+		Attempt attempt =
 			session_draw(server, &server->memory.sessions[0], 1, NO_ID);
 
 		server_finish_write(server);
-		if (reply.answer == ANSWER_DONE)
+		if (attempt.result == ATTEMPT_DONE)
 			return true;
-		if (reply.answer == ANSWER_WAIT &&
-			reply.wait_us <= layout_in_use(server)->tick_ms * INT64_C(1000))
+		if (attempt.result == ATTEMPT_WAIT &&
+			attempt.wait_us <= layout_in_use(server)->tick_ms * INT64_C(1000))
 			return true;
 
 		/* Its own IDs are a year ahead, which does take an operator. */
-		if (server->past.ran_ahead && reply.wait_us > YEAR_US / 2)
+		if (server->history.ran_ahead && attempt.wait_us > YEAR_US / 2)
 			switch_lease(server);
 	}
 	return false;
@@ -160,7 +162,7 @@ let_a_round_pass(void)
 {
 	const Server *waiting = NULL;
 
-	world_pass_time(climate.short_ttl_ms * 1000 / ROUNDS_PER_TTL);
+	world_pass_time(fleet_config.short_ttl_ms * 1000 / ROUNDS_PER_TTL);
 	for (int i = 0; i < SERVER_COUNT; i++)
 	{
 		if (world.servers[i].running)
@@ -173,7 +175,7 @@ let_a_round_pass(void)
 		if (server->running && !gets_an_id(server) && has_room(server))
 			waiting = server;
 	}
-	fleet_oracle_check_windows();
+	fleet_oracle_check_generators();
 	return waiting;
 }
 
@@ -181,10 +183,10 @@ void
 recovery_await(void)
 {
 	int64_t deadline_us =
-		world.now_us + PATIENCE_IN_LEASES * climate_longest_lease_ms() * 1000;
+		world.now_us + PATIENCE_IN_LEASES * longest_lease_ms() * 1000;
 
 	trace(NULL, "the faults are over");
-	world.is_calm = true;
+	world.faults_are_over = true;
 	coordinator.is_down = false;
 	if (coordinator.clock_offset_us == YEAR_US)
 		coordinator.clock_offset_us = 0;
@@ -203,7 +205,7 @@ recovery_await(void)
 		if (waiting != NULL && world.now_us > deadline_us)
 			fail(waiting, "it gets no ID although there is room");
 	}
-	check_nothing_is_spoilt();
+	check_nothing_is_far_ahead();
 	for (int i = 0; i < SERVER_COUNT; i++)
 		check_nothing_is_leaked(&world.servers[i]);
 }

@@ -1,7 +1,7 @@
 /*
  * server.c
- *	  A simulated server.  It runs first_call() itself, with steps of its own,
- *	  and stands in for the loop in issue.c.
+ *	  A simulated server.  It runs the real first_call() with steps that stand
+ *	  in for those of session.c, and it stands in for the loop in issue.c.
  */
 #include "server.h"
 
@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "disk.h"
-#include "grab.h"
+#include "fast_path.h"
 #include "ledger.h"
 
 /* A FirstCall, and what our steps need besides. */
@@ -20,7 +20,7 @@ typedef struct SimulatedCall
 	Session *session;
 } SimulatedCall;
 
-/* A step that fails jumps here with an Answer, as ereport() would. */
+/* A step that fails jumps here with an AttemptResult, as ereport() would. */
 static jmp_buf on_error;
 
 static Holder
@@ -136,10 +136,11 @@ server_facts(const Server *server)
 }
 
 bool
-server_write(Server *server, const StateFile *file, const Testimony *testimony)
+server_write(Server *server, const StateFile *file, const FileHistory *history)
 {
-	disk_begin_write(&server->disk, file, testimony);
-	if (!world.is_calm && dice_one_in(&world.dice, world.crash_in_write_one_in))
+	disk_begin_write(&server->disk, file, history);
+	if (!world.faults_are_over &&
+		dice_one_in(&world.dice, world.crash_in_write_one_in))
 	{
 		trace(server, "loses power in the write");
 		server_crash(server, true);
@@ -178,7 +179,7 @@ read_state_file(FirstCall *call)
 	call->facts = server_facts(server);
 	call->facts.random = (uint32_t) dice_bits(&world.dice);
 	if (!disk_read(&server->disk.visible, &call->facts.layout, &call->file))
-		longjmp(on_error, ANSWER_DAMAGED);
+		longjmp(on_error, ATTEMPT_DAMAGED);
 	if (call->file.lease.boot == 0)
 		call->facts.boot = 0;
 }
@@ -197,7 +198,7 @@ lock_and_stop(FirstCall *call)
 	Server *server = own->server;
 
 	if (disk_is_writing(&server->disk))
-		longjmp(on_error, ANSWER_BUSY);
+		longjmp(on_error, ATTEMPT_BUSY);
 	maybe_reload(server);
 	if (!is_current(call))
 		return false;
@@ -212,11 +213,11 @@ static void
 write_state_file(FirstCall *call)
 {
 	SimulatedCall *own = (SimulatedCall *) call;
-	Testimony testimony =
-		world.oracle->decided(own->server, own->session, &call->choice);
+	FileHistory history =
+		world.oracle->chose(own->server, own->session, &call->choice);
 
-	if (!server_write(own->server, &call->file, &testimony))
-		longjmp(on_error, ANSWER_BUSY);
+	if (!server_write(own->server, &call->file, &history))
+		longjmp(on_error, ATTEMPT_BUSY);
 	maybe_reload(own->server);
 }
 
@@ -229,7 +230,7 @@ start_generator(FirstCall *call)
 	server->memory.generator = call->generator;
 	server->memory.is_running = true;
 	call->generation++;
-	world.oracle->opened(server);
+	world.oracle->started(server);
 }
 
 static void
@@ -245,7 +246,10 @@ wait_for_lease(FirstCall *call)
 	return false;
 }
 
-/* Otherwise sessions would keep stopping the generator for each other. */
+/*
+ * A second call must find nothing to change.  Otherwise sessions would keep
+ * stopping the generator for each other.
+ */
 static void
 check_next_call_is_quiet(SimulatedCall next)
 {
@@ -307,7 +311,7 @@ run_first_call(SimulatedCall own)
 	return own.call.choice;
 }
 
-Reply
+Attempt
 session_check(Server *server, Session *session, Command command,
 			  int32_t named_machine_id)
 {
@@ -316,23 +320,23 @@ session_check(Server *server, Session *session, Command command,
 
 	session->checked_generation = 0;
 	session->flushed_tick = NO_TICK;
-	session->grab.next_step = GRAB_IDLE;
+	session->fast_path.next_step = FAST_PATH_IDLE;
 	world.oracle->commanded(server, command);
 	switch (setjmp(on_error))
 	{
-		case ANSWER_DAMAGED:
-			return (Reply){.answer = ANSWER_DAMAGED};
-		case ANSWER_BUSY:
-			return (Reply){.answer = ANSWER_BUSY};
+		case ATTEMPT_DAMAGED:
+			return (Attempt){.result = ATTEMPT_DAMAGED};
+		case ATTEMPT_BUSY:
+			return (Attempt){.result = ATTEMPT_BUSY};
 	}
 
 	choice = run_first_call(own);
 	if (choice.result == CHOICE_STANDBY)
-		return (Reply){.answer = ANSWER_ON_STANDBY};
+		return (Attempt){.result = ATTEMPT_ON_STANDBY};
 	if (!choice_succeeded(&choice))
-		return (Reply){.answer = ANSWER_REFUSED, .choice = choice};
+		return (Attempt){.result = ATTEMPT_REFUSED, .choice = choice};
 
-	return (Reply){.answer = ANSWER_DONE};
+	return (Attempt){.result = ATTEMPT_DONE};
 }
 
 /* Returns false if the state file is damaged. */
@@ -352,7 +356,7 @@ begin_horizon_move(Server *server, int64_t tick)
 	memory->horizon_in_flight = generator_next_horizon(generator, tick);
 	if (state_file_raise_horizon(generator, memory->horizon_in_flight,
 								 &server->holder, &file))
-		disk_begin_write(disk, &file, &disk->visible.testimony);
+		disk_begin_write(disk, &file, &disk->visible.history);
 	else
 		server_stop_generator(server);
 	return true;
@@ -376,29 +380,31 @@ hand_out(Server *server, Session *session, const Run *run,
 	server->memory.last_handed_out = last_of_run(run);
 }
 
-/* Goes on with the session's grab.  Returns false if that has failed. */
+/* Goes on along the fast path.  Returns false if that has failed. */
 static bool
-take_quickly(Server *server, Session *session, Reply *reply)
+take_on_fast_path(Server *server, Session *session, Attempt *attempt)
 {
-	Grab *grab = &session->grab;
+	FastPath *fast_path = &session->fast_path;
 	const Layout *layout = layout_in_use(server);
-	GrabResult result = grab_continue(server, grab, !world.is_calm);
+	FastPathResult result =
+		fast_path_continue(server, fast_path, !world.faults_are_over);
 
-	*reply =
-		(Reply){.answer = result == GRAB_TAKEN ? ANSWER_DONE : ANSWER_BUSY};
-	if (result != GRAB_TAKEN)
-		return result == GRAB_PAUSED;
-	if (grab->generation != server->memory.generation)
+	*attempt = (Attempt){.result = result == FAST_PATH_TAKEN ? ATTEMPT_DONE
+															 : ATTEMPT_BUSY};
+	if (result != FAST_PATH_TAKEN)
+		return result == FAST_PATH_PAUSED;
+	if (fast_path->generation != server->memory.generation)
 		fail(server, "an ID is issued in a generation that was not checked");
-	if (layout_split(layout, grab->run.first_id).tick <
-		layout_tick_at(layout, grab->now_us / 1000))
+	if (layout_split(layout, fast_path->run.first_id).tick <
+		layout_tick_at(layout, fast_path->now_us / 1000))
 		fail(server, "an ID is older than its call");
-	hand_out(server, session, &grab->run, grab->now_us, NO_ID);
+	hand_out(server, session, &fast_path->run, fast_path->now_us, NO_ID);
 	return true;
 }
 
-static Reply
-take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
+static Attempt
+take_under_lock(Server *server, Session *session, int64_t count,
+				int64_t after_id)
 {
 	const Settings *settings = &server->settings;
 	IdRequest request = {.count = count,
@@ -423,44 +429,45 @@ take_slowly(Server *server, Session *session, int64_t count, int64_t after_id)
 			hand_out(server, session, &step.run, request.now_us, after_id);
 			if (step.horizon_due)
 				(void) begin_horizon_move(server, step.tick);
-			return (Reply){.answer = ANSWER_DONE};
+			return (Attempt){.result = ATTEMPT_DONE};
 		case STEP_MOVE_HORIZON:
-			return (Reply){.answer = begin_horizon_move(server, step.tick)
-										 ? ANSWER_BUSY
-										 : ANSWER_DAMAGED};
+			return (Attempt){.result = begin_horizon_move(server, step.tick)
+										   ? ATTEMPT_BUSY
+										   : ATTEMPT_DAMAGED};
 		case STEP_WAIT:
-			return (Reply){.answer = ANSWER_WAIT, .wait_us = step.wait_us};
+			return (Attempt){.result = ATTEMPT_WAIT, .wait_us = step.wait_us};
 		case STEP_LEASE_ENDED:
-			return (Reply){.answer = ANSWER_LEASE_ENDED};
+			return (Attempt){.result = ATTEMPT_LEASE_ENDED};
 		case STEP_TOO_FAR_AHEAD:
-			return (Reply){.answer = ANSWER_CLOCK_BEHIND,
-						   .wait_us = step.wait_us};
+			return (Attempt){.result = ATTEMPT_CLOCK_BEHIND,
+							 .wait_us = step.wait_us};
 		default:
-			return (Reply){.answer = ANSWER_OUTSIDE_LAYOUT};
+			return (Attempt){.result = ATTEMPT_OUTSIDE_LAYOUT};
 	}
 }
 
-Reply
+Attempt
 session_draw(Server *server, Session *session, int64_t count, int64_t after_id)
 {
-	Reply reply;
+	Attempt attempt;
 
-	if (session->grab.next_step != GRAB_IDLE &&
-		take_quickly(server, session, &reply))
-		return reply;
+	if (session->fast_path.next_step != FAST_PATH_IDLE &&
+		take_on_fast_path(server, session, &attempt))
+		return attempt;
 	if (session->checked_generation != server->memory.generation)
 	{
-		reply = session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID);
-		if (reply.answer != ANSWER_DONE)
-			return reply;
+		attempt = session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID);
+		if (attempt.result != ATTEMPT_DONE)
+			return attempt;
 	}
 	if (after_id == NO_ID)
 	{
-		session->grab = grab_begin(server, session->checked_generation, count);
-		if (take_quickly(server, session, &reply))
-			return reply;
+		session->fast_path =
+			fast_path_begin(server, session->checked_generation, count);
+		if (take_on_fast_path(server, session, &attempt))
+			return attempt;
 	}
-	return take_slowly(server, session, count, after_id);
+	return take_under_lock(server, session, count, after_id);
 }
 
 void
@@ -481,6 +488,6 @@ session_end_transaction(Server *server, Session *session, bool commit)
 
 	session->uncommitted_rows.count = 0;
 	session->drew_under = 0;
-	session->grab.next_step = GRAB_IDLE;
+	session->fast_path.next_step = FAST_PATH_IDLE;
 	session->read_only = dice_one_in(&world.dice, 10);
 }

@@ -1,31 +1,31 @@
 /*
  * server.h
- *	  What src/state does with the core, on a simulated server.
+ *	  A simulated server: what src/snowflake/ does with the pure rules.
  */
 #ifndef IDGEN_SIM_SERVER_H
 #define IDGEN_SIM_SERVER_H
 
 #include "world.h"
 
-typedef enum Answer
+typedef enum AttemptResult
 {
-	ANSWER_DONE,
-	ANSWER_BUSY, /* held up, or a write failed; try again */
-	ANSWER_WAIT,
-	ANSWER_CLOCK_BEHIND,
-	ANSWER_OUTSIDE_LAYOUT,
-	ANSWER_LEASE_ENDED,
-	ANSWER_ON_STANDBY,
-	ANSWER_DAMAGED,
-	ANSWER_REFUSED
-} Answer;
+	ATTEMPT_DONE,
+	ATTEMPT_BUSY, /* held up, or a write failed; try again */
+	ATTEMPT_WAIT,
+	ATTEMPT_CLOCK_BEHIND,
+	ATTEMPT_OUTSIDE_LAYOUT,
+	ATTEMPT_LEASE_ENDED,
+	ATTEMPT_ON_STANDBY,
+	ATTEMPT_DAMAGED,
+	ATTEMPT_REFUSED
+} AttemptResult;
 
-typedef struct Reply
+typedef struct Attempt
 {
-	Answer answer;
+	AttemptResult result;
 	int64_t wait_us; /* until the next ID is due */
-	Choice choice;	 /* for ANSWER_REFUSED */
-} Reply;
+	Choice choice;	 /* for ATTEMPT_REFUSED */
+} Attempt;
 
 /* Takes note of a promotion or a new host name. */
 extern void server_identify(Server *server);
@@ -43,17 +43,17 @@ extern void server_stop_generator(Server *server);
 
 /* Returns false if the write has failed, or the power with it. */
 extern bool server_write(Server *server, const StateFile *file,
-						 const Testimony *testimony);
+						 const FileHistory *history);
 
 /* Finishes the move of the horizon that is under way, if any. */
 extern void server_finish_write(Server *server);
 
-extern Reply session_check(Server *server, Session *session, Command command,
-						   int32_t named_machine_id);
+extern Attempt session_check(Server *server, Session *session, Command command,
+							 int32_t named_machine_id);
 
 /* One attempt of a call, or the rest of one that was held up. */
-extern Reply session_draw(Server *server, Session *session, int64_t count,
-						  int64_t after_id);
+extern Attempt session_draw(Server *server, Session *session, int64_t count,
+							int64_t after_id);
 extern void session_end_transaction(Server *server, Session *session,
 									bool commit);
 

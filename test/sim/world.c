@@ -1,7 +1,7 @@
 /*
  * world.c
  *	  Makes worlds and servers.  Layouts are tiny, so that ticks fill, machine
- *	  IDs run out, and any overlap of windows soon repeats an ID.
+ *	  IDs run out, and two servers that share ticks soon repeat an ID.
  */
 #include "world.h"
 
@@ -23,7 +23,7 @@ random_layout(void)
 	layout.sequence_first = dice_one_in(dice, 3);
 	layout.epoch_ms = START_MS - dice_between(dice, 0, 100000000);
 
-	/* Some begin and end within sight. */
+	/* Some layouts begin and end while the world runs. */
 	if (dice_one_in(dice, 10))
 	{
 		layout.time_bits = 1;
@@ -105,10 +105,10 @@ random_settings(void)
 
 /* Another folder on the same host, or the same path on another host. */
 void
-move_to_new_place(Server *server)
+move_elsewhere(Server *server)
 {
 	server->running = false;
-	server->line = new_name();
+	server->instance = new_name();
 	server->has_clones = false;
 	server->directory = new_name();
 	if (dice_one_in(&world.dice, 3))
@@ -128,5 +128,5 @@ install_server(Server *server)
 	*server = (Server){.role = ROLE_PRIMARY, .timeline = 1};
 	server->system_identifier = (uint64_t) new_name();
 	server->settings = random_settings();
-	move_to_new_place(server);
+	move_elsewhere(server);
 }

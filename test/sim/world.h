@@ -21,36 +21,42 @@
 #define MAX_MACHINE_BITS 4
 #define MACHINE_ID_COUNT (1 << MAX_MACHINE_BITS)
 
-/* One server's spell on one machine ID; see oracle.c.  0 stands for none. */
-typedef int TenureId;
-typedef uint64_t TenureSet;
+/*
+ * Numbers one server's use of one machine ID: a TrueClaim in either oracle. 0
+ * stands for none.
+ */
+typedef int ClaimId;
+typedef uint64_t ClaimSet;
 
-#define MAX_TENURES		 64
-#define TENURES_RESERVED 24 /* for the repairs at the end */
+#define MAX_CLAIMS		64
+#define CLAIMS_RESERVED 24 /* for the repairs at the end */
 
-#define TENURE(id) (UINT64_C(1) << (id))
+#define CLAIM_BIT(id) (UINT64_C(1) << (id))
 
-/* What a state file has been told, whatever its bytes say.  The oracle's. */
-typedef struct Testimony
+/*
+ * What a state file ought to know, whatever its bytes say.  Only the oracles
+ * use this, so that a rule which forgets something cannot excuse itself.
+ */
+typedef struct FileHistory
 {
-	TenureId current;
-	TenureSet held;
-	TenureSet heard_of;
+	ClaimId current;
+	ClaimSet held;
+	ClaimSet heard_of;
 	int64_t used_until_ms[MACHINE_ID_COUNT];
-	TenureId last_issuer;
+	ClaimId last_issuer;
 	int last_layout;
 
 	/* In a fleet; see fleet_oracle.c. */
-	struct Promise *promises; /* the latest first */
-	bool is_revoked;		  /* since the latest */
+	struct KnownLease *known_leases; /* the latest first */
+	bool is_revoked;				 /* the last reply gave no lease */
 	uint64_t member_directory;
-} Testimony;
+} FileHistory;
 
 typedef struct File
 {
 	const uint8_t *bytes; /* or NULL if there is no file */
 	size_t size;
-	Testimony testimony;
+	FileHistory history;
 } File;
 
 typedef struct Disk
@@ -58,13 +64,13 @@ typedef struct Disk
 	File visible;
 	File flushed;
 	File in_flight; /* the temporary file of an unfinished write */
-	bool tampered;	/* with, since the last flush */
+	bool tampered;	/* damaged or removed since the last flush */
 } Disk;
 
 typedef struct Database
 {
 	ClaimRows rows;
-	TenureSet committed_under; /* the oracle's */
+	ClaimSet committed_under; /* the oracle's */
 } Database;
 
 typedef struct Settings
@@ -79,77 +85,80 @@ typedef struct Settings
 	int64_t lease_ttl_ms;
 } Settings;
 
-typedef enum GrabStep
+typedef enum FastPathStep
 {
-	GRAB_IDLE,
-	GRAB_READ_CURSOR,
-	GRAB_COMPARE_GENERATION,
-	GRAB_READ_TICK,
-	GRAB_SWAP
-} GrabStep;
+	FAST_PATH_IDLE,
+	FAST_PATH_READ_CURSOR,
+	FAST_PATH_COMPARE_GENERATION,
+	FAST_PATH_READ_TICK,
+	FAST_PATH_SWAP
+} FastPathStep;
 
-/* A call that is taking IDs with no lock, and what it has read so far. */
-typedef struct Grab
+/* A call on the lock-free path, and what it has read so far. */
+typedef struct FastPath
 {
-	GrabStep next_step;
+	FastPathStep next_step;
 	uint64_t generation;
 	int64_t count;
 	int64_t now_us;
 	uint64_t cursor;
 	OpenTick tick;
 	Run run;
-} Grab;
+} FastPath;
 
 typedef struct Session
 {
 	bool read_only;
 	ClaimRows uncommitted_rows;
-	TenureSet drew_under; /* in this transaction; the oracle's */
+	ClaimSet drew_under; /* in this transaction; the oracle's */
 
 	uint64_t checked_generation; /* or 0 if it must check again */
-	Grab grab;
+	FastPath fast_path;
 	int64_t flushed_tick;
 } Session;
 
-typedef enum Response
+typedef enum CallResult
 {
-	RESPONSE_PENDING, /* the call has not arrived yet */
-	RESPONSE_ERROR,
-	RESPONSE_NO_LEASE,
-	RESPONSE_TERMS
-} Response;
+	CALL_PENDING, /* the call has not arrived yet */
+	CALL_ERROR,
+	CALL_NO_LEASE,
+	CALL_LEASED
+} CallResult;
 
-/* While these stay the same, a server can account for its calls. */
+/*
+ * Who made a call.  While these stay the same, the server can be expected to
+ * know what became of it.
+ */
 typedef struct Caller
 {
 	uint64_t boot;
-	int line;
-	TenureId last_tenure; /* as an outsider */
+	int instance;
+	ClaimId last_claim; /* as an outsider */
 } Caller;
 
 typedef struct Call
 {
 	LeaseRequest request; /* REQUEST_NONE if there is no call */
-	Response response;
-	bool is_stray; /* nobody waits for its answer */
-	LeaseReply terms;
+	CallResult result;
+	bool is_stray; /* late or duplicated: nobody awaits its reply */
+	LeaseReply reply;
 
 	/* The oracle's. */
 	Caller caller;
-	struct Grant *grant;
+	struct TrueLease *lease;
 } Call;
 
-typedef enum Farewell
+typedef enum ShutdownStep
 {
-	FAREWELL_NONE,
-	FAREWELL_RENEWING,
-	FAREWELL_RELEASING
-} Farewell;
+	SHUTDOWN_NONE,
+	SHUTDOWN_RENEWING,
+	SHUTDOWN_RELEASING
+} ShutdownStep;
 
 typedef struct Keeper
 {
 	bool is_running;
-	Farewell farewell;
+	ShutdownStep shutdown;
 	bool file_in_doubt;
 	int request_count; /* in this round */
 	Call call;
@@ -169,7 +178,7 @@ typedef struct Memory
 	Keeper keeper;
 
 	/* The oracle's. */
-	TenureId tenure;
+	ClaimId claim;
 	int64_t ids_handed_out;
 	int64_t last_handed_out;
 } Memory;
@@ -179,23 +188,24 @@ typedef enum Role
 	ROLE_NONE,
 	ROLE_PRIMARY,
 	ROLE_STANDBY,
-	ROLE_FENCED /* taken over from; it can return only as a new copy */
+	ROLE_STOPPED_FOR_GOOD /* taken over from; it can return only as a new copy
+						   */
 } Role;
 
 /* What the oracle of a fleet remembers of a server, and of its copies. */
-typedef struct Past
+typedef struct ServerHistory
 {
 	int64_t last_id;	/* while the next must be greater */
-	Holder last_holder; /* to open a window */
-	TenureId last_tenure;
+	Holder last_holder; /* to start the generator */
+	ClaimId last_claim;
 	Token cloned_token; /* unconfirmed when its memory was cloned */
 
-	/* Sets of the machine IDs that were used without a lease's end. */
+	/* Sets of machine IDs that were used as by an embedded server. */
 	uint32_t embedded_on;
-	uint32_t barred_from; /* by whom it was copied from */
+	uint32_t barred_from; /* those of the servers that it copies */
 
 	bool ran_ahead; /* with no lease to stop it */
-} Past;
+} ServerHistory;
 
 typedef struct Server
 {
@@ -204,8 +214,11 @@ typedef struct Server
 	bool is_frozen;
 	int upstream;
 
-	/* Stays while the server is moved, re-created, rewound or re-seeded. */
-	int line;
+	/*
+	 * Tells which server this really is.  Unlike the holder, it stays the same
+	 * when the server is moved, re-created, rewound or re-seeded.
+	 */
+	int instance;
 
 	/* Block-level clones share a directory, and are never pinned. */
 	bool has_clones;
@@ -226,16 +239,19 @@ typedef struct Server
 	Disk disk;
 	Database databases[DATABASE_COUNT];
 	Memory memory;
-	Past past;
+	ServerHistory history;
 } Server;
 
-/* What a server reports.  The first gives the testimony of the new file. */
+/*
+ * What a server reports to the oracle of its world.  The first comes before a
+ * choice is written, and returns the history of the new state file.
+ */
 typedef struct Oracle
 {
-	Testimony (*decided)(Server *server, const Session *session,
+	FileHistory (*chose)(Server *server, const Session *session,
 						 const Choice *choice);
 	void (*commanded)(Server *server, Command command);
-	void (*opened)(Server *server);
+	void (*started)(Server *server);
 	void (*checked)(Server *server, const Session *session);
 	void (*issued)(Server *server, Session *session, const Run *run);
 } Oracle;
@@ -247,10 +263,10 @@ typedef struct World
 	int64_t now_us; /* the true time */
 	Layout layouts[LAYOUT_COUNT];
 	bool has_creation_times;
-	bool is_calm; /* no write fails any more */
+	bool faults_are_over; /* so no write fails */
 	int pinned_one_in;
 	int crash_in_write_one_in;
-	int last_name; /* of a line, host, path, directory or timeline */
+	int last_name; /* of an instance, host, path, directory or timeline */
 
 	Server servers[SERVER_COUNT];
 	Server backup;
@@ -291,7 +307,7 @@ database_of(Server *server, const Session *session)
 static inline Caller
 caller_of(const Server *server)
 {
-	return (Caller){server->boot, server->line, server->past.last_tenure};
+	return (Caller){server->boot, server->instance, server->history.last_claim};
 }
 
 static inline void
@@ -313,7 +329,7 @@ extern int32_t random_pin(const Layout *layout);
 
 /* Each of these leaves the server stopped. */
 extern void install_server(Server *server);
-extern void move_to_new_place(Server *server);
+extern void move_elsewhere(Server *server);
 
 /* These are in main.c.  NULL stands for the coordinator. */
 extern void trace(const Server *server_or_null, const char *format, ...)

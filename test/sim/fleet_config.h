@@ -1,15 +1,15 @@
 /*
- * climate.h
+ * fleet_config.h
  *	  What sets one fleet world apart from another, besides its mix of events.
  */
-#ifndef IDGEN_SIM_CLIMATE_H
-#define IDGEN_SIM_CLIMATE_H
+#ifndef IDGEN_SIM_FLEET_CONFIG_H
+#define IDGEN_SIM_FLEET_CONFIG_H
 
 #include "world.h"
 
 #define YEAR_US (INT64_C(365) * 24 * 3600 * 1000000)
 
-typedef struct Climate
+typedef struct FleetConfig
 {
 	int64_t short_ttl_ms;
 	int64_t long_ttl_ms;
@@ -18,7 +18,10 @@ typedef struct Climate
 	/* No clock is further from the true time, unless it is a year ahead. */
 	int64_t skew_us;
 
-	/* Or else the servers' do.  If both did, nobody could tell. */
+	/*
+	 * Whose clock can leap a year: the coordinator's, or else the servers'. If
+	 * both did, nobody could tell that they were wrong.
+	 */
 	bool coordinator_leaps;
 
 	/* Each of these can excuse a repeat, so most worlds have none. */
@@ -26,9 +29,9 @@ typedef struct Climate
 	bool has_memory_clones;
 	bool has_restores;
 	bool forgets_holds;
-} Climate;
+} FleetConfig;
 
-extern Climate climate;
+extern FleetConfig fleet_config;
 
 static inline bool
 is_a_year_ahead(const Server *server)
@@ -37,12 +40,12 @@ is_a_year_ahead(const Server *server)
 }
 
 /* Also shrinks the world's layout. */
-extern void climate_choose(void);
+extern void fleet_config_choose(void);
 
-extern Settings climate_settings(void);
-extern int64_t climate_clock_offset_us(void);
+extern Settings random_fleet_settings(void);
+extern int64_t random_clock_offset_us(void);
 
 /* By any clock, all leases with an end are over after so long. */
-extern int64_t climate_longest_lease_ms(void);
+extern int64_t longest_lease_ms(void);
 
 #endif

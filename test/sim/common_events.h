@@ -1,15 +1,15 @@
 /*
- * chores.h
+ * common_events.h
  *	  What is done to servers in any world, with a coordinator or without.
  */
-#ifndef IDGEN_SIM_CHORES_H
-#define IDGEN_SIM_CHORES_H
+#ifndef IDGEN_SIM_COMMON_EVENTS_H
+#define IDGEN_SIM_COMMON_EVENTS_H
 
 #include "world.h"
 
 extern void start(Server *server);
 extern void end_transaction(Server *server);
-extern void spoil_file(Server *server);
+extern void damage_or_remove_file(Server *server);
 extern void replicate(Server *standby);
 
 /* A new container around the data directory, or a new path to it. */

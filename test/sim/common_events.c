@@ -1,8 +1,8 @@
 /*
- * chores.c
+ * common_events.c
  *	  What is done to servers in any world, with a coordinator or without.
  */
-#include "chores.h"
+#include "common_events.h"
 
 #include "disk.h"
 #include "server.h"
@@ -29,12 +29,12 @@ end_transaction(Server *server)
 void
 start(Server *server)
 {
-	if (!server->running && server->role != ROLE_FENCED)
+	if (!server->running && server->role != ROLE_STOPPED_FOR_GOOD)
 		server_start(server);
 }
 
 void
-spoil_file(Server *server)
+damage_or_remove_file(Server *server)
 {
 	if (dice_one_in(&world.dice, 2))
 		disk_damage_file(&server->disk);
@@ -68,7 +68,7 @@ copy_to_free_slot(Server *server)
 	if (copy == NULL)
 		return NULL;
 	*copy = *server;
-	move_to_new_place(copy);
+	move_elsewhere(copy);
 	copy_data(copy, server);
 	copy->role = dice_one_in(&world.dice, 2) ? ROLE_PRIMARY : ROLE_STANDBY;
 	copy->upstream = (int) (server - world.servers);

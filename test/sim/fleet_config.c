@@ -1,12 +1,13 @@
 /*
- * climate.c
- *	  There are few machine IDs for five servers, so they change hands often.
+ * fleet_config.c
+ *	  Chooses the settings of a fleet world.  There are few machine IDs for five
+ *	  servers, so they change hands often.
  */
-#include "climate.h"
+#include "fleet_config.h"
 
 #include "util/calendar.h"
 
-Climate climate;
+FleetConfig fleet_config;
 
 static void
 shrink_layout(Layout *layout)
@@ -22,9 +23,9 @@ shrink_layout(Layout *layout)
 }
 
 void
-climate_choose(void)
+fleet_config_choose(void)
 {
-	static const Climate scales[] = {
+	static const FleetConfig scales[] = {
 		{1000, 1000, 0, 0},
 		{1000, 8000, 3000, 500000},
 		{4000, 8000, 5000000, 5000000},
@@ -38,16 +39,16 @@ climate_choose(void)
 	world.pinned_one_in = DICE_PICK(dice, pinned_one_in);
 	world.crash_in_write_one_in = dice_one_in(dice, 2) ? 100 : 1000000;
 
-	climate = DICE_PICK(dice, scales);
-	climate.coordinator_leaps = dice_one_in(dice, 3);
-	climate.has_outsiders = dice_one_in(dice, 7);
-	climate.has_memory_clones = dice_one_in(dice, 7);
-	climate.has_restores = dice_one_in(dice, 5);
-	climate.forgets_holds = dice_one_in(dice, 3);
+	fleet_config = DICE_PICK(dice, scales);
+	fleet_config.coordinator_leaps = dice_one_in(dice, 3);
+	fleet_config.has_outsiders = dice_one_in(dice, 7);
+	fleet_config.has_memory_clones = dice_one_in(dice, 7);
+	fleet_config.has_restores = dice_one_in(dice, 5);
+	fleet_config.forgets_holds = dice_one_in(dice, 3);
 }
 
 Settings
-climate_settings(void)
+random_fleet_settings(void)
 {
 	Dice *dice = &world.dice;
 	Settings settings = {
@@ -56,25 +57,26 @@ climate_settings(void)
 	settings.pin = random_pin(&world.layouts[0]);
 	if (world.layouts[0].region_bits > 0 && dice_one_in(dice, 4))
 		settings.region = dice_below(dice, 2);
-	settings.max_lead_us = dice_one_in(dice, 3) ? climate.max_lead_us : 0;
-	settings.lease_ttl_ms =
-		dice_one_in(dice, 2) ? climate.short_ttl_ms : climate.long_ttl_ms;
+	settings.max_lead_us = dice_one_in(dice, 3) ? fleet_config.max_lead_us : 0;
+	settings.lease_ttl_ms = dice_one_in(dice, 2) ? fleet_config.short_ttl_ms
+												 : fleet_config.long_ttl_ms;
 	return settings;
 }
 
 int64_t
-climate_clock_offset_us(void)
+random_clock_offset_us(void)
 {
-	return dice_edgy(&world.dice, -climate.skew_us, climate.skew_us);
+	return dice_edgy(&world.dice, -fleet_config.skew_us, fleet_config.skew_us);
 }
 
 /* A lease that was held for good is cut back to the horizon after a crash. */
 int64_t
-climate_longest_lease_ms(void)
+longest_lease_ms(void)
 {
-	int64_t ttl_ms = climate.long_ttl_ms;
+	int64_t ttl_ms = fleet_config.long_ttl_ms;
 
 	raise_to(&ttl_ms, HORIZON_LEAD_MS);
-	return ttl_ms + (climate.max_lead_us + 2 * climate.skew_us) / 1000 +
+	return ttl_ms +
+		   (fleet_config.max_lead_us + 2 * fleet_config.skew_us) / 1000 +
 		   world.layouts[0].tick_ms;
 }
