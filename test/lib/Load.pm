@@ -29,7 +29,7 @@ sub start
 		my $name = 'client' . ++$client_count;
 		my $client = {
 			ids => $node->basedir . "/$name.ids",
-			outcomes => $node->basedir . "/$name.outcomes",
+			results => $node->basedir . "/$name.results",
 			stdin => ''
 		};
 		my @command = (
@@ -43,25 +43,25 @@ sub start
 		$client->{run} = IPC::Run::start(
 			\@command,
 			'<' => \$client->{stdin},
-			'>' => $client->{outcomes},
+			'>' => $client->{results},
 			'2>>' => $node->logfile =~ s/\.log$/_clients.log/r);
 		push @{ $self->{clients} }, $client;
 	}
 	return $self;
 }
 
-# Until every client has had this outcome of calls that began after now.
+# Waits until every client has had this result from calls that began after now.
 sub wait_for
 {
-	my ($self, $outcome, $times) = @_;
-	my @logs = map { $_->{outcomes} } @{ $self->{clients} };
+	my ($self, $result, $times) = @_;
+	my @logs = map { $_->{results} } @{ $self->{clients} };
 	my %offset = map { $_ => -s $_ } @logs;
 
 	for my $log (@logs)
 	{
-		wait_until "a client has met $outcome", sub {
+		wait_until "a client has met $result", sub {
 			my (undef, @met) = slurp_file($log, $offset{$log}) =~ /(\w+)\n/g;
-			return grep({ $_ eq $outcome } @met) >= ($times // 1);
+			return grep({ $_ eq $result } @met) >= ($times // 1);
 		};
 	}
 	return;
@@ -114,7 +114,7 @@ sub stop
 
 		$self->{node}->note_ids(@ids);
 		push @{ $self->{id_files} }, $client->{ids};
-		push @met, grep { $_ ne '00000' } split ' ', slurp_file($client->{outcomes});
+		push @met, grep { $_ ne '00000' } split ' ', slurp_file($client->{results});
 		push @met, 'descending' if any { !is_below(@ids[ $_ - 1, $_ ]) } 1 .. $#ids;
 	}
 	return join ' ', uniq sort @met;

@@ -42,11 +42,11 @@ sub call
 }
 
 # As an application would, it backs off after an error.
-my $outcome = '00000';
-until ($parent->can_read($outcome eq '00000' ? 0.0002 : 0.02))
+my $result = '00000';
+until ($parent->can_read($result eq '00000' ? 0.0002 : 0.02))
 {
-	$outcome = call();
-	print "$outcome\n";
+	$result = call();
+	print "$result\n";
 }
 disconnect() if defined $pid;
 

@@ -1,6 +1,6 @@
 /*
  * state_file.c
- *	  The properties of the state record.
+ *	  The properties of the state file.
  */
 #include <sodium.h>
 
@@ -11,7 +11,7 @@
 #define CHECKSUM_SIZE	16
 #define MAX_LIST_LENGTH 12
 
-/* Often one of a few, so that the entries of a record refer to each other. */
+/* Often one of a few, so that the entries of a file refer to each other. */
 static int64_t
 random_number(Dice *dice)
 {
@@ -279,4 +279,4 @@ examine(const uint8_t *bytes, size_t size)
 	return true;
 }
 
-const Parser state_file_parser = {"record", round_trip, examine};
+const Parser state_file_parser = {"state_file", round_trip, examine};

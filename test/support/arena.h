@@ -1,6 +1,6 @@
 /*
  * arena.h
- *	  The Allocator that the tests give to the core.
+ *	  The Allocator that the tests give to the pure rules.
  */
 #ifndef IDGEN_TEST_ARENA_H
 #define IDGEN_TEST_ARENA_H

@@ -93,7 +93,7 @@ my $minute = $node->sql(q{SELECT to_char(max(expires_at) AT TIME ZONE 'UTC', 'YY
 $node->fails($SEVEN, '55006', qr/has it until $minute/, 'of three rows for one lease, the longest counts');
 $node->sql("SELECT idgen_lease_release($TOKEN)");
 is($node->sql("SELECT count(*), min(valid_until) >= '$until' FROM idgen_leases"),
-	'1|t', 'a ruling leaves one, and cuts nothing short');
+	'1|t', 'a release leaves one row, and cuts nothing short');
 $node->fails($SEVEN, '55006', qr/It has been used up to \d{4}-/, 'a released lease that reaches past the new one');
 
 $node->sql("TRUNCATE idgen_leases;
@@ -151,7 +151,7 @@ SKIP:
 			"TRUNCATE idgen_leases; SET statement_timeout = '1min';
 			SELECT count(DISTINCT (idgen_lease_renew(token)).machine_id)
 			FROM generate_series(1, 20) n, idgen_lease_acquire('h' || n, 'default', '1h')"),
-		20, 'with old_snapshot_threshold on, each ruling is made twice, and stands');
+		20, 'with old_snapshot_threshold on, each request is handled twice, and still succeeds');
 }
 
 done_testing();

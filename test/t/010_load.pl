@@ -172,7 +172,7 @@ scenario 'a reload of each setting under load' => sub {
 	$node->sql('CREATE DATABASE other TEMPLATE postgres');
 	my $load = load($node, clients => 8, databases => [qw(postgres other)]);
 
-	# The pins go down too, which must not take the IDs down with them.
+	# IDs must keep ascending even when the pin changes to a lower machine ID.
 	for my $change (
 		[ max_clock_lead => '5s' ], [ max_clock_lead => undef ],
 		[ max_clock_wait => 0 ], [ max_clock_wait => undef ],

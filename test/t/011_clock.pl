@@ -19,7 +19,7 @@ scenario 'back by 1 ms' => sub {
 	my $node = server_with_clock();
 	my $ms = (time + 10) * 1000;
 
-	# Only a clock that stands can be stepped by so little and be seen to.
+	# So small a step shows only on a clock that stands still.
 	$node->clock->freeze_at_ms($ms);
 	$node->next_id;
 	$node->clock->freeze_at_ms($ms + 1);
@@ -193,7 +193,7 @@ scenario 'the last tick of a layout' => sub {
 	$node->clock->freeze_at_ms($last_ms + 1);
 	$node->refuses('2200H', qr/past the end/, 'the tick after it');
 
-	# The lead makes the next tick due, and there is none to carry into.
+	# The lead would allow the next tick, but the layout has no more ticks.
 	$node->clock->freeze_at_ms($last_ms);
 	$node->refuses('2200H', qr/past the end/, 'the last tick, when full');
 	$node->restart;

@@ -90,7 +90,7 @@ for my $step (FaultyDisk::steps())
 	};
 }
 
-scenario 'a crash while the first record is written' => sub {
+scenario 'a crash while the first state file is written' => sub {
 	my $node = server('main', faulty_disk => 1);
 
 	for my $step (FaultyDisk::steps())

@@ -181,10 +181,10 @@ scenario 'the folder is read-only or full' => sub {
 	symlink '/dev/full', "$folder/state.tmp" or die "symlink: $!";
 	$node->fails($IdgenNode::BURST, '53100', qr/could not write/, 'no space')
 	  ->advises(qr/free space/);
-	is(slurp_file($node->state_file), $bytes, 'the previous record is whole');
+	is(slurp_file($node->state_file), $bytes, 'the previous state file is whole');
 	unlink "$folder/state.tmp" or die "unlink: $!";
 
-	# The status forgets a failure, or a health check would keep all calls away.
+	# The status must forget a failure. Otherwise a health check would keep away the call that retries.
 	$node->wait_for_sql("SELECT state = 'ready' FROM idgen_status");
 	cmp_ok($node->draw, '>', $first, 'IDs flow again');
 };

@@ -1,4 +1,4 @@
-# The lease row is written in the transaction of whoever draws first.
+# The claim is written to idgen_leases in the transaction of whoever draws first.
 use strict;
 use warnings;
 

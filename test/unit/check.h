@@ -1,6 +1,6 @@
 /*
  * check.h
- *	  What the unit tests of the core share.
+ *	  What the unit tests of the pure rules share.
  */
 #ifndef IDGEN_CHECK_H
 #define IDGEN_CHECK_H

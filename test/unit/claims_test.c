@@ -25,9 +25,9 @@ only_the_highest_floor_of_a_machine_id_is_kept(void)
 	CHECK_EQUAL(items[3].machine_id, 4);
 }
 
-/* Or every check would write the state file. */
+/* Otherwise each first call would write the state file. */
 static void
-a_merge_is_news_only_if_it_changes_the_list(void)
+a_merge_reports_only_a_real_change(void)
 {
 	Claim floor = {3, 0, first, {0}, 70};
 	Claims more = {&floor, 1};
@@ -49,7 +49,7 @@ a_merge_is_news_only_if_it_changes_the_list(void)
 
 /* Every list of up to two of a few claims, and one more. */
 static void
-a_covered_claim_is_never_news(void)
+a_covered_claim_changes_nothing(void)
 {
 	Claim kinds[64];
 	int covered = 0;
@@ -80,7 +80,7 @@ a_covered_claim_is_never_news(void)
 }
 
 static void
-a_holder_that_has_joined_is_no_embedded_rival(void)
+a_holder_that_has_joined_a_fleet_is_no_conflict(void)
 {
 	Claim items[] = {{3, 1, first, {0}, FOREVER_MS, true},
 					 {3, 0, first, {0}, FOREVER_MS, false}};
@@ -98,7 +98,7 @@ void
 test_claims(void)
 {
 	only_the_highest_floor_of_a_machine_id_is_kept();
-	a_merge_is_news_only_if_it_changes_the_list();
-	a_covered_claim_is_never_news();
-	a_holder_that_has_joined_is_no_embedded_rival();
+	a_merge_reports_only_a_real_change();
+	a_covered_claim_changes_nothing();
+	a_holder_that_has_joined_a_fleet_is_no_conflict();
 }

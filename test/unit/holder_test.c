@@ -1,6 +1,6 @@
 /*
  * holder_test.c
- *	  The names of servers, and which of them are kin.
+ *	  The names of holders, and which of them count as predecessors.
  */
 #include <string.h>
 
@@ -43,7 +43,7 @@ holders_tell_changes_from_copies(void)
 }
 
 static void
-text_that_only_resembles_a_name_is_a_stranger(void)
+text_that_only_resembles_a_name_is_another_holder(void)
 {
 	static const char *const lookalikes[] = {
 		"0123456789abcdef-0000000000000001-000000000000000",
@@ -87,6 +87,6 @@ void
 test_holder(void)
 {
 	holders_tell_changes_from_copies();
-	text_that_only_resembles_a_name_is_a_stranger();
+	text_that_only_resembles_a_name_is_another_holder();
 	a_name_reads_back_as_its_holder();
 }

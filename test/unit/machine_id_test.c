@@ -1,6 +1,6 @@
 /*
  * machine_id_test.c
- *	  The decision table, on model servers and databases.
+ *	  The choice of a machine ID, on model servers and databases.
  */
 #include "check.h"
 #include "snowflake/machine_id.h"
@@ -22,22 +22,22 @@ typedef struct Database
 
 typedef struct Server
 {
-	ServerFacts settings;
+	ServerFacts facts;
 	StateFile file;
 } Server;
 
 static Server
 new_server(Holder self, int32_t pin, const char *layout)
 {
-	Server server = {.settings = {.named_machine_id = NO_MACHINE_ID,
-								  .pin = pin,
-								  .region = ANY_REGION,
-								  .layout = layout_of(layout),
-								  .self = self,
-								  .now_ms = NOW_MS,
-								  .allocate = test_allocate}};
+	Server server = {.facts = {.named_machine_id = NO_MACHINE_ID,
+							   .pin = pin,
+							   .region = ANY_REGION,
+							   .layout = layout_of(layout),
+							   .self = self,
+							   .now_ms = NOW_MS,
+							   .allocate = test_allocate}};
 
-	server.file = state_file_blank(&server.settings.layout);
+	server.file = state_file_blank(&server.facts.layout);
 	return server;
 }
 
@@ -59,14 +59,14 @@ copy_of(const Server *server, Holder self)
 {
 	Server result = *server;
 
-	result.settings.self = self;
+	result.facts.self = self;
 	return result;
 }
 
 static Choice
-decide_once(Server *server, Database *database, Command command)
+choose_once(Server *server, Database *database, Command command)
 {
-	ServerFacts facts = server->settings;
+	ServerFacts facts = server->facts;
 	StateFile file = reread(&server->file);
 	Choice choice;
 
@@ -81,23 +81,25 @@ decide_once(Server *server, Database *database, Command command)
 	return choice;
 }
 
-/* Acts as a backend does, and checks that it would then come to rest. */
+/*
+ * Chooses as a backend does, and checks that choosing again changes nothing.
+ */
 static Choice
 run(Server *server, Database *database, Command command)
 {
-	Choice choice = decide_once(server, database, command);
+	Choice choice = choose_once(server, database, command);
 	Choice again;
 
-	server->settings.named_machine_id = NO_MACHINE_ID;
+	server->facts.named_machine_id = NO_MACHINE_ID;
 	if (!choice_succeeded(&choice))
 		return choice;
 
-	again = decide_once(server, database, COMMAND_CHECK);
+	again = choose_once(server, database, COMMAND_CHECK);
 	CHECK_EQUAL(again.result, CHOICE_KEPT);
 	CHECK_EQUAL(again.machine_id, choice.machine_id);
 	CHECK_EQUAL(again.floor_ms, choice.floor_ms);
 	CHECK_EQUAL(again.new_rows.count, 0);
-	CHECK(!decide_once(server, database, COMMAND_CHECK).file_changed);
+	CHECK(!choose_once(server, database, COMMAND_CHECK).file_changed);
 	return choice;
 }
 
@@ -116,7 +118,7 @@ issue_until(Server *server, int64_t until_ms)
 }
 
 static void
-every_line_of_the_table(int32_t pin)
+each_holder_with_and_without_file_and_claims(int32_t pin)
 {
 	const struct
 	{
@@ -124,7 +126,7 @@ every_line_of_the_table(int32_t pin)
 		bool has_file;
 		bool has_table;
 		ChoiceResult pinned;
-	} lines[] = {{original, true, true, CHOICE_KEPT},
+	} cases[] = {{original, true, true, CHOICE_KEPT},
 				 {original, true, false, CHOICE_KEPT},
 				 {original, false, true, CHOICE_HORIZON_LOST},
 				 {new_timeline, true, true, CHOICE_INHERITED},
@@ -140,17 +142,17 @@ every_line_of_the_table(int32_t pin)
 	CHECK_EQUAL(taken.result, pin < 0 ? CHOICE_PICKED : CHOICE_TAKEN);
 	issue_until(&first, NOW_MS + 9000);
 
-	for (size_t i = 0; i < COUNT_OF(lines); i++)
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
 	{
-		Server server = lines[i].has_file
-							? copy_of(&first, lines[i].self)
-							: new_server(lines[i].self, pin, "default");
-		Database database = lines[i].has_table ? table : (Database){0};
+		Server server = cases[i].has_file
+							? copy_of(&first, cases[i].self)
+							: new_server(cases[i].self, pin, "default");
+		Database database = cases[i].has_table ? table : (Database){0};
 		Choice choice = check(&server, &database);
-		bool keeps = pin >= 0 || lines[i].pinned == CHOICE_KEPT;
-		int64_t kept_from_ms = lines[i].has_file ? NOW_MS + 9000 : NOW_MS;
+		bool keeps = pin >= 0 || cases[i].pinned == CHOICE_KEPT;
+		int64_t kept_from_ms = cases[i].has_file ? NOW_MS + 9000 : NOW_MS;
 
-		CHECK_EQUAL(choice.result, keeps ? lines[i].pinned : CHOICE_PICKED);
+		CHECK_EQUAL(choice.result, keeps ? cases[i].pinned : CHOICE_PICKED);
 		CHECK_EQUAL(choice.machine_id == taken.machine_id, keeps);
 		if (choice_succeeded(&choice))
 			CHECK_EQUAL(choice.floor_ms, keeps ? kept_from_ms : 0);
@@ -176,7 +178,7 @@ a_take_over_covers_every_database_until_taken_back(void)
 	CHECK_EQUAL(one.count, 2);
 	CHECK_EQUAL(check(&promoted, &two).result, CHOICE_KEPT);
 
-	/* One database's evidence stops the server in all of them. */
+	/* A claim that one database shows stops the server in all of them. */
 	dump = one;
 	CHECK_EQUAL(check(&primary, &dump).result, CHOICE_HELD_BY_OTHER);
 	CHECK_EQUAL(check(&primary, &(Database){0}).result, CHOICE_HELD_BY_OTHER);
@@ -196,20 +198,20 @@ a_pin_follows_a_chain_of_changes(void)
 	check(&server, &database);
 	for (size_t i = 0; i < COUNT_OF(chain); i++)
 	{
-		server.settings.self = chain[i];
+		server.facts.self = chain[i];
 		CHECK_EQUAL(check(&server, &database).result, CHOICE_INHERITED);
 	}
 }
 
 static void
-a_finite_lease_is_a_stranger_then_a_floor(void)
+a_claim_with_an_end_refuses_and_then_sets_a_floor(void)
 {
 	Server server = new_server(original, 7, "default");
 	Database database = {
-		{{{7, 0, copy, {0}, NOW_MS + 1}, server.settings.layout, 0, NULL}}, 1};
+		{{{7, 0, copy, {0}, NOW_MS + 1}, server.facts.layout, 0, NULL}}, 1};
 
 	CHECK_EQUAL(check(&server, &database).result, CHOICE_HELD_BY_OTHER);
-	server.settings.now_ms++;
+	server.facts.now_ms++;
 	CHECK_EQUAL(check(&server, &database).floor_ms, NOW_MS + 1);
 }
 
@@ -221,15 +223,14 @@ picks_are_free_and_in_the_region(void)
 		Server server =
 			new_server(original, NO_MACHINE_ID, "machine=3 region=1");
 		Database database = {
-			{{{5, 0, copy, {0}, FOREVER_MS}, server.settings.layout, 0, NULL}},
-			1};
+			{{{5, 0, copy, {0}, FOREVER_MS}, server.facts.layout, 0, NULL}}, 1};
 
-		server.settings.random = random;
-		server.settings.region = 1;
+		server.facts.random = random;
+		server.facts.region = 1;
 		CHECK_EQUAL(check(&server, &database).machine_id, random % 2 ? 6 : 4);
-		server.settings.region = 0;
+		server.facts.region = 0;
 		CHECK_EQUAL(check(&server, &database).machine_id, random);
-		server.settings.region = 2;
+		server.facts.region = 2;
 		CHECK_EQUAL(check(&server, &database).result,
 					CHOICE_REGION_OUT_OF_RANGE);
 	}
@@ -240,7 +241,7 @@ only_its_own_directory_reuses_a_machine_id(void)
 {
 	Server server = new_server(original, NO_MACHINE_ID, "machine=2");
 	Database database = {0};
-	Server stranger;
+	Server other;
 	Choice choice;
 
 	for (int i = 0; i < 3; i++)
@@ -249,18 +250,18 @@ only_its_own_directory_reuses_a_machine_id(void)
 		issue_until(&server, NOW_MS + 50 - i);
 	}
 
-	stranger = copy_of(&server, second_copy);
-	server.settings.self = new_container;
+	other = copy_of(&server, second_copy);
+	server.facts.self = new_container;
 	choice = check(&server, &database);
 	CHECK_EQUAL(choice.machine_id, 1);
 	CHECK_EQUAL(choice.floor_ms, NOW_MS + 49);
 
-	CHECK_EQUAL(check(&stranger, &database).result, CHOICE_NONE_FREE);
-	stranger.settings.named_machine_id = 3;
-	CHECK_EQUAL(run(&stranger, &database, COMMAND_TAKE_OVER).result,
+	CHECK_EQUAL(check(&other, &database).result, CHOICE_NONE_FREE);
+	other.facts.named_machine_id = 3;
+	CHECK_EQUAL(run(&other, &database, COMMAND_TAKE_OVER).result,
 				CHOICE_NAMED_OUT_OF_RANGE);
-	stranger.settings.named_machine_id = 1;
-	CHECK_EQUAL(run(&stranger, &database, COMMAND_TAKE_OVER).machine_id, 1);
+	other.facts.named_machine_id = 1;
+	CHECK_EQUAL(run(&other, &database, COMMAND_TAKE_OVER).machine_id, 1);
 }
 
 static void
@@ -275,11 +276,11 @@ only_a_switch_goes_below_the_last_id(void)
 	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).result,
 				CHOICE_PIN_UNCHANGED);
 
-	server.settings.pin = 8;
+	server.facts.pin = 8;
 	CHECK_EQUAL(check(&server, &database).floor_ms, leapt_ms);
 	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).floor_ms, NOW_MS + 1);
 
-	server.settings.pin = 7;
+	server.facts.pin = 7;
 	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).floor_ms, leapt_ms);
 }
 
@@ -289,7 +290,7 @@ a_changed_server_keeps_the_order_if_that_is_cheap(void)
 	Server server = new_server(original, NO_MACHINE_ID, "default");
 	Server moved;
 
-	server.settings.max_lead_ms = 10000;
+	server.facts.max_lead_ms = 10000;
 	check(&server, &(Database){0});
 	issue_until(&server, NOW_MS + 12000);
 	moved = copy_of(&server, new_container);
@@ -305,28 +306,28 @@ memory_stands_in_for_a_lost_file(void)
 	Database database = {0};
 
 	check(&server, &database);
-	server.file = state_file_blank(&server.settings.layout);
-	server.settings.used_machine_id = 7;
-	server.settings.used_until_ms = NOW_MS + 5000;
+	server.file = state_file_blank(&server.facts.layout);
+	server.facts.used_machine_id = 7;
+	server.facts.used_until_ms = NOW_MS + 5000;
 	run(&server, &database, COMMAND_TAKE_OVER);
 
-	server.settings.used_until_ms = 0;
+	server.facts.used_until_ms = 0;
 	CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).result,
 				CHOICE_PIN_UNCHANGED);
 	CHECK_EQUAL(check(&server, &database).floor_ms, NOW_MS + 5000);
 }
 
 static void
-an_unused_window_still_remembers_its_floor(void)
+an_unused_generator_still_remembers_its_floor(void)
 {
 	Server server = new_server(original, 7, "default");
 
-	server.settings.generator_floor_ms = NOW_MS + 5000;
+	server.facts.generator_floor_ms = NOW_MS + 5000;
 	CHECK_EQUAL(check(&server, &(Database){0}).floor_ms, NOW_MS + 5000);
 }
 
 static void
-a_take_over_puts_the_past_out_of_reach(void)
+a_take_over_sets_a_floor_that_lasts(void)
 {
 	Server first = new_server(original, 7, "default");
 	Server second = new_server(copy, 7, "default");
@@ -335,26 +336,26 @@ a_take_over_puts_the_past_out_of_reach(void)
 	CHECK_EQUAL(check(&first, &database).floor_ms, 0);
 	CHECK_EQUAL(run(&second, &database, COMMAND_TAKE_OVER).floor_ms, NOW_MS);
 
-	second.settings.now_ms -= 3600000;
+	second.facts.now_ms -= 3600000;
 	CHECK_EQUAL(check(&second, &database).floor_ms, NOW_MS);
 	CHECK_EQUAL(run(&second, &database, COMMAND_SWITCH).result,
 				CHOICE_PIN_UNCHANGED);
 }
 
 static void
-a_rival_at_the_highest_term_does_not_loop(void)
+another_claim_at_the_highest_term_does_not_loop(void)
 {
 	Server server = new_server(original, 7, "default");
 	Database database = {{{{7, INT32_MAX, new_timeline, original, FOREVER_MS},
-						   server.settings.layout}},
+						   server.facts.layout}},
 						 1};
 
-	CHECK(decide_once(&server, &database, COMMAND_CHECK).file_changed);
-	CHECK(!decide_once(&server, &database, COMMAND_CHECK).file_changed);
+	CHECK(choose_once(&server, &database, COMMAND_CHECK).file_changed);
+	CHECK(!choose_once(&server, &database, COMMAND_CHECK).file_changed);
 }
 
 static void
-a_new_layout_needs_consent_once(void)
+a_new_layout_must_be_accepted_once(void)
 {
 	Server server = new_server(original, 7, "default");
 	Server restored = new_server(second_copy, 8, "default");
@@ -366,9 +367,9 @@ a_new_layout_needs_consent_once(void)
 	check(&server, &one);
 	check(&server, &two);
 	issue_until(&server, NOW_MS);
-	server.settings.layout = layout_of("twitter");
+	server.facts.layout = layout_of("twitter");
 	standby = copy_of(&server, copy);
-	standby.settings.pin = 9;
+	standby.facts.pin = 9;
 
 	CHECK_EQUAL(check(&server, &(Database){0}).result, CHOICE_LAYOUT_CONFLICT);
 	CHECK_EQUAL(check(&standby, &one).result, CHOICE_LAYOUT_CONFLICT);
@@ -381,25 +382,25 @@ a_new_layout_needs_consent_once(void)
 	CHECK_EQUAL(check(&standby, &one).result, CHOICE_KEPT);
 	CHECK_EQUAL(check(&restored, &two).result, CHOICE_LAYOUT_CONFLICT);
 
-	server.settings.layout = layout_of("default");
+	server.facts.layout = layout_of("default");
 	CHECK_EQUAL(check(&server, &one).result, CHOICE_LAYOUT_CONFLICT);
 }
 
 void
 test_machine_id(void)
 {
-	every_line_of_the_table(NO_MACHINE_ID);
-	every_line_of_the_table(7);
+	each_holder_with_and_without_file_and_claims(NO_MACHINE_ID);
+	each_holder_with_and_without_file_and_claims(7);
 	a_take_over_covers_every_database_until_taken_back();
 	a_pin_follows_a_chain_of_changes();
-	a_finite_lease_is_a_stranger_then_a_floor();
+	a_claim_with_an_end_refuses_and_then_sets_a_floor();
 	picks_are_free_and_in_the_region();
 	only_its_own_directory_reuses_a_machine_id();
 	only_a_switch_goes_below_the_last_id();
 	a_changed_server_keeps_the_order_if_that_is_cheap();
 	memory_stands_in_for_a_lost_file();
-	an_unused_window_still_remembers_its_floor();
-	a_take_over_puts_the_past_out_of_reach();
-	a_rival_at_the_highest_term_does_not_loop();
-	a_new_layout_needs_consent_once();
+	an_unused_generator_still_remembers_its_floor();
+	a_take_over_sets_a_floor_that_lasts();
+	another_claim_at_the_highest_term_does_not_loop();
+	a_new_layout_must_be_accepted_once();
 }

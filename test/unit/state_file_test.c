@@ -1,6 +1,6 @@
 /*
  * state_file_test.c
- *	  The stored form of the state record.
+ *	  The bytes of the state file.
  */
 #include <sodium.h>
 
@@ -17,7 +17,7 @@ decode_copy(const uint8_t *bytes, size_t size, StateFile *file)
 }
 
 static void
-a_record_is_read_whole_or_not_at_all(void)
+a_file_is_read_whole_or_not_at_all(void)
 {
 	Horizon horizons[] = {{7, {1, 2, 3}, 1000}, {9, {4, 5, 6}, 0}};
 	Claim claims[] = {{7, 2, {1, 2, 3}, {4, 5, 6}, FOREVER_MS}};
@@ -108,6 +108,6 @@ a_lease_and_the_flags_are_stored(void)
 void
 test_state_file(void)
 {
-	a_record_is_read_whole_or_not_at_all();
+	a_file_is_read_whole_or_not_at_all();
 	a_lease_and_the_flags_are_stored();
 }

@@ -8,8 +8,8 @@
 #include "check.h"
 #include "snowflake/state_format.h"
 
-#define WRITER	 "4d710361921a5769-af532376f9d4db92-9cde52f5d90063c4"
-#define STRANGER "1111111111111111-2222222222222222-3333333333333333"
+#define WRITER		 "4d710361921a5769-af532376f9d4db92-9cde52f5d90063c4"
+#define OTHER_HOLDER "1111111111111111-2222222222222222-3333333333333333"
 
 static bool
 read_fixture(int format, StateFile *saved)
@@ -68,7 +68,7 @@ check_format_1(const StateFile *saved)
 	CHECK(claims[0].machine_id == 5 && claims[0].until_ms == FOREVER_MS);
 	CHECK(claims[1].term == 2 && claims[1].leased && !claims[2].leased);
 	CHECK_TEXT(name_of(claims[2].holder), WRITER);
-	CHECK_TEXT(name_of(claims[2].displaces), STRANGER);
+	CHECK_TEXT(name_of(claims[2].displaces), OTHER_HOLDER);
 	CHECK_EQUAL(claims[4].until_ms, 1798380487606);
 
 	CHECK_EQUAL(saved->retired_layout_count, 1);
@@ -84,7 +84,7 @@ check_format_1(const StateFile *saved)
 	CHECK(!token_is_set(&lease->next_token) && !lease->given_up);
 }
 
-/* With another name, an upgraded server would take itself for a stranger. */
+/* With a new name, an upgraded server would take itself for another holder. */
 static void
 holders_keep_their_names(void)
 {
