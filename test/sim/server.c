@@ -18,6 +18,8 @@ typedef struct SimulatedCall
 	FirstCall call;
 	Server *server;
 	Session *session;
+	bool holds_lock;
+	bool has_started; /* the generator, in any attempt */
 } SimulatedCall;
 
 /* A step that fails jumps here with an AttemptResult, as ereport() would. */
@@ -157,12 +159,45 @@ maybe_reload(Server *server)
 		server_advance_generation(server);
 }
 
+/*
+ * Until the generator is stopped, the other sessions go on drawing, and may
+ * move the horizon.  That makes the first choice stale, in the same generation.
+ */
+static void
+let_others_draw(Server *server, Command command)
+{
+	int64_t tick_us = layout_in_use(server)->tick_ms * INT64_C(1000);
+
+	for (int i = 0; i < SESSION_COUNT; i++)
+	{
+		Session *other = &server->memory.sessions[i];
+
+		if (other->checked_generation != server->memory.generation)
+			continue;
+		world_pass_time(dice_edgy(&world.dice, 0, tick_us));
+		(void) session_draw(server, other, 1, NO_ID);
+		server_finish_write(server);
+	}
+
+	/* The command takes effect after these IDs, so tell the oracle again. */
+	world.oracle->commanded(server, command);
+}
+
+static void
+require_lock(const SimulatedCall *own, bool wanted)
+{
+	if (own->holds_lock != wanted)
+		fail(own->server, wanted ? "a step lacks the file lock"
+								 : "the file lock is still held");
+}
+
 static void
 look(FirstCall *call)
 {
 	SimulatedCall *own = (SimulatedCall *) call;
 	const Memory *memory = &own->server->memory;
 
+	require_lock(own, false);
 	call->generation = memory->generation;
 	call->generator = memory->generator;
 	call->is_running = memory->is_running;
@@ -199,10 +234,13 @@ lock_and_stop(FirstCall *call)
 
 	if (disk_is_writing(&server->disk))
 		longjmp(on_error, ATTEMPT_BUSY);
+	if (!world.faults_are_over && dice_one_in(&world.dice, 2))
+		let_others_draw(server, call->command);
 	maybe_reload(server);
 	if (!is_current(call))
 		return false;
 
+	own->holds_lock = true;
 	server_stop_generator(server);
 	call->generation = server->memory.generation;
 	call->generator = server->memory.generator;
@@ -216,6 +254,7 @@ write_state_file(FirstCall *call)
 	FileHistory history =
 		world.oracle->chose(own->server, own->session, &call->choice);
 
+	require_lock(own, true);
 	if (!server_write(own->server, &call->file, &history))
 		longjmp(on_error, ATTEMPT_BUSY);
 	maybe_reload(own->server);
@@ -224,7 +263,13 @@ write_state_file(FirstCall *call)
 static void
 start_generator(FirstCall *call)
 {
-	Server *server = ((SimulatedCall *) call)->server;
+	SimulatedCall *own = (SimulatedCall *) call;
+	Server *server = own->server;
+
+	require_lock(own, true);
+	if (own->has_started && call->facts.command != COMMAND_CHECK)
+		fail(server, "a command is carried out twice");
+	own->has_started = true;
 
 	server_advance_generation(server);
 	server->memory.generator = call->generator;
@@ -236,7 +281,11 @@ start_generator(FirstCall *call)
 static void
 unlock(FirstCall *call)
 {
-	maybe_reload(((SimulatedCall *) call)->server);
+	SimulatedCall *own = (SimulatedCall *) call;
+
+	require_lock(own, true);
+	own->holds_lock = false;
+	maybe_reload(own->server);
 }
 
 /* The keeper's steps are events of their own, so the session tries later. */
@@ -305,6 +354,9 @@ run_first_call(SimulatedCall own)
 
 	if (!first_call(&steps, &own.call))
 		fail(own.server, "the first call runs out of attempts");
+	require_lock(&own, false);
+	if (own.call.generation != own.server->memory.generation)
+		fail(own.server, "the first call ends on a choice that is out of date");
 	trace(own.server, "command %d, pin %d: result %d, machine ID %d", command,
 		  own.call.facts.pin, own.call.choice.result,
 		  own.call.choice.machine_id);
