@@ -16,7 +16,7 @@
 #define LIMIT_LAST_MS	  (INT64_C(1) << 42)	 /* 2109: half of all values */
 
 static const uint64_t leads[LOGICAL_CLOCK_COUNT] = {
-	[LOGICAL_HYBRID] = (uint64_t) HORIZON_LEAD_MS << HLC_COUNTER_BITS,
+	[LOGICAL_HYBRID] = (uint64_t) HORIZON_DISTANCE_MS << HLC_COUNTER_BITS,
 
 	/* 16 million events under the default layout: a second at full speed. */
 	[LOGICAL_LAMPORT] = UINT64_C(1) << 34};
@@ -50,7 +50,7 @@ logical_resume_wait_ms(LogicalClock clock, uint64_t horizon, int64_t now_ms)
 	assert(horizon <= LOGICAL_END);
 	if (clock != LOGICAL_HYBRID || ahead_ms < 0)
 		return 0;
-	return MIN(ahead_ms, HORIZON_LEAD_MS);
+	return MIN(ahead_ms, HORIZON_DISTANCE_MS);
 }
 
 /*

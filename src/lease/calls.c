@@ -169,7 +169,7 @@ renew(Coordinator *coordinator, const LeaseRequest *request, char ***row)
 		token_text(&request->token),
 		psprintf("%lld ms", (long long) request->ttl_ms),
 		time_text(request->clock_ms), token_text(&request->next_token),
-		request->kind == REQUEST_RESERVE ? "t" : "f"};
+		request->kind == REQUEST_LEAVE ? "t" : "f"};
 
 	return remote_library()->query(&coordinator->remote,
 								   psprintf(SQL_RENEW, coordinator->schema),
@@ -198,7 +198,7 @@ coordinator_call(Coordinator *coordinator, const LeaseRequest *request,
 	if (request->kind == REQUEST_RELEASE)
 		return release(coordinator, request) ? CALL_NO_LEASE : CALL_FAILED;
 
-	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_RESERVE)
+	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_LEAVE)
 	{
 		if (!renew(coordinator, request, &row))
 			return remote->sqlstate == ERRCODE_IDGEN_NO_SUCH_LEASE

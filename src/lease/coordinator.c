@@ -631,7 +631,7 @@ idgen_lease_renew(PG_FUNCTION_ARGS)
 {
 	Datum token = required(fcinfo, 0, "token");
 	bool forever = !PG_ARGISNULL(4) && PG_GETARG_BOOL(4);
-	LeaseRequest request = {.kind = forever ? REQUEST_RESERVE : REQUEST_RENEW,
+	LeaseRequest request = {.kind = forever ? REQUEST_LEAVE : REQUEST_RENEW,
 							.token = hash_token(token),
 							.clock_ms = optional_time(fcinfo, 2)};
 

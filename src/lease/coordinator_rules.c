@@ -34,11 +34,11 @@ compare_rows(const void *left, const void *right)
 }
 
 static const ClaimRow *
-find_embedded(ClaimRows rows, const Holder *self, HolderMatch tolerated,
+find_embedded(ClaimRows rows, const Holder *self, HolderMatch ignored,
 			  Allocator allocate)
 {
 	const Claim *conflict = claims_embedded_conflict(
-		claim_rows_claims(rows, false, allocate), self, tolerated);
+		claim_rows_claims(rows, false, allocate), self, ignored);
 
 	for (int i = 0; conflict != NULL && i < rows.count; i++)
 	{
@@ -52,7 +52,7 @@ find_embedded(ClaimRows rows, const Holder *self, HolderMatch tolerated,
 /* The rows are all those of one machine ID. */
 static MachineIdUse
 sum_up(const LeaseTable *table, ClaimRows rows, int32_t machine_id,
-	   const Holder *self, HolderMatch tolerated)
+	   const Holder *self, HolderMatch ignored)
 {
 	MachineIdUse use = {.machine_id = machine_id};
 	bool any_embedded = false;
@@ -71,17 +71,17 @@ sum_up(const LeaseTable *table, ClaimRows rows, int32_t machine_id,
 			use.floor_ms = until_ms;
 	}
 	if (any_embedded)
-		use.embedded = find_embedded(rows, self, tolerated, table->allocate);
+		use.embedded = find_embedded(rows, self, ignored, table->allocate);
 	return use;
 }
 
 MachineIdUse
 machine_id_use(const LeaseTable *table, int32_t machine_id, const Holder *self,
-			   HolderMatch tolerated)
+			   HolderMatch ignored)
 {
 	return sum_up(table,
 				  claim_rows_on(table->rows, machine_id, table->allocate),
-				  machine_id, self, tolerated);
+				  machine_id, self, ignored);
 }
 
 bool
@@ -464,7 +464,7 @@ renew(const LeaseTable *table, const LeaseRequest *request)
 	 */
 	if (row->claim.until_ms == FOREVER_MS && retried == NULL)
 		row->claim.until_ms = row->from_ms;
-	if (request->kind == REQUEST_RESERVE)
+	if (request->kind == REQUEST_LEAVE)
 		row->claim.until_ms = FOREVER_MS;
 
 	if (token_is_set(&request->next_token))
@@ -511,7 +511,7 @@ lease_table_handle(const LeaseTable *table, const LeaseRequest *request)
 {
 	if (request->kind == REQUEST_RELEASE)
 		return release(table, request);
-	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_RESERVE)
+	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_LEAVE)
 		return renew(table, request);
 	return acquire(table, request);
 }

@@ -83,7 +83,7 @@ typedef struct MachineIdUse
 } MachineIdUse;
 
 extern MachineIdUse machine_id_use(const LeaseTable *table, int32_t machine_id,
-								   const Holder *self, HolderMatch tolerated);
+								   const Holder *self, HolderMatch ignored);
 
 /* Is it unheld, and would a new lease on it begin before it ends? */
 extern bool machine_id_is_free(const MachineIdUse *use, const LeaseTable *table,

@@ -61,7 +61,7 @@
 
 #define REPEAT_WARNING_US (60 * USECS_PER_SEC)
 
-/* lease_request_next() or lease_request_last(). */
+/* lease_request_next() or lease_request_at_shutdown(). */
 typedef LeaseRequestKind (*RequestChooser)(const ServerFacts *,
 										   const StateFile *);
 
@@ -260,7 +260,7 @@ log_result(const LeaseRequest *request, CallResult result)
 		ereport(WARNING, errmsg("idgen has lost its lease"),
 				errdetail("It has gone to another server or to a clone of this "
 						  "one, or the coordinator has forgotten it."));
-	else if (result == CALL_LEASED && request->kind == REQUEST_RESERVE)
+	else if (result == CALL_LEASED && request->kind == REQUEST_LEAVE)
 		ereport(LOG,
 				errmsg("idgen has left the fleet, and keeps its machine ID"));
 }
@@ -449,8 +449,8 @@ run_side_job(void)
 		.coordinator_hash = state.settings.coordinator_hash,
 		.timeout_ms = timeout_ms(ttl_ms),
 		.should_stop = round_is_overtaken,
-		.round = (uint64) (clock_monotonic_us() / 1000 /
-						   (ttl_ms / RENEWALS_PER_TTL)),
+		.period = (uint64) (clock_monotonic_us() / 1000 /
+							(ttl_ms / RENEWALS_PER_TTL)),
 		.is_cut_off = keeper.failure.sqlstate == ERRCODE_CONNECTION_FAILURE});
 }
 
@@ -505,7 +505,7 @@ sleep_until_due(void)
 }
 
 static bool
-has_last_request(void)
+has_shutdown_request(void)
 {
 	SharedState state;
 	ServerFacts facts;
@@ -516,7 +516,7 @@ has_last_request(void)
 		return false;
 	facts = keeper_facts(&state);
 	file = state_file_peek(&facts.layout);
-	return lease_request_last(&facts, &file) != REQUEST_NONE;
+	return lease_request_at_shutdown(&facts, &file) != REQUEST_NONE;
 }
 
 /*
@@ -530,14 +530,15 @@ release_at_shutdown(void)
 {
 	Remote *remote = &keeper.coordinator.remote;
 
-	if (!has_last_request())
+	if (!has_shutdown_request())
 		return;
 	keeper.is_shutting_down = true;
 	remote->deadline_us =
 		clock_monotonic_us() + SHUTDOWN_TIMEOUT_MS * INT64CONST(1000);
 	remote->timeout_ms = SHUTDOWN_TIMEOUT_MS;
 	if (!coordinator_connect(&keeper.coordinator, keeper.conninfo) ||
-		!run_requests(lease_request_next) || !run_requests(lease_request_last))
+		!run_requests(lease_request_next) ||
+		!run_requests(lease_request_at_shutdown))
 		ereport(LOG, errmsg("idgen could not release its lease"),
 				errdetail_internal("%s", remote->error));
 	coordinator_disconnect(&keeper.coordinator);

@@ -61,7 +61,7 @@ typedef struct KeeperTurn
 	bool (*should_stop)(void); /* true after a change of settings, or SIGTERM */
 
 	/* Goes up four times in each idgen.lease_ttl, to time periodic work. */
-	uint64 round;
+	uint64 period;
 
 	/*
 	 * The last round could not reach the coordinator.  A call will probably

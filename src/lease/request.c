@@ -104,16 +104,15 @@ lease_request_next(const ServerFacts *facts, const StateFile *file)
 		(lease->until_ms > facts->now_ms + LEASE_MAX_TTL_MS &&
 		 is_spent(facts, file, lease->machine_id)))
 		return REQUEST_RELEASE;
-	return facts->has_coordinator ? REQUEST_RENEW : REQUEST_RESERVE;
+	return facts->has_coordinator ? REQUEST_RENEW : REQUEST_LEAVE;
 }
 
 LeaseRequestKind
-lease_request_last(const ServerFacts *facts, const StateFile *file)
+lease_request_at_shutdown(const ServerFacts *facts, const StateFile *file)
 {
 	if (!facts->has_coordinator)
-		return lease_request_next(facts, file) == REQUEST_RESERVE
-				   ? REQUEST_RESERVE
-				   : REQUEST_NONE;
+		return lease_request_next(facts, file) == REQUEST_LEAVE ? REQUEST_LEAVE
+																: REQUEST_NONE;
 	return holds_token(facts, file) ? REQUEST_RELEASE : REQUEST_NONE;
 }
 
@@ -316,7 +315,7 @@ accept_reply(const LeaseRequest *request, const LeaseReply *reply,
 	const Lease before = *lease;
 	bool is_same = reply->machine_id == before.machine_id;
 	bool is_renewal =
-		request->kind == REQUEST_RENEW || request->kind == REQUEST_RESERVE;
+		request->kind == REQUEST_RENEW || request->kind == REQUEST_LEAVE;
 
 	/* A lease without a token could be neither renewed nor released. */
 	assert(request->kind != REQUEST_RELEASE);

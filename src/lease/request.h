@@ -23,7 +23,7 @@ typedef enum LeaseRequestKind
 	REQUEST_ACQUIRE, /* get the pinned machine ID, or any if there is no pin */
 	REQUEST_RECLAIM, /* acquire the machine ID that we have been using */
 	REQUEST_RENEW,
-	REQUEST_RESERVE, /* renew for good, in order to leave the fleet */
+	REQUEST_LEAVE, /* renew for good, in order to leave the fleet */
 	REQUEST_RELEASE
 } LeaseRequestKind;
 
@@ -70,8 +70,8 @@ extern LeaseRequestKind lease_request_next(const ServerFacts *facts,
 										   const StateFile *file);
 
 /* The same at shutdown: release the lease, or finish leaving the fleet. */
-extern LeaseRequestKind lease_request_last(const ServerFacts *facts,
-										   const StateFile *file);
+extern LeaseRequestKind lease_request_at_shutdown(const ServerFacts *facts,
+												  const StateFile *file);
 
 /*
  * Will lease_request_prepare() cut the lease back to the last ID issued?  If

@@ -40,23 +40,22 @@ compare_claims(const void *left, const void *right)
 	return COMPARE(a->until_ms, b->until_ms);
 }
 
-/* Does the claim only set the earliest time for new IDs? */
 static bool
-is_floor(const Claim *claim)
+is_floor_claim(const Claim *claim)
 {
 	return claim->until_ms != FOREVER_MS && holder_is_nobody(&claim->displaces);
 }
 
-/* The latest such claim on the machine ID of "first", in a sorted list. */
+/* On the machine ID of "first", in a sorted list. */
 static const Claim *
-highest_floor(const Claim *first, const Claim *end)
+highest_floor_claim(const Claim *first, const Claim *end)
 {
 	const Claim *highest = NULL;
 
 	for (const Claim *claim = first;
 		 claim < end && claim->machine_id == first->machine_id; claim++)
 	{
-		if (is_floor(claim) &&
+		if (is_floor_claim(claim) &&
 			(highest == NULL || claim->until_ms > highest->until_ms))
 			highest = claim;
 	}
@@ -87,10 +86,10 @@ claims_normalize(Claims *claims)
 	for (int i = 0; i < claims->count; i++)
 	{
 		if (i == 0 || items[i].machine_id != machine_id)
-			floor = highest_floor(&items[i], &items[claims->count]);
+			floor = highest_floor_claim(&items[i], &items[claims->count]);
 		machine_id = items[i].machine_id;
 
-		if (is_floor(&items[i]) && &items[i] != floor)
+		if (is_floor_claim(&items[i]) && &items[i] != floor)
 			continue;
 		if (kept == 0 || compare_claims(&items[kept - 1], &items[i]) != 0)
 			items[kept++] = items[i];
@@ -154,7 +153,7 @@ claims_cover(Claims claims, const Claim *claim)
 		const Claim *known = &part.items[i];
 
 		if (compare_claims(known, claim) == 0 ||
-			(is_floor(known) && is_floor(claim) &&
+			(is_floor_claim(known) && is_floor_claim(claim) &&
 			 known->until_ms > claim->until_ms))
 			return true;
 	}
@@ -182,13 +181,14 @@ mark_displaced(Claims claims, Mark *marks, const Holder *holder)
 }
 
 /*
- * Marks the holders that "self" has displaced, or a holder as close to it as
- * "widest".  Then it marks those that they had displaced in their time, and so
- * on.  Each claim is followed once, so a cycle ends.
+ * Marks the holders that we have displaced, and with HOLDER_PREDECESSOR also
+ * those that our predecessors have.  Then it marks those that they had
+ * displaced in their time, and so on.  Each claim is followed once, so a cycle
+ * ends.
  */
 static void
 follow_takeovers(Claims claims, Mark *marks, const Holder *self,
-				 HolderMatch widest)
+				 HolderMatch ours)
 {
 	bool progress = true;
 
@@ -202,7 +202,7 @@ follow_takeovers(Claims claims, Mark *marks, const Holder *self,
 			if (marks[i].followed || holder_is_nobody(&claim->displaces))
 				continue;
 			if (marks[i].displaced ||
-				holder_match(self, &claim->holder) <= widest)
+				holder_match(self, &claim->holder) <= ours)
 			{
 				mark_displaced(claims, marks, &claim->displaces);
 				marks[i].followed = progress = true;
@@ -285,8 +285,7 @@ is_outranked(Claims claims, const Claim *claim)
 }
 
 const Claim *
-claims_embedded_conflict(Claims claims, const Holder *self,
-						 HolderMatch tolerated)
+claims_embedded_conflict(Claims claims, const Holder *self, HolderMatch ignored)
 {
 	assert(ON_ONE_MACHINE_ID(claims) && is_sorted(claims));
 
@@ -295,7 +294,7 @@ claims_embedded_conflict(Claims claims, const Holder *self,
 		const Claim *claim = &claims.items[i];
 
 		if (!claim->leased && claim->until_ms == FOREVER_MS &&
-			holder_match(self, &claim->holder) > tolerated &&
+			holder_match(self, &claim->holder) > ignored &&
 			!is_outranked(claims, claim))
 			return claim;
 	}

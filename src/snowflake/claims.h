@@ -9,6 +9,9 @@
  * machine ID over makes a claim which names the holder that it displaces.  A
  * claim stops counting when it has been displaced, or when it has ended.
  *
+ * A claim that has an end and displaces nobody is a "floor claim".  It only
+ * sets the earliest time for new IDs on its machine ID.
+ *
  * Pure C.
  */
 #ifndef IDGEN_SNOWFLAKE_CLAIMS_H
@@ -31,7 +34,7 @@ typedef struct Claim
 	int32_t term;
 	Holder holder;
 	Holder displaces; /* or nobody */
-	int64_t until_ms; /* FOREVER_MS, unless it is a lease or a floor */
+	int64_t until_ms; /* FOREVER_MS, but for a lease or a floor claim */
 	bool leased;	  /* the holder had the machine ID from a coordinator */
 } Claim;
 
@@ -48,9 +51,8 @@ term_after(int32_t term)
 }
 
 /*
- * Sorts by machine ID and then by falling term, and drops duplicates.  A claim
- * that has an end and displaces nobody only sets the earliest time for new IDs,
- * so of those it keeps just the latest on each machine ID.
+ * Sorts by machine ID and then by falling term, and drops duplicates.  Of the
+ * floor claims on a machine ID, it keeps just the latest.
  */
 extern void claims_normalize(Claims *claims);
 
@@ -77,11 +79,12 @@ extern const Claim *claims_conflict(Claims claims, const Holder *self,
 
 /*
  * Returns the claim of a server that may be using the machine ID without a
- * lease, or NULL.  Holders that are at least as close as "tolerated" do not
- * count.  A coordinator keeps only leases apart, so a lease must avoid these.
+ * lease, or NULL.  A coordinator keeps only leases apart, so a lease must avoid
+ * these.  Our own claims are ignored, and with HOLDER_PREDECESSOR our
+ * predecessors' too.
  */
 extern const Claim *claims_embedded_conflict(Claims claims, const Holder *self,
-											 HolderMatch tolerated);
+											 HolderMatch ignored);
 
 /* Is the holder's latest claim one under a coordinator? */
 extern bool claims_show_leased(Claims claims, const Holder *holder);
@@ -121,7 +124,12 @@ typedef enum RowKind
 
 	/* A coordinator writes these. */
 	KIND_LEASE,
-	KIND_HOLD /* no new leases, while forgotten ones may be live */
+
+	/*
+	 * Blocks new leases until any that a restored coordinator has lost track of
+	 * have run out.
+	 */
+	KIND_HOLD
 } RowKind;
 
 /* A row of idgen_leases. */
@@ -129,8 +137,11 @@ typedef struct ClaimRow
 {
 	Claim claim;
 	Layout layout;
-	int32_t layout_term; /* the highest marks the database's layout */
-	const char *label;	 /* or NULL */
+
+	/* Counts the database's changes of layout, so the highest is current. */
+	int32_t layout_term;
+
+	const char *label; /* or NULL */
 	RowKind kind;
 	const char *name; /* the text of claim.holder */
 	int64_t from_ms;

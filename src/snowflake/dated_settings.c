@@ -1,7 +1,7 @@
 /*
  * dated_settings.c
  *	  Tells how recent this backend's values of the server settings are.
- *	  shared.c takes the most recent value that any backend offers.
+ *	  shared.c takes the most recent value that any backend submits.
  *
  * Without preloading, only backends can put a setting into shared memory, and a
  * backend's value can be wrong in two ways.  Passing on a wrong one could drop
@@ -14,7 +14,7 @@
  * A value can be lost.  Until the library loads, each setting is a placeholder
  * that accepts anything from anyone.  If the definition then rejects that
  * value, because it is invalid or came from PGOPTIONS or ALTER DATABASE, the
- * backend is left with the default.  A lost value is never offered.
+ * backend is left with the default.  A lost value is never submitted.
  */
 #include "postgres.h"
 
@@ -245,18 +245,18 @@ settings_read(void)
 }
 
 bool
-settings_update(DatedSettings *settings, const DatedSettings *offered)
+settings_update(DatedSettings *settings, const DatedSettings *submitted)
 {
 	const ServerSettings before = settings->values;
 	ServerSettings *after = &settings->values;
 
 	for (int i = 0; i < SERVER_SETTING_COUNT; i++)
 	{
-		if (offered->as_of_us[i] <= settings->as_of_us[i])
+		if (submitted->as_of_us[i] <= settings->as_of_us[i])
 			continue;
-		settings->as_of_us[i] = offered->as_of_us[i];
+		settings->as_of_us[i] = submitted->as_of_us[i];
 		memcpy((char *) after + fields[i].offset,
-			   (const char *) &offered->values + fields[i].offset,
+			   (const char *) &submitted->values + fields[i].offset,
 			   fields[i].size);
 	}
 

@@ -33,13 +33,13 @@ choice_needs_change(const Generator *generator, bool is_running,
 
 /* This changes nothing outside "call", so it is safe to do without a lock. */
 static void
-read_and_choose(const FirstCallSteps *steps, FirstCall *call)
+read_and_choose(const FirstCallOps *ops, FirstCall *call)
 {
 	ServerFacts *facts = &call->facts;
 	const Horizon *current;
 	Horizon saved = {0};
 
-	steps->read_state_file(call);
+	ops->read_state_file(call);
 	facts->command = call->command;
 	facts->named_machine_id = call->named_machine_id;
 	facts->rows = call->rows;
@@ -61,15 +61,15 @@ read_and_choose(const FirstCallSteps *steps, FirstCall *call)
 }
 
 bool
-first_call(const FirstCallSteps *steps, FirstCall *call)
+first_call(const FirstCallOps *ops, FirstCall *call)
 {
 	const Choice *choice = &call->choice;
 
 	for (int attempt = 0; attempt < FIRST_CALL_MAX_ATTEMPTS; attempt++)
 	{
 		/* 1. Look at the claims and the state file, and choose a machine ID. */
-		steps->look(call);
-		read_and_choose(steps, call);
+		ops->look(call);
+		read_and_choose(ops, call);
 
 		/* Most sessions find the generator running on that very choice. */
 		if (choice_needs_change(&call->generator, call->is_running,
@@ -79,9 +79,9 @@ first_call(const FirstCallSteps *steps, FirstCall *call)
 			 * 2. Stop the generator, and choose again.  Only now is its last ID
 			 * known, and only under the lock can nobody else write the file.
 			 */
-			if (!steps->lock_and_stop(call))
+			if (!ops->lock_and_stop(call))
 				continue;
-			read_and_choose(steps, call);
+			read_and_choose(ops, call);
 
 			/*
 			 * 3. Record the choice, before any ID relies on it.  Even a refusal
@@ -89,27 +89,27 @@ first_call(const FirstCallSteps *steps, FirstCall *call)
 			 * the other databases refuse too.
 			 */
 			if (choice->file_changed)
-				steps->write_state_file(call);
+				ops->write_state_file(call);
 
 			/* 4. Start issuing.  A retry must not repeat the command. */
 			if (choice_succeeded(choice))
 			{
 				generator_start_chosen(&call->generator, &call->facts, choice);
-				steps->start_generator(call);
+				ops->start_generator(call);
 				call->command = COMMAND_CHECK;
 			}
-			steps->unlock(call);
+			ops->unlock(call);
 		}
 
 		/* A reload, the keeper or another session may have come between. */
-		if (!steps->is_current(call))
+		if (!ops->is_current(call))
 			continue;
-		if (choice->result == CHOICE_NO_LEASE && steps->wait_for_lease(call))
+		if (choice->result == CHOICE_NO_LEASE && ops->wait_for_lease(call))
 			continue;
 
 		/* 5. Record the claim in this database too, so that dumps carry it. */
 		if (choice_succeeded(choice))
-			steps->add_claims(call);
+			ops->add_claims(call);
 		return true;
 	}
 	return false;

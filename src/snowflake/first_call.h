@@ -3,9 +3,9 @@
  *	  What a session does before its first ID, and again after any change: it
  *	  finds out which machine ID the server may use, and starts the generator.
  *
- * The sequence is written once, in first_call().  Whatever touches the world is
- * a step that the caller supplies, so that a real session, the dry run behind
- * idgen_status and the simulation all run the same code.
+ * The sequence is written once, in first_call().  The caller supplies the
+ * operations that read or write anything, so that a real session, the dry run
+ * behind idgen_status and the simulation all run the same code.
  *
  * Pure C.
  */
@@ -42,11 +42,11 @@ typedef struct FirstCall
 } FirstCall;
 
 /*
- * A step that fails does not return: the server raises an error, which releases
- * the file lock.  If the generator was stopped by then, it stays stopped, and
- * each session goes through first_call() again.
+ * An operation that fails does not return: the server raises an error, which
+ * releases the file lock.  If the generator was stopped by then, it stays
+ * stopped, and each session goes through first_call() again.
  */
-typedef struct FirstCallSteps
+typedef struct FirstCallOps
 {
 	/* Fills in generation, generator, is_running, and then rows. */
 	void (*look)(FirstCall *call);
@@ -64,7 +64,7 @@ typedef struct FirstCallSteps
 	/* Returns only when the file is on disk. */
 	void (*write_state_file)(FirstCall *call);
 
-	/* Puts call->generator to use, and counts the generation that begins. */
+	/* Puts call->generator to use, and increments call->generation. */
 	void (*start_generator)(FirstCall *call);
 
 	void (*unlock)(FirstCall *call);
@@ -77,7 +77,7 @@ typedef struct FirstCallSteps
 
 	/* Adds choice.new_rows to idgen_leases, if the transaction can write. */
 	void (*add_claims)(FirstCall *call);
-} FirstCallSteps;
+} FirstCallOps;
 
 /*
  * Leaves the result in call->choice.  If that has succeeded, the state file
@@ -85,7 +85,7 @@ typedef struct FirstCallSteps
  * server's generation is call->generation.  Returns false if it ran out of
  * attempts.  The caller must hold no lock of idgen's.
  */
-extern bool first_call(const FirstCallSteps *steps, FirstCall *call);
+extern bool first_call(const FirstCallOps *ops, FirstCall *call);
 
 /* Starts a generator on the machine ID of a choice that has succeeded. */
 extern void generator_start_chosen(Generator *generator,

@@ -127,7 +127,7 @@ classify_wait(const Generator *generator, const IdRequest *request, Step *step)
 	bool stalled;
 
 	if (at_floor)
-		expected_us += HORIZON_LEAD_MS * INT64_C(1000);
+		expected_us += HORIZON_DISTANCE_MS * INT64_C(1000);
 	if (step->position == first_of_tick(generator, step->tick))
 		expected_us += generator->layout.tick_ms * INT64_C(1000);
 	limit_us = expected_us + request->max_wait_us;
@@ -213,7 +213,7 @@ generator_step(Generator *generator, const IdRequest *request)
 		return (Step){.result = STEP_LAYOUT_ENDED};
 
 	/*
-	 * If a flush takes longer than the horizon's lead, the clock has passed
+	 * If a flush takes longer than HORIZON_DISTANCE_MS, the clock has passed
 	 * each new horizon by the time it is on disk, and the call would never end.
 	 * So a call that has flushed once takes the last tick below the horizon.
 	 * That time still lies within the call.
@@ -241,7 +241,7 @@ int64_t
 generator_next_horizon(const Generator *generator, int64_t tick)
 {
 	int32_t tick_ms = generator->layout.tick_ms;
-	int64_t horizon_tick = tick + (HORIZON_LEAD_MS + tick_ms - 1) / tick_ms;
+	int64_t horizon_tick = tick + (HORIZON_DISTANCE_MS + tick_ms - 1) / tick_ms;
 	int64_t past_last = layout_last_tick(&generator->layout) + 1;
 
 	return MIN(horizon_tick, past_last);
@@ -253,7 +253,7 @@ generator_horizon_due(const Generator *generator, int64_t tick)
 	int64_t left_ms =
 		(generator->horizon_tick - tick) * generator->layout.tick_ms;
 
-	return left_ms <= HORIZON_LEAD_MS / 2 &&
+	return left_ms <= HORIZON_DISTANCE_MS / 2 &&
 		   generator->horizon_tick <= layout_last_tick(&generator->layout);
 }
 

@@ -4,9 +4,9 @@
  *
  * The invariant: a generator issues IDs under one machine ID, only in ticks
  * from its floor up to its horizon, and never past the end of its lease.  The
- * floor lies above all known earlier use of the machine ID.  The horizon is on
- * disk, and becomes the floor after a restart.  So no two runs of a generator
- * on one machine ID share a tick.
+ * floor is later than all known earlier use of the machine ID.  The horizon is
+ * on disk, and becomes the floor after a restart.  So a generator that is
+ * started again never returns to a tick that has been used.
  *
  * Nothing here locks.  Except for open_tick_offer(), the caller must hold the
  * lock on the generator, or work on a copy.
@@ -19,7 +19,7 @@
 #include "snowflake/state_format.h"
 
 /* How far the horizon is set ahead of the ID that moves it. */
-#define HORIZON_LEAD_MS 2000
+#define HORIZON_DISTANCE_MS 2000
 
 #define NO_TICK (-1)
 
@@ -41,7 +41,7 @@ typedef struct Generator
 	int64_t tick_start_us;
 	int64_t tick_limit; /* the first position of the tick after it */
 
-	/* For idgen_status.  They count on when it is started again. */
+	/* For idgen_status.  generator_start() does not reset these. */
 	int64_t last_id; /* once ids_issued > 0 */
 	int64_t ids_issued;
 	int64_t full_ticks;

@@ -14,9 +14,9 @@
  * In a fleet the lease decides, unless a server without a lease holds its
  * machine ID.
  *
- * The database's claims are merged into the state file first.  So the strictest
- * line that either shows applies, and what one database has shown holds for all
- * of them.
+ * The database's claims are merged into the state file first.  So if the two
+ * point to different lines of this table, the lower line applies, and it then
+ * applies in every database.
  *
  * Pure C.
  */
@@ -85,19 +85,20 @@ may_lease(const ServerFacts *facts, const StateFile *file, int32_t machine_id)
 }
 
 /*
- * Are IDs held back only by the order, because an earlier machine ID issued
- * some for a time in the future?  Then a switch can drop that floor and keep
- * the lease.  That matters, as there may be no other machine ID to have.
+ * Is the wait for the next ID due only to order_floor_ms, and not to this
+ * machine ID's horizon?  Then a switch can drop that floor and keep the lease.
+ * That matters, as there may be no other machine ID to have.
  */
 static bool
-only_the_order_is_ahead(const ServerFacts *facts, const StateFile *file)
+only_order_floor_is_ahead(const ServerFacts *facts, const StateFile *file)
 {
 	const Horizon *horizon = state_file_horizon(file, file->lease.machine_id);
 
 	return file->machine_id == file->lease.machine_id && horizon != NULL &&
 		   file->order_floor_ms > horizon->until_ms &&
 		   file->order_floor_ms > facts->now_ms + facts->max_lead_ms +
-									  HORIZON_LEAD_MS + facts->layout.tick_ms;
+									  HORIZON_DISTANCE_MS +
+									  facts->layout.tick_ms;
 }
 
 bool
@@ -106,7 +107,7 @@ lease_suits(const ServerFacts *facts, const StateFile *file)
 	const Lease *lease = &file->lease;
 
 	return lease_is_ours(facts, lease) &&
-		   (!lease->given_up || only_the_order_is_ahead(facts, file)) &&
+		   (!lease->given_up || only_order_floor_is_ahead(facts, file)) &&
 		   layout_equal(&lease->layout, &facts->layout) &&
 		   may_lease(facts, file, lease->machine_id);
 }
@@ -141,8 +142,8 @@ who_holds(const ServerFacts *facts, const StateFile *file, int32_t machine_id,
 }
 
 /*
- * Does the file show this server as the holder, and with a lease or without as
- * it is now?
+ * Does the file name this server as the holder, in a claim whose "leased" flag
+ * matches this choice?
  */
 static bool
 claim_is_recorded(const ServerFacts *facts, const StateFile *file,
@@ -303,9 +304,8 @@ choose_automatic(const ServerFacts *facts, const StateFile *file,
 }
 
 /*
- * A switch that keeps the machine ID can drop the floor that keeps the order,
- * but never the machine ID's own horizon.  So it helps only if the first is the
- * higher.
+ * A switch that keeps the machine ID drops order_floor_ms, but never the
+ * horizon.  So it helps only if order_floor_ms is the higher of the two.
  */
 static bool
 switch_is_futile(const ServerFacts *facts, const StateFile *file)
@@ -439,7 +439,7 @@ order_floor_ms(const ServerFacts *facts, const StateFile *file)
 	if (current != NULL && current->holder.directory == facts->self.directory)
 		floor_ms = MAX(file->order_floor_ms, current->until_ms);
 	if (!state_file_belongs_to(file, &facts->self) &&
-		floor_ms > facts->now_ms + facts->max_lead_ms + HORIZON_LEAD_MS)
+		floor_ms > facts->now_ms + facts->max_lead_ms + HORIZON_DISTANCE_MS)
 		floor_ms = 0;
 
 	floor_ms = MAX(floor_ms, facts->generator_floor_ms);
@@ -464,8 +464,10 @@ own_claim(const ServerFacts *facts, const Choice *choice, int32_t term)
 }
 
 /*
- * The horizon in the file is only a bound.  The generator knows exactly how far
- * its IDs went, even if the file was lost meanwhile.
+ * Sets the horizon to the end of the IDs that the generator has really issued,
+ * which is usually lower.  That spares a new start the wait, and mends a file
+ * that was lost.  The file may be written with this only while the generator is
+ * stopped.
  */
 static void
 note_last_use(const ServerFacts *facts, StateFile *file)
@@ -478,13 +480,14 @@ note_last_use(const ServerFacts *facts, StateFile *file)
 
 /*
  * Whoever used this machine ID before may have gone past any horizon that we
- * know, so all that we can go by is the clock.  Record the present as a floor,
- * in the form of a claim that ends now.  That keeps us out of the current tick,
- * and still holds if the clock steps back later.  With a lease, nobody has gone
- * past its end, which limits the harm of a clock that is ahead.
+ * know, so all that we can go by is the clock.  A floor claim that ends now
+ * keeps us out of the current tick, and still holds if the clock steps back
+ * later.  With a lease, nobody has gone past its end, which limits the harm of
+ * a clock that is ahead.
  */
 static void
-record_floor(const ServerFacts *facts, StateFile *file, const Choice *choice)
+record_floor_claim(const ServerFacts *facts, StateFile *file,
+				   const Choice *choice)
 {
 	Claim past = own_claim(facts, choice, 0);
 
@@ -519,12 +522,12 @@ record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
 	 * has been used.  A floor would add nothing, and its clock may be wrong.
 	 */
 	if (is_new && !only_mode_changes && claims.count > 0)
-		record_floor(facts, file, choice);
+		record_floor_claim(facts, file, choice);
 
 	/*
-	 * Usually something is new here.  But a predecessor's claim at the highest
-	 * possible term stays in the way, and brings every session here.  They must
-	 * not each rewrite the file.
+	 * A predecessor's claim with the term INT32_MAX cannot be outranked, so
+	 * then every session comes here.  Write the file only if something has
+	 * changed.
 	 */
 	if (!is_new && facts->command != COMMAND_SWITCH)
 		return;

@@ -64,12 +64,12 @@ typedef struct ServerFacts
 typedef enum ChoiceResult
 {
 	/* The server may use the machine ID. */
-	CHOICE_KEPT,
-	CHOICE_INHERITED, /* a pin that a predecessor held */
-	CHOICE_TAKEN,	  /* a free pin, or a machine ID of its own again */
-	CHOICE_PICKED,
-	CHOICE_LEASED,
-	CHOICE_TAKEN_OVER,
+	CHOICE_KEPT,	   /* the one that it has */
+	CHOICE_INHERITED,  /* a pin that a predecessor held */
+	CHOICE_TAKEN,	   /* a free pin, or a machine ID of its own again */
+	CHOICE_PICKED,	   /* automatic: a free one, or one that it left */
+	CHOICE_LEASED,	   /* that of a new lease */
+	CHOICE_TAKEN_OVER, /* by idgen_take_over() */
 
 	/*
 	 * Refused.  The order is that of the checks: settings, layout, machine ID.
@@ -95,7 +95,7 @@ typedef struct Choice
 	/* If so, flush the file before acting on the result, even on a refusal. */
 	bool file_changed;
 
-	/* Does the server need a lease: is it in a fleet, or not yet out of one? */
+	/* See needs_lease(). */
 	bool in_fleet;
 
 	/* The machine IDs that the settings allow, and how many nobody has had. */
@@ -152,7 +152,10 @@ extern bool lease_is_ours(const ServerFacts *facts, const Lease *lease);
 /* Has this directory joined a fleet, and not left it with a machine ID? */
 extern bool is_fleet_member(const ServerFacts *facts, const Lease *lease);
 
-/* Is the server in a fleet, or not yet out of one? */
+/*
+ * Is idgen.coordinator set, or was it removed before the coordinator was told
+ * that the server is leaving?
+ */
 static inline bool
 needs_lease(const ServerFacts *facts, const Lease *lease)
 {

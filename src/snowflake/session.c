@@ -1,7 +1,7 @@
 /*
  * session.c
- *	  The steps of first_call() on a real server, the errors for what it
- *	  refuses, and what a backend remembers of its last run.
+ *	  The operations of first_call() on a real server, the errors for what it
+ *	  refuses, and what a backend remembers of its last check.
  *
  * Only this file starts the generator.
  */
@@ -22,10 +22,10 @@ SessionCheck last_check = {.reload_time = DT_NOBEGIN};
 
 LeaseHooks lease_hooks;
 
-/* A FirstCall, and what our steps keep between them. */
+/* A FirstCall, and what our operations keep between them. */
 typedef struct SessionCall
 {
-	FirstCall call;		  /* first, so that a step can find the rest */
+	FirstCall call;		  /* first, so that an operation can find the rest */
 	MemoryContext memory; /* emptied for each attempt */
 	SharedState state;
 	ClaimTable table;
@@ -264,7 +264,7 @@ gather_facts(const SharedState *state)
 	return facts;
 }
 
-/* The steps follow.  first_call.h says what each must do. */
+/* The operations follow.  first_call.h says what each must do. */
 
 static void
 look(FirstCall *call)
@@ -378,16 +378,15 @@ add_claims_and_remember(FirstCall *call)
 					   .machine_bits = call->facts.layout.machine_bits};
 }
 
-static const FirstCallSteps real_steps = {.look = look,
-										  .read_state_file = read_state_file,
-										  .lock_and_stop = lock_and_stop,
-										  .write_state_file = write_state_file,
-										  .start_generator = start_generator,
-										  .unlock = unlock_and_log,
-										  .is_current = is_current,
-										  .wait_for_lease = wait_for_lease,
-										  .add_claims =
-											  add_claims_and_remember};
+static const FirstCallOps real_ops = {.look = look,
+									  .read_state_file = read_state_file,
+									  .lock_and_stop = lock_and_stop,
+									  .write_state_file = write_state_file,
+									  .start_generator = start_generator,
+									  .unlock = unlock_and_log,
+									  .is_current = is_current,
+									  .wait_for_lease = wait_for_lease,
+									  .add_claims = add_claims_and_remember};
 
 static void
 read_as_if_promoted(FirstCall *call)
@@ -401,22 +400,21 @@ do_nothing(FirstCall *call)
 {
 }
 
-static const FirstCallSteps dry_run_steps = {.look = look,
-											 .read_state_file =
-												 read_as_if_promoted,
-											 .lock_and_stop = is_current,
-											 .write_state_file = do_nothing,
-											 .start_generator = do_nothing,
-											 .unlock = do_nothing,
-											 .is_current = is_current,
-											 .wait_for_lease = wait_for_lease,
-											 .add_claims = do_nothing};
+static const FirstCallOps dry_run_ops = {.look = look,
+										 .read_state_file = read_as_if_promoted,
+										 .lock_and_stop = is_current,
+										 .write_state_file = do_nothing,
+										 .start_generator = do_nothing,
+										 .unlock = do_nothing,
+										 .is_current = is_current,
+										 .wait_for_lease = wait_for_lease,
+										 .add_claims = do_nothing};
 
 static void
-run_steps(const FirstCallSteps *steps, SessionCall *session)
+run_first_call(const FirstCallOps *ops, SessionCall *session)
 {
 	MemoryContext caller_context = MemoryContextSwitchTo(session->memory);
-	bool is_done = first_call(steps, &session->call);
+	bool is_done = first_call(ops, &session->call);
 
 	MemoryContextSwitchTo(caller_context);
 	if (!is_done)
@@ -438,7 +436,7 @@ check(Command command, int32 named_machine_id, bool may_wait)
 
 	/* If this check fails, the next call must not go by an earlier one. */
 	last_check.reload_time = DT_NOBEGIN;
-	run_steps(&real_steps, &session);
+	run_first_call(&real_ops, &session);
 	return session.call;
 }
 
@@ -465,7 +463,7 @@ session_dry_run(SharedState *state)
 		.memory = AllocSetContextCreate(CurrentMemoryContext, "idgen dry run",
 										ALLOCSET_SMALL_SIZES)};
 
-	run_steps(&dry_run_steps, &session);
+	run_first_call(&dry_run_ops, &session);
 	*state = session.state;
 	return session.call;
 }

@@ -1,8 +1,9 @@
 /*
  * session.h
  *	  A session's check that it may issue IDs, which is first_call() on a real
- *	  server.  The session remembers the result, and checks again after a
- *	  reload, a change of idgen_leases or a new generation.
+ *	  server.  The session remembers the result.  It checks again after a
+ *	  reload, a change of idgen_leases or a new generation, and in each
+ *	  transaction that can write until it has seen its claim committed.
  */
 #ifndef IDGEN_SNOWFLAKE_SESSION_H
 #define IDGEN_SNOWFLAKE_SESSION_H
@@ -15,7 +16,7 @@
 typedef enum RowState
 {
 	ROW_COMMITTED,
-	ROW_PENDING, /* this transaction has done what it can */
+	ROW_PENDING, /* written or tried in this transaction */
 	ROW_MISSING	 /* rolled back, or the transaction could not write */
 } RowState;
 
@@ -74,7 +75,7 @@ extern FirstCall session_try(Command command);
  */
 extern FirstCall session_dry_run(SharedState *state);
 
-/* Returns if the choice has succeeded. */
+/* Raises the error for a refused choice, and otherwise does nothing. */
 extern void raise_if_choice_refused(const FirstCall *call);
 
 /* The facts for the keeper: all but a command, rows and lease_ttl_ms. */

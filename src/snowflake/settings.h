@@ -67,8 +67,8 @@ extern DatedSettings settings_read(void);
 /* Names a setting whose value this backend does not know, or returns NULL. */
 extern const char *settings_lost(void);
 
-/* Takes each offered value that is newer.  Returns whether any differed. */
+/* Takes each submitted value that is newer.  Returns whether any differed. */
 extern bool settings_update(DatedSettings *settings,
-							const DatedSettings *offered);
+							const DatedSettings *submitted);
 
 #endif

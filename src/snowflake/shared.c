@@ -40,7 +40,7 @@
 StaticAssertDecl(sizeof(Shared) <= 768, "shared state must stay small");
 
 Shared *idgen_shared;
-TimestampTz offered_reload_time = DT_NOBEGIN;
+TimestampTz submitted_reload_time = DT_NOBEGIN;
 
 static void
 add_attach_hint(void *arg)
@@ -160,11 +160,11 @@ advance_generation(void)
 }
 
 /*
- * Backends see a reload at different moments, so each offers its values with
+ * Backends see a reload at different moments, so each submits its values with
  * their dates, and the most recent ones win.  See dated_settings.c.
  */
 static void
-offer_settings(void)
+submit_settings(void)
 {
 	DatedSettings ours = settings_read();
 	const char *lost = settings_lost();
@@ -188,18 +188,18 @@ offer_settings(void)
 	 */
 	changed = idgen_shared->state.settings_version == 0;
 	if (changed)
-		idgen_shared->published = ours;
+		idgen_shared->dated_settings = ours;
 	else if (!ConfigReloadPending)
-		changed = settings_update(&idgen_shared->published, &ours);
+		changed = settings_update(&idgen_shared->dated_settings, &ours);
 	if (changed)
 	{
-		idgen_shared->state.settings = idgen_shared->published.values;
+		idgen_shared->state.settings = idgen_shared->dated_settings.values;
 		idgen_shared->state.settings_version++;
 		advance_generation();
 	}
 	LWLockRelease(&idgen_shared->lock);
 
-	offered_reload_time = PgReloadTime;
+	submitted_reload_time = PgReloadTime;
 }
 
 uint64
@@ -207,7 +207,7 @@ shared_snapshot(SharedState *state)
 {
 	shared_attach();
 	if (!shared_knows_our_settings())
-		offer_settings();
+		submit_settings();
 	return shared_copy(state);
 }
 

@@ -4,12 +4,14 @@
  *	  Other subjects keep a few words here too, so that one version number
  *	  covers all.
  *
- * "lock" protects the generator and the settings.  It is held for moments:
- * nothing sleeps, allocates, does I/O or raises an error under it.
+ * "lock" protects the generator, the settings and the keeper's status.  It is
+ * held for moments: nothing sleeps, allocates, does I/O or raises an error
+ * under it.
  *
  * "file_lock" is held to write the state file, and to stop or start the
  * generator.  It is held through a flush, but never while waiting for a lock on
- * a table or for the coordinator.  Sessions go on issuing IDs meanwhile.
+ * a table or for the coordinator.  A running generator goes on issuing IDs
+ * below its horizon meanwhile.
  *
  * The order of locks is: a lock on idgen_leases, then file_lock, then lock.
  */
@@ -78,7 +80,7 @@ typedef struct Shared
 	SharedState state;
 
 	/* The source of state.settings.  Under "lock". */
-	DatedSettings published;
+	DatedSettings dated_settings;
 
 	/* When coordinators were first called, the latest first.  Under "lock". */
 	CoordinatorStart coordinator_starts[COORDINATOR_SLOTS];
@@ -103,8 +105,8 @@ typedef struct Shared
 /* NULL until shared_attach(), which shared_snapshot() calls. */
 extern Shared *idgen_shared;
 
-/* The PgReloadTime of the settings that this backend last offered. */
-extern TimestampTz offered_reload_time;
+/* The PgReloadTime of the settings that this backend last submitted. */
+extern TimestampTz submitted_reload_time;
 
 static inline uint64
 shared_generation(void)
@@ -116,7 +118,7 @@ shared_generation(void)
 static inline bool
 shared_knows_our_settings(void)
 {
-	return offered_reload_time == PgReloadTime;
+	return submitted_reload_time == PgReloadTime;
 }
 
 /* For shared_preload_libraries, from the shmem_request_hook. */
@@ -132,7 +134,7 @@ extern void *shared_find(const char *name, Size size, bool *found);
 extern uint64 shared_copy(SharedState *state);
 
 /*
- * The same, but first attaches, and offers this backend's settings if it has
+ * The same, but first attaches, and submits this backend's settings if it has
  * seen a reload.  That can raise an error, so hold no LWLock.
  */
 extern uint64 shared_snapshot(SharedState *state);

@@ -44,10 +44,10 @@ typedef struct RefillState
 	uint64 attempts;	   /* how many the keeper has begun */
 	uint64 failed_attempt; /* the last one's number if it failed, or 0 */
 	uint64 blocks_fetched;
-	LeaseFailure failure;	 /* of the last attempt */
-	bool is_sequence_error;	 /* the sequence is at fault, not the link */
-	int64 failed_at_us;		 /* monotonic */
-	uint64 checked_in_round; /* see KeeperTurn */
+	LeaseFailure failure;	  /* of the last attempt */
+	bool is_sequence_error;	  /* the sequence is at fault, not the link */
+	int64 failed_at_us;		  /* monotonic */
+	uint64 checked_in_period; /* see KeeperTurn */
 } RefillState;
 
 /*

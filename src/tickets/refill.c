@@ -175,7 +175,7 @@ call_coordinator(const KeeperTurn *turn, const RefillRequest *request)
 
 /*
  * Decides what to ask the coordinator for this entry, and returns false if
- * nothing.  An entry is checked once in each of the keeper's rounds, and gets a
+ * nothing.  An entry is checked once in each KeeperTurn.period, and gets a
  * block if a backend waits or it has run low.  Hold the entry's lock.
  */
 static bool
@@ -184,9 +184,9 @@ make_request(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only,
 {
 	RefillState *refill = &entry->refill;
 	int64 since_failure_us = clock_monotonic_us() - refill->failed_at_us;
-	bool is_new_round = refill->checked_in_round != turn->round;
+	bool is_new_period = refill->checked_in_period != turn->period;
 	bool may_retry = since_failure_us >= RETRY_US &&
-					 (is_new_round || !refill->is_sequence_error);
+					 (is_new_period || !refill->is_sequence_error);
 
 	if (entry->key.coordinator_hash != turn->coordinator_hash ||
 		since_failure_us < PAUSE_US ||
@@ -194,7 +194,7 @@ make_request(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only,
 		return false;
 
 	request->wants_check =
-		is_new_round && !block_cache_is_empty(&entry->blocks);
+		is_new_period && !block_cache_is_empty(&entry->blocks);
 	request->wants_block =
 		refill->is_awaited ||
 		(block_cache_is_low(&entry->blocks) && entry->blocks.filenode != 0 &&
@@ -210,7 +210,7 @@ make_request(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only,
 
 /* Hold the entry's lock. */
 static void
-store_result(CacheEntry *entry, const RefillResult *result, uint64 round)
+store_result(CacheEntry *entry, const RefillResult *result, uint64 period)
 {
 	RefillState *refill = &entry->refill;
 	int sqlstate = result->failure.sqlstate;
@@ -230,7 +230,7 @@ store_result(CacheEntry *entry, const RefillResult *result, uint64 round)
 	refill->failure = result->failure;
 	refill->is_sequence_error = result->is_sequence_error;
 	if (sqlstate == 0 || result->is_sequence_error)
-		refill->checked_in_round = round;
+		refill->checked_in_period = period;
 	if (sqlstate != 0)
 		refill->failed_at_us = clock_monotonic_us();
 	refill->failed_attempt = sqlstate != 0 && !refill_hit_lock_timeout(refill)
@@ -266,7 +266,7 @@ refill_entry(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only)
 
 	if (cache_lock(request.handle) != NULL)
 	{
-		store_result(entry, &result, turn->round);
+		store_result(entry, &result, turn->period);
 		cache_unlock(entry);
 	}
 	ConditionVariableBroadcast(cache_refill_ended());

@@ -75,7 +75,7 @@ longest_lease_ms(void)
 {
 	int64_t ttl_ms = fleet_config.long_ttl_ms;
 
-	raise_to(&ttl_ms, HORIZON_LEAD_MS);
+	raise_to(&ttl_ms, HORIZON_DISTANCE_MS);
 	return ttl_ms +
 		   (fleet_config.max_lead_us + 2 * fleet_config.skew_us) / 1000 +
 		   world.layouts[0].tick_ms;

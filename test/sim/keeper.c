@@ -73,7 +73,7 @@ begin_request(Server *server)
 	if (!lock_and_read(server, &facts, &file))
 		return end_round_in_error(server);
 	kind = keeper->shutdown == SHUTDOWN_RELEASING
-			   ? lease_request_last(&facts, &file)
+			   ? lease_request_at_shutdown(&facts, &file)
 			   : lease_request_next(&facts, &file);
 	if (kind == REQUEST_NONE ||
 		keeper->request_count++ == MAX_REQUESTS_PER_ROUND)
@@ -227,7 +227,7 @@ keeper_shut_down(Server *server)
 		return;
 	keeper->shutdown = SHUTDOWN_RENEWING;
 	if (lock_and_read(server, &facts, &file) &&
-		lease_request_last(&facts, &file) != REQUEST_NONE)
+		lease_request_at_shutdown(&facts, &file) != REQUEST_NONE)
 		connect_and_begin(server);
 	else
 		end_round(server, false);

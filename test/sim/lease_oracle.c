@@ -108,7 +108,7 @@ lease_oracle_check_row(Table *table, const Call *call, const ClaimRow *row)
 	lease->last_change = change_count;
 	lease->is_from_stray |= is_new && call->is_stray;
 	lease->was_for_good |= row->claim.until_ms == FOREVER_MS;
-	if (request->kind == REQUEST_RESERVE)
+	if (request->kind == REQUEST_LEAVE)
 		lease->reserver = call->caller;
 
 	/* A row from a backup may end earlier than the lease really did. */

@@ -341,18 +341,18 @@ add_claims(FirstCall *call)
 static Choice
 run_first_call(SimulatedCall own)
 {
-	static const FirstCallSteps steps = {.look = look,
-										 .read_state_file = read_state_file,
-										 .lock_and_stop = lock_and_stop,
-										 .write_state_file = write_state_file,
-										 .start_generator = start_generator,
-										 .unlock = unlock,
-										 .is_current = is_current,
-										 .wait_for_lease = wait_for_lease,
-										 .add_claims = add_claims};
+	static const FirstCallOps ops = {.look = look,
+									 .read_state_file = read_state_file,
+									 .lock_and_stop = lock_and_stop,
+									 .write_state_file = write_state_file,
+									 .start_generator = start_generator,
+									 .unlock = unlock,
+									 .is_current = is_current,
+									 .wait_for_lease = wait_for_lease,
+									 .add_claims = add_claims};
 	Command command = own.call.command;
 
-	if (!first_call(&steps, &own.call))
+	if (!first_call(&ops, &own.call))
 		fail(own.server, "the first call runs out of attempts");
 	require_lock(&own, false);
 	if (own.call.generation != own.server->memory.generation)

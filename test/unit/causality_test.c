@@ -155,9 +155,9 @@ the_hybrid_clock_keeps_to_real_time(void)
 	CHECK_EQUAL(logical_next(now + 65535, &event), hlc_of_ms(START_MS + 1));
 
 	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, horizon, START_MS + 300),
-				HORIZON_LEAD_MS - 300);
+				HORIZON_DISTANCE_MS - 300);
 	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, horizon, 0),
-				HORIZON_LEAD_MS);
+				HORIZON_DISTANCE_MS);
 	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, 0, START_MS), 0);
 	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_LAMPORT, horizon, START_MS), 0);
 }
@@ -165,9 +165,9 @@ the_hybrid_clock_keeps_to_real_time(void)
 static void
 no_value_wraps(void)
 {
-	ClockEvent widest = {.seen = LOGICAL_END, .machine_bits = 31};
+	ClockEvent ignored = {.seen = LOGICAL_END, .machine_bits = 31};
 
-	CHECK(logical_next(0, &widest) > LOGICAL_END);
+	CHECK(logical_next(0, &ignored) > LOGICAL_END);
 	CHECK_EQUAL(hlc_of_ms(INT64_MAX), LOGICAL_END);
 	CHECK_EQUAL(hlc_of_ms(-1), 0);
 	CHECK_EQUAL(logical_next_horizon(LOGICAL_LAMPORT, LOGICAL_END - 1),

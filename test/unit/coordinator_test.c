@@ -136,7 +136,7 @@ only_a_new_renewal_ends_a_lease_for_good(void)
 	LeaseTable table = table_with_lease();
 	LeaseRequest reserve = renewal(&table, 1, 2);
 
-	reserve.kind = REQUEST_RESERVE;
+	reserve.kind = REQUEST_LEAVE;
 	CHECK_EQUAL(call(&table, reserve).row.expires_ms, FOREVER_MS);
 	CHECK_EQUAL(call(&table, renewal(&table, 1, 2)).row.claim.until_ms,
 				FOREVER_MS);

@@ -64,7 +64,7 @@ a_reboot_or_a_copy_is_a_new_holder(void)
 	LeaseRequest request;
 
 	member.boot++;
-	CHECK_EQUAL(lease_request_last(&member, &file), REQUEST_NONE);
+	CHECK_EQUAL(lease_request_at_shutdown(&member, &file), REQUEST_NONE);
 	request = prepare(&member, &file, 2);
 	CHECK_EQUAL(request.kind, REQUEST_ACQUIRE);
 	CHECK(!token_is_set(&request.token));
@@ -82,7 +82,7 @@ a_release_shortens_the_lease_before_the_call(void)
 	StateFile file = file_with_lease(&member, HELD);
 	LeaseRequest request;
 
-	CHECK_EQUAL(lease_request_last(&member, &file), REQUEST_RELEASE);
+	CHECK_EQUAL(lease_request_at_shutdown(&member, &file), REQUEST_RELEASE);
 	CHECK(lease_request_shortens_lease(REQUEST_RELEASE, &file));
 	CHECK(!lease_request_shortens_lease(REQUEST_RENEW, &file));
 
@@ -176,9 +176,9 @@ a_server_leaves_and_comes_back(void)
 	LeaseRequest request;
 
 	member.has_coordinator = false;
-	CHECK_EQUAL(lease_request_last(&member, &file), REQUEST_RESERVE);
+	CHECK_EQUAL(lease_request_at_shutdown(&member, &file), REQUEST_LEAVE);
 	request = prepare(&member, &file, 2);
-	CHECK_EQUAL(request.kind, REQUEST_RESERVE);
+	CHECK_EQUAL(request.kind, REQUEST_LEAVE);
 	CHECK(!reply_with(&member, &file, request,
 					  (LeaseReply){HELD, NOW_MS, FOREVER_MS}));
 	CHECK_EQUAL(lease_request_next(&member, &file), REQUEST_NONE);
