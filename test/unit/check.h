@@ -27,6 +27,7 @@ extern void test_state_file(void);
 extern void test_holder(void);
 extern void test_stored(void);
 extern void test_machine_id(void);
+extern void test_first_call(void);
 extern void test_claims(void);
 extern void test_free_machine_ids(void);
 extern void test_coordinator(void);

@@ -53,6 +53,7 @@ main(void)
 	test_holder();
 	test_stored();
 	test_machine_id();
+	test_first_call();
 	test_claims();
 	test_free_machine_ids();
 	test_coordinator();
