@@ -183,9 +183,7 @@ is_in_file(int setting)
 	}
 	FreeConfigVariables(lines);
 
-	/* Files that could not be parsed get another try. */
-	if (parsed)
-		parsed_at_reload = PgReloadTime;
+	parsed_at_reload = PgReloadTime;
 	return has_line[setting];
 }
 

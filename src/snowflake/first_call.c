@@ -91,14 +91,25 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 			if (choice->file_changed)
 				ops->write_state_file(call);
 
-			/* 4. Start issuing.  A retry must not repeat the command. */
+			/* 4. Start issuing. */
 			if (choice_succeeded(choice))
 			{
 				generator_start_chosen(&call->generator, &call->facts, choice);
 				ops->start_generator(call);
-				call->command = COMMAND_CHECK;
 			}
 			ops->unlock(call);
+
+			/*
+			 * A command is carried out once, and followed by a plain check.
+			 * That can choose otherwise: a server that has just left its fleet
+			 * by a take-over must now respect the leases that it has lent
+			 * itself.
+			 */
+			if (choice_succeeded(choice) && call->command != COMMAND_CHECK)
+			{
+				call->command = COMMAND_CHECK;
+				continue;
+			}
 		}
 
 		/* A reload, the keeper or another session may have come between. */

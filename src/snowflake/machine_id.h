@@ -139,8 +139,9 @@ extern void facts_note_generator(const Generator *generator,
 /*
  * Makes the choice, and records it in "file", which is only memory.  If the
  * choice succeeds, its floor is above all use of the machine ID that the file,
- * the rows and the generator know of.  Choosing again on the updated file, with
- * COMMAND_CHECK, gives the same machine ID and changes nothing.
+ * the rows and the generator know of.  After COMMAND_CHECK, choosing again on
+ * the updated file gives the same machine ID and changes nothing.  After
+ * another command, the caller must follow up with COMMAND_CHECK.
  */
 extern Choice choose_machine_id(const ServerFacts *facts, StateFile *file);
 

@@ -135,6 +135,27 @@ for my $remedy ('leave by a reload', 'take over')
 	};
 }
 
+automatic_scenario 'a coordinator takes over a machine ID that it has since lent' => sub {
+	my $node = coordinator('coordinator', conf => $ONE_ID);
+
+	$node->sql('CREATE DATABASE app');
+	$node->sql('CREATE EXTENSION idgen', 'app');
+	$node->configure(coordinator => conninfo_of($node), lease_ttl => '2s');
+	wait_for_lease($node);
+	$node->draw;
+	$node->sql("LOAD 'idgen'; ALTER SYSTEM RESET idgen.coordinator");
+	$node->restart;
+
+	my $member = member('member', $node, conf => $ONE_ID);
+	wait_for_lease($member);
+	$member->draw;
+
+	$node->refuses('55000', qr/left its fleet/, 'it was still a member');
+	$node->fails('SELECT idgen_take_over()', '55000', qr/no machine ID is free/, 'its own lease table');
+	like($node->messages_of('SELECT snowflake_next()', 'app'),
+		qr/ERROR:  55000: no machine ID is free/, 'its other databases refuse too');
+};
+
 scenario 'a standby joins before its primary' => sub {
 	my $coordinator = coordinator();
 	my $primary = small_server('primary');
