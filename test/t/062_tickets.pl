@@ -30,7 +30,7 @@ automatic_scenario 'many clients' => sub {
 };
 
 automatic_scenario 'a subscriber takes over the sequence' => sub {
-	my $publisher = office(100, conf => 'wal_level = logical');
+	my $publisher = ticket_server(100, conf => 'wal_level = logical');
 
 	$publisher->draw($TICKETS) for 1 .. 6;
   SKIP:
