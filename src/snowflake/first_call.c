@@ -100,10 +100,10 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 			ops->unlock(call);
 
 			/*
-			 * A command is carried out once, and followed by a plain check.
-			 * That can choose otherwise: a server that has just left its fleet
-			 * by a take-over must now respect the leases that it has lent
-			 * itself.
+			 * A command is carried out once, and followed by a plain check,
+			 * which can choose otherwise.  If a take-over has just ended a
+			 * coordinator's own membership of its fleet, it must now keep off
+			 * the machine IDs that it has lent to others.
 			 */
 			if (choice_succeeded(choice) && call->command != COMMAND_CHECK)
 			{
