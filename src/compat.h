@@ -20,7 +20,10 @@
 
 #include "access/heapam.h"
 #include "access/htup_details.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_extension.h"
 #include "catalog/pg_proc.h"
+#include "commands/extension.h"
 #include "common/jsonapi.h"
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
@@ -94,6 +97,24 @@ compat_finish_descriptor(TupleDesc descriptor)
 {
 #if PG_VERSION_NUM >= 190000
 	TupleDescFinalize(descriptor);
+#endif
+}
+
+/* Returns InvalidOid if there is no such extension. */
+static inline Oid
+compat_extension_schema(Oid extension)
+{
+#if PG_VERSION_NUM >= 160000
+	return get_extension_schema(extension);
+#else
+	Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
+	HeapTuple tuple =
+		get_catalog_object_by_oid(catalog, Anum_pg_extension_oid, extension);
+
+	table_close(catalog, AccessShareLock);
+	return HeapTupleIsValid(tuple)
+			   ? ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace
+			   : InvalidOid;
 #endif
 }
 

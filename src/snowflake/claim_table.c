@@ -15,12 +15,11 @@
 
 #include "compat.h"
 
-#include "access/genam.h"
 #include "access/heapam.h"
 #include "access/tableam.h"
 #include "catalog/pg_am.h"
-#include "catalog/pg_extension.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "replication/logicalworker.h"
@@ -262,27 +261,11 @@ claim_table_init(void)
 	CacheRegisterRelcacheCallback(on_relation_change, (Datum) 0);
 }
 
-/*
- * By the extension's schema, so that search_path has no say.  A new session
- * reads all of pg_extension in less time than it takes to open an index.
- */
+/* By the extension's schema, so that search_path has no say. */
 static Oid
 find_table(void)
 {
-	Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
-	Oid schema = InvalidOid;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber,
-				F_NAMEEQ, CStringGetDatum("idgen"));
-	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
-	tuple = systable_getnext(scan);
-	if (HeapTupleIsValid(tuple))
-		schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
+	Oid schema = compat_extension_schema(get_extension_oid("idgen", true));
 
 	return OidIsValid(schema) ? get_relname_relid("idgen_leases", schema)
 							  : InvalidOid;
