@@ -100,15 +100,15 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 			ops->unlock(call);
 
 			/*
-			 * A command is carried out once, and followed by a plain check,
-			 * which can choose otherwise.  If a take-over has just ended a
-			 * coordinator's own membership of its fleet, it must now keep off
-			 * the machine IDs that it has lent to others.
+			 * A new record is followed by an ordinary check, which can choose
+			 * otherwise.  If this database is a coordinator, it may have lent
+			 * our machine ID before the file showed that we had taken it.
 			 */
-			if (choice_succeeded(choice) && call->command != COMMAND_CHECK)
+			if (choice_succeeded(choice))
 			{
 				call->command = COMMAND_CHECK;
-				continue;
+				if (choice->file_changed && !ops->is_dry_run)
+					continue;
 			}
 		}
 

@@ -48,6 +48,9 @@ typedef struct FirstCall
  */
 typedef struct FirstCallOps
 {
+	/* Then nothing is written, and looking again would show no change. */
+	bool is_dry_run;
+
 	/* Fills in generation, generator, is_running, and then rows. */
 	void (*look)(FirstCall *call);
 

@@ -637,6 +637,15 @@ choose_machine_id(const ServerFacts *facts, StateFile *file)
 		return choice;
 	apply_choice(facts, file, with_leases, &choice);
 
+	/*
+	 * If a take-over has just ended our membership, the leases count from now
+	 * on.  They go into the same write, so that no other database's session
+	 * finds the take-over in the file without them.
+	 */
+	if (!with_leases && !choice.in_fleet)
+		(void) claim_rows_merge(&file->claims, facts->rows, true,
+								facts->allocate);
+
 	assert(range_has(choice.allowed, choice.machine_id));
 	assert(file->machine_id == choice.machine_id);
 	assert(state_file_belongs_to(file, &facts->self));

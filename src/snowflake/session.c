@@ -400,7 +400,8 @@ do_nothing(FirstCall *call)
 {
 }
 
-static const FirstCallOps dry_run_ops = {.look = look,
+static const FirstCallOps dry_run_ops = {.is_dry_run = true,
+										 .look = look,
 										 .read_state_file = read_as_if_promoted,
 										 .lock_and_stop = is_current,
 										 .write_state_file = do_nothing,

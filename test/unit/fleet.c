@@ -63,6 +63,17 @@ embedded_row(const char *name, int32_t machine_id)
 					  .name = name};
 }
 
+ClaimRow
+lease_row(const char *name, int32_t machine_id)
+{
+	ClaimRow row = embedded_row(name, machine_id);
+
+	row.kind = KIND_LEASE;
+	row.claim.leased = true;
+	row.claim.until_ms = row.expires_ms = NOW_MS + TTL_MS;
+	return row;
+}
+
 ServerFacts
 new_member(void)
 {

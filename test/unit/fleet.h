@@ -35,6 +35,9 @@ extern ClaimRow *store_lease(LeaseTable *table, ClaimRow row);
 /* The row of a server that needs no lease. */
 extern ClaimRow embedded_row(const char *name, int32_t machine_id);
 
+/* A coordinator's row for a lease that ends TTL_MS after NOW_MS. */
+extern ClaimRow lease_row(const char *name, int32_t machine_id);
+
 /* An automatic server at NOW_MS that has a coordinator. */
 extern ServerFacts new_member(void);
 

@@ -8,10 +8,8 @@ static ClaimRow *
 add_lease(LeaseTable *table, const char *name, int32_t machine_id,
 		  int64_t until_ms)
 {
-	ClaimRow row = embedded_row(name, machine_id);
+	ClaimRow row = lease_row(name, machine_id);
 
-	row.kind = KIND_LEASE;
-	row.claim.leased = true;
 	row.claim.until_ms = row.expires_ms = until_ms;
 	return store_lease(table, row);
 }

@@ -112,6 +112,26 @@ leaving_takes_the_coordinator_or_an_operator(void)
 	CHECK(!is_fleet_member(&member, &file.lease));
 }
 
+/* Its other databases see only the file, and may check at any moment. */
+static void
+a_coordinator_that_leaves_records_what_it_has_lent(void)
+{
+	ServerFacts member = new_member();
+	StateFile file = file_with_lease(&member, HELD);
+	ClaimRow lent = lease_row("other", HELD);
+	Choice choice;
+
+	member.has_coordinator = false;
+	member.command = COMMAND_TAKE_OVER;
+	member.rows = (ClaimRows){&lent, 1};
+	CHECK_EQUAL(choose_machine_id(&member, &file).result, CHOICE_TAKEN_OVER);
+
+	member.command = COMMAND_CHECK;
+	member.rows = (ClaimRows){0};
+	choice = choose_machine_id(&member, &file);
+	CHECK(choice_succeeded(&choice) && choice.machine_id != HELD);
+}
+
 static void
 a_wrong_clock_at_leaving_leaves_no_floor(void)
 {
@@ -248,6 +268,7 @@ test_leased(void)
 	a_lease_follows_a_promotion();
 	only_an_embedded_holder_blocks_a_lease();
 	leaving_takes_the_coordinator_or_an_operator();
+	a_coordinator_that_leaves_records_what_it_has_lent();
 	a_wrong_clock_at_leaving_leaves_no_floor();
 	an_earlier_machine_id_is_taken_anew_after_leaving();
 	a_lease_covers_the_ticks_that_start_in_it();
