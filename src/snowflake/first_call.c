@@ -91,8 +91,11 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 			if (choice->file_changed)
 				ops->write_state_file(call);
 
-			/* 4. Start issuing. */
-			if (choice_succeeded(choice))
+			/*
+			 * 4. Start issuing.  A take-over leaves that to the check below,
+			 * because it can record leases that its choice did not allow for.
+			 */
+			if (choice_succeeded(choice) && call->command != COMMAND_TAKE_OVER)
 			{
 				generator_start_chosen(&call->generator, &call->facts, choice);
 				ops->start_generator(call);
@@ -100,15 +103,16 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 			ops->unlock(call);
 
 			/*
-			 * A new record is followed by an ordinary check, which can choose
-			 * otherwise.  If this database is a coordinator, it may have lent
-			 * our machine ID before the file showed that we had taken it.
+			 * An operator's command or a new record is followed by an ordinary
+			 * check, which can choose otherwise.  If this database is a
+			 * coordinator, it may have lent our machine ID before the file
+			 * showed that we had taken it.
 			 */
-			if (choice_succeeded(choice))
+			if (choice_succeeded(choice) && !ops->is_dry_run &&
+				(call->command != COMMAND_CHECK || choice->file_changed))
 			{
 				call->command = COMMAND_CHECK;
-				if (choice->file_changed && !ops->is_dry_run)
-					continue;
+				continue;
 			}
 		}
 

@@ -141,8 +141,8 @@ extern void facts_note_generator(const Generator *generator,
  * choice succeeds, its floor is above all use of the machine ID that the file,
  * the rows and the generator know of.  After COMMAND_CHECK, choosing again on
  * the updated file gives the same machine ID and changes nothing.  After
- * another command that changes the file, the caller must follow up with
- * COMMAND_CHECK.
+ * another command, the caller must follow up with COMMAND_CHECK, and after a
+ * take-over only that second choice may start the generator.
  */
 extern Choice choose_machine_id(const ServerFacts *facts, StateFile *file);
 

@@ -6,7 +6,7 @@
 #include "fleet.h"
 #include "snowflake/first_call.h"
 
-/* A new automatic server, and what happens around it. */
+/* An automatic server with no coordinator, and what happens around it. */
 typedef struct TestCall
 {
 	FirstCall call;
@@ -86,20 +86,27 @@ run(TestCall *test)
 									 .unlock = do_nothing,
 									 .is_current = wins_race,
 									 .add_claims = do_nothing};
+
+	return first_call(&ops, &test->call);
+}
+
+static TestCall
+new_server(int races_to_lose)
+{
 	Layout layout = layout_of(FLEET_LAYOUT);
 
-	test->call.named_machine_id = NO_MACHINE_ID;
-	test->disk = state_file_blank(&layout);
-	return first_call(&ops, &test->call);
+	return (TestCall){.call.named_machine_id = NO_MACHINE_ID,
+					  .disk = state_file_blank(&layout),
+					  .races_to_lose = races_to_lose};
 }
 
 /* A new server needs one attempt to record its choice, and one to check it. */
 static void
 attempts_are_bounded(void)
 {
-	TestCall quiet = {0};
-	TestCall busy = {.races_to_lose = FIRST_CALL_MAX_ATTEMPTS - 2};
-	TestCall hopeless = {.races_to_lose = FIRST_CALL_MAX_ATTEMPTS};
+	TestCall quiet = new_server(0);
+	TestCall busy = new_server(FIRST_CALL_MAX_ATTEMPTS - 2);
+	TestCall hopeless = new_server(FIRST_CALL_MAX_ATTEMPTS);
 
 	CHECK(run(&quiet));
 	CHECK_EQUAL(quiet.attempts, 2);
@@ -111,11 +118,31 @@ attempts_are_bounded(void)
 static void
 a_machine_id_lent_during_the_write_is_left(void)
 {
-	TestCall test = {.lends_during_write = true};
+	TestCall test = new_server(0);
 
+	test.lends_during_write = true;
 	CHECK(run(&test) && choice_succeeded(&test.call.choice));
 	CHECK_EQUAL(test.lease_count, 1);
 	CHECK(test.call.generator.machine_id != test.lease.claim.machine_id);
+}
+
+/* The lessee is displaced, but may have issued IDs up to its lease's end. */
+static void
+a_take_over_starts_above_the_leases_that_it_records(void)
+{
+	TestCall test = new_server(0);
+	ServerFacts original = new_member();
+
+	original.self = holder_from_text("original");
+	test.disk = file_with_lease(&original, HELD);
+	test.disk.lease.holder = new_member().self;
+	test.lease = lease_row("original", HELD);
+	test.lease_count = 1;
+	test.call.command = COMMAND_TAKE_OVER;
+
+	CHECK(run(&test) && choice_succeeded(&test.call.choice));
+	CHECK_EQUAL(test.call.generator.machine_id, HELD);
+	CHECK_EQUAL(test.call.generator.floor_ms, test.lease.claim.until_ms);
 }
 
 void
@@ -123,4 +150,5 @@ test_first_call(void)
 {
 	attempts_are_bounded();
 	a_machine_id_lent_during_the_write_is_left();
+	a_take_over_starts_above_the_leases_that_it_records();
 }
