@@ -12,7 +12,8 @@ CREATE TEMP TABLE idgen_leases (LIKE "ID gen".idgen_leases);
 SELECT "ID gen".snowflake_after("ID gen".snowflake_next()) > 0 AS after,
        "ID gen".snowflake_time("ID gen".snowflake_batch(1)) <= clock_timestamp() AS batch,
        "ID gen".uuid_v4_opaque() IS NOT NULL AS uuid;
-SELECT "ID gen".uuid_v7_time("ID gen".uuid_v7_next()) <= "ID gen".ulid_time("ID gen".max("ID gen".ulid_next())) AS ordered,
+SELECT "ID gen".uuid_v7_time("ID gen".uuid_v7_next()) <= clock_timestamp() AS uuid,
+       "ID gen".ulid_time("ID gen".max("ID gen".ulid_next())) <= clock_timestamp() AS ulid,
        "ID gen".hlc_next() > 0 AND "ID gen".lamport_next() > 0 AS clocks,
        "ID gen".vector_clock_merge("ID gen".vector_clock_tick('{}', 'a'))::jsonb AS vector;
 SELECT state, (SELECT count(*) FROM "ID gen".idgen_leases) AS real,
