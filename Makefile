@@ -14,7 +14,7 @@ OBJS = $(SOURCES:.c=.o)
 
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type generators reading queries \
 	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock \
-	leases migration coordinator status)
+	leases record migration coordinator status)
 DATA_built = sql/idgen--$(EXTVERSION).sql
 DATA = $(call find_files,sql/idgen--*--*.sql)
 

@@ -11,4 +11,4 @@ WHERE NOT EXISTS (SELECT FROM pg_description WHERE (classoid, objoid, objsubid) 
   AND objid NOT IN (SELECT oid FROM pg_type WHERE typelem <> 0 OR typrelid <> 0)
 UNION ALL
 SELECT pg_describe_object(classid, objid, attnum) FROM members JOIN pg_attribute ON attrelid = objid
-WHERE attnum > 0 AND col_description(attrelid, attnum) IS NULL;
+WHERE attnum > 0 AND col_description(attrelid, attnum) IS NULL AND attrelid NOT IN (SELECT seqrelid FROM pg_sequence);

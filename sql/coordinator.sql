@@ -71,7 +71,7 @@ SELECT machine_id, valid_until FROM idgen_lease_renew(:'f', forever => true);
 
 -- Bad arguments.
 SELECT idgen_lease_acquire('g', 'twitter', '1min');
-SELECT idgen_lease_acquire('g', :small, '1min', clock => now() + '61min');
+SELECT idgen_lease_acquire('g', :small, '1min', clock => now() + '66min');
 SELECT idgen_lease_acquire('g', :small, '1min', clock => '-infinity');
 SELECT idgen_lease_acquire('g', :small, '1min', clock => 'epoch');
 \set VERBOSITY default

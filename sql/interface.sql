@@ -1,6 +1,6 @@
 \set ECHO none
--- Lists all that programs can rely on.  A release may add lines to expected/interface.out, and never change or remove
--- one.  The upgrade tests run this too.
+-- Lists all that programs can rely on.  A release may add to expected/interface.out.  Any other change needs a step in
+-- CHANGELOG.md.  The upgrade tests run this too.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS idgen;
 LOAD 'idgen';
@@ -54,13 +54,14 @@ SELECT format('operator class %s using %s for %s: ', opcname, (SELECT amname FRO
 		 FROM pg_amop WHERE amopfamily = opcfamily))
 FROM pg_opclass JOIN members USING (oid) WHERE classid = 'pg_opclass'::regclass
 UNION ALL
-SELECT format('%s %s: %s', CASE relkind WHEN 'v' THEN 'view' ELSE 'table' END, relname,
+SELECT format('%s %s: %s', CASE relkind WHEN 'v' THEN 'view' WHEN 'S' THEN 'sequence' ELSE 'table' END, oid::regclass,
 	pg_temp.grants(relacl, 'r', relowner))
 FROM pg_class JOIN members USING (oid) WHERE classid = 'pg_class'::regclass
 UNION ALL
 SELECT format('column of %s, %s: %s %s', attrelid::regclass, to_char(attnum, 'FM00'), attname,
 	format_type(atttypid, atttypmod)) || CASE WHEN attnotnull THEN ' not null' ELSE '' END
 FROM pg_attribute JOIN members ON oid = attrelid WHERE classid = 'pg_class'::regclass AND attnum > 0
+	AND oid NOT IN (SELECT seqrelid FROM pg_sequence)
 UNION ALL
 SELECT format('setting %s: ', name) ||
 	concat_ws(', ', vartype, 'in ' || unit, 'default ' || quote_literal(boot_val), min_val || ' to ' || max_val,

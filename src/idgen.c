@@ -16,6 +16,7 @@
 #include "lease/lease.h"
 #include "lease/remote.h"
 #include "snowflake/claim_table.h"
+#include "snowflake/record.h"
 #include "snowflake/session.h"
 #include "snowflake/settings.h"
 #include "snowflake/shared.h"
@@ -82,6 +83,7 @@ _PG_init(void)
 	random_init();
 	settings_watch_definition(define_settings);
 	claim_table_init();
+	record_init();
 	session_check_init();
 	lease_init(&ticket_refill_job);
 

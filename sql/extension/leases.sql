@@ -1,4 +1,4 @@
--- Machine IDs.  src/state/lease_tuple.c knows these columns, and idgen keeps no index.
+-- Machine IDs.  src/snowflake/claim_table.c knows these columns, and idgen keeps no index.
 -- There are no defaults: each new session would have to read them before its first ID.
 
 CREATE TABLE idgen_leases (

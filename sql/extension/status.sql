@@ -21,7 +21,10 @@ CREATE FUNCTION idgen_status(
 	OUT last_renewal_at timestamptz,
 	OUT last_renewal_duration interval,
 	OUT last_renewal_error text,
-	OUT failed_renewals bigint)
+	OUT failed_renewals bigint,
+	OUT ahead_by interval,
+	OUT previous_machine_id integer,
+	OUT machine_id_changed_at timestamptz)
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 CREATE VIEW idgen_status AS SELECT * FROM idgen_status();
 GRANT SELECT ON idgen_status TO PUBLIC;
@@ -49,3 +52,6 @@ COMMENT ON COLUMN idgen_status.last_renewal_at IS 'when the last attempt to get 
 COMMENT ON COLUMN idgen_status.last_renewal_duration IS 'how long it took, with connecting';
 COMMENT ON COLUMN idgen_status.last_renewal_error IS 'why it failed, or null';
 COMMENT ON COLUMN idgen_status.failed_renewals IS 'attempts that have failed';
+COMMENT ON COLUMN idgen_status.ahead_by IS 'how far the time in the next ID is ahead of the clock';
+COMMENT ON COLUMN idgen_status.previous_machine_id IS 'the machine ID before the last change, or null';
+COMMENT ON COLUMN idgen_status.machine_id_changed_at IS 'when the machine ID last changed, or null';

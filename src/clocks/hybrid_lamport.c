@@ -2,7 +2,7 @@
  * hybrid_lamport.c
  *	  The SQL functions of the server's hybrid clock and its Lamport clock.
  *	  They apply the rules in logical_clock.h to a SharedClock each, and change
- *	  only their own horizons in the state file.
+ *	  only their own horizons, in the state file and the database's record.
  *
  * Flush before use.  A crash loses a clock's last value, and the clock then
  * starts from the horizon in the state file.  So no value may be issued at or
@@ -14,7 +14,7 @@
  * works out the next value, and stores it by compare-and-swap if it is below
  * that horizon.  The swap fails if another backend came between, so each value
  * is above all earlier ones.  The horizon that was read may be out of date,
- * which is safe while horizons only rise.  Only idgen_reset_hlc() lowers one:
+ * which is safe while horizons only rise.  Only return_to_clock() lowers one:
  * see there.
  */
 #include "postgres.h"
@@ -25,6 +25,7 @@
 
 #include "clocks/clocks.h"
 #include "clocks/logical_clock.h"
+#include "snowflake/record.h"
 #include "snowflake/session.h"
 #include "snowflake/state_file.h"
 #include "util/clock.h"
@@ -34,8 +35,11 @@
 
 static int max_offset_ms = DEFAULT_MAX_OFFSET_MS;
 
-/* Has this backend been through resume() for the clock? */
-static bool has_resumed[LOGICAL_CLOCK_COUNT];
+StaticAssertDecl(HLC_COUNTER_BITS == RECORD_LOW_BITS,
+				 "a hybrid timestamp must be a time as the record has them");
+
+/* Has this backend been through start() for the clock? */
+static bool has_started[LOGICAL_CLOCK_COUNT];
 
 static StateFile
 read_state_file(void)
@@ -45,52 +49,32 @@ read_state_file(void)
 	return state_file_read(&layout);
 }
 
-/*
- * Starts the clock from its horizon, unless another backend has just done so.
- * resumes_at_us is written last, because backends take it as the sign that the
- * rest is ready.
- */
-static void
-load_from_state_file(LogicalClock which)
-{
-	SharedClock *clock = &idgen_shared->clocks[which];
-
-	shared_lock_file();
-	if (pg_atomic_read_u64(&clock->resumes_at_us) == 0)
-	{
-		uint64 horizon = read_state_file().clock_horizons[which];
-		int64 wait_ms = logical_resume_wait_ms(which, horizon, clock_wall_ms());
-
-		pg_atomic_write_u64(&clock->last, horizon);
-		pg_write_barrier();
-		pg_atomic_write_u64(&clock->horizon, horizon);
-		pg_write_barrier();
-		pg_atomic_write_u64(&clock->resumes_at_us,
-							(uint64) (clock_monotonic_us() + wait_ms * 1000));
-	}
-	shared_unlock_file();
-}
-
-/*
- * Readies a clock for this backend's first use, and waits out what is left of
- * logical_resume_wait_ms().  That wait is on the monotonic clock, so a step
- * back of the time cannot prolong it.
- */
+/* Starts the clock from its horizon, unless another backend has done so. */
 static pg_noinline void
-resume(LogicalClock which)
+start(LogicalClock which)
 {
-	pg_atomic_uint64 *resumes_at_us;
-	int64 wait_us;
+	SharedClock *clock;
 
 	shared_attach();
-	resumes_at_us = &idgen_shared->clocks[which].resumes_at_us;
-	if (pg_atomic_read_u64(resumes_at_us) == 0)
-		load_from_state_file(which);
-	while ((wait_us = (int64) pg_atomic_read_u64(resumes_at_us) -
-					  clock_monotonic_us()) > 0)
-		shared_wait(wait_us);
+	clock = &idgen_shared->clocks[which];
+
+	/* A clock that has a horizon has started, and needs no wait for the lock.
+	 */
+	if (pg_atomic_read_u64(&clock->horizon) == 0)
+	{
+		shared_lock_file();
+		if (!clock->is_started)
+		{
+			clock->start = read_state_file().clock_horizons[which];
+			clock->is_started = true;
+			pg_atomic_write_u64(&clock->last, clock->start);
+			pg_write_barrier();
+			pg_atomic_write_u64(&clock->horizon, clock->start);
+		}
+		shared_unlock_file();
+	}
 	pg_read_barrier();
-	has_resumed[which] = true;
+	has_started[which] = true;
 }
 
 static uint64
@@ -99,11 +83,20 @@ last_value(LogicalClock which)
 	return pg_atomic_read_u64(&idgen_shared->clocks[which].last);
 }
 
-/* Puts a horizon for this value on disk.  The caller holds the file lock. */
-static void
-flush_horizon(LogicalClock which, StateFile *file, uint64 value)
+static inline ClockPosition
+position_of(LogicalClock which, uint64 value, const ClockEvent *event)
 {
-	file->clock_horizons[which] = logical_next_horizon(which, value);
+	return (ClockPosition){.value = Min(value, LOGICAL_END),
+						   .start = idgen_shared->clocks[which].start,
+						   .physical = event->physical};
+}
+
+/* Puts a new horizon on disk.  The caller holds the file lock. */
+static void
+flush_horizon(LogicalClock which, StateFile *file, ClockPosition at)
+{
+	file->clock_horizons[which] = logical_next_horizon(which, at);
+	clock_history_note(&file->clock, hlc_to_ms(at.physical));
 	state_file_write(file);
 }
 
@@ -116,13 +109,14 @@ static pg_noinline void
 move_horizon_and_unlock(LogicalClock which, const ClockEvent *event)
 {
 	SharedClock *clock = &idgen_shared->clocks[which];
-	uint64 value = Min(logical_next(last_value(which), event), LOGICAL_END);
+	ClockPosition at =
+		position_of(which, logical_next(last_value(which), event), event);
 
-	if (logical_horizon_due(which, pg_atomic_read_u64(&clock->horizon), value))
+	if (logical_horizon_due(which, pg_atomic_read_u64(&clock->horizon), at))
 	{
 		StateFile file = read_state_file();
 
-		flush_horizon(which, &file, value);
+		flush_horizon(which, &file, at);
 		pg_atomic_write_u64(&clock->horizon, file.clock_horizons[which]);
 	}
 	shared_unlock_file();
@@ -176,10 +170,113 @@ advance(LogicalClock which, const ClockEvent *event)
 	}
 
 	/* Flush ahead of need, unless another backend is writing the file. */
-	if (unlikely(logical_horizon_due(which, horizon, next)) &&
+	if (unlikely(logical_horizon_due(which, horizon,
+									 position_of(which, next, event))) &&
 		LWLockConditionalAcquire(&idgen_shared->file_lock, LW_EXCLUSIVE))
-		move_horizon_and_unlock(which, &(ClockEvent){0});
+		move_horizon_and_unlock(which,
+								&(ClockEvent){.physical = event->physical});
 	return next;
+}
+
+/* During a return to the clock, the shared horizon is zero for a moment. */
+static uint64
+own_horizon(LogicalClock which)
+{
+	return Max(pg_atomic_read_u64(&idgen_shared->clocks[which].horizon),
+			   last_value(which) + 1);
+}
+
+static uint64
+hybrid_horizon(void)
+{
+	return own_horizon(LOGICAL_HYBRID);
+}
+
+static uint64
+lamport_horizon(void)
+{
+	return own_horizon(LOGICAL_LAMPORT);
+}
+
+/*
+ * Brings the hybrid clock back to the present.  The caller holds the file lock.
+ *
+ * The shared horizon goes to zero first.  That sends other backends to wait for
+ * the file lock, and lets state_file_write(), which never writes less than the
+ * shared horizon, store a lower one.  A backend that has already read the old
+ * horizon either swaps before we replace the last value, or fails to swap.  If
+ * the write fails, the last value is unchanged, and the next call flushes a
+ * horizon above it.
+ */
+static void
+return_to_clock(StateFile *file, uint64 now)
+{
+	SharedClock *clock = &idgen_shared->clocks[LOGICAL_HYBRID];
+
+	pg_atomic_write_u64(&clock->horizon, 0);
+	flush_horizon(LOGICAL_HYBRID, file,
+				  (ClockPosition){.value = now, .physical = now});
+	(void) pg_atomic_exchange_u64(&clock->last, now);
+	pg_atomic_write_u64(&clock->horizon, file->clock_horizons[LOGICAL_HYBRID]);
+}
+
+/* Reads the time second, or a value issued in between would seem ahead. */
+static int64
+read_last_ms_and_time(int64 *now_ms)
+{
+	uint64 last = last_value(LOGICAL_HYBRID);
+
+	pg_memory_barrier();
+	*now_ms = clock_wall_ms();
+	return hlc_to_ms(last);
+}
+
+/*
+ * The day's rule.  It needs the state file, so an answer of "go on" stands
+ * while the clock moves by less than a second.
+ */
+static pg_noinline void
+consider_return(int64 now_ms)
+{
+	static int64 declined_ms;
+	StateFile file;
+	int64 last_ms;
+	bool has_come_back;
+
+	if (llabs(now_ms - declined_ms) < 1000)
+		return;
+
+	shared_lock_file();
+	file = read_state_file();
+	last_ms = read_last_ms_and_time(&now_ms);
+	has_come_back = clock_history_shows_leap(&file.clock, last_ms, now_ms);
+	if (has_come_back)
+		return_to_clock(&file, hlc_of_ms(now_ms));
+	else if (is_far_ahead(last_ms, now_ms))
+		declined_ms = now_ms;
+	shared_unlock_file();
+
+	if (has_come_back)
+		ereport(LOG, errmsg("idgen's hybrid clock returns to the clock's time"),
+				errdetail("Its last value carries %s.",
+						  unix_ms_to_cstring(last_ms)),
+				errhidestmt(true));
+}
+
+/* Puts the hybrid clock where this transaction's values must start from. */
+static inline void
+prepare_hybrid_clock(void)
+{
+	uint64 inherited;
+
+	if (unlikely(!has_started[LOGICAL_HYBRID]))
+		start(LOGICAL_HYBRID);
+	inherited = record_inherited(COUNTER_HYBRID);
+	if (unlikely(inherited > last_value(LOGICAL_HYBRID)) &&
+		record_should_follow(inherited, last_value(LOGICAL_HYBRID)))
+		(void) advance(LOGICAL_HYBRID,
+					   &(ClockEvent){.seen = inherited,
+									 .physical = hlc_of_ms(clock_wall_ms())});
 }
 
 /* NULL counts as nothing seen, because max() gives NULL for an empty table. */
@@ -217,6 +314,19 @@ check_offset(uint64 seen)
 						"idgen_reset_hlc() there."));
 }
 
+/*
+ * Rows keep the values that they got during a leap.  To refuse those would stop
+ * every update of such a row, and to follow them would undo the return.
+ */
+static pg_noinline bool
+is_from_own_leap(uint64 seen, int64 now_ms)
+{
+	StateFile file = read_state_file();
+
+	return seen < LOGICAL_END &&
+		   clock_history_shows_leap(&file.clock, hlc_to_ms(seen), now_ms);
+}
+
 SQL_FUNCTION(hlc_next);
 Datum
 hlc_next(PG_FUNCTION_ARGS)
@@ -224,8 +334,7 @@ hlc_next(PG_FUNCTION_ARGS)
 	uint64 seen = timestamp_argument(fcinfo);
 	uint64 next;
 
-	if (unlikely(!has_resumed[LOGICAL_HYBRID]))
-		resume(LOGICAL_HYBRID);
+	prepare_hybrid_clock();
 
 	/*
 	 * A "seen" that the clock has passed needs no check, and is left out of the
@@ -234,14 +343,23 @@ hlc_next(PG_FUNCTION_ARGS)
 	 */
 	do
 	{
-		ClockEvent event = {.physical = hlc_of_ms(clock_wall_ms())};
+		int64 now_ms = clock_wall_ms();
+		ClockEvent event = {.physical = hlc_of_ms(now_ms)};
 
+		if (unlikely(
+				is_far_ahead(hlc_to_ms(last_value(LOGICAL_HYBRID)), now_ms)))
+			consider_return(now_ms);
 		if (seen > last_value(LOGICAL_HYBRID))
 			event.seen = seen;
+		if (unlikely(is_far_ahead(hlc_to_ms(event.seen), now_ms)) &&
+			event.seen != 0 && is_from_own_leap(seen, now_ms))
+			PG_RETURN_INT64((int64) seen + 1);
 		if (event.seen > event.physical)
 			check_offset(seen);
 		next = advance(LOGICAL_HYBRID, &event);
 	} while (unlikely(next <= seen));
+
+	record_cover(COUNTER_HYBRID, next, hybrid_horizon);
 	PG_RETURN_INT64((int64) next);
 }
 
@@ -271,59 +389,54 @@ Datum
 lamport_next(PG_FUNCTION_ARGS)
 {
 	uint64 seen = timestamp_argument(fcinfo);
-	ClockEvent event;
+	uint64 inherited;
+	uint64 next;
 
 	session_check_if_stale();
-	if (unlikely(!has_resumed[LOGICAL_LAMPORT]))
-		resume(LOGICAL_LAMPORT);
+	if (unlikely(!has_started[LOGICAL_LAMPORT]))
+		start(LOGICAL_LAMPORT);
 
 	/* A "seen" that the clock has passed moves nothing, and needs no check. */
 	if (seen > last_value(LOGICAL_LAMPORT))
 		check_lamport_limit(seen);
 
-	event = (ClockEvent){.seen = seen,
-						 .machine_bits = last_check.machine_bits,
-						 .machine_id = last_check.machine_id};
-	PG_RETURN_INT64((int64) advance(LOGICAL_LAMPORT, &event));
+	/* No clock that kept to that limit has left a horizon any higher. */
+	inherited = record_inherited(COUNTER_LAMPORT);
+	if (unlikely(inherited > seen) &&
+		inherited <= lamport_seen_limit(FOREVER_MS))
+		seen = inherited;
+
+	next = advance(LOGICAL_LAMPORT,
+				   &(ClockEvent){.seen = seen,
+								 .machine_bits = last_check.layout.machine_bits,
+								 .machine_id = last_check.machine_id});
+	record_cover(COUNTER_LAMPORT, next, lamport_horizon);
+	PG_RETURN_INT64((int64) next);
 }
 
 /*
- * Brings the hybrid clock back to the present, if it is ahead.
- *
- * The shared horizon goes to zero first.  That sends other backends to wait for
- * the file lock, and lets state_file_write(), which never writes less than the
- * shared horizon, store a lower one.  A backend that has already read the old
- * horizon either swaps before we replace the last value, or fails to swap.  If
- * the write fails, the last value is unchanged, and the next call flushes a
- * horizon above it.
+ * The databases' records still have the old horizon.  The file notes that it
+ * has been given up, or the clock would inherit it again after a restart.
  */
 SQL_FUNCTION(idgen_reset_hlc);
 Datum
 idgen_reset_hlc(PG_FUNCTION_ARGS)
 {
-	SharedClock *clock;
-	StateFile file;
-	uint64 last;
-	uint64 now;
+	int64 last_ms;
+	int64 now_ms;
 
 	refuse_if_read_only_primary("idgen_reset_hlc()");
-	resume(LOGICAL_HYBRID);
-	clock = &idgen_shared->clocks[LOGICAL_HYBRID];
+	prepare_hybrid_clock();
 
 	shared_lock_file();
-
-	/* Read the time second, or a value issued in between would seem ahead. */
-	last = last_value(LOGICAL_HYBRID);
-	pg_memory_barrier();
-	now = hlc_of_ms(clock_wall_ms());
-	if (hlc_to_ms(last) > hlc_to_ms(now))
+	last_ms = read_last_ms_and_time(&now_ms);
+	if (last_ms > now_ms)
 	{
-		file = read_state_file();
-		pg_atomic_write_u64(&clock->horizon, 0);
-		flush_horizon(LOGICAL_HYBRID, &file, now);
-		(void) pg_atomic_exchange_u64(&clock->last, now);
-		pg_atomic_write_u64(&clock->horizon,
-							file.clock_horizons[LOGICAL_HYBRID]);
+		StateFile file = read_state_file();
+
+		file.clock.given_up_ms =
+			Max(file.clock.given_up_ms, last_ms + HORIZON_DISTANCE_MS);
+		return_to_clock(&file, hlc_of_ms(now_ms));
 	}
 	shared_unlock_file();
 	PG_RETURN_VOID();

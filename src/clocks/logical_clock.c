@@ -12,45 +12,30 @@
 #include "util/pure.h"
 
 #define LIMIT_BITS_PER_MS 20
-#define LIMIT_FIRST_MS	  INT64_C(1735689600000) /* 2025, for an unset clock */
-#define LIMIT_LAST_MS	  (INT64_C(1) << 42)	 /* 2109: half of all values */
+#define LIMIT_LAST_MS	  (INT64_C(1) << 42) /* 2109: half of all values */
 
-static const uint64_t leads[LOGICAL_CLOCK_COUNT] = {
-	[LOGICAL_HYBRID] = (uint64_t) HORIZON_DISTANCE_MS << HLC_COUNTER_BITS,
-
-	/* 16 million events under the default layout: a second at full speed. */
-	[LOGICAL_LAMPORT] = UINT64_C(1) << 34};
+static uint64_t
+room(LogicalClock clock, ClockPosition at)
+{
+	assert(clock < LOGICAL_CLOCK_COUNT && at.value <= LOGICAL_END);
+	if (clock == LOGICAL_LAMPORT)
+		return LAMPORT_DISTANCE;
+	return (uint64_t) horizon_room(HYBRID_DISTANCE_MS << HLC_COUNTER_BITS,
+								   (int64_t) at.value - (int64_t) at.physical,
+								   (int64_t) at.value - (int64_t) at.start);
+}
 
 uint64_t
-logical_next_horizon(LogicalClock clock, uint64_t value)
+logical_next_horizon(LogicalClock clock, ClockPosition at)
 {
-	assert(clock < LOGICAL_CLOCK_COUNT);
-	return value < LOGICAL_END - leads[clock] ? value + leads[clock]
-											  : LOGICAL_END;
+	return MIN(at.value + room(clock, at), LOGICAL_END);
 }
 
 bool
-logical_horizon_due(LogicalClock clock, uint64_t horizon, uint64_t value)
+logical_horizon_due(LogicalClock clock, uint64_t horizon, ClockPosition at)
 {
-	assert(clock < LOGICAL_CLOCK_COUNT && horizon <= LOGICAL_END);
-	return horizon < LOGICAL_END && horizon <= value + leads[clock] / 2;
-}
-
-/*
- * The hybrid clock starts from its horizon, which can be a lead ahead of the
- * time.  If it did not wait, each quick restart would add another lead, until
- * peers refused its values.  A horizon that is further ahead than that means
- * that the time stepped back, which is not worth waiting for.
- */
-int64_t
-logical_resume_wait_ms(LogicalClock clock, uint64_t horizon, int64_t now_ms)
-{
-	int64_t ahead_ms = hlc_to_ms(horizon) - now_ms;
-
 	assert(horizon <= LOGICAL_END);
-	if (clock != LOGICAL_HYBRID || ahead_ms < 0)
-		return 0;
-	return MIN(ahead_ms, HORIZON_DISTANCE_MS);
+	return horizon < LOGICAL_END && horizon <= at.value + room(clock, at) / 2;
 }
 
 /*
@@ -63,6 +48,6 @@ logical_resume_wait_ms(LogicalClock clock, uint64_t horizon, int64_t now_ms)
 uint64_t
 lamport_seen_limit(int64_t now_ms)
 {
-	now_ms = MIN(MAX(now_ms, LIMIT_FIRST_MS), LIMIT_LAST_MS);
+	now_ms = MIN(MAX(now_ms, CLOCK_SET_FROM_MS), LIMIT_LAST_MS);
 	return (uint64_t) now_ms << LIMIT_BITS_PER_MS;
 }

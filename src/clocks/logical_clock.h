@@ -18,6 +18,15 @@
 #define HLC_COUNTER_BITS 16
 
 /*
+ * After a restart or a failover, the hybrid clock can be this far ahead of the
+ * time.  Peers must accept that, so it is below idgen.hlc_max_offset's default.
+ */
+#define HYBRID_DISTANCE_MS 400
+
+/* 16 million events under the default layout: a second at full speed. */
+#define LAMPORT_DISTANCE (UINT64_C(1) << 34)
+
+/*
  * What a clock's next value must take into account.  The hybrid clock leaves
  * the Lamport clock's fields at zero, and the other way round.
  */
@@ -62,23 +71,23 @@ hlc_to_ms(uint64_t value)
 	return (int64_t) (value >> HLC_COUNTER_BITS);
 }
 
-/*
- * The horizon to flush for a value: a fixed lead above it, up to LOGICAL_END.
- */
-extern uint64_t logical_next_horizon(LogicalClock clock, uint64_t value);
+/* Where a clock stands, for moving its horizon. */
+typedef struct ClockPosition
+{
+	uint64_t value;
+	uint64_t start;	   /* the horizon that it started from */
+	uint64_t physical; /* as in ClockEvent */
+} ClockPosition;
+
+/* The horizon to flush, which is above the value or else LOGICAL_END. */
+extern uint64_t logical_next_horizon(LogicalClock clock, ClockPosition at);
 
 /*
- * Should the horizon move?  It should once the value is within half a lead of
- * it, so that one backend flushes while the others still have values to issue.
+ * Should the horizon move?  It should once half its room is used up, so that
+ * one backend flushes while the others still have values to issue.
  */
 extern bool logical_horizon_due(LogicalClock clock, uint64_t horizon,
-								uint64_t value);
-
-/*
- * How long a clock that starts from this horizon must wait before it is used.
- */
-extern int64_t logical_resume_wait_ms(LogicalClock clock, uint64_t horizon,
-									  int64_t now_ms);
+								ClockPosition at);
 
 /* The highest "seen" that may move a Lamport clock. */
 extern uint64_t lamport_seen_limit(int64_t now_ms);

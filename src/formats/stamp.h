@@ -5,8 +5,7 @@
  *
  * As with Snowflakes, the next stamp is the greater of the last one plus one
  * and the clock's.  But the other half of these IDs is random, and that keeps
- * them unique.  So stamps need no horizon on disk, and never wait for the
- * clock.
+ * them unique.  So stamps need no flush, and never wait for the clock.
  *
  * Pure C.
  */
@@ -22,9 +21,6 @@
 
 #define STAMP_FRACTION_BITS 16
 #define STAMP_MAX_MS		((INT64_C(1) << 48) - 1)
-
-/* One day, so that order survives a clock that was set in the wrong zone. */
-#define STAMP_MAX_LEAD_MS INT64_C(86400000)
 
 static inline uint64_t
 stamp_of(int64_t unix_ms, uint16_t fraction)
@@ -43,20 +39,10 @@ stamp_of_clock(int64_t unix_us)
 					(uint16_t) ((us % 1000 << STAMP_FRACTION_BITS) / 1000));
 }
 
-/* Is the last stamp so far ahead that new IDs would carry the wrong day? */
-static inline bool
-stamp_is_far_ahead(uint64_t last, uint64_t now)
-{
-	return last > now && last - now > stamp_of(STAMP_MAX_LEAD_MS, 0);
-}
-
-/*
- * Is greater than "last", unless that is far ahead: then it returns to "now".
- */
 static inline uint64_t
 stamp_next(uint64_t last, uint64_t now)
 {
-	return now > last || stamp_is_far_ahead(last, now) ? now : last + 1;
+	return now > last ? now : last + 1;
 }
 
 /* RFC 9562, section 5.7.  Version and variant displace 6 random bits. */

@@ -1,8 +1,8 @@
 /*
  * uuid.c
  *	  The SQL functions that make and read UUIDs and ULIDs.  They touch one word
- *	  of shared memory, the last stamp.  None needs a machine ID or writes to
- *	  disk, so they work on a standby too.
+ *	  of shared memory, the last stamp, and its horizon in the database's
+ *	  record.  None needs a machine ID or a flush, and they work on a standby.
  */
 #include "postgres.h"
 
@@ -12,6 +12,7 @@
 #include "utils/uuid.h"
 
 #include "formats/stamp.h"
+#include "snowflake/record.h"
 #include "snowflake/shared.h"
 #include "util/clock.h"
 #include "util/random.h"
@@ -32,47 +33,92 @@ uuid_v4_opaque(PG_FUNCTION_ARGS)
 	PG_RETURN_UUID_P(uuid);
 }
 
+StaticAssertDecl(STAMP_FRACTION_BITS == RECORD_LOW_BITS,
+				 "a stamp must be a time as the record has them");
+
+/*
+ * Stamps that are over a day ahead return to the clock, unless that is plainly
+ * the wrong one.  Finding that out is slow, so an answer of "go on" stands
+ * while the clock moves by less than a second.
+ */
 static pg_noinline void
-warn_of_lost_order(uint64 last)
+consider_return(uint64 last, int64 now_ms)
 {
+	static int64 declined_ms;
+
+	if (llabs(now_ms - declined_ms) < 1000)
+		return;
+	if (record_should_follow(last, 0))
+	{
+		declined_ms = now_ms;
+		return;
+	}
+
+	/* Read the clock again, as another backend may have seen it leap since. */
+	do
+	{
+		if (!is_far_ahead(record_value_to_ms(last), clock_wall_ms()))
+			return;
+	} while (
+		!pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last, 0));
+
 	ereport(
 		WARNING, errmsg("new UUIDs and ULIDs sort before earlier ones"),
 		errdetail("The clock is more than a day behind the last of them, "
 				  "which carries %s.",
-				  unix_ms_to_cstring((int64) (last >> STAMP_FRACTION_BITS))),
+				  unix_ms_to_cstring(record_value_to_ms(last))),
 		errhint("They are still unique. Check that the clock is now right."));
 }
 
 /*
- * Returns the server's next stamp.  A compare-and-swap on the last one orders
- * the version 7 UUIDs and ULIDs of all sessions, without a lock.
+ * A compare-and-swap on the last stamp orders the version 7 UUIDs and ULIDs of
+ * all sessions, without a lock.
  */
+static inline uint64
+advance_to(uint64 stamp)
+{
+	uint64 last = pg_atomic_read_u64(&idgen_shared->last_stamp);
+	uint64 next;
+
+	do
+		next = stamp_next(last, stamp);
+	while (!pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last,
+										   next));
+	return next;
+}
+
+static uint64
+own_horizon(void)
+{
+	int64 last_ms =
+		record_value_to_ms(pg_atomic_read_u64(&idgen_shared->last_stamp));
+
+	return record_value_of_ms(last_ms + horizon_room(HORIZON_DISTANCE_MS,
+													 last_ms - clock_wall_ms(),
+													 0));
+}
+
 static uint64
 ordered_stamp_next(void)
 {
 	uint64 now = stamp_of_clock(clock_wall_us());
+	uint64 inherited;
 	uint64 last;
 	uint64 next;
 
 	if (unlikely(idgen_shared == NULL))
 		shared_attach();
-
+	inherited = record_inherited(COUNTER_STAMP);
 	last = pg_atomic_read_u64(&idgen_shared->last_stamp);
-	do
-	{
-		/*
-		 * The clock may have leapt forward since we read it, and another
-		 * backend stamped the new time.  Read it again before giving up the
-		 * order.
-		 */
-		if (unlikely(stamp_is_far_ahead(last, now)))
-			now = stamp_of_clock(clock_wall_us());
-		next = stamp_next(last, now);
-	} while (!pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last,
-											 next));
 
-	if (unlikely(next < last))
-		warn_of_lost_order(last);
+	if (unlikely(
+			is_far_ahead(record_value_to_ms(last), record_value_to_ms(now))))
+		consider_return(last, record_value_to_ms(now));
+	if (unlikely(inherited > now) && record_should_follow(inherited, last))
+		now = inherited;
+
+	next = advance_to(now);
+	record_cover(COUNTER_STAMP, next, own_horizon);
 	return next;
 }
 

@@ -170,9 +170,7 @@ pick_free_machine_id(const LeaseTable *table, const LeaseRequest *request,
 			lists(avoid, request->avoid_count, sizeof(int32_t),
 				  use->machine_id))
 			continue;
-		if (use->lease != NULL &&
-			holder_equal(&use->lease->claim.holder, self) &&
-			use->floor_ms <= request->clock_ms)
+		if (use->lease != NULL && holder_equal(&use->lease->claim.holder, self))
 			return *use;
 		if (use->floor_ms < idlest.floor_ms)
 			idlest = *use;

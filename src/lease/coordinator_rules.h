@@ -10,8 +10,11 @@
 
 #include "lease/request.h"
 
-/* A clock that is further off could keep a machine ID from others for long. */
-#define MAX_CLOCK_SKEW_MS 3600000
+/*
+ * A clock that is further off could keep a machine ID from others for long.
+ * This allows for a step of a whole hour by a clock that was not quite right.
+ */
+#define MAX_CLOCK_SKEW_MS 3900000
 
 /* Past so many rows, old machine IDs are leased again before new ones. */
 #define LEASE_ROWS_KEPT 1024

@@ -387,16 +387,17 @@ do_round(const ServerFacts *facts)
  * routine renewal waits for its time.
  */
 static bool
-is_due(LeaseRequestKind kind, const ServerFacts *facts, const Lease *lease)
+is_due(LeaseRequestKind kind, const ServerFacts *facts, const StateFile *file)
 {
 	int64 now_us = clock_monotonic_us();
+	int64 position_ms = facts->now_ms + lease_lead_ms(facts, file);
 
 	if (now_us < keeper.pause_until_us)
 		return false;
 	return kind != REQUEST_RENEW || now_us >= keeper.renew_at_us ||
 		   keeper.failure.sqlstate != 0 || keeper_exchange_is_wanted() ||
-		   lease->until_ms == FOREVER_MS ||
-		   lease->until_ms - facts->now_ms < facts->lease_ttl_ms / 2;
+		   file->lease.until_ms == FOREVER_MS ||
+		   file->lease.until_ms - position_ms < facts->lease_ttl_ms / 2;
 }
 
 /* Does a round if one is due.  Returns false if there will never be one. */
@@ -424,7 +425,7 @@ do_round_if_due(void)
 
 	file = state_file_read(&facts.layout);
 	kind = lease_request_next(&facts, &file);
-	if (kind != REQUEST_NONE && is_due(kind, &facts, &file.lease))
+	if (kind != REQUEST_NONE && is_due(kind, &facts, &file))
 		do_round(&facts);
 	return kind != REQUEST_NONE;
 }

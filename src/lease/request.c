@@ -23,11 +23,33 @@
 #include "lease/request.h"
 #include "util/pure.h"
 
+/*
+ * Once the generator has started, it knows better than the file where IDs have
+ * got to.  A switch is about to leave those behind, and so is a server whose
+ * IDs no lease can reach.
+ */
+int64_t
+lease_lead_ms(const ServerFacts *facts, const StateFile *file)
+{
+	int64_t position_ms = MAX(facts->generator_floor_ms,
+							  facts->used_until_ms - facts->layout.tick_ms);
+
+	if (position_ms <= 0)
+		position_ms = state_file_position_ms(file);
+	if (!facts->runs_ahead || file->lease.given_up ||
+		position_ms <= facts->now_ms ||
+		is_far_ahead(position_ms, facts->now_ms))
+		return 0;
+	return position_ms - facts->now_ms;
+}
+
 /* IDs may run ahead of the clock, and the lease must still outlast them. */
 static int64_t
-ttl_to_ask(const ServerFacts *facts)
+ttl_to_ask(const ServerFacts *facts, const StateFile *file)
 {
-	return MIN(facts->lease_ttl_ms + facts->max_lead_ms, LEASE_MAX_TTL_MS);
+	int64_t lead_ms = MAX(facts->max_lead_ms, lease_lead_ms(facts, file));
+
+	return MIN(facts->lease_ttl_ms + lead_ms, LEASE_MAX_TTL_MS);
 }
 
 /*
@@ -54,7 +76,7 @@ static bool
 is_spent(const ServerFacts *facts, const StateFile *file, int32_t machine_id)
 {
 	return used_until_ms(facts, file, machine_id) >=
-		   facts->now_ms + ttl_to_ask(facts) + facts->layout.tick_ms;
+		   facts->now_ms + ttl_to_ask(facts, file) + facts->layout.tick_ms;
 }
 
 static bool
@@ -270,7 +292,7 @@ lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
 	const int64_t until_before_ms = lease->until_ms;
 	LeaseRequest request = {.kind = kind,
 							.clock_ms = facts->now_ms,
-							.ttl_ms = ttl_to_ask(facts),
+							.ttl_ms = ttl_to_ask(facts, file),
 							.layout = facts->layout,
 							.region = facts->region,
 							.machine_id = facts->pin,

@@ -62,6 +62,9 @@ typedef struct LeaseReply
 	int64_t until_ms;
 } LeaseReply;
 
+/* How far the server's IDs are ahead of its clock, which a lease must cover. */
+extern int64_t lease_lead_ms(const ServerFacts *facts, const StateFile *file);
+
 /*
  * What the keeper should ask for next.  REQUEST_RENEW means that the lease is
  * in order; the keeper decides when a renewal is due.

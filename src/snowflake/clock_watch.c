@@ -6,8 +6,9 @@
  */
 #include "snowflake/clock_watch.h"
 
-#define CLOCK_LEAP_US			 INT64_C(60000000)
-#define CLOCK_REPORT_INTERVAL_US INT64_C(10000000)
+#define CLOCK_LEAP_US		INT64_C(60000000)
+#define STEP_INTERVAL_US	INT64_C(10000000)
+#define LASTING_INTERVAL_US INT64_C(3600000000)
 
 int64_t
 clock_watch_observe(ClockWatch *watch, int64_t wall_us, int64_t monotonic_us)
@@ -37,10 +38,12 @@ clock_watch_observe(ClockWatch *watch, int64_t wall_us, int64_t monotonic_us)
 }
 
 bool
-clock_watch_may_report(ClockWatch *watch)
+clock_watch_may_report(ClockWatch *watch, ClockReport report)
 {
-	if (watch->monotonic_us < watch->quiet_until_us)
+	if (watch->monotonic_us < watch->quiet_until_us[report])
 		return false;
-	watch->quiet_until_us = watch->monotonic_us + CLOCK_REPORT_INTERVAL_US;
+	watch->quiet_until_us[report] =
+		watch->monotonic_us +
+		(report == REPORT_STEP ? STEP_INTERVAL_US : LASTING_INTERVAL_US);
 	return true;
 }

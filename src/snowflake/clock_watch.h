@@ -11,11 +11,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The kinds of message, each of which has a rate limit of its own. */
+typedef enum ClockReport
+{
+	REPORT_STEP,
+	REPORT_BEHIND,
+	REPORT_FAR_BEHIND,
+	REPORT_OUTSIDE,
+	REPORT_LAYOUT_END,
+	CLOCK_REPORT_COUNT
+} ClockReport;
+
 typedef struct ClockWatch
 {
 	int64_t wall_us;	  /* the last reading, or 0 */
 	int64_t monotonic_us; /* taken with it, or 0 if before a restart */
-	int64_t quiet_until_us;
+	int64_t quiet_until_us[CLOCK_REPORT_COUNT];
 	int64_t steps_back;
 	int64_t steps_forward;
 } ClockWatch;
@@ -27,7 +38,8 @@ typedef struct ClockWatch
 extern int64_t clock_watch_observe(ClockWatch *watch, int64_t wall_us,
 								   int64_t monotonic_us);
 
-/* The rate limit of the log: true at most once in an interval. */
-extern bool clock_watch_may_report(ClockWatch *watch);
+/* The rate limit of the log: true at most once in ten seconds for a step, and
+ * in an hour for what lasts. */
+extern bool clock_watch_may_report(ClockWatch *watch, ClockReport report);
 
 #endif

@@ -44,6 +44,7 @@ static const struct
 	[SETTING_LAYOUT] = {"idgen.layout", FIELD(layout)},
 	[SETTING_MAX_CLOCK_LEAD] = {"idgen.max_clock_lead",
 								FIELD(max_clock_lead_ms)},
+	[SETTING_ON_CLOCK_BEHIND] = {"idgen.on_clock_behind", FIELD(runs_ahead)},
 	[SETTING_COORDINATOR] = {"idgen.coordinator", FIELD(coordinator_hash)},
 };
 
@@ -262,5 +263,6 @@ settings_update(DatedSettings *settings, const DatedSettings *submitted)
 		   before.region != after->region ||
 		   !layout_equal(&before.layout, &after->layout) ||
 		   before.max_clock_lead_ms != after->max_clock_lead_ms ||
+		   before.runs_ahead != after->runs_ahead ||
 		   before.coordinator_hash != after->coordinator_hash;
 }

@@ -28,7 +28,8 @@ choice_needs_change(const Generator *generator, bool is_running,
 	generator_start_chosen(&chosen, facts, choice);
 	return !is_running || generator->machine_id != chosen.machine_id ||
 		   generator->end_tick != chosen.end_tick ||
-		   !layout_equal(&generator->layout, &chosen.layout);
+		   !layout_equal(&generator->layout, &chosen.layout) ||
+		   !generator_has_passed(generator, choice->inherited_ms);
 }
 
 /* This changes nothing outside "call", so it is safe to do without a lock. */
@@ -43,6 +44,7 @@ read_and_choose(const FirstCallOps *ops, FirstCall *call)
 	facts->command = call->command;
 	facts->named_machine_id = call->named_machine_id;
 	facts->rows = call->rows;
+	facts->record = call->record;
 	facts_note_generator(&call->generator, facts);
 
 	current = state_file_horizon(&call->file, call->file.machine_id);
@@ -85,8 +87,7 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 
 			/*
 			 * 3. Record the choice, before any ID relies on it.  Even a refusal
-			 * is recorded if this database has shown us a new claim, so that
-			 * the other databases refuse too.
+			 * can bring a new claim, so that the other databases refuse too.
 			 */
 			if (choice->file_changed)
 				ops->write_state_file(call);

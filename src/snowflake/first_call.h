@@ -27,11 +27,12 @@ typedef struct FirstCall
 	Command command;
 	int32_t named_machine_id; /* to take over, or NO_MACHINE_ID */
 
-	/* A copy of shared memory, and this database's claims. */
+	/* A copy of shared memory, and what this database has on record. */
 	uint64_t generation;
 	Generator generator;
 	bool is_running;
 	ClaimRows rows;
+	DatabaseRecord record;
 
 	ServerFacts facts;
 	StateFile file; /* with the choice recorded in it */
@@ -51,7 +52,7 @@ typedef struct FirstCallOps
 	/* Then nothing is written, and looking again would show no change. */
 	bool is_dry_run;
 
-	/* Fills in generation, generator, is_running, and then rows. */
+	/* Fills in generation, generator, is_running, and then rows and record. */
 	void (*look)(FirstCall *call);
 
 	/* Fills in facts, from the settings and the clock, and then file. */
@@ -78,7 +79,10 @@ typedef struct FirstCallOps
 	/* Returns true when it is worth looking again, or false not to wait. */
 	bool (*wait_for_lease)(FirstCall *call);
 
-	/* Adds choice.new_rows to idgen_leases, if the transaction can write. */
+	/*
+	 * Puts the machine ID on record, and adds choice.new_rows to idgen_leases
+	 * if the transaction can write.
+	 */
 	void (*add_claims)(FirstCall *call);
 } FirstCallOps;
 

@@ -18,8 +18,32 @@
 
 #include "snowflake/state_format.h"
 
-/* How far the horizon is set ahead of the ID that moves it. */
-#define HORIZON_DISTANCE_MS 2000
+/*
+ * How far the horizon is set ahead of the clock, and so how far ahead IDs can
+ * be after a restart.  A peer that is given one of those waits for it in
+ * snowflake_after(), so this is no longer than idgen.max_clock_wait's default.
+ */
+#define HORIZON_DISTANCE_MS 1000
+
+/*
+ * How far to set a horizon above the value that moves it, in any unit.  The
+ * value is "ahead" of the clock, and has risen by "used" since the start.
+ *
+ * A start begins at the old horizon.  If the new one were a whole distance
+ * above that, each quick restart would take the values further from the clock.
+ * So a value that is ahead gets only as much room as it has shown a need for.
+ */
+static inline int64_t
+horizon_room(int64_t distance, int64_t ahead, int64_t used)
+{
+	int64_t room = distance / 32;
+
+	if (ahead <= 0 || used >= distance)
+		return distance;
+	if (used > room)
+		room = used;
+	return distance - ahead > room ? distance - ahead : room;
+}
 
 #define NO_TICK (-1)
 
@@ -39,7 +63,8 @@ typedef struct Generator
 
 	/* The tick in use. */
 	int64_t tick_start_us;
-	int64_t tick_limit; /* the first position of the tick after it */
+	int64_t tick_limit;		/* the first position of the tick after it */
+	int64_t tick_opened_us; /* by the monotonic clock */
 
 	/* For idgen_status.  generator_start() does not reset these. */
 	int64_t last_id; /* once ids_issued > 0 */
@@ -60,13 +85,16 @@ typedef struct IdRequest
 	int64_t count;	  /* at most this many IDs, and at least 1 */
 	int64_t after_id; /* all greater than this one, or NO_ID */
 	int64_t now_us;
+	int64_t monotonic_us;
+	bool runs_ahead; /* idgen.on_clock_behind is not "refuse" */
 	int64_t max_lead_us;
 	int64_t max_wait_us;
 	uint32_t random_start; /* its low bits are a fresh tick's first sequence */
 
 	/* What the earlier attempts of the same call met. */
-	int64_t waited_us;	  /* so far, with no ID issued to anyone */
-	int64_t flushed_tick; /* the tick that needed the horizon, or NO_TICK */
+	int64_t waited_us;		/* so far, with no ID issued to anyone */
+	int64_t flushed_tick;	/* the tick that needed the horizon, or NO_TICK */
+	bool accepts_far_ahead; /* STEP_FAR_AHEAD has been looked into */
 } IdRequest;
 
 typedef enum StepResult
@@ -74,6 +102,7 @@ typedef enum StepResult
 	STEP_ISSUE,
 	STEP_WAIT,
 	STEP_MOVE_HORIZON,
+	STEP_FAR_AHEAD, /* by over a day: see whether to return to the clock */
 	STEP_LEASE_ENDED,
 	STEP_TOO_FAR_AHEAD,
 	STEP_BEFORE_EPOCH,
@@ -87,7 +116,8 @@ typedef enum Cause
 	CAUSE_FULL_TICK,
 	CAUSE_FLOOR,
 	CAUSE_GIVEN_ID,
-	CAUSE_CLOCK_BEHIND
+	CAUSE_CLOCK_BEHIND,
+	CAUSE_CLOCK_OUTSIDE /* the layout */
 } Cause;
 
 typedef struct Step
@@ -96,7 +126,9 @@ typedef struct Step
 	Cause cause;
 	int64_t position; /* of the next ID */
 	int64_t tick;
+	int64_t ahead_us; /* of the clock, which may be negative */
 	int64_t wait_us;  /* until it may be issued */
+	bool is_early;	  /* it does not wait for the clock */
 	Run run;		  /* what was issued */
 	bool horizon_due; /* issued, and the horizon is half used up */
 } Step;
@@ -128,12 +160,14 @@ extern void generator_follow_lease(Generator *generator, const Lease *lease);
 extern Step generator_step(Generator *generator, const IdRequest *request);
 
 /* Is the horizon so near this tick that it is time to move it? */
-extern bool generator_horizon_due(const Generator *generator, int64_t tick);
+extern bool generator_horizon_due(const Generator *generator, int64_t tick,
+								  int64_t now_ms);
 
 /*
  * Returns the tick to move the horizon to, for the sake of an ID in this one.
  */
-extern int64_t generator_next_horizon(const Generator *generator, int64_t tick);
+extern int64_t generator_next_horizon(const Generator *generator, int64_t tick,
+									  int64_t now_ms);
 
 /*
  * Puts a new horizon into the file.  The caller must flush the file, and only
@@ -142,7 +176,10 @@ extern int64_t generator_next_horizon(const Generator *generator, int64_t tick);
  */
 extern bool state_file_raise_horizon(const Generator *generator,
 									 int64_t horizon_tick, const Holder *self,
-									 StateFile *file);
+									 int64_t now_ms, StateFile *file);
+
+/* Is every ID that it can still issue from this time or later? */
+extern bool generator_has_passed(const Generator *generator, int64_t time_ms);
 
 /* The end of the last tick used since the start, or 0 if there is none. */
 extern int64_t generator_used_until_ms(const Generator *generator);
@@ -183,7 +220,7 @@ typedef struct OpenTick
  */
 extern uint64_t open_tick_begin(OpenTick *tick, uint64_t closed_cursor,
 								const Generator *generator,
-								int64_t max_lead_us);
+								const IdRequest *request, const Step *step);
 
 /*
  * Tells a generator, or a copy of it, what has been taken from the open tick.

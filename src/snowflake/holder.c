@@ -78,6 +78,28 @@ holder_match(const Holder *a, const Holder *b)
 	return HOLDER_OTHER;
 }
 
+uint32_t
+holder_digest(const Holder *holder)
+{
+	return (uint32_t) (holder->directory << 16 | (holder->host_path & 0xffff));
+}
+
+bool
+holder_digest_is_other(const Holder *self, uint32_t digest)
+{
+	uint32_t difference = holder_digest(self) ^ digest;
+
+	return difference >> 16 != 0 && (difference & 0xffff) != 0;
+}
+
+Holder
+holder_from_digest(uint32_t digest)
+{
+	return (Holder){.server = digest,
+					.directory = digest >> 16,
+					.host_path = digest & 0xffff};
+}
+
 void
 holder_format(const Holder *holder, char text[HOLDER_TEXT_SIZE])
 {

@@ -71,6 +71,17 @@ extern uint64_t holder_boot(const Holder *holder, const char *boot_id,
 							uint64_t device);
 
 extern HolderMatch holder_match(const Holder *a, const Holder *b);
+
+/*
+ * A digest names a holder where there is room for only 32 bits.  It cannot tell
+ * a server from its predecessors, and takes one other holder in 32,768 for one
+ * of them.  The last of these gives a stand-in, which has the digest and
+ * matches no real holder.
+ */
+extern uint32_t holder_digest(const Holder *holder);
+extern bool holder_digest_is_other(const Holder *self, uint32_t digest);
+extern Holder holder_from_digest(uint32_t digest);
+
 extern void holder_format(const Holder *holder, char text[HOLDER_TEXT_SIZE]);
 
 /*

@@ -6,7 +6,8 @@
  * Most calls take an ID from the open tick, with no lock.  A call that finds
  * none there takes the lock, asks generator_step(), and opens the next tick.
  * What that step asks for, it does after releasing the lock: waiting for the
- * clock or a lease, moving the horizon, or raising an error.
+ * tick or a lease, moving the horizon, or raising an error.  Around either way
+ * goes the care of the database's record.
  */
 #include "postgres.h"
 
@@ -17,6 +18,8 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "snowflake/clock_messages.h"
+#include "snowflake/record.h"
 #include "snowflake/session.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
@@ -35,6 +38,7 @@ typedef struct Call
 	int64 waited_us;
 	int64 flushed_tick;
 	uint64 generation; /* that the three above belong to */
+	bool accepts_far_ahead;
 	LeaseWait lease_wait;
 } Call;
 
@@ -44,8 +48,7 @@ typedef struct Attempt
 	ServerSettings settings;
 	IdRequest request;
 	Step step;
-	int64 clock_step_us;
-	bool report_clock_behind;
+	ClockNews news;
 } Attempt;
 
 typedef struct Batch
@@ -54,76 +57,19 @@ typedef struct Batch
 	Run run; /* taken and not yet returned */
 } Batch;
 
-static void
-raise_too_far_ahead(const Layout *layout, bool pinned, const IdRequest *request,
-					const Step *step)
-{
-	const char *detail = psprintf(
-		"The next ID belongs to %s and the clock reads %s, which means a wait "
-		"of %.3f s; idgen.max_clock_wait is %.3f s.",
-		unix_ms_to_cstring(layout_tick_start_ms(layout, step->tick)),
-		unix_ms_to_cstring(request->now_us / 1000),
-		(double) (request->waited_us + step->wait_us) / USECS_PER_SEC,
-		(double) request->max_wait_us / USECS_PER_SEC);
-
-	if (step->cause == CAUSE_GIVEN_ID)
-		ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
-				errmsg("ID %lld is too far ahead of this server's clock",
-					   (long long) request->after_id),
-				errdetail_internal("%s", detail),
-				errhint("Try again later, or raise idgen.max_clock_wait. Check "
-						"that both servers have the same layout and time."));
-
-	ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
-			errmsg("could not issue an ID because the clock is behind earlier "
-				   "IDs"),
-			errdetail_internal("%s", detail),
-			errhint("Correct the clock, or try again when it has caught up. If "
-					"it was wrong before and is right now, %scall "
-					"idgen_switch_machine_id().",
-					pinned ? "pin another machine ID " HOW_TO_SET_MACHINE_ID
-							 " and "
-						   : ""));
-}
-
-void
-raise_if_step_refused(const Layout *layout, bool pinned,
-					  const IdRequest *request, const Step *step)
-{
-	if (step->result == STEP_TOO_FAR_AHEAD)
-		raise_too_far_ahead(layout, pinned, request, step);
-
-	if (step->result == STEP_BEFORE_EPOCH)
-		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-				errmsg("cannot issue IDs before the layout's epoch"),
-				errdetail("The epoch is %s and the clock reads %s.",
-						  unix_ms_to_cstring(layout->epoch_ms),
-						  unix_ms_to_cstring(request->now_us / 1000)),
-				errhint("Correct the clock, or the epoch in idgen.layout."));
-
-	if (step->result == STEP_LAYOUT_ENDED)
-		ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
-				errmsg("cannot issue IDs past the end of the layout"),
-				errdetail("Its last tick is %s and the clock reads %s.",
-						  unix_ms_to_cstring(layout_last_tick_ms(layout)),
-						  unix_ms_to_cstring(request->now_us / 1000)),
-				errhint("Correct the clock, or set an idgen.layout that lasts "
-						"longer and call idgen_accept_layout()."));
-}
-
 /*
  * Returns false if the file is no longer about this generator, because it was
  * removed or replaced, or the server was cloned or renamed.
  */
 static bool
-flush_horizon(const Generator *generator, int64 horizon_tick)
+flush_horizon(const Generator *generator, int64 horizon_tick, int64 now_ms)
 {
 	StateFile file = state_file_read(&generator->layout);
 	Holder self = identity_of_server();
 
-	if (!state_file_raise_horizon(generator, horizon_tick, &self, &file))
+	if (!state_file_raise_horizon(generator, horizon_tick, &self, now_ms,
+								  &file))
 		return false;
-	file.moved_at_ms = clock_wall_ms();
 	state_file_write(&file);
 	return true;
 }
@@ -139,19 +85,22 @@ flush_horizon(const Generator *generator, int64 horizon_tick)
  * the write fails, the generator keeps its old horizon.
  */
 static void
-move_horizon_and_unlock(uint64 generation, int64 tick)
+move_horizon_and_unlock(uint64 generation, const Attempt *attempt)
 {
+	int64 tick = attempt->step.tick;
+	int64 now_ms = attempt->request.now_us / 1000;
 	SharedState state;
 
 	if (shared_copy(&state) == generation &&
-		generator_horizon_due(&state.generator, tick))
+		generator_horizon_due(&state.generator, tick, now_ms))
 	{
 		MemoryContext context = AllocSetContextCreate(
 			CurrentMemoryContext, "idgen horizon", ALLOCSET_SMALL_SIZES);
 		MemoryContext caller_context = MemoryContextSwitchTo(context);
-		int64 horizon_tick = generator_next_horizon(&state.generator, tick);
+		int64 horizon_tick =
+			generator_next_horizon(&state.generator, tick, now_ms);
 
-		if (flush_horizon(&state.generator, horizon_tick))
+		if (flush_horizon(&state.generator, horizon_tick, now_ms))
 		{
 			LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
 			idgen_shared->state.generator.horizon_tick = horizon_tick;
@@ -176,6 +125,8 @@ id_request_now(const ServerSettings *settings)
 		.count = 1,
 		.after_id = NO_ID,
 		.now_us = clock_wall_us(),
+		.monotonic_us = clock_monotonic_us(),
+		.runs_ahead = settings->runs_ahead,
 		.max_lead_us = settings->max_clock_lead_ms * INT64CONST(1000),
 		.max_wait_us = max_clock_wait_ms * INT64CONST(1000),
 		.random_start =
@@ -230,20 +181,19 @@ step_under_lock(const Call *call, Attempt *attempt)
 	request->after_id = call->after_id;
 	request->flushed_tick = call->flushed_tick;
 
+	/* Only an automatic server can go back to the clock by itself. */
+	request->accepts_far_ahead =
+		call->accepts_far_ahead || state->settings.machine_id != NO_MACHINE_ID;
+
 	/* If others have issued what we waited for, the clock has not stalled. */
 	if (call->awaited_position >= state->generator.next)
 		request->waited_us = call->waited_us;
 
-	attempt->clock_step_us = clock_watch_observe(&state->clock, request->now_us,
-												 clock_monotonic_us());
 	attempt->step = generator_step(&state->generator, request);
-	attempt->report_clock_behind =
-		(attempt->clock_step_us < 0 ||
-		 attempt->step.cause == CAUSE_CLOCK_BEHIND) &&
-		clock_watch_may_report(&state->clock);
+	attempt->news = clock_news_gather(state, request, &attempt->step);
 
 	if (attempt->step.result == STEP_ISSUE)
-		shared_open_tick(request->max_lead_us);
+		shared_open_tick(request, &attempt->step);
 }
 
 /* Returns false if the generation has moved on. */
@@ -268,27 +218,6 @@ make_attempt(const Call *call, Attempt *attempt)
 		step_under_lock(call, attempt);
 	LWLockRelease(&idgen_shared->lock);
 	return is_current;
-}
-
-static void
-report_clock(const Attempt *attempt)
-{
-	double step_s = (double) attempt->clock_step_us / USECS_PER_SEC;
-	double wait_s = (double) Max(attempt->step.wait_us, 0) / USECS_PER_SEC;
-
-	if (attempt->clock_step_us > 0)
-		ereport(WARNING, errmsg("the clock leapt forward by %.0f s", step_s),
-				errdetail("New IDs carry the new time."),
-				errhint("If that time is wrong, correct the clock and call "
-						"idgen_switch_machine_id()."));
-
-	if (attempt->report_clock_behind)
-		ereport(LOG,
-				attempt->clock_step_us < 0
-					? errmsg("idgen saw the clock step back by %.3f s", -step_s)
-					: errmsg("idgen finds the clock behind earlier IDs"),
-				errdetail("The next ID is due in %.3f s.", wait_s),
-				errhidestmt(true));
 }
 
 static void
@@ -323,7 +252,8 @@ take_with_retries(Call *call)
 		if (!make_attempt(call, &attempt))
 			continue;
 
-		report_clock(&attempt);
+		clock_news_report(&attempt.news, &attempt.settings, &attempt.request,
+						  step);
 		raise_if_step_refused(&attempt.settings.layout,
 							  attempt.settings.machine_id != NO_MACHINE_ID,
 							  &attempt.request, step);
@@ -334,15 +264,21 @@ take_with_retries(Call *call)
 			if (step->horizon_due &&
 				LWLockConditionalAcquire(&idgen_shared->file_lock,
 										 LW_EXCLUSIVE))
-				move_horizon_and_unlock(call->generation, step->tick);
+				move_horizon_and_unlock(call->generation, &attempt);
 			return step->run;
 		}
 		if (step->result == STEP_MOVE_HORIZON)
 		{
 			shared_lock_file();
-			move_horizon_and_unlock(call->generation, step->tick);
+			move_horizon_and_unlock(call->generation, &attempt);
 			call->flushed_tick = step->tick;
 			CHECK_FOR_INTERRUPTS();
+		}
+		else if (step->result == STEP_FAR_AHEAD)
+		{
+			/* That returns to the clock, if it has come back from a leap. */
+			session_check(COMMAND_CHECK, NO_MACHINE_ID);
+			call->accepts_far_ahead = true;
 		}
 		else if (step->result == STEP_LEASE_ENDED)
 			await_renewal(call);
@@ -364,6 +300,10 @@ take_slowly(int64 count, int64 after_id)
 
 	PG_TRY();
 	{
+		/* The check starts the generator above what the database inherited. */
+		shared_attach();
+		if (record_inherited(COUNTER_SNOWFLAKE) != 0)
+			session_check(COMMAND_CHECK, NO_MACHINE_ID);
 		run = take_with_retries(&call);
 	}
 	PG_CATCH();
@@ -376,36 +316,51 @@ take_slowly(int64 count, int64 after_id)
 	return run;
 }
 
-static pg_attribute_always_inline bool
-take_quickly(int64 max_count, Run *run)
+static uint64
+own_horizon(void)
 {
-	return session_check_is_current() &&
-		   take_from_open_tick(last_check.generation, max_count, run);
+	SharedState state;
+
+	(void) shared_copy(&state);
+	return record_value_of_ms(layout_tick_start_ms(
+		&state.generator.layout, state.generator.horizon_tick));
+}
+
+static pg_attribute_always_inline Run
+take(int64 max_count, int64 after_id)
+{
+	const Layout *layout = &last_check.layout;
+	int64 tick;
+	Run run;
+
+	if (unlikely(after_id != NO_ID || !session_check_is_current() ||
+				 record_inherited(COUNTER_SNOWFLAKE) != 0 ||
+				 !take_from_open_tick(last_check.generation, max_count, &run)))
+		run = take_slowly(max_count, after_id);
+
+	tick = run.first_id >> (layout->machine_bits + layout->sequence_bits);
+	record_cover(COUNTER_SNOWFLAKE,
+				 record_value_of_ms(layout_tick_start_ms(layout, tick)),
+				 own_horizon);
+	return run;
 }
 
 int64
 issue_id(void)
 {
-	Run run;
-
-	return likely(take_quickly(1, &run)) ? run.first_id
-										 : take_slowly(1, NO_ID).first_id;
+	return take(1, NO_ID).first_id;
 }
 
 Run
 issue_ids(int64 max_count)
 {
-	Run run;
-
-	return likely(take_quickly(max_count, &run))
-			   ? run
-			   : take_slowly(max_count, NO_ID);
+	return take(max_count, NO_ID);
 }
 
 int64
 issue_id_after(int64 id)
 {
-	return take_slowly(1, id).first_id;
+	return take(1, id).first_id;
 }
 
 SQL_FUNCTION(snowflake_next);

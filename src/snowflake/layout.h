@@ -144,6 +144,12 @@ extern int64_t layout_last_tick(const Layout *layout);
 /* When that tick starts. */
 extern int64_t layout_last_tick_ms(const Layout *layout);
 
+static inline bool
+layout_ends_within_a_year(const Layout *layout, int64_t unix_ms)
+{
+	return layout_last_tick_ms(layout) - unix_ms < INT64_C(366) * 86400000;
+}
+
 /* Gives -1 before the epoch, and one past the last tick after the end. */
 extern int64_t layout_tick_at(const Layout *layout, int64_t unix_ms);
 

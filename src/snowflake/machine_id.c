@@ -5,18 +5,18 @@
  *
  *	  who holds it                  automatic         pinned
  *	  ----------------------------  ----------------  ------------------
- *	  nobody                        pick a free one   take it
+ *	  nobody                        pick one          take it
  *	  this server                   keep it           keep it
- *	  a predecessor                 pick a free one   keep it
- *	  this server, horizon lost     pick a free one   refuse
- *	  another holder                pick a free one   refuse
+ *	  a predecessor                 pick another      keep it
+ *	  this server, horizon lost     pick another      refuse
+ *	  another holder                pick another      refuse
  *
  * In a fleet the lease decides, unless a server without a lease holds its
  * machine ID.
  *
  * The database's claims are merged into the state file first.  So if the two
- * point to different lines of this table, the lower line applies, and it then
- * applies in every database.
+ * point to different lines of this table, the lower line applies.  It then
+ * applies in every database, but for the case in refusal_is_local().
  *
  * Pure C.
  */
@@ -25,6 +25,7 @@
 
 #include "snowflake/layout_history.h"
 #include "snowflake/machine_id.h"
+#include "snowflake/pick.h"
 #include "util/pure.h"
 
 /* The lines of that table, from the mildest to the strictest. */
@@ -84,6 +85,14 @@ may_lease(const ServerFacts *facts, const StateFile *file, int32_t machine_id)
 									&facts->self, HOLDER_SELF) == NULL;
 }
 
+/* Further than a restart or idgen.max_clock_lead would take an ID? */
+static bool
+is_ahead(const ServerFacts *facts, int64_t time_ms)
+{
+	return time_ms > facts->now_ms + facts->max_lead_ms + HORIZON_DISTANCE_MS +
+						 facts->layout.tick_ms;
+}
+
 /*
  * Is the wait for the next ID due only to order_floor_ms, and not to this
  * machine ID's horizon?  Then a switch can drop that floor and keep the lease.
@@ -96,9 +105,7 @@ only_order_floor_is_ahead(const ServerFacts *facts, const StateFile *file)
 
 	return file->machine_id == file->lease.machine_id && horizon != NULL &&
 		   file->order_floor_ms > horizon->until_ms &&
-		   file->order_floor_ms > facts->now_ms + facts->max_lead_ms +
-									  HORIZON_DISTANCE_MS +
-									  facts->layout.tick_ms;
+		   is_ahead(facts, file->order_floor_ms);
 }
 
 bool
@@ -223,96 +230,49 @@ check_layout(const ServerFacts *facts, StateFile *file, Choice *choice)
 	return true;
 }
 
-/* Is claim i the first on its machine ID, and is that one allowed? */
-static bool
-uses_up_an_id(Claims claims, int i, const Choice *choice)
-{
-	int32_t machine_id = claims.items[i].machine_id;
-
-	return range_has(choice->allowed, machine_id) &&
-		   (i == 0 || claims.items[i - 1].machine_id != machine_id);
-}
-
-static int32_t
-count_free(Claims claims, const Choice *choice)
-{
-	int32_t count = choice_allowed_count(choice);
-
-	for (int i = 0; i < claims.count; i++)
-		count -= uses_up_an_id(claims, i, choice);
-	return count;
-}
-
 /*
- * Picks the n-th allowed machine ID that has no claim.  The claims are sorted,
- * so each claimed one at or below the candidate moves it up by one.
+ * After a leap, the machine ID has been used far into the future, and only
+ * another can go back to the clock.  If there is none, IDs go on from the leap.
  */
-static int32_t
-pick_free(Claims claims, const Choice *choice, uint32_t random)
-{
-	int32_t machine_id = choice->allowed.first +
-						 (int32_t) (random % (uint32_t) choice->free_count);
-
-	for (int i = 0; i < claims.count; i++)
-		machine_id += uses_up_an_id(claims, i, choice) &&
-					  claims.items[i].machine_id <= machine_id;
-	assert(claims_on(claims, machine_id).count == 0);
-	return machine_id;
-}
-
-/*
- * When none is free, reuse the machine ID that this directory left longest ago.
- * The current one is not among them: if this is a clone of the disk, the
- * original is still using it.
- */
-static int32_t
-pick_left_behind(const ServerFacts *facts, const StateFile *file,
-				 const Choice *choice)
-{
-	const Horizon *oldest = NULL;
-
-	for (int i = 0; i < file->horizon_count; i++)
-	{
-		const Horizon *horizon = &file->horizons[i];
-
-		if (horizon->machine_id != file->machine_id &&
-			range_has(choice->allowed, horizon->machine_id) &&
-			horizon->holder.directory == facts->self.directory &&
-			(oldest == NULL || horizon->until_ms < oldest->until_ms) &&
-			who_holds(facts, file, horizon->machine_id, NULL) <=
-				HELD_BY_PREDECESSOR)
-			oldest = horizon;
-	}
-	return oldest != NULL ? oldest->machine_id : NO_MACHINE_ID;
-}
-
 static ChoiceResult
 choose_automatic(const ServerFacts *facts, const StateFile *file,
 				 Choice *choice)
 {
-	choice->machine_id = file->machine_id;
-	if (facts->command != COMMAND_SWITCH &&
-		range_has(choice->allowed, file->machine_id) &&
-		who_holds(facts, file, file->machine_id, NULL) == HELD_BY_SELF)
+	int32_t current = file->machine_id;
+	bool may_keep = facts->command != COMMAND_SWITCH &&
+					range_has(choice->allowed, current) &&
+					who_holds(facts, file, current, NULL) == HELD_BY_SELF;
+
+	choice->machine_id = current;
+	if (may_keep &&
+		!(choice->gives_up_order &&
+		  is_far_ahead(state_file_used_until_ms(file, current), facts->now_ms)))
 		return CHOICE_KEPT;
 
-	choice->machine_id = choice->free_count > 0
-							 ? pick_free(file->claims, choice, facts->random)
-							 : pick_left_behind(facts, file, choice);
-	return choice->machine_id == NO_MACHINE_ID ? CHOICE_NONE_FREE
-											   : CHOICE_PICKED;
+	choice->machine_id = pick_machine_id(facts, file, choice);
+	if (choice->machine_id == NO_MACHINE_ID && choice->gives_up_order &&
+		facts->command != COMMAND_SWITCH)
+	{
+		choice->gives_up_order = false;
+		choice->machine_id =
+			may_keep ? current : pick_machine_id(facts, file, choice);
+	}
+	if (choice->machine_id == NO_MACHINE_ID)
+		return CHOICE_NONE_FREE;
+	return choice->machine_id == current ? CHOICE_KEPT : CHOICE_PICKED;
 }
 
 /*
  * A switch that keeps the machine ID drops order_floor_ms, but never the
- * horizon.  So it helps only if order_floor_ms is the higher of the two.
+ * horizon.  So if that is ahead, it helps only if order_floor_ms is further.
  */
 static bool
 switch_is_futile(const ServerFacts *facts, const StateFile *file)
 {
-	return facts->command == COMMAND_SWITCH &&
-		   file->order_floor_ms <=
-			   state_file_horizon(file, file->machine_id)->until_ms;
+	int64_t horizon_ms = state_file_horizon(file, file->machine_id)->until_ms;
+
+	return facts->command == COMMAND_SWITCH && is_ahead(facts, horizon_ms) &&
+		   file->order_floor_ms <= horizon_ms;
 }
 
 /* For a pin, or a machine ID that is named for a take-over. */
@@ -386,6 +346,46 @@ leave_by_take_over(const ServerFacts *facts, StateFile *file, int32_t given,
 	return CHOICE_TAKEN_OVER;
 }
 
+/*
+ * The earliest time at which new IDs sort above this server's earlier ones,
+ * whatever machine ID made those.  After a promotion or a move, the file's IDs
+ * were made by another clock, so they count as the database's do.
+ */
+static int64_t
+order_floor_ms(const ServerFacts *facts, const StateFile *file)
+{
+	int64_t own_ms = MAX(facts->generator_floor_ms, facts->used_until_ms);
+	InheritedHorizon in_file = {.until_ms = state_file_position_ms(file),
+								.first_use_ms =
+									facts->record.horizon.first_use_ms};
+
+	if (state_file_belongs_to(file, &facts->self) ||
+		clock_history_follows(&file->clock, in_file, own_ms, facts->now_ms))
+		return MAX(own_ms, in_file.until_ms);
+	return own_ms;
+}
+
+/*
+ * The day's rule.  An automatic server returns to a clock that has come back
+ * from a leap.  A pinned one returns when it is given a new pin: if it waited
+ * for a switch, its sessions would spoil that pin first.
+ */
+static bool
+should_return_to_clock(const ServerFacts *facts, const StateFile *file)
+{
+	int64_t now_ms = facts->now_ms;
+	int64_t floor_ms = MAX(order_floor_ms(facts, file),
+						   state_file_used_until_ms(file, file->machine_id));
+
+	if (!facts->runs_ahead || now_ms <= facts->layout.epoch_ms)
+		return false;
+	if (facts->pin == NO_MACHINE_ID)
+		return facts->named_machine_id == NO_MACHINE_ID &&
+			   clock_history_shows_leap(&file->clock, floor_ms, now_ms);
+	return facts->pin != file->machine_id && is_far_ahead(floor_ms, now_ms) &&
+		   state_file_belongs_to(file, &facts->self);
+}
+
 static ChoiceResult
 choose(const ServerFacts *facts, StateFile *file, Choice *choice)
 {
@@ -412,6 +412,7 @@ choose(const ServerFacts *facts, StateFile *file, Choice *choice)
 		(given == NO_MACHINE_ID || given == lease->machine_id))
 		return choose_leased(facts, file, choice);
 
+	choice->gives_up_order |= should_return_to_clock(facts, file);
 	result = given == NO_MACHINE_ID ? choose_automatic(facts, file, choice)
 									: choose_given(facts, file, given, choice);
 	if (result == CHOICE_KEPT &&
@@ -421,33 +422,6 @@ choose(const ServerFacts *facts, StateFile *file, Choice *choice)
 }
 
 /* What follows records a machine ID that has been chosen. */
-
-/*
- * The earliest time at which new IDs sort above this server's earlier ones,
- * whatever machine ID made those.
- *
- * After a promotion or a move, the file's IDs were made by another clock, which
- * may have been anywhere.  Then we follow them only if the wait is no longer
- * than after a restart.  A switch is the operator's way to give the order up.
- */
-static int64_t
-order_floor_ms(const ServerFacts *facts, const StateFile *file)
-{
-	const Horizon *current = state_file_horizon(file, file->machine_id);
-	int64_t floor_ms = 0;
-
-	if (current != NULL && current->holder.directory == facts->self.directory)
-		floor_ms = MAX(file->order_floor_ms, current->until_ms);
-	if (!state_file_belongs_to(file, &facts->self) &&
-		floor_ms > facts->now_ms + facts->max_lead_ms + HORIZON_DISTANCE_MS)
-		floor_ms = 0;
-
-	floor_ms = MAX(floor_ms, facts->generator_floor_ms);
-	floor_ms = MAX(floor_ms, facts->used_until_ms);
-	if (facts->command == COMMAND_SWITCH && floor_ms > facts->now_ms)
-		floor_ms = facts->now_ms + 1;
-	return floor_ms;
-}
 
 static Claim
 own_claim(const ServerFacts *facts, const Choice *choice, int32_t term)
@@ -478,21 +452,35 @@ note_last_use(const ServerFacts *facts, StateFile *file)
 		horizon->until_ms = facts->used_until_ms;
 }
 
-/*
- * Whoever used this machine ID before may have gone past any horizon that we
- * know, so all that we can go by is the clock.  A floor claim that ends now
- * keeps us out of the current tick, and still holds if the clock steps back
- * later.  With a lease, nobody has gone past its end, which limits the harm of
- * a clock that is ahead.
+/* Keeps the machine ID's new IDs at or after a time, whatever the clock does.
  */
 static void
-record_floor_claim(const ServerFacts *facts, StateFile *file,
-				   const Choice *choice)
+record_floor_claim(const ServerFacts *facts, StateFile *file, Choice *choice,
+				   int64_t floor_ms)
 {
 	Claim past = own_claim(facts, choice, 0);
 
-	past.until_ms = MIN(facts->now_ms, choice->until_ms);
-	claims_merge(&file->claims, (Claims){&past, 1}, facts->allocate);
+	past.until_ms = floor_ms;
+	choice->file_changed |=
+		claims_merge(&file->claims, (Claims){&past, 1}, facts->allocate);
+}
+
+/* A successor without a state file learns the previous one from the database.
+ */
+static void
+record_change(const ServerFacts *facts, StateFile *file, int32_t machine_id)
+{
+	const DatabaseRecord *record = &facts->record;
+	int32_t previous = file->machine_id;
+
+	if (!state_file_belongs_to(file, &facts->self) &&
+		record->holder_digest != 0)
+		previous = record->machine_id;
+	if (previous != machine_id && previous != NO_MACHINE_ID)
+	{
+		file->previous_machine_id = previous;
+		file->changed_at_ms = facts->now_ms;
+	}
 }
 
 /* Makes the machine ID the current one in the file, with our claim on it. */
@@ -518,20 +506,26 @@ record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
 			facts->allocate);
 
 	/*
+	 * Whoever used this machine ID before may have gone past any horizon that
+	 * we know, so stay out of the current tick too.  With a lease, nobody has
+	 * gone past its end, which limits the harm of a clock that is ahead.
+	 *
 	 * A server that only joins or leaves a fleet knows how far the machine ID
 	 * has been used.  A floor would add nothing, and its clock may be wrong.
 	 */
 	if (is_new && !only_mode_changes && claims.count > 0)
-		record_floor_claim(facts, file, choice);
+		record_floor_claim(facts, file, choice,
+						   MIN(facts->now_ms, choice->until_ms));
 
 	/*
 	 * A predecessor's claim with the term INT32_MAX cannot be outranked, so
 	 * then every session comes here.  Write the file only if something has
 	 * changed.
 	 */
-	if (!is_new && facts->command != COMMAND_SWITCH)
+	if (!is_new && !choice->gives_up_order)
 		return;
 
+	record_change(facts, file, machine_id);
 	if (horizon == NULL)
 		horizon = state_file_add_horizon(file, machine_id, facts->allocate);
 	horizon->holder = facts->self;
@@ -552,23 +546,6 @@ record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
 		file->lease = (Lease){0};
 
 	choice->file_changed = true;
-}
-
-/* The end of all known use of a machine ID. */
-static int64_t
-machine_floor_ms(const StateFile *file, int32_t machine_id)
-{
-	Claims claims = claims_on(file->claims, machine_id);
-	int64_t floor_ms = state_file_horizon(file, machine_id)->until_ms;
-
-	if (file->lease.machine_id == machine_id)
-		floor_ms = MAX(floor_ms, file->lease.from_ms);
-	for (int i = 0; i < claims.count; i++)
-	{
-		if (claims.items[i].until_ms != FOREVER_MS)
-			floor_ms = MAX(floor_ms, claims.items[i].until_ms);
-	}
-	return floor_ms;
 }
 
 /*
@@ -595,19 +572,139 @@ plan_rows(const ServerFacts *facts, const StateFile *file, bool with_leases,
 	choice->new_rows = rows;
 }
 
+/*
+ * The databases still have their horizons, up to a distance past the last ID.
+ * Unless the clock's history shows those to be from a leap, the file must say
+ * that they are not to be inherited again.
+ */
+static void
+give_up_order(const ServerFacts *facts, StateFile *file, Choice *choice)
+{
+	if (!clock_history_shows_leap(&file->clock, choice->floor_ms,
+								  facts->now_ms))
+		file->clock.given_up_ms =
+			MAX(file->clock.given_up_ms,
+				choice->floor_ms + HORIZON_DISTANCE_MS + facts->layout.tick_ms);
+	choice->floor_ms = facts->now_ms + 1;
+	choice->inherited_ms = 0;
+}
+
+/*
+ * Finds the floor that keeps IDs in order: above this server's, and above those
+ * in the database.  A standby's database goes on getting its primary's IDs, so
+ * a standby does not follow it.
+ */
+static void
+find_order_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
+{
+	InheritedHorizon inherited = facts->record.horizon;
+	int64_t now_ms = facts->now_ms;
+	int64_t floor_ms = order_floor_ms(facts, file);
+
+	/* No lease reaches further, so a member cannot keep the order beyond it. */
+	int64_t reach_ms = MAX(choice->until_ms, now_ms + FAR_AHEAD_MS);
+
+	/* A switch says nothing of what a later holder of the file inherits. */
+	if (!state_file_belongs_to(file, &facts->self))
+		file->clock.given_up_ms = 0;
+
+	if (!facts->is_standby && inherited.until_ms <= reach_ms &&
+		clock_history_follows(&file->clock, inherited, floor_ms, now_ms))
+		choice->inherited_ms = inherited.until_ms;
+
+	choice->floor_ms = MAX(floor_ms, choice->inherited_ms);
+
+	choice->gives_up_order |=
+		facts->runs_ahead && floor_ms > reach_ms &&
+		floor_ms > state_file_used_until_ms(file, choice->machine_id);
+	if (choice->gives_up_order && choice->floor_ms > now_ms)
+		give_up_order(facts, file, choice);
+}
+
+/*
+ * Raises the floor above all known use of the machine ID, which keeps IDs
+ * unique.  If the database's last IDs had it, their horizon counts however far
+ * ahead it is: that is what makes a take-over safe with a clock that is behind.
+ */
+static void
+find_machine_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
+{
+	int32_t machine_id = choice->machine_id;
+	int64_t inherited_ms = facts->record.horizon.until_ms;
+
+	if (!choice->in_fleet && record_names(&facts->record, machine_id))
+	{
+		if (inherited_ms > state_file_used_until_ms(file, machine_id))
+			record_floor_claim(facts, file, choice, inherited_ms);
+		choice->inherited_ms = inherited_ms;
+	}
+	choice->floor_ms =
+		MAX(choice->floor_ms, state_file_used_until_ms(file, machine_id));
+	if (file->lease.machine_id == machine_id)
+		choice->floor_ms = MAX(choice->floor_ms, file->lease.from_ms);
+}
+
 /* Updates the file, and fills in the choice's floor and rows. */
 static void
 apply_choice(const ServerFacts *facts, StateFile *file, bool with_leases,
 			 Choice *choice)
 {
-	int64_t machine_floor;
-
-	choice->floor_ms = order_floor_ms(facts, file);
-	if (choice->result != CHOICE_KEPT || facts->command == COMMAND_SWITCH)
+	find_order_floor(facts, file, choice);
+	if (choice->result != CHOICE_KEPT || choice->gives_up_order)
 		record_choice(facts, file, choice);
-	machine_floor = machine_floor_ms(file, choice->machine_id);
-	choice->floor_ms = MAX(choice->floor_ms, machine_floor);
+	find_machine_floor(facts, file, choice);
 	plan_rows(facts, file, with_leases, choice);
+}
+
+/*
+ * Adds the database's claims to the file's, and returns whether any was new.
+ * The record can name a holder that has no row, because its transactions were
+ * read-only, parallel or rolled back, or it has only created the extension.
+ */
+static bool
+merge_database(const ServerFacts *facts, StateFile *file, bool with_leases)
+{
+	const DatabaseRecord *record = &facts->record;
+	bool is_new = claim_rows_merge(&file->claims, facts->rows, with_leases,
+								   facts->allocate);
+	Claims known = claims_on(file->claims, record->machine_id);
+	Claim claim = {.machine_id = record->machine_id,
+				   .holder = holder_from_digest(record->holder_digest),
+				   .until_ms = FOREVER_MS};
+
+	if (record->holder_digest == 0 ||
+		!holder_digest_is_other(&facts->self, record->holder_digest))
+		return is_new;
+	for (int i = 0; i < known.count; i++)
+	{
+		if (holder_digest(&known.items[i].holder) == record->holder_digest)
+			return is_new;
+	}
+	return claims_merge(&file->claims, (Claims){&claim, 1}, facts->allocate);
+}
+
+/*
+ * A dump that names another holder of our pin concerns only the database that
+ * it was restored into, and must stop doing so when that is dropped.  But if we
+ * were promoted from that holder, it has had all our databases.  And a lease
+ * that we have lent is out in the world, until it ends.
+ */
+static bool
+refusal_is_local(const ServerFacts *facts, const Choice *choice)
+{
+	ClaimRows rows =
+		claim_rows_on(facts->rows, choice->machine_id, facts->allocate);
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		const ClaimRow *row = &rows.items[i];
+
+		if (row->kind == KIND_LEASE && row->claim.until_ms != FOREVER_MS &&
+			row->claim.until_ms > facts->now_ms)
+			return false;
+	}
+	return choice->result == CHOICE_HELD_BY_OTHER &&
+		   !facts->record.is_from_earlier_timeline;
 }
 
 Choice
@@ -615,7 +712,10 @@ choose_machine_id(const ServerFacts *facts, StateFile *file)
 {
 	Choice choice = {.machine_id = NO_MACHINE_ID,
 					 .until_ms = FOREVER_MS,
-					 .in_fleet = needs_lease(facts, &file->lease)};
+					 .in_fleet = needs_lease(facts, &file->lease),
+					 .gives_up_order = facts->command == COMMAND_SWITCH};
+	Claims in_file = file->claims;
+	bool has_new_claims;
 
 	/*
 	 * If this database is a coordinator, its leases are claims to avoid, unless
@@ -628,11 +728,14 @@ choose_machine_id(const ServerFacts *facts, StateFile *file)
 		return choice;
 
 	note_last_use(facts, file);
-	choice.file_changed |= claim_rows_merge(&file->claims, facts->rows,
-											with_leases, facts->allocate);
-	choice.free_count = count_free(file->claims, &choice);
+	has_new_claims = merge_database(facts, file, with_leases);
+	choice.free_count = count_free_machine_ids(file->claims, choice.allowed);
 
 	choice.result = choose(facts, file, &choice);
+	if (!choice_succeeded(&choice) && refusal_is_local(facts, &choice))
+		file->claims = in_file;
+	else
+		choice.file_changed |= has_new_claims;
 	if (!choice_succeeded(&choice))
 		return choice;
 	apply_choice(facts, file, with_leases, &choice);

@@ -19,6 +19,29 @@ typedef enum Command
 	COMMAND_ACCEPT_LAYOUT /* idgen_accept_layout() */
 } Command;
 
+/*
+ * What a database's sequences say of the IDs that were last drawn in it. Unlike
+ * a row of idgen_leases, any transaction can write them, and none takes them
+ * back.  All zero if they say nothing.
+ */
+typedef struct DatabaseRecord
+{
+	InheritedHorizon horizon;
+
+	/* Who drew them, unless that was a member of a fleet. */
+	uint32_t holder_digest;
+	int32_t machine_id;
+
+	/* Have we been promoted since, from that server or one of its standbys? */
+	bool is_from_earlier_timeline;
+} DatabaseRecord;
+
+static inline bool
+record_names(const DatabaseRecord *record, int32_t machine_id)
+{
+	return record->holder_digest != 0 && record->machine_id == machine_id;
+}
+
 /* All that a choice depends on, besides the state file. */
 typedef struct ServerFacts
 {
@@ -30,6 +53,7 @@ typedef struct ServerFacts
 	int32_t region;
 	Layout layout;
 	int64_t max_lead_ms;
+	bool runs_ahead; /* idgen.on_clock_behind is not "refuse" */
 	bool has_coordinator;
 	int64_t lease_ttl_ms; /* only for the keeper */
 
@@ -37,6 +61,7 @@ typedef struct ServerFacts
 	bool is_standby;
 	uint64_t boot; /* see holder_boot(); needed only if there is a lease */
 	ClaimRows rows;
+	DatabaseRecord record;
 
 	/*
 	 * May the lease in the file be used?  After a restart, only once the keeper
@@ -67,7 +92,7 @@ typedef enum ChoiceResult
 	CHOICE_KEPT,	   /* the one that it has */
 	CHOICE_INHERITED,  /* a pin that a predecessor held */
 	CHOICE_TAKEN,	   /* a free pin, or a machine ID of its own again */
-	CHOICE_PICKED,	   /* automatic: a free one, or one that it left */
+	CHOICE_PICKED,	   /* automatic: see pick.c */
 	CHOICE_LEASED,	   /* that of a new lease */
 	CHOICE_TAKEN_OVER, /* by idgen_take_over() */
 
@@ -106,6 +131,12 @@ typedef struct Choice
 	int64_t floor_ms;	/* the earliest time for its IDs */
 	int64_t until_ms;	/* the end of the lease, or FOREVER_MS */
 
+	/* The database's horizon if the floor has had to allow for it, or 0. */
+	int64_t inherited_ms;
+
+	/* New IDs return to the clock, below earlier ones. */
+	bool gives_up_order;
+
 	/*
 	 * The claims that this database's idgen_leases lacks, and their
 	 * layout_term.
@@ -139,8 +170,8 @@ extern void facts_note_generator(const Generator *generator,
 /*
  * Makes the choice, and records it in "file", which is only memory.  If the
  * choice succeeds, its floor is above all use of the machine ID that the file,
- * the rows and the generator know of.  After COMMAND_CHECK, choosing again on
- * the updated file gives the same machine ID and changes nothing.  After
+ * the database and the generator know of.  After COMMAND_CHECK, choosing again
+ * on the updated file gives the same machine ID and changes nothing.  After
  * another command, the caller must follow up with COMMAND_CHECK, and after a
  * take-over only that second choice may start the generator.
  */

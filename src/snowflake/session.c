@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "snowflake/record.h"
 #include "snowflake/session.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
@@ -106,17 +107,19 @@ static void
 raise_if_machine_id_refused(const ServerFacts *facts, const Choice *choice)
 {
 	if (choice->result == CHOICE_HELD_BY_OTHER)
-		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-				errmsg("machine ID %d is held by another server",
-					   choice->machine_id),
-				errdetail("Its holder is %s, from which this server or one of "
-						  "its databases was promoted, copied, restored or "
-						  "upgraded.",
-						  describe_holder(facts->rows, &choice->other_holder)),
-				errhint("Give this server a machine ID of its own %s. Or, if "
-						"the holder has stopped for good and this clock is "
-						"past its last ID, call idgen_take_over().",
-						HOW_TO_SET_MACHINE_ID));
+		ereport(
+			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("machine ID %d is held by another server",
+				   choice->machine_id),
+			errdetail("Its holder is %s, from which this server or one of "
+					  "its databases was promoted, copied, restored or "
+					  "upgraded.",
+					  describe_holder(facts->rows, &choice->other_holder)),
+			errhint("Give this server a machine ID of its own %s. Or, if "
+					"the holder has stopped for good, and this database has "
+					"all that it wrote or this clock is past its last ID, call "
+					"idgen_take_over().",
+					HOW_TO_SET_MACHINE_ID));
 
 	if (choice->result == CHOICE_HORIZON_LOST)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
@@ -132,7 +135,7 @@ raise_if_machine_id_refused(const ServerFacts *facts, const Choice *choice)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("no machine ID is free"),
 				errdetail("idgen.layout and idgen.region allow %d, and each is "
-						  "or may be in use.",
+						  "leased or was the last in use.",
 						  choice_allowed_count(choice)),
 				errhint("Find a holder in idgen_leases that has stopped for "
 						"good and call idgen_take_over(machine_id), or change "
@@ -208,9 +211,16 @@ session_check_init(void)
 }
 
 static void
-log_choice(const Choice *choice)
+log_choice(const ServerFacts *facts, const Choice *choice)
 {
-	if (choice->result == CHOICE_INHERITED)
+	if (choice->gives_up_order && facts->command != COMMAND_SWITCH)
+		ereport(LOG,
+				errmsg("idgen returns to the clock's time, with machine ID %d",
+					   choice->machine_id),
+				errdetail("Earlier IDs are more than a day ahead, and new ones "
+						  "sort before them."),
+				errhidestmt(true));
+	else if (choice->result == CHOICE_INHERITED)
 		ereport(LOG,
 				errmsg("idgen keeps machine ID %d although the server has "
 					   "changed",
@@ -245,6 +255,7 @@ facts_without_boot(const SharedState *state)
 						 .region = settings->region,
 						 .layout = settings->layout,
 						 .max_lead_ms = settings->max_clock_lead_ms,
+						 .runs_ahead = settings->runs_ahead,
 						 .has_coordinator = settings->coordinator_hash != 0,
 
 						 .self = identity_of_server(),
@@ -280,6 +291,7 @@ look(FirstCall *call)
 
 	session->table = claim_table_read();
 	call->rows = session->table.rows;
+	call->record = record_read();
 }
 
 static void
@@ -343,7 +355,7 @@ unlock_and_log(FirstCall *call)
 {
 	shared_unlock_file();
 	if (choice_succeeded(&call->choice))
-		log_choice(&call->choice);
+		log_choice(&call->facts, &call->choice);
 }
 
 static bool
@@ -362,6 +374,9 @@ add_claims_and_remember(FirstCall *call)
 	const ClaimTable *table = &((SessionCall *) call)->table;
 	RowState row = ROW_PENDING;
 
+	record_holder(&call->facts.self, call->choice.in_fleet
+										 ? NO_MACHINE_ID
+										 : call->choice.machine_id);
 	if (call->choice.new_rows.count == 0)
 		row = table->has_uncommitted_rows ? ROW_PENDING : ROW_COMMITTED;
 	else if (claim_table_writable())
@@ -369,13 +384,12 @@ add_claims_and_remember(FirstCall *call)
 	else
 		row = ROW_MISSING;
 
-	last_check =
-		(SessionCheck){.generation = call->generation,
-					   .table_version = table->version,
-					   .reload_time = PgReloadTime,
-					   .row = row,
-					   .machine_id = call->choice.machine_id,
-					   .machine_bits = call->facts.layout.machine_bits};
+	last_check = (SessionCheck){.generation = call->generation,
+								.table_version = table->version,
+								.reload_time = PgReloadTime,
+								.row = row,
+								.machine_id = call->choice.machine_id,
+								.layout = call->facts.layout};
 }
 
 static const FirstCallOps real_ops = {.look = look,
@@ -392,7 +406,7 @@ static void
 read_as_if_promoted(FirstCall *call)
 {
 	read_state_file(call);
-	call->facts.is_standby = false;
+	call->facts.is_standby &= needs_lease(&call->facts, &call->file.lease);
 }
 
 static void

@@ -28,7 +28,7 @@ typedef struct SessionCheck
 	TimestampTz reload_time;
 	RowState row;
 	int32 machine_id;
-	int machine_bits;
+	Layout layout;
 } SessionCheck;
 
 extern SessionCheck last_check;
@@ -70,8 +70,8 @@ extern FirstCall session_try(Command command);
 
 /*
  * Goes through first_call() without changing anything, and leaves in "state"
- * the copy of shared memory that it worked on.  On a standby it answers as if
- * the server had been promoted.
+ * the copy of shared memory that it worked on.  On an embedded standby it
+ * answers as if the server had been promoted.
  */
 extern FirstCall session_dry_run(SharedState *state);
 

@@ -14,16 +14,20 @@
 #define DEFAULT_MAX_CLOCK_WAIT_MS 1000
 
 int max_clock_wait_ms = DEFAULT_MAX_CLOCK_WAIT_MS;
-int random_sequence_start;
+int random_sequence_start = true;
 
 /* Nothing reads these, as the values that count are in shared memory. */
 static int machine_id = NO_MACHINE_ID;
 static int region = ANY_REGION;
 static char *layout_text;
 static int max_clock_lead_ms;
+static int runs_ahead = true;
 
 static const struct config_enum_entry sequence_starts[] = {
 	{"zero", false, false}, {"random", true, false}, {NULL, 0, false}};
+
+static const struct config_enum_entry clock_behind_actions[] = {
+	{"continue", true, false}, {"refuse", false, false}, {NULL, 0, false}};
 
 static void
 assign_machine_id(int value, void *extra)
@@ -51,6 +55,12 @@ static void
 assign_max_clock_lead(int value_ms, void *extra)
 {
 	settings_note(SETTING_MAX_CLOCK_LEAD, &value_ms);
+}
+
+static void
+assign_on_clock_behind(int value, void *extra)
+{
+	settings_note(SETTING_ON_CLOCK_BEHIND, &(bool){value});
 }
 
 static bool
@@ -82,13 +92,19 @@ snowflake_define_settings(void)
 		"idgen.layout", "Sets how IDs divide into time, machine and sequence.",
 		NULL, &layout_text, "default", PGC_SIGHUP, SETTING_FLAGS, check_layout,
 		assign_layout, NULL);
+	DefineCustomEnumVariable(
+		"idgen.on_clock_behind",
+		"Sets whether IDs go on while the clock is behind earlier ones.", NULL,
+		&runs_ahead, true, clock_behind_actions, PGC_SIGHUP, SETTING_FLAGS,
+		NULL, assign_on_clock_behind, NULL);
 	DefineCustomIntVariable(
-		"idgen.max_clock_lead", "Sets how far IDs may run ahead of the clock.",
+		"idgen.max_clock_lead",
+		"Sets how far load or a given ID may take IDs ahead of the clock.",
 		NULL, &max_clock_lead_ms, 0, 0, INT_MAX, PGC_SIGHUP,
 		SETTING_FLAGS | GUC_UNIT_MS, NULL, assign_max_clock_lead, NULL);
 	DefineCustomEnumVariable(
 		"idgen.sequence_start", "Sets where the sequence starts in each tick.",
-		NULL, &random_sequence_start, false, sequence_starts, PGC_SIGHUP,
+		NULL, &random_sequence_start, true, sequence_starts, PGC_SIGHUP,
 		SETTING_FLAGS, NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"idgen.max_clock_wait",

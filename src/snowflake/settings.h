@@ -2,7 +2,7 @@
  * settings.h
  *	  The settings of Snowflakes.
  *
- * Most are ordinary settings, which each backend reads for itself.  Five decide
+ * Most are ordinary settings, which each backend reads for itself.  Six decide
  * which machine ID and which ticks the shared generator uses, so backends must
  * not disagree about them, and shared memory holds one value of each for the
  * server. dated_settings.c says how it gets there.
@@ -27,6 +27,7 @@ typedef struct ServerSettings
 	int region;
 	Layout layout;
 	int max_clock_lead_ms;
+	bool runs_ahead;		 /* idgen.on_clock_behind is not "refuse" */
 	uint64 coordinator_hash; /* 0 if there is none; the keeper has the text */
 } ServerSettings;
 
@@ -36,6 +37,7 @@ typedef enum ServerSetting
 	SETTING_REGION,
 	SETTING_LAYOUT,
 	SETTING_MAX_CLOCK_LEAD,
+	SETTING_ON_CLOCK_BEHIND,
 	SETTING_COORDINATOR,
 	SERVER_SETTING_COUNT
 } ServerSetting;

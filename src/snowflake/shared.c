@@ -24,7 +24,7 @@
  * name.
  */
 #ifndef SHARED_VERSION /* a test builds the library with another */
-#define SHARED_VERSION 6
+#define SHARED_VERSION 7
 #endif
 #define SHARED_NAME "idgen"
 
@@ -37,7 +37,7 @@
 	"Restart the server: another version of the idgen library has run since "  \
 	"it started."
 
-StaticAssertDecl(sizeof(Shared) <= 768, "shared state must stay small");
+StaticAssertDecl(sizeof(Shared) <= 1024, "shared state must stay small");
 
 Shared *idgen_shared;
 TimestampTz submitted_reload_time = DT_NOBEGIN;
@@ -70,8 +70,8 @@ initialize(Shared *shared)
 	{
 		pg_atomic_init_u64(&shared->clocks[i].last, 0);
 		pg_atomic_init_u64(&shared->clocks[i].horizon, 0);
-		pg_atomic_init_u64(&shared->clocks[i].resumes_at_us, 0);
 	}
+	pg_atomic_init_u32(&shared->record_tag, 0);
 	pg_atomic_init_u32(&shared->ticket_segment, 0);
 	shared->version = SHARED_VERSION;
 }
@@ -134,7 +134,7 @@ shared_close_tick(void)
 }
 
 void
-shared_open_tick(int64 max_lead_us)
+shared_open_tick(const IdRequest *request, const Step *step)
 {
 	const SharedState *state = &idgen_shared->state;
 	uint64 cursor = pg_atomic_read_u64(&idgen_shared->cursor);
@@ -143,7 +143,7 @@ shared_open_tick(int64 max_lead_us)
 	Assert((cursor & CURSOR_LEFT_MASK) == 0);
 
 	cursor = open_tick_begin(&idgen_shared->open_tick, cursor,
-							 &state->generator, max_lead_us);
+							 &state->generator, request, step);
 	pg_write_barrier();
 	pg_atomic_write_u64(&idgen_shared->cursor, cursor);
 }

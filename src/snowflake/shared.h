@@ -13,7 +13,8 @@
  * a table or for the coordinator.  A running generator goes on issuing IDs
  * below its horizon meanwhile.
  *
- * The order of locks is: a lock on idgen_leases, then file_lock, then lock.
+ * The order of locks is: a lock on a table or sequence, then file_lock, then
+ *lock.
  */
 #ifndef IDGEN_SNOWFLAKE_SHARED_H
 #define IDGEN_SNOWFLAKE_SHARED_H
@@ -54,7 +55,10 @@ typedef struct SharedClock
 {
 	pg_atomic_uint64 last;
 	pg_atomic_uint64 horizon;
-	pg_atomic_uint64 resumes_at_us; /* monotonic; 0 until the file is read */
+
+	/* Under file_lock: whether the file has been read, and what it had. */
+	bool is_started;
+	uint64 start;
 } SharedClock;
 
 typedef struct Shared
@@ -97,6 +101,9 @@ typedef struct Shared
 	pg_atomic_uint64 cursor;	 /* of open_tick */
 	pg_atomic_uint64 last_stamp; /* of a version 7 UUID or a ULID */
 	SharedClock clocks[LOGICAL_CLOCK_COUNT];
+
+	/* Marks the horizons in the databases as ours: see record.c. */
+	pg_atomic_uint32 record_tag;
 
 	/* The dsm_handle of the tickets, or 0.  Set under AddinShmemInitLock. */
 	pg_atomic_uint32 ticket_segment;
@@ -152,7 +159,7 @@ extern void shared_close_tick(void);
  * Offers the rest of the tick.  Hold "lock" exclusively, and call it only right
  * after generator_step() has issued IDs.
  */
-extern void shared_open_tick(int64 max_lead_us);
+extern void shared_open_tick(const IdRequest *request, const Step *step);
 
 /*
  * Sleeps for at most so long, obeys interrupts, and returns the time that it

@@ -21,9 +21,10 @@
 #include "util/clock.h"
 #include "util/errors.h"
 
-#define STATE_DIRECTORY "idgen"
-#define STATE_FILE		STATE_DIRECTORY "/state"
-#define STATE_TEMP_FILE STATE_FILE ".tmp"
+#define STATE_DIRECTORY	   "idgen"
+#define STATE_FILE		   STATE_DIRECTORY "/state"
+#define STATE_TEMP_FILE	   STATE_FILE ".tmp"
+#define STATE_DAMAGED_FILE STATE_FILE ".damaged"
 
 /*
  * idgen_status reports a failed write for this long.  Only a write can clear
@@ -71,6 +72,15 @@ load(StateFile *file, DecodeResult *status)
 	return failure;
 }
 
+static bool
+is_pinned(void)
+{
+	SharedState state;
+
+	(void) shared_copy(&state);
+	return state.settings.machine_id != NO_MACHINE_ID;
+}
+
 StateFile
 state_file_read(const Layout *layout)
 {
@@ -94,7 +104,9 @@ state_file_read(const Layout *layout)
 				errhint("Install the version of idgen that wrote it. Failing "
 						"that, remove the file from the data "
 						"directory. " HINT_AFTER_REMOVAL));
-	if (status != DECODE_OK)
+
+	file.replaces_damaged = status == DECODE_DAMAGED;
+	if (file.replaces_damaged && is_pinned())
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 				errmsg("state file \"%s\" is damaged", STATE_FILE),
 				errdetail("Without it, idgen cannot tell which IDs have been "
@@ -133,6 +145,16 @@ prepare_directory(void)
 	if (MakePGDirectory(STATE_DIRECTORY) != 0 && errno != EEXIST)
 		raise_write_error(STATE_DIRECTORY);
 	fsync_fname_ext(".", true, false, ERROR);
+}
+
+static void
+set_damaged_file_aside(void)
+{
+	durable_rename(STATE_FILE, STATE_DAMAGED_FILE, ERROR);
+	ereport(LOG,
+			errmsg("idgen has set its damaged state file aside as \"%s\"",
+				   STATE_DAMAGED_FILE),
+			errdetail("The server takes a new machine ID."), errhidestmt(true));
 }
 
 static void
@@ -193,6 +215,9 @@ state_file_write(const StateFile *file)
 	StateFile whole = with_clock_horizons(*file);
 
 	Assert(LWLockHeldByMe(&idgen_shared->file_lock));
+
+	if (file->replaces_damaged)
+		set_damaged_file_aside();
 
 	error_context_stack = &on_error;
 	pgstat_report_wait_start(PG_WAIT_EXTENSION);

@@ -10,8 +10,10 @@
 
 /*
  * Returns a blank with this layout if there is no file, and raises an error if
- * there is one that cannot be used.  It needs no lock, but a caller who will
- * write the result back must hold the file lock from before the read.
+ * there is one that cannot be used.  An automatic server can do without a
+ * damaged file, by taking a new machine ID, so it too gets a blank.  It needs
+ * no lock, but a caller who will write the result back must hold the file lock
+ * from before the read.
  */
 extern StateFile state_file_read(const Layout *layout);
 

@@ -10,6 +10,7 @@
 
 #include "snowflake/state_format.h"
 #include "util/bytes.h"
+#include "util/pure.h"
 
 #define MAGIC		 UINT64_C(0x696467656e0d0a00) /* "idgen\r\n" */
 #define PREFIX_SIZE	 (8 + 4)
@@ -21,10 +22,15 @@
 	(8 + HOLDER_SIZE + 4 + LAYOUT_ENCODED_SIZE + 8 + 8 + 2 * TOKEN_SIZE + 1)
 #define CHECKSUM_SIZE 16
 
+/* What format 2 has added to the header. */
+#define HISTORY_SIZE (4 + 6 * 8)
+
 StateFile
 state_file_blank(const Layout *layout)
 {
-	return (StateFile){.layout = *layout, .machine_id = NO_MACHINE_ID};
+	return (StateFile){.layout = *layout,
+					   .machine_id = NO_MACHINE_ID,
+					   .previous_machine_id = NO_MACHINE_ID};
 }
 
 Horizon *
@@ -41,11 +47,33 @@ state_file_horizon(const StateFile *file, int32_t machine_id)
 Horizon *
 state_file_add_horizon(StateFile *file, int32_t machine_id, Allocator allocate)
 {
-
 	file->horizons = array_grow(allocate, file->horizons, file->horizon_count,
 								1, sizeof(Horizon));
 	file->horizons[file->horizon_count].machine_id = machine_id;
 	return &file->horizons[file->horizon_count++];
+}
+
+int64_t
+state_file_used_until_ms(const StateFile *file, int32_t machine_id)
+{
+	Claims claims = claims_on(file->claims, machine_id);
+	const Horizon *horizon = state_file_horizon(file, machine_id);
+	int64_t until_ms = horizon != NULL ? horizon->until_ms : 0;
+
+	for (int i = 0; i < claims.count; i++)
+	{
+		if (claims.items[i].until_ms != FOREVER_MS)
+			until_ms = MAX(until_ms, claims.items[i].until_ms);
+	}
+	return until_ms;
+}
+
+int64_t
+state_file_position_ms(const StateFile *file)
+{
+	const Horizon *current = state_file_horizon(file, file->machine_id);
+
+	return current != NULL ? MAX(file->order_floor_ms, current->until_ms) : 0;
 }
 
 bool
@@ -57,18 +85,20 @@ state_file_belongs_to(const StateFile *file, const Holder *self)
 }
 
 static uint64_t
-size_for(uint64_t horizons, uint64_t claims, uint64_t layouts, uint64_t leases)
+size_in_format(const StateFile *file, int format, bool has_lease)
 {
-	return HEADER_SIZE + horizons * HORIZON_SIZE + claims * CLAIM_SIZE +
-		   layouts * LAYOUT_ENCODED_SIZE + leases * LEASE_SIZE + CHECKSUM_SIZE;
+	return HEADER_SIZE + (format >= 2 ? HISTORY_SIZE : 0) +
+		   (uint64_t) file->horizon_count * HORIZON_SIZE +
+		   (uint64_t) file->claims.count * CLAIM_SIZE +
+		   (uint64_t) file->retired_layout_count * LAYOUT_ENCODED_SIZE +
+		   (has_lease ? LEASE_SIZE : 0) + CHECKSUM_SIZE;
 }
 
 size_t
 state_file_size(const StateFile *file)
 {
-	return (size_t) size_for(
-		(uint64_t) file->horizon_count, (uint64_t) file->claims.count,
-		(uint64_t) file->retired_layout_count, file->lease.boot != 0);
+	return (size_t) size_in_format(file, STATE_FILE_FORMAT,
+								   file->lease.boot != 0);
 }
 
 static void
@@ -114,6 +144,18 @@ put_lease(uint8_t **cursor, const Lease *lease)
 	bytes_put(cursor, 1, lease->given_up);
 }
 
+static void
+put_history(uint8_t **cursor, const StateFile *file)
+{
+	bytes_put(cursor, 4, (uint64_t) file->previous_machine_id);
+	bytes_put(cursor, 8, (uint64_t) file->changed_at_ms);
+	bytes_put(cursor, 8, (uint64_t) file->clock.first_ms);
+	bytes_put(cursor, 8, (uint64_t) file->clock.latest_ms);
+	bytes_put(cursor, 8, (uint64_t) file->clock.skipped_from_ms);
+	bytes_put(cursor, 8, (uint64_t) file->clock.skipped_until_ms);
+	bytes_put(cursor, 8, (uint64_t) file->clock.given_up_ms);
+}
+
 void
 state_file_encode(const StateFile *file, uint8_t *bytes)
 {
@@ -131,6 +173,7 @@ state_file_encode(const StateFile *file, uint8_t *bytes)
 	bytes_put(&cursor, 4, (uint64_t) file->claims.count);
 	bytes_put(&cursor, 4, (uint64_t) file->retired_layout_count);
 	bytes_put(&cursor, 4, file->lease.boot != 0);
+	put_history(&cursor, file);
 
 	for (int i = 0; i < file->horizon_count; i++)
 	{
@@ -232,12 +275,43 @@ get_header(const uint8_t **cursor, size_t size, StateFile *file,
 	layouts = bytes_get(cursor, 4);
 	leases = bytes_get(cursor, 4);
 
+	if (horizons > INT32_MAX || claims > INT32_MAX || layouts > INT32_MAX)
+		return false;
+
 	file->horizon_count = (int) horizons;
 	file->claims.count = (int) claims;
 	file->retired_layout_count = (int) layouts;
 	*has_lease = leases == 1;
-	return leases <= 1 && size == size_for(horizons, claims, layouts, leases) &&
-		   size <= INT32_MAX;
+	return leases <= 1 && size <= INT32_MAX &&
+		   size == size_in_format(file, file->format, *has_lease);
+}
+
+/* None is negative, so that differences between them cannot overflow. */
+static bool
+get_time(const uint8_t **cursor, int64_t *time_ms)
+{
+	*time_ms = (int64_t) bytes_get(cursor, 8);
+	return *time_ms >= 0;
+}
+
+static bool
+get_history(const uint8_t **cursor, StateFile *file)
+{
+	ClockHistory *clock = &file->clock;
+
+	if (file->format < 2)
+	{
+		file->previous_machine_id = NO_MACHINE_ID;
+		clock_history_note(clock, file->moved_at_ms);
+		return true;
+	}
+	file->previous_machine_id = (int32_t) bytes_get(cursor, 4);
+	file->changed_at_ms = (int64_t) bytes_get(cursor, 8);
+	return get_time(cursor, &clock->first_ms) &&
+		   get_time(cursor, &clock->latest_ms) &&
+		   get_time(cursor, &clock->skipped_from_ms) &&
+		   get_time(cursor, &clock->skipped_until_ms) &&
+		   get_time(cursor, &clock->given_up_ms);
 }
 
 static bool
@@ -295,22 +369,24 @@ state_file_decode(const uint8_t *bytes, size_t size, StateFile *file,
 	StateFile decoded = {0};
 	bool has_lease;
 
-	if (size < PREFIX_SIZE || bytes_get(&cursor, 8) != MAGIC)
+	/*
+	 * Every format begins and ends alike, so a version number that has been
+	 * damaged does not pass for a newer one.
+	 */
+	if (size < PREFIX_SIZE + CHECKSUM_SIZE || bytes_get(&cursor, 8) != MAGIC)
+		return DECODE_DAMAGED;
+	checksum(bytes, size, sum);
+	if (memcmp(sum, bytes + size - CHECKSUM_SIZE, CHECKSUM_SIZE) != 0)
 		return DECODE_DAMAGED;
 
-	/*
-	 * The version is checked first, as a later format may have another
-	 * checksum.
-	 */
 	version = bytes_get(&cursor, 4);
 	if (version > STATE_FILE_FORMAT)
 		return DECODE_TOO_NEW;
-	if (version == 0 || size < size_for(0, 0, 0, 0))
-		return DECODE_DAMAGED;
+	decoded.format = (int) version;
 
-	checksum(bytes, size, sum);
-	if (memcmp(sum, bytes + size - CHECKSUM_SIZE, CHECKSUM_SIZE) != 0 ||
+	if (version == 0 || size < HEADER_SIZE ||
 		!get_header(&cursor, size, &decoded, &has_lease) ||
+		!get_history(&cursor, &decoded) ||
 		!get_lists(&cursor, &decoded, allocate) ||
 		(has_lease && !get_lease(&cursor, &decoded.lease)))
 		return DECODE_DAMAGED;

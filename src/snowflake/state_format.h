@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "snowflake/claims.h"
+#include "snowflake/clock_history.h"
 
 /* No logical clock's horizon is higher, so all their values fit a bigint. */
 #define LOGICAL_END ((uint64_t) INT64_MAX)
@@ -49,7 +50,7 @@ typedef struct Lease
 	bool given_up;	  /* to be exchanged for another machine ID */
 } Lease;
 
-#define STATE_FILE_FORMAT 1
+#define STATE_FILE_FORMAT 2
 
 /* How far one machine ID has been used with this state file. */
 typedef struct Horizon
@@ -64,6 +65,10 @@ typedef struct StateFile
 	Layout layout;
 	int32_t machine_id; /* the current one, or NO_MACHINE_ID */
 
+	/* For idgen_status: the one before that, and when it changed or 0. */
+	int32_t previous_machine_id;
+	int64_t changed_at_ms;
+
 	/*
 	 * The end of the IDs under earlier machine IDs.  New IDs start above it,
 	 * which is needed only to keep them ascending.
@@ -72,6 +77,8 @@ typedef struct StateFile
 
 	/* The clock when the horizon last moved, to notice a step back. */
 	int64_t moved_at_ms;
+
+	ClockHistory clock;
 
 	/* All values of each logical clock lie below these. */
 	uint64_t clock_horizons[LOGICAL_CLOCK_COUNT];
@@ -83,6 +90,10 @@ typedef struct StateFile
 	int retired_layout_count;
 
 	Lease lease;
+
+	/* These two tell how it was read, and are not written. */
+	int format;			   /* 0 for a blank */
+	bool replaces_damaged; /* a blank in place of a damaged file */
 } StateFile;
 
 typedef enum DecodeResult
@@ -101,6 +112,13 @@ extern Horizon *state_file_horizon(const StateFile *file, int32_t machine_id);
 /* Adds one at the end.  Pointers to the others become stale. */
 extern Horizon *state_file_add_horizon(StateFile *file, int32_t machine_id,
 									   Allocator allocate);
+
+/* The end of all use of a machine ID that the file knows of, or 0. */
+extern int64_t state_file_used_until_ms(const StateFile *file,
+										int32_t machine_id);
+
+/* Where the server's IDs have got to, under whatever machine ID, or 0. */
+extern int64_t state_file_position_ms(const StateFile *file);
 
 /* Is this server the holder of the file's current machine ID? */
 extern bool state_file_belongs_to(const StateFile *file, const Holder *self);

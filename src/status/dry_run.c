@@ -63,6 +63,7 @@ rehearse_call(void *argument)
 	raise_if_choice_refused(&run->first);
 
 	request = id_request_now(&run->state.settings);
+	request.accepts_far_ahead = true;
 	run->step = generator_step(generator, &request);
 	raise_if_step_refused(&facts->layout, facts->pin != NO_MACHINE_ID, &request,
 						  &run->step);

@@ -15,11 +15,6 @@
 #include "util/clock.h"
 #include "util/sql_function.h"
 
-#define YEAR_MS (INT64CONST(366) * SECS_PER_DAY * 1000)
-
-/* "Few" machine IDs are free when it is at most one in so many. */
-#define FEW_FREE_ONE_IN 10
-
 enum
 {
 	COLUMN_STATE,
@@ -43,6 +38,9 @@ enum
 	COLUMN_LAST_RENEWAL_DURATION,
 	COLUMN_LAST_RENEWAL_ERROR,
 	COLUMN_FAILED_RENEWALS,
+	COLUMN_AHEAD_BY,
+	COLUMN_PREVIOUS_MACHINE_ID,
+	COLUMN_MACHINE_ID_CHANGED_AT,
 	COLUMN_COUNT
 };
 
@@ -113,7 +111,7 @@ describe_wait(StringInfo text, const Step *step)
 {
 	appendStringInfo(text, "The next ID is due in %.3f s, because ",
 					 (double) step->wait_us / USECS_PER_SEC);
-	if (step->cause == CAUSE_FULL_TICK)
+	if (step->cause == CAUSE_FULL_TICK || step->is_early)
 		appendStringInfoString(text, "this tick is full. A layout with more "
 									 "sequence bits allows more IDs.");
 	else if (step->cause == CAUSE_FLOOR)
@@ -125,37 +123,51 @@ describe_wait(StringInfo text, const Step *step)
 }
 
 static void
-add_warnings(StringInfo text, const FirstCall *first)
+add_warnings(StringInfo text, const DryRun *run)
 {
-	const ServerFacts *facts = &first->facts;
-	const Choice *choice = &first->choice;
-	int64 last_tick_ms = layout_last_tick_ms(&facts->layout);
-	int32 allowed = choice_allowed_count(choice);
+	const ServerFacts *facts = &run->first.facts;
+	const Step *step = &run->step;
 
-	if (last_tick_ms - facts->now_ms < YEAR_MS)
-		appendStringInfo(text,
-						 " The layout runs out within a year, at %s; plan a "
-						 "change of idgen.layout.",
-						 unix_ms_to_cstring(last_tick_ms));
-	if (facts->pin == NO_MACHINE_ID && !choice->in_fleet &&
-		choice->free_count <= allowed / FEW_FREE_ONE_IN)
-		appendStringInfo(text,
-						 " Few machine IDs are free (%d of %d); a copy of this "
-						 "server may need idgen_take_over(machine_id).",
-						 choice->free_count, allowed);
+	if (step->cause == CAUSE_CLOCK_OUTSIDE)
+		appendStringInfoString(text,
+							   " The clock is outside the layout, so they "
+							   "go on from the last one; correct it.");
+	else if (step->cause == CAUSE_CLOCK_BEHIND && step->is_early)
+		appendStringInfo(
+			text,
+			" They are %.3f s ahead of the clock, until it catches "
+			"up; check that it is right.",
+			(double) step->ahead_us / USECS_PER_SEC);
+	if (layout_ends_within_a_year(&facts->layout, facts->now_ms))
+		appendStringInfo(
+			text,
+			" The layout runs out within a year, at %s; plan a "
+			"change of idgen.layout.",
+			unix_ms_to_cstring(layout_last_tick_ms(&facts->layout)));
+}
+
+/* At full speed, IDs that are ahead of the clock stay ahead. */
+static int64
+lease_remaining_ms(const DryRun *run)
+{
+	const FirstCall *first = &run->first;
+	int64 position_ms = first->facts.now_ms + Max(run->step.ahead_us, 0) / 1000;
+
+	if (!choice_succeeded(&first->choice))
+		return 0;
+	return Max(first->choice.until_ms - position_ms, 0);
 }
 
 static void
 warn_of_failed_renewal(StringInfo text, const DryRun *run)
 {
 	const LeaseFailure *failure = &run->keeper.failure;
-	const FirstCall *first = &run->first;
-	int64 until_ms = first->choice.until_ms;
+	int64 remaining_ms = lease_remaining_ms(run);
 
 	appendStringInfo(text, " The last renewal failed: %s.", failure->message);
-	if (until_ms != FOREVER_MS && until_ms > first->facts.now_ms)
+	if (run->first.choice.until_ms != FOREVER_MS && remaining_ms > 0)
 		appendStringInfo(text, " IDs stop in %.1f s unless one succeeds.",
-						 (double) (until_ms - first->facts.now_ms) / 1000);
+						 (double) remaining_ms / 1000);
 	appendStringInfo(text, " %s", lease_failure_hint(failure));
 }
 
@@ -189,7 +201,7 @@ status_detail(const DryRun *run)
 	if (run->refusal == NULL && run->keeper.failure.sqlstate != 0)
 		warn_of_failed_renewal(text, run);
 	if (run->refusal == NULL && run->have_choice)
-		add_warnings(text, &run->first);
+		add_warnings(text, run);
 	if (run->have_state && settings_lost() != NULL)
 		appendStringInfo(
 			text,
@@ -269,6 +281,17 @@ set_holder_columns(Row *row, const DryRun *run)
 		(choice_succeeded(choice) || choice->result == CHOICE_NONE_FREE))
 		set_column(row, COLUMN_FREE_MACHINE_IDS,
 				   Int32GetDatum(choice->free_count));
+	if (choice_succeeded(choice))
+		set_interval_column(row, COLUMN_AHEAD_BY, Max(run->step.ahead_us, 0));
+
+	/* The dry run's file has any change that the next call would make. */
+	if (first->file.changed_at_ms != 0 && !status_is_for_promotion(run))
+	{
+		set_column(row, COLUMN_PREVIOUS_MACHINE_ID,
+				   Int32GetDatum(first->file.previous_machine_id));
+		set_time_column(row, COLUMN_MACHINE_ID_CHANGED_AT,
+						first->file.changed_at_ms);
+	}
 }
 
 static void
@@ -276,12 +299,11 @@ set_fleet_columns(Row *row, const DryRun *run)
 {
 	const FirstCall *first = &run->first;
 	const KeeperReport *report = &run->keeper;
-	int64 until_ms =
-		choice_succeeded(&first->choice) ? first->choice.until_ms : 0;
 
-	if (run->have_choice && until_ms != FOREVER_MS)
+	if (run->have_choice && (first->choice.until_ms != FOREVER_MS ||
+							 !choice_succeeded(&first->choice)))
 		set_interval_column(row, COLUMN_LEASE_REMAINING,
-							Max(until_ms - first->facts.now_ms, 0) * 1000);
+							lease_remaining_ms(run) * 1000);
 	set_column(row, COLUMN_FAILED_RENEWALS,
 			   Int64GetDatum(report->failed_rounds));
 	if (report->failure.sqlstate != 0)

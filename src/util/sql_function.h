@@ -70,7 +70,8 @@ require_result_columns(FunctionCallInfo fcinfo, TupleDesc descriptor, int count)
 /*
  * Builds the result of a function with OUT parameters.  Looking up the row type
  * costs more than decoding an ID, so this keeps it in fn_extra, which the
- * caller must leave alone.
+ * caller must leave alone.  A release only adds columns at the end, so the SQL
+ * of an older one gets those that it knows.
  */
 static inline Datum
 row_result(FunctionCallInfo fcinfo, int count, Datum *values, bool *nulls)
@@ -83,7 +84,9 @@ row_result(FunctionCallInfo fcinfo, int count, Datum *values, bool *nulls)
 		TupleDesc descriptor;
 
 		(void) get_call_result_type(fcinfo, NULL, &descriptor);
-		require_result_columns(fcinfo, descriptor, count);
+		require_result_columns(
+			fcinfo, descriptor,
+			descriptor != NULL ? Min(descriptor->natts, count) : count);
 		function->fn_extra = BlessTupleDesc(descriptor);
 		MemoryContextSwitchTo(caller_context);
 	}

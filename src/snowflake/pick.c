@@ -1,0 +1,169 @@
+/*
+ * pick.c
+ *	  The order of preference is: a machine ID that this very holder has left; a
+ *	  random one that nobody has had; and a random one of the half that has been
+ *	  unused longest.
+ *
+ * Pure C.
+ */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "snowflake/pick.h"
+#include "util/pure.h"
+
+typedef struct Candidate
+{
+	int32_t machine_id;
+	int64_t last_seen_ms; /* FOREVER_MS if it must not be picked */
+} Candidate;
+
+/* Is claim i the first on its machine ID, and is that one allowed? */
+static bool
+uses_up_an_id(Claims claims, int i, MachineRange allowed)
+{
+	int32_t machine_id = claims.items[i].machine_id;
+
+	return range_has(allowed, machine_id) &&
+		   (i == 0 || claims.items[i - 1].machine_id != machine_id);
+}
+
+int32_t
+count_free_machine_ids(Claims claims, MachineRange allowed)
+{
+	int32_t count = allowed.last - allowed.first + 1;
+
+	for (int i = 0; i < claims.count; i++)
+		count -= uses_up_an_id(claims, i, allowed);
+	return count;
+}
+
+/* One that we had by a lease may have been lent to another since. */
+static int32_t
+pick_left_behind(const ServerFacts *facts, const StateFile *file,
+				 const Choice *choice)
+{
+	for (int i = 0; i < file->horizon_count; i++)
+	{
+		int32_t machine_id = file->horizons[i].machine_id;
+		Claims claims = claims_on(file->claims, machine_id);
+
+		if (machine_id != file->machine_id &&
+			range_has(choice->allowed, machine_id) &&
+			holder_equal(&file->horizons[i].holder, &facts->self) &&
+			state_file_used_until_ms(file, machine_id) <= facts->now_ms &&
+			!claims_show_leased(claims, &facts->self) &&
+			claims_conflict(claims, &facts->self, facts->now_ms,
+							facts->allocate) == NULL)
+			return machine_id;
+	}
+	return NO_MACHINE_ID;
+}
+
+/*
+ * Picks the n-th allowed machine ID that has no claim.  The claims are sorted,
+ * so each claimed one at or below the candidate moves it up by one.
+ */
+static int32_t
+pick_free(Claims claims, const Choice *choice, uint32_t random)
+{
+	int32_t machine_id = choice->allowed.first +
+						 (int32_t) (random % (uint32_t) choice->free_count);
+
+	for (int i = 0; i < claims.count; i++)
+		machine_id += uses_up_an_id(claims, i, choice->allowed) &&
+					  claims.items[i].machine_id <= machine_id;
+	assert(claims_on(claims, machine_id).count == 0);
+	return machine_id;
+}
+
+/*
+ * The server that we were copied from may well be running, with the machine ID
+ * that the file or the database had last.  And if the file has lost the horizon
+ * of one that we have claimed, we may have been using that until now.
+ */
+static bool
+may_be_in_use(const ServerFacts *facts, const StateFile *file,
+			  int32_t machine_id)
+{
+	const Horizon *horizon = state_file_horizon(file, machine_id);
+	Claims claims = claims_on(file->claims, machine_id);
+
+	return machine_id == file->machine_id ||
+		   record_names(&facts->record, machine_id) ||
+		   (claims_highest_term(claims, &facts->self) >= 0 &&
+			(horizon == NULL || !holder_equal(&horizon->holder, &facts->self)));
+}
+
+/* Lists every allowed machine ID, with the latest sign of its use. */
+static Candidate *
+list_candidates(const ServerFacts *facts, const StateFile *file,
+				const Choice *choice)
+{
+	int32_t count = choice_allowed_count(choice);
+	Candidate *all = facts->allocate((size_t) count * sizeof(Candidate));
+
+	for (int32_t i = 0; i < count; i++)
+	{
+		int32_t machine_id = choice->allowed.first + i;
+		int64_t used_ms = state_file_used_until_ms(file, machine_id);
+
+		all[i] = (Candidate){machine_id, used_ms};
+		if (may_be_in_use(facts, file, machine_id) ||
+			(choice->gives_up_order && used_ms > facts->now_ms))
+			all[i].last_seen_ms = FOREVER_MS;
+	}
+	for (int i = 0; i < facts->rows.count; i++)
+	{
+		const ClaimRow *row = &facts->rows.items[i];
+		Candidate *candidate;
+		bool is_lent =
+			row->kind == KIND_LEASE && row->claim.until_ms > facts->now_ms;
+
+		if (!range_has(choice->allowed, row->claim.machine_id))
+			continue;
+		candidate = &all[row->claim.machine_id - choice->allowed.first];
+		candidate->last_seen_ms =
+			is_lent ? FOREVER_MS : MAX(candidate->last_seen_ms, row->from_ms);
+	}
+	return all;
+}
+
+static int
+compare_candidates(const void *left, const void *right)
+{
+	const Candidate *a = left;
+	const Candidate *b = right;
+
+	return a->last_seen_ms != b->last_seen_ms
+			   ? COMPARE(a->last_seen_ms, b->last_seen_ms)
+			   : COMPARE(a->machine_id, b->machine_id);
+}
+
+/* Not simply the oldest, on which two copies of one backup would agree. */
+static int32_t
+pick_long_unused(const ServerFacts *facts, const StateFile *file,
+				 const Choice *choice)
+{
+	Candidate *all = list_candidates(facts, file, choice);
+	uint32_t count = (uint32_t) choice_allowed_count(choice);
+
+	qsort(all, count, sizeof(Candidate), compare_candidates);
+	count /= 2;
+	while (count > 0 && all[count - 1].last_seen_ms == FOREVER_MS)
+		count--;
+	return count > 0 ? all[facts->random % count].machine_id : NO_MACHINE_ID;
+}
+
+int32_t
+pick_machine_id(const ServerFacts *facts, const StateFile *file,
+				const Choice *choice)
+{
+	int32_t machine_id = pick_left_behind(facts, file, choice);
+
+	if (machine_id != NO_MACHINE_ID)
+		return machine_id;
+	return choice->free_count > 0
+			   ? pick_free(file->claims, choice, facts->random)
+			   : pick_long_unused(facts, file, choice);
+}
