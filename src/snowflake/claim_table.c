@@ -397,11 +397,14 @@ claim_table_append(const ServerFacts *facts, const Choice *choice)
 {
 	Relation table = open_table(RowExclusiveLock, false);
 	char name[HOLDER_TEXT_SIZE];
+
+	/* Unlike the clock, this rises from each holder to the next. */
+	int64 position_ms = Max(facts->now_ms, choice->floor_ms);
 	ClaimRow row = {.name = name,
 					.label = cluster_name[0] != '\0' ? cluster_name : NULL,
 					.layout = facts->layout,
 					.layout_term = choice->layout_term,
-					.from_ms = facts->now_ms - facts->layout.tick_ms,
+					.from_ms = position_ms - facts->layout.tick_ms,
 					.expires_ms = FOREVER_MS};
 
 	if (table == NULL)

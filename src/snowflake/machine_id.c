@@ -625,14 +625,20 @@ find_order_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
  * Raises the floor above all known use of the machine ID, which keeps IDs
  * unique.  If the database's last IDs had it, their horizon counts however far
  * ahead it is: that is what makes a take-over safe with a clock that is behind.
+ * Of our own IDs the file knows better, as that horizon may be from before a
+ * switch.
  */
 static void
 find_machine_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
 {
 	int32_t machine_id = choice->machine_id;
 	int64_t inherited_ms = facts->record.horizon.until_ms;
+	bool is_our_own =
+		choice->result == CHOICE_KEPT &&
+		facts->record.holder_digest == holder_digest(&facts->self);
 
-	if (!choice->in_fleet && record_names(&facts->record, machine_id))
+	if (!choice->in_fleet && record_names(&facts->record, machine_id) &&
+		!is_our_own)
 	{
 		if (inherited_ms > state_file_used_until_ms(file, machine_id))
 			record_floor_claim(facts, file, choice, inherited_ms);

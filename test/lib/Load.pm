@@ -6,14 +6,15 @@ use warnings;
 
 use File::Basename;
 use IPC::Run;
-use List::Util qw(any uniq);
+use List::Util qw(any max uniq);
 use PostgreSQL::Test::Utils;
 use Wait;
 
 my $client_count = 0;
 
 # Options: clients (2), and lists of sql and databases for them to take in turn.
-# With a list of fallbacks, they connect to the first server that answers.
+# With a list of fallbacks, they connect to the first server that answers. An
+# address replaces the server's host and port.
 sub start
 {
 	my ($class, $node, %options) = @_;
@@ -36,7 +37,8 @@ sub start
 			$^X,
 			dirname(__FILE__) . '/client.pl',
 			$node->connstr($databases[ $i % @databases ])
-			  . "$hosts application_name=load",
+			  . ($options{address} ? " $options{address}" : $hosts)
+			  . ' application_name=load',
 			$sql[ $i / @databases % @sql ],
 			$client->{ids});
 
@@ -114,10 +116,27 @@ sub stop
 
 		$self->{node}->note_ids(@ids);
 		push @{ $self->{id_files} }, $client->{ids};
-		push @met, grep { $_ ne '00000' } split ' ', slurp_file($client->{results});
+		my @errors = grep { $_ ne '00000' } split ' ', slurp_file($client->{results});
+
+		push @met, @errors;
+		$self->{failures} += grep { $_ ne 'lost' } @errors;
 		push @met, 'descending' if any { !is_below(@ids[ $_ - 1, $_ ]) } 1 .. $#ids;
 	}
 	return join ' ', uniq sort @met;
+}
+
+# After stop(): how many calls ended in an error, lost connections aside.
+sub failures
+{
+	my ($self) = @_;
+	return $self->{failures};
+}
+
+# After stop(): the longest call that got an answer, without connecting.
+sub longest_ms
+{
+	my ($self) = @_;
+	return max map { slurp_file("$_.longest") } @{ $self->{id_files} };
 }
 
 # After stop(): for each client, a list of its IDs in the order that they came.

@@ -1,15 +1,23 @@
 # One client of a Load. It repeats a statement until it gets any input.
 # It writes the IDs to a file, and prints the SQLSTATE of each call, or "lost".
+# A second file gets the time of its longest call.
 use strict;
 use warnings;
 
+use File::Basename;
+use lib dirname(__FILE__);
+
+use Files;
 use IO::Select;
 use IPC::Open2;
+use List::Util 'max';
+use Time::HiRes 'time';
 
 my ($connstr, $sql, $id_file) = @ARGV;
 my $parent = IO::Select->new(\*STDIN);
 my ($pid, $to_psql, $from_psql);
 my $ids = '';
+my $longest_ms = 0;
 
 local $SIG{PIPE} = 'IGNORE';
 local $| = 1;
@@ -25,10 +33,11 @@ sub disconnect
 	return;
 }
 
-sub call
+sub send_and_wait
 {
-	$pid //= open2($from_psql, $to_psql, 'psql', '-XAtq', '-d', $connstr);
-	print {$to_psql} "$sql;\n\\echo = :SQLSTATE\n";
+	my ($statement) = @_;
+
+	print {$to_psql} "$statement;\n\\echo = :SQLSTATE\n";
 	while (my $line = <$from_psql>)
 	{
 		return $1 if $line =~ /^= (\w{5})/;
@@ -41,6 +50,20 @@ sub call
 	return 'lost';
 }
 
+sub call
+{
+	if (!defined $pid)
+	{
+		$pid = open2($from_psql, $to_psql, 'psql', '-XAtq', '-d', $connstr);
+		return 'lost' if send_and_wait('SELECT WHERE false') eq 'lost';
+	}
+	my $start = time;
+	my $sqlstate = send_and_wait($sql);
+
+	$longest_ms = max($longest_ms, (time - $start) * 1000) if $sqlstate ne 'lost';
+	return $sqlstate;
+}
+
 # As an application would, it backs off after an error.
 my $result = '00000';
 until ($parent->can_read($result eq '00000' ? 0.0002 : 0.02))
@@ -50,6 +73,5 @@ until ($parent->can_read($result eq '00000' ? 0.0002 : 0.02))
 }
 disconnect() if defined $pid;
 
-open my $out, '>', $id_file or die "open $id_file: $!";
-print {$out} $ids;
-close $out or die "close $id_file: $!";
+replace_file($id_file, $ids);
+replace_file("$id_file.longest", $longest_ms);

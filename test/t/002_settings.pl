@@ -28,9 +28,9 @@ is($node->next_machine_id >> 5, 17, 'a setting can be reset');
 my $spread = q{
 	SELECT count(DISTINCT snowflake_next() % 16) FROM generate_series(1, 100) n
 	WHERE pg_sleep(0.002 + 0 * n) IS NOT NULL};
-is($node->sql($spread), 1, 'sparse IDs all have sequence 0');
-$node->configure(sequence_start => 'random');
-cmp_ok($node->sql($spread), '>', 8, 'unless ticks start at random');
+cmp_ok($node->sql($spread), '>', 8, 'ticks start at a random sequence');
+$node->configure(sequence_start => 'zero');
+is($node->sql($spread), 1, 'unless they are to start at 0');
 $node->configure(sequence_start => undef);
 
 like(

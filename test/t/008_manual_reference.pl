@@ -149,6 +149,7 @@ for my $relation ($REFERENCE =~ /^## `(\w+)`$/mg)
 agrees('columns of tables and views', \@columns, <<'SQL');
 SELECT attrelid::regclass, attname, atttypid::regtype FROM pg_attribute
 WHERE ('pg_class'::regclass, attrelid) IN (TABLE ours) AND attnum > 0 AND NOT attisdropped
+	AND attrelid NOT IN (SELECT seqrelid FROM pg_sequence)
 SQL
 
 my @settings = table_rows(slurp_file('docs/settings.md'), 'Name');

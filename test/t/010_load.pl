@@ -136,7 +136,7 @@ scenario 'a race for the first ID' => sub {
 
 scenario 'cancel and terminate in mid-wait' => sub {
 	my $node =
-	  server('main', fake_clock => 1, conf => "idgen.max_clock_wait = '2h'");
+	  server('main', fake_clock => 1, conf => "idgen.on_clock_behind = refuse\nidgen.max_clock_wait = '2h'");
 	my $load = load($node, clients => 8);
 	my $sleepers = "FROM pg_stat_activity
 		WHERE application_name = 'load' AND wait_event_type = 'Extension'";
@@ -176,7 +176,8 @@ scenario 'a reload of each setting under load' => sub {
 	for my $change (
 		[ max_clock_lead => '5s' ], [ max_clock_lead => undef ],
 		[ max_clock_wait => 0 ], [ max_clock_wait => undef ],
-		[ sequence_start => 'random' ], [ sequence_start => undef ],
+		[ sequence_start => 'zero' ], [ sequence_start => undef ],
+		[ on_clock_behind => 'refuse' ], [ on_clock_behind => undef ],
 		[ region => 3 ], [ region => undef ],
 		[ machine_id => 1023 ], [ machine_id => 0 ],
 		[ machine_id => 1023 ], [ machine_id => pinned() ? 1 : -1 ])

@@ -1,4 +1,4 @@
-# Clocks that step, and the two ends of a layout.
+# Clocks that step and leap, under default settings.
 use strict;
 use warnings;
 
@@ -7,7 +7,9 @@ use Scenario;
 use Test::More;
 
 my $HOUR = 3600;
-my $YEAR = 365 * 24 * $HOUR;
+my $DAY = 24 * $HOUR;
+my $YEAR = 365 * $DAY;
+my $BEFORE_EPOCH = 1_000_000_000;
 
 sub server_with_clock
 {
@@ -15,8 +17,20 @@ sub server_with_clock
 	return server('main', fake_clock => 1, conf => $conf);
 }
 
+sub minutes_ahead
+{
+	my ($node) = @_;
+	return $node->status('round(extract(epoch FROM ahead_by) / 60)');
+}
+
+sub times_logged
+{
+	my ($node, $pattern) = @_;
+	return scalar(() = slurp_file($node->logfile) =~ /$pattern/g);
+}
+
 scenario 'back by 1 ms' => sub {
-	my $node = server_with_clock();
+	my $node = server_with_clock('idgen.sequence_start = zero');
 	my $ms = (time + 10) * 1000;
 
 	# So small a step shows only on a clock that stands still.
@@ -25,79 +39,67 @@ scenario 'back by 1 ms' => sub {
 	$node->clock->freeze_at_ms($ms + 1);
 	my $last = $node->next_id;
 	$node->clock->freeze_at_ms($ms);
-	is($node->status('state'), 'waiting', 'the next ID has to wait');
-	$node->fails('SELECT snowflake_next()',
-		'55006', qr/clock is behind/, 'a clock that never arrives')
-	  ->advises(qr/try again when it has caught up/);
-	is($node->status('clock_steps_back'), 1, 'the step is counted');
-
-	$node->clock->freeze_at_ms($ms + 1);
+	is($node->status("state, ahead_by BETWEEN '400us' AND '600us'"), 'ready|t', 'the status shows the lead');
 	is($node->next_id, $last + 1, 'the tick goes on where it was');
-
-	my $dry_run = "SELECT count(*) > 0 FROM idgen_adopt('keys', 'id', true)";
-	is($node->sql("CREATE TABLE keys AS SELECT $last + 1 AS id; $dry_run"),
-		't', 'a table with the last ID can be adopted within its tick');
-	$node->fails("UPDATE keys SET id = id + 1; $dry_run",
-		'55000', qr/new IDs begin at @{[ $last + 2 ]}\b/, 'but not with the next');
+	is($node->status('clock_steps_back, time_waited'), '1|00:00:00', 'the step is counted, and nobody waits');
 
 	$node->draw('SELECT snowflake_batch(4094)');
-	like($node->status('state, detail'), qr/^waiting\|.*this tick is full/, 'a full tick is no fault of the clock');
+	is($node->next_id, $last + (1 << 22), 'only a full tick opens the next');
 };
 
-scenario 'back by 500 ms' => sub {
+scenario 'back by any amount, under load' => sub {
 	my $node = server_with_clock();
+	my $machine_id = $node->next_machine_id;
 	my $load = load($node, clients => 4);
 
-	$load->wait_for_ids(200);
-	$node->clock->step(-0.5);
-	my ($id, $is_due) = split /\|/, $node->sql(
-		'SELECT snowflake_next() AS id \gset
-		 SELECT :id, snowflake_time(:id) <= clock_timestamp()');
-	$node->note_ids($id);
-	is($is_due, 't', 'a call returns when its ID is due');
-	$load->wait_for_ids(200);
-	is($load->stop, '', 'the step is waited out');
+	for my $seconds (1.05, 60, $HOUR, 2 * $DAY, 30 * $DAY, $YEAR, 50 * $YEAR)
+	{
+		$load->wait_for_ids(10);
+		$node->clock->step(-$seconds);
+	}
+	$load->wait_for_ids(10);
+	like($node->status('state, detail'), qr/^ready\|.*clock is outside the layout/, 'the status warns');
+	$node->clock->correct;
+	$load->wait_for_ids(10);
+	is($load->stop, '', 'IDs go on rising, with no error');
+
+	is($node->status("refusals, machine_id, ahead_by < '1s'"), "0|$machine_id|t", 'and meet the clock again');
+	is(times_logged($node, $_), 1, "the log has $_ once")
+	  for qr/WARNING:  new IDs are more than a day ahead/, qr/WARNING:  the clock is outside the layout/,
+	  qr/LOG:  idgen saw the clock step back by 1\./;
 };
 
-scenario 'back by an hour' => sub {
+scenario 'the clock catches up' => sub {
 	my $node = server_with_clock();
+	my $time = $node->time_of($node->draw);
 
 	$node->clock->step(-$HOUR);
-	my $earlier = $node->time_of($node->draw);
-	$node->clock->step($HOUR);
-	my $last = $node->next_id;
+	my $ahead = $node->draw;
+	is(minutes_ahead($node), 60, 'the status shows how far IDs are ahead');
+	like($node->status('detail'), qr/They are 3\d{3}\.\d+ s ahead of the clock/, 'in words too');
+	cmp_ok($node->time_of($node->draw) - $node->time_of($ahead), '<', 0.002, 'their time stands still');
 
-	$node->clock->set($earlier);
-	my $refusal = $node->refuses('55006', qr/clock is behind/, 'a call');
-	$node->messages_of('SELECT snowflake_next()') for 1 .. 3;
-	is($node->status('clock_steps_back, refusals, last_id'),
-		"1|4|$last", 'one step and each refusal are counted');
-	cmp_ok(scalar(() = slurp_file($node->logfile) =~ /LOG:  idgen .* clock/g),
-		'<', 4, 'the log is rate-limited');
-	ok($node->log_contains(qr/idgen saw the clock step back by 3\d{3}\./),
-		'the log has the size of the step');
-	ok($node->sql('SELECT uuid_v4_opaque()'), 'UUIDs need no clock');
-
-	$refusal->advises(qr/^Correct the clock/);
-	$node->clock->correct;
-	cmp_ok($node->draw, '>', $last, 'IDs go on rising');
+	$node->clock->set($time + 30);
+	cmp_ok($node->time_of($node->next_id), '>=', $time + 30, 'until the clock has passed it');
 };
 
-scenario 'back within idgen.max_clock_lead' => sub {
-	my $node =
-	  server_with_clock("idgen.max_clock_lead = 2h\nidgen.max_clock_wait = 0");
-	my $first = $node->draw;
+scenario 'no load and no argument widens the gap' => sub {
+	my $node = server_with_clock("idgen.layout = 'default sequence=2'");
 
-	$node->clock->set($node->time_of($first) - $HOUR);
-	my $ahead = $node->draw;
-	cmp_ok($ahead, '>', $first, 'IDs run ahead instead of waiting');
-	$node->crash_and_start;
-	cmp_ok($node->draw, '>', $ahead, 'after a crash too');
+	$node->draw;
+	$node->clock->step(-$HOUR);
+	is( $node->sql(
+			"SELECT ahead_by AS before FROM idgen_status \\gset
+			 SELECT count(*) FROM snowflake_batch(2000);
+			 SELECT ahead_by <= interval :'before' + '2ms' FROM idgen_status"),
+		"2000\nt", '500 full ticks take as long as they would with a good clock');
 
-	$node->configure(max_clock_lead => 0);
-	$node->refuses('55006', qr/clock is behind/, 'with the lead taken away');
-	$node->clock->step(2 * $HOUR);
-	cmp_ok($node->draw, '>', $ahead, 'until the clock has caught up');
+	my $last = $node->next_id;
+	cmp_ok($node->draw("SELECT snowflake_after($last)"), '>', $last, 'its own IDs can be given');
+	$node->fails("SELECT snowflake_after($last + (5000::bigint << 12))", '55006', qr/too far ahead/, 'a later one');
+	cmp_ok($node->time_of($node->next_id) - $node->time_of($last), '<', 0.01, 'which moves nothing');
+	$node->fails("LOAD 'idgen'; SET idgen.max_clock_wait = 0; SELECT snowflake_after(1::bigint << 52)",
+		'55006', qr/too far ahead/, 'nor does one from the far future');
 };
 
 scenario 'jitter' => sub {
@@ -115,117 +117,194 @@ scenario 'jitter' => sub {
 	is($load->stop, '', 'IDs go on rising, with no error');
 };
 
-scenario 'forward a year and back' => sub {
-	my $node = server_with_clock("idgen.max_clock_wait = '5min'");
-	my $spoilt = $node->machine_id_of($node->draw);
+scenario 'set back across a restart and a crash' => sub {
+	my $node = server_with_clock();
+	my $first = $node->draw;
+	my $machine_id = $node->machine_id_of($first);
 
-	# The reload gives the server's settings a date in the future.
-	$node->clock->step($YEAR);
-	$node->reload_and_wait;
-	like(
-		$node->messages_of('SELECT snowflake_next()'),
-		qr/WARNING: .* clock leapt forward by 3153\d{4} s/,
-		'a leap gives a warning');
-	is($node->status('clock_steps_forward'), 1, 'and is counted');
-	my $future = $node->time_of($node->draw);
-	my $last = $node->status('last_id');
-
-	$node->clock->correct;
-	my $refusal = $node->refuses('55006', qr/clock is behind/, 'back again');
-	if (pinned())
+	for my $time ($node->time_of($first), time - $HOUR, time - 30 * $DAY, $BEFORE_EPOCH)
 	{
-		$node->fails('SELECT idgen_switch_machine_id()',
-			'55000', qr/cannot switch away/, 'a switch alone');
-		$refusal->pin(2);
-		$node->refuses('55006', qr/clock is behind/, 'a new pin alone');
+		for my $stop (qw(stop kill_and_wait))
+		{
+			my $last = $node->status('last_id');
+
+			$node->$stop;
+			$node->clock->set($time);
+			$node->start;
+			cmp_ok($node->next_id, '>', $last, "IDs go on rising after $stop, at $time");
+			is($node->status('machine_id, time_waited'), "$machine_id|00:00:00", 'with the machine ID, and no wait');
+		}
 	}
-	my $fresh = $refusal->call('idgen_switch_machine_id');
-	isnt($fresh, $spoilt, 'the switch takes another machine ID');
-	is($node->machine_id_of($node->draw), $fresh, 'IDs flow');
-	$node->crash_and_start;
-	is($node->next_machine_id, $fresh, 'after a crash too');
-
-	$node->configure(machine_id => $spoilt);
-	$node->sql('SELECT idgen_switch_machine_id()');
-	$node->refuses('55006', qr/clock is behind/, 'the spoilt machine ID');
-
-	# The year passes.
-	cmp_ok($node->draw_at($future), '>', $last, 'it can be used again');
 };
 
-for my $stop ([ 'a clean restart' => 'stop' ], [ 'kill -9' => 'kill_and_wait' ])
+# Sets the clock a year ahead, draws there, and returns the last ID.
+sub leap
 {
-	my ($name, $method) = @$stop;
+	my ($node) = @_;
 
-	scenario "set back across $name" => sub {
-		my $node = server_with_clock("idgen.max_clock_wait = '5min'");
-		my $first = $node->draw;
-		my $time = $node->time_of($first);
-		my $machine_id = $node->machine_id_of($first);
-		my $last = $node->status('last_id');
-
-		$node->$method;
-		$node->clock->step(-$HOUR);
-		$node->start;
-		my $refusal = $node->refuses('55006', qr/clock is behind/, 'by an hour');
-		is($node->status('clock_steps_back'), 1, 'the step is counted');
-
-		$refusal->advises(qr/try again when it has caught up/);
-		$node->$method;
-		$node->start;
-		my $next = $node->draw_at($time);
-		cmp_ok($next, '>', $last, 'to the time of earlier IDs: it is waited out');
-		is($node->machine_id_of($next), $machine_id, 'under the same machine ID');
-	};
+	$node->clock->step($YEAR);
+	$node->draw;
+	return $node->status('last_id');
 }
 
+automatic_scenario 'forward a year and back' => sub {
+	my $node = server_with_clock();
+	$node->sql('CREATE DATABASE idle TEMPLATE postgres');
+	my $before = $node->draw;
+	my $spoilt = $node->machine_id_of($before);
+	my $load = load($node, clients => 8);
+
+	$load->wait_for_ids;
+	my $future = leap($node);
+	$node->next_id('idle');
+	is(times_logged($node, qr/WARNING:  the clock leapt forward by 3153\d{4} s/), 1, 'a leap gives a warning');
+	is($node->status('clock_steps_forward'), 1, 'and is counted');
+	$load->wait_for_ids(10);
+	$node->clock->correct;
+	$load->wait_for_ids(10);
+	is($load->stop, 'descending', 'no client meets an error');
+
+	my $after = $node->draw;
+	my $fresh = $node->machine_id_of($after);
+	ok($before < $after && $after < $future, 'IDs are back at the true time');
+	isnt($fresh, $spoilt, 'under another machine ID');
+	is($node->status("previous_machine_id, now() - machine_id_changed_at < '1h', ahead_by < '1s'"),
+		"$spoilt|t|t", 'the status shows the change');
+
+	$node->crash_and_start;
+	cmp_ok($node->next_id('idle'), '<', $future, 'a database that has slept through the return does not undo it');
+	is($node->next_machine_id, $fresh, 'nor does a crash');
+	is(times_logged($node, qr/LOG:  idgen returns to the clock's time/), 1, 'it is done and logged once');
+
+	my $last = $node->next_id;
+	$node->clock->step(-2 * $DAY);
+	cmp_ok($node->next_id, '>', $last, 'a later step back is not taken for another return');
+};
+
+automatic_scenario 'two leaps, with the server stopped in between' => sub {
+	my $node = server_with_clock();
+
+	$node->draw;
+	for my $days (2, 30)
+	{
+		$node->stop;
+		$node->clock->step($days * $DAY);
+		$node->start;
+		$node->draw;
+	}
+	my $future = $node->status('last_id');
+	$node->kill_and_wait;
+	$node->clock->set($BEFORE_EPOCH);
+	$node->start;
+	cmp_ok($node->draw, '>', $future, 'a clock that is plainly wrong is not returned to');
+
+	$node->clock->correct;
+	$node->draw;
+	is(minutes_ahead($node), 0, 'the right one is');
+};
+
+automatic_scenario 'a leap with no other machine ID to take' => sub {
+	my $node = server_with_clock("idgen.layout = 'default machine=1'");
+
+	$node->draw;
+	my $future = leap($node);
+	$node->clock->correct;
+	cmp_ok($node->draw, '>', $future, 'IDs go on from the leap');
+};
+
+automatic_scenario 'a pinned server after a leap' => sub {
+	my $node = server_with_clock('idgen.machine_id = 1');
+
+	$node->draw;
+	my $future = leap($node);
+	$node->clock->correct;
+	my $warning = $node->messages_of('SELECT snowflake_next()');
+	my ($pin) = $warning =~ /WARNING: .*more than a day ahead.*^HINT: .*\((LOAD .*?\(\))\) and call idgen_switch/ms;
+	ok($pin, 'it warns with the remedy') or diag $warning;
+	cmp_ok($node->next_id, '>', $future, 'and counts on');
+	is(minutes_ahead($node), $YEAR / 60, 'a year ahead');
+	$node->fails('SELECT idgen_switch_machine_id()', '55000', qr/cannot switch away/, 'a switch alone');
+
+	my $load = load($node, clients => 4);
+	$load->wait_for_ids;
+	$node->reload_and_wait($pin =~ s/\.\.\./2/r);
+	$load->wait_for_ids(10);
+	is($node->sql('SELECT idgen_switch_machine_id()'), 2, 'the remedy works under load');
+	is($load->stop, 'descending', 'with no error');
+	$node->restart;
+	cmp_ok($node->draw, '<', $future, 'and outlasts a restart');
+
+	$node->configure(machine_id => 1);
+	cmp_ok($node->draw, '>', $future, 'the old pin goes on from its own IDs');
+};
+
+automatic_scenario 'a leap of hours, and a switch' => sub {
+	my $node = server_with_clock();
+
+	$node->sql('CREATE DATABASE idle TEMPLATE postgres');
+	$node->draw;
+	$node->clock->step(5 * $HOUR);
+	my $future = $node->next_id('idle');
+	$node->clock->correct;
+	cmp_ok($node->draw, '>', $future, 'under a day, IDs keep their order');
+
+	$node->sql('SELECT idgen_switch_machine_id()');
+	$node->restart;
+	cmp_ok($node->next_id($_), '<', $future, "until an operator gives it up, also in $_") for qw(postgres idle);
+};
+
 scenario 'the last tick of a layout' => sub {
-	my $node = server_with_clock('idgen.max_clock_lead = 1s');
+	my $node = server_with_clock('idgen.sequence_start = zero');
 	my $last_ms = 1_735_689_600_000 + 2**41 - 1;
 	my $machine_id = $node->next_machine_id;
 
 	$node->clock->freeze_at_ms($last_ms);
 	$node->draw('SELECT snowflake_batch(4096)');
-	is( $node->status('last_id'),
-		(((1 << 41) - 1) << 22) + ($machine_id << 12) + 4095,
-		'it is used to its last ID');
+	is($node->status('last_id'), (((1 << 41) - 1) << 22) + ($machine_id << 12) + 4095, 'it is used to its last ID');
+	$node->refuses('2200H', qr/past the end/, 'the last tick, when full');
 
 	$node->clock->freeze_at_ms($last_ms + 1);
 	$node->refuses('2200H', qr/past the end/, 'the tick after it');
-
-	# The lead would allow the next tick, but the layout has no more ticks.
-	$node->clock->freeze_at_ms($last_ms);
-	$node->refuses('2200H', qr/past the end/, 'the last tick, when full');
 	$node->restart;
 	$node->refuses('2200H', qr/past the end/, 'and after a restart');
 };
 
 scenario 'a layout that begins and runs out' => sub {
 	# 2^35 milliseconds are 398 days, and they begin tomorrow.
-	my $epoch_ms = (time + 24 * $HOUR) * 1000;
+	my $epoch_ms = (time + $DAY) * 1000;
 	my $node = server_with_clock("idgen.layout = 'epoch=$epoch_ms time=35'");
 	my $warned = "state, detail ~ 'runs out'";
+	my $logged = qr/LOG:  idgen's layout runs out within a year/;
 
-	$node->refuses('55000', qr/before the layout's epoch/, 'before the epoch')
+	$node->refuses('55000', qr/before the layout's epoch/, 'before the epoch, with no ID to go on from')
 	  ->advises(qr/^Correct the clock/);
-	$node->clock->step(48 * $HOUR);
-	is($node->status($warned), 'ready|f', 'a young layout');
+	$node->clock->step(2 * $DAY);
+	$node->draw;
+	is($node->status($warned) . times_logged($node, $logged), 'ready|f0', 'a young layout');
 	$node->clock->step($YEAR);
-	is($node->status($warned), 'ready|t', 'its last year');
+	$node->draw;
+	is($node->status($warned) . times_logged($node, $logged), 'ready|t1', 'its last year is in the status and the log');
 
-	my $load = load($node);
-	$load->wait_for_ids;
-	$node->clock->set(($epoch_ms + 2**35) / 1000 - 0.2);
-	$load->wait_for('2200H');
-	is($load->stop, '2200H', 'clients run into its end');
+	$node->clock->step($YEAR);
+	like($node->messages_of('SELECT snowflake_next()'), qr/WARNING: .*clock is outside the layout/, 'past the end');
+	$node->draw;
 	my $last = $node->status('last_id');
-	cmp_ok($last, '<', 1 << 57, 'with no ID beyond it');
+	cmp_ok($last, '<', 1 << 57, 'IDs go on within the layout');
 
-	my $refusal = $node->refuses('2200H', qr/past the end/, 'past the end');
-	$refusal->advises(qr/set an idgen.layout that lasts longer/);
 	$node->configure(layout => "epoch=$epoch_ms time=41");
-	$refusal->call('idgen_accept_layout');
-	cmp_ok($node->draw, '>', $last, 'a longer layout goes on from there');
+	$node->sql('SELECT idgen_accept_layout()');
+	cmp_ok($node->draw, '>', 1 << 57, 'a longer layout goes back to the clock');
+};
+
+automatic_scenario 'id % 16 at a low rate' => sub {
+	my $node = server('main');
+	my %count;
+
+	$count{ $_ % 16 }++ for $node->note_ids(
+		split ' ', $node->sql('SELECT snowflake_next() FROM generate_series(1, 800) n WHERE pg_sleep(0.001 + 0 * n) IS NOT NULL'));
+
+	# Each is expected 50 times. By chance one falls outside these bounds less than once in a billion runs.
+	is(scalar(grep { $_ > 8 && $_ < 110 } values %count), 16, 'each remainder gets its share');
 };
 
 done_testing();

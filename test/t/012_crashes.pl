@@ -7,11 +7,8 @@ use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
 
-# Long enough to wait out any clock that these scenarios set back.
-my $patient = "idgen.max_clock_wait = '5min'";
-
 scenario 'kill -9 of the postmaster' => sub {
-	my $node = server('main', fake_clock => 1, conf => $patient);
+	my $node = server('main', fake_clock => 1);
 	my $machine_id = $node->next_machine_id;
 	my $load = load($node, clients => 4);
 
@@ -36,7 +33,7 @@ for my $preload ('', 'idgen')
 		my $node = server(
 			'main',
 			fake_clock => 1,
-			conf => "$patient\nrestart_after_crash = on
+			conf => "restart_after_crash = on
 				shared_preload_libraries = '$preload'");
 		my $load = load($node, clients => 4);
 
@@ -59,7 +56,7 @@ for my $step (FaultyDisk::steps())
 {
 	scenario "a crash while the horizon is written, at $step" => sub {
 		my $node =
-		  server('main', fake_clock => 1, faulty_disk => 1, conf => $patient);
+		  server('main', fake_clock => 1, faulty_disk => 1);
 		my $load = load($node, clients => 4);
 
 		$load->wait_for_ids;

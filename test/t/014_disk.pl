@@ -7,6 +7,7 @@ use Files;
 use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
+use Wait;
 
 # With the file gone and the clock set back to the first burst of IDs.
 sub goes_on_without_file
@@ -62,46 +63,103 @@ scenario 'the state file is removed under load' => sub {
 
 scenario 'the state file is removed while the clock is behind' => sub {
 	my $node = server('main', fake_clock => 1);
-	my $first = $node->draw;
+	$node->draw;
+	my $last = $node->status('last_id');
 
 	$node->restart;
 	$node->clock->step(-3600);
-	$node->refuses('55006', qr/clock is behind/, 'an hour back');
+	$node->next_id;
 	unlink $node->state_file or die "unlink: $!";
-	$node->sql('SELECT idgen_take_over()');
-	$node->refuses('55006', qr/clock is behind/, 'memory stands in for the file');
+	$node->sql('DROP EXTENSION idgen; CREATE EXTENSION idgen');
+	cmp_ok($node->draw, '>', $last, 'memory stands in for the file');
+};
 
-	$node->clock->correct;
-	cmp_ok($node->draw, '>', $first, 'IDs go on rising');
+# A file as a later release might write it, whole and with its checksum.
+sub in_newer_format
+{
+	my ($bytes) = @_;
+	my $body = substr $bytes ^ ("\0" x 11 . "\100"), 0, -16;
+
+	IPC::Run::run([qw(b2sum -l 128)], \$body, \my $sum) or die 'b2sum failed';
+	return $body . pack 'H32', $sum;
+}
+
+# Only an operator can put the file right.
+sub refuses_until_removed
+{
+	my ($node, $sqlstate, $first) = @_;
+	my $bytes = slurp_file($node->state_file);
+
+	$node->refuses($sqlstate, qr/state file/, 'while running');
+	$node->restart;
+	my $refusal = $node->refuses($sqlstate, qr/state file/, 'after a restart');
+	is(slurp_file($node->state_file), $bytes, 'it is never overwritten');
+
+	# Reading IDs needs no state file.
+	my @first = ($node->machine_id_of($first), $node->time_of($first));
+
+	$refusal->advises(qr/remove the file from the data directory/i);
+	unlink $node->state_file or die "unlink: $!";
+	return goes_on_without_file($node, @first);
+}
+
+scenario 'the state file has a newer format' => sub {
+	my $node = server('main', fake_clock => 1);
+	my $first = $node->draw;
+
+	replace_file($node->state_file, in_newer_format(slurp_file($node->state_file)));
+	refuses_until_removed($node, '55000', $first);
 };
 
 for my $case (
-	[ 'is empty', 'XX001', sub { '' } ],
-	[ 'is truncated', 'XX001', sub { substr $_[0], 0, -1 } ],
-	[ 'has a flipped bit', 'XX001', sub { $_[0] ^ ("\0" x 92 . "\4") } ],
-	[ 'has a newer format', '55000', sub { $_[0] ^ ("\0" x 11 . "\3") } ])
+	[ 'is empty', sub { '' } ],
+	[ 'is truncated', sub { substr $_[0], 0, -1 } ],
+	[ 'has a flipped bit', sub { $_[0] ^ ("\0" x 92 . "\4") } ],
+	[ 'has a flipped bit in its version', sub { $_[0] ^ ("\0" x 11 . "\100") } ])
 {
-	my ($name, $sqlstate, $spoil) = @$case;
+	my ($name, $spoil) = @$case;
 
 	scenario "the state file $name" => sub {
 		my $node = server('main', fake_clock => 1);
 		my $first = $node->draw;
-		my $bytes = $spoil->(slurp_file($node->state_file));
 
-		replace_file($node->state_file, $bytes);
-		$node->refuses($sqlstate, qr/state file/, 'while running');
-		$node->restart;
-		my $refusal = $node->refuses($sqlstate, qr/state file/, 'after a restart');
-		is(slurp_file($node->state_file), $bytes, 'it is never overwritten');
+		if (pinned())
+		{
+			replace_file($node->state_file, $spoil->(slurp_file($node->state_file)));
+			return refuses_until_removed($node, 'XX001', $first);
+		}
+		for my $is_restarted (0, 1)
+		{
+			my ($machine_id, $last) = split /\|/, $node->status('machine_id, last_id');
+			my $bytes = $spoil->(slurp_file($node->state_file));
 
-		# Reading IDs needs no state file.
-		my @first = ($node->machine_id_of($first), $node->time_of($first));
-
-		$refusal->advises(qr/remove the file from the data directory/i);
-		unlink $node->state_file or die "unlink: $!";
-		goes_on_without_file($node, @first);
+			replace_file($node->state_file, $bytes);
+			$node->restart if $is_restarted;
+			is($node->status('state'), 'ready', 'the server is ready');
+			my $next = $node->draw_at($node->time_of($first));
+			cmp_ok($next, '>', $last, 'IDs go on rising');
+			isnt($node->machine_id_of($next), $machine_id, 'under another machine ID');
+			is(slurp_file($node->state_file . '.damaged'), $bytes, 'the file is set aside');
+		}
+		is(scalar(() = slurp_file($node->logfile) =~ /LOG:  idgen has set its damaged state file aside/g),
+			2, 'which is logged each time');
 	};
 }
+
+automatic_scenario 'the state file is damaged under load' => sub {
+	my $node = server('main');
+	my $load = load($node, clients => 4, sql => [ map { "SELECT $_()" } qw(snowflake_next hlc_next lamport_next) ]);
+
+	# A write that is under way can put a whole file back.
+	$load->wait_for_ids;
+	wait_until 'the file is set aside', sub {
+		return 1 if -e $node->state_file . '.damaged';
+		replace_file($node->state_file, '');
+		return 0;
+	};
+	$load->wait_for_ids(50);
+	is($load->stop, '', 'no client notices');
+};
 
 scenario 'a write or flush fails' => sub {
 	my $node = server('main', fake_clock => 1, faulty_disk => 1);

@@ -50,7 +50,7 @@ scenario 'a moved data directory' => sub {
 	my $first = $node->draw;
 	my %seen;
 
-	# An automatic server has three machine IDs, and then reuses its own.
+	# An automatic server has three machine IDs, and then reuses them.
 	for my $move (1 .. 4)
 	{
 		my $from = readlink($node->data_dir) // $node->data_dir;
@@ -68,11 +68,10 @@ scenario 'a moved data directory' => sub {
 		!!pinned(),
 		'a pin that is kept is logged');
 
+	my $last = $node->status('last_id');
+	$node->sql('DROP EXTENSION idgen; CREATE EXTENSION idgen');
 	$node->restart;
-	$node->clock->step(-3600);
-	$node->refuses('55006', qr/clock is behind/, 'the horizon has moved with it');
-	$node->clock->step(3600);
-	cmp_ok($node->draw, '>', $first, 'IDs go on rising');
+	cmp_ok($node->draw_at($node->time_of($first)), '>', $last, 'the horizon has moved with it');
 };
 
 scenario 'CREATE DATABASE ... TEMPLATE' => sub {
@@ -90,7 +89,7 @@ scenario 'CREATE DATABASE ... TEMPLATE' => sub {
 		"$_ needs no machine ID or row of its own") for @databases;
 };
 
-scenario 'machine IDs run out' => sub {
+scenario 'every machine ID has been used' => sub {
 	my @nodes = (small_server('first'));
 	my $machine_id = $nodes[0]->next_machine_id;
 
@@ -101,25 +100,36 @@ scenario 'machine IDs run out' => sub {
 		give_own_machine_id($nodes[-1], $copy->[1]);
 		$nodes[-1]->next_id;
 	}
-	like($nodes[-1]->status('free_machine_ids, detail'),
-		qr/^0\|.*Few machine IDs are free/, 'the status warns')
-	  if !pinned();
+	is($nodes[-1]->status('free_machine_ids'), pinned() ? '' : 0, 'the status says so');
 	draw_side_by_side(@nodes);
 
 	my $fourth = $nodes[-1]->copy('fourth');
-	$fourth->configure(machine_id => $machine_id) if pinned();
-	my $refusal = $fourth->refuses('55000',
-		pinned() ? qr/held by another/ : qr/no machine ID is free/,
-		'a fourth server');
-
-	$fourth->fails('SELECT idgen_take_over(2)', '22023', qr/pins this server to $machine_id\./,
-		'a take-over against the pin')
-	  if pinned();
-	$refusal->advises(qr/has stopped for good/);
 	shift(@nodes)->stop;
-	is($refusal->call('idgen_take_over', pinned() ? () : $machine_id),
-		$machine_id, 'it takes over from the first');
+	if (pinned())
+	{
+		$fourth->configure(machine_id => $machine_id);
+		my $refusal = $fourth->refuses('55000', qr/held by another/, 'a fourth server');
+
+		$fourth->fails('SELECT idgen_take_over(2)', '22023', qr/pins this server to $machine_id\./,
+			'a take-over against the pin');
+		$refusal->advises(qr/has stopped for good/);
+		$refusal->call('idgen_take_over');
+	}
+	is($fourth->next_machine_id, $machine_id, 'the fourth follows the first');
 	draw_side_by_side(@nodes, $fourth);
+};
+
+automatic_scenario 'a layout with a single machine ID' => sub {
+	my $original = server('original', conf => "idgen.layout = 'default machine=1'");
+
+	$original->draw;
+	my $copy = $original->copy('copy');
+	my $refusal = $copy->refuses('55000', qr/no machine ID is free/, 'the original may be running');
+
+	$refusal->advises(qr/has stopped for good/);
+	$original->stop;
+	is($refusal->call('idgen_take_over', 0), 0, 'the copy takes over');
+	$copy->draw;
 };
 
 done_testing();

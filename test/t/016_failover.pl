@@ -73,7 +73,7 @@ for my $when (qw(before after))
 
 scenario 'a take-over in a long tick, and then a step back' => sub {
 	my $primary = server('primary',
-		conf => "idgen.layout = 'default tick=1min'\nidgen.max_clock_wait = 0");
+		conf => "idgen.layout = 'default tick=1min'");
 	$primary->sql('CREATE DATABASE other TEMPLATE postgres');
 	my $standby = standby_of($primary);
 	my $id = $primary->next_id;
@@ -88,22 +88,42 @@ scenario 'a take-over in a long tick, and then a step back' => sub {
 	is($standby->sql("SELECT idgen_take_over($machine_id)"),
 		$machine_id, 'a take-over');
 	is($standby->sql('SELECT count(*) FROM idgen_leases'), 2, 'is one more row');
-	is($standby->status('state'), 'waiting', 'it waits for the next tick');
-	$standby->messages_of("SET statement_timeout = '1s'; SELECT snowflake_next()");
+	is($standby->time_of($standby->next_id) - $tick_start, 60, 'it starts at the next tick');
 
 	$standby->crash_and_start;
 	$standby->clock->set($tick_start - 3600);
-	$standby->refuses('55006', qr/clock is behind/, 'an hour back');
-
-	$standby->clock->set($tick_start + 120);
+	cmp_ok($standby->time_of($standby->next_id), '>', $tick_start + 60, 'and goes on from there');
 	is($standby->next_machine_id('other'),
 		$machine_id, 'the take-over covers every database');
 };
 
-# A session sees only its own database's rows; docs/guarantees.md has the limit.
-scenario 'promotion with a database that has no row' => sub {
+# In each case the standby has no state file, and idgen_leases no row.
+for my $case (
+	[ 'was only drawn in a read-only transaction' => "BEGIN READ ONLY; $IdgenNode::BURST; COMMIT" ],
+	[ 'was only drawn in a transaction that rolled back' => "BEGIN; $IdgenNode::BURST; ROLLBACK" ],
+	[ 'was only drawn in another database' => 'DROP EXTENSION idgen; CREATE EXTENSION idgen' ])
+{
+	automatic_scenario "promotion with a pin that $case->[0]" => sub {
+		my $primary = small_server('primary');
+		$primary->sql('CREATE DATABASE other TEMPLATE postgres');
+		my $standby = standby_of($primary);
+
+		$_->configure(machine_id => 1) for $primary, $standby;
+		$primary->draw(undef, 'other');
+		$primary->note_ids(split ' ', $primary->sql($case->[1]));
+		is($primary->sql('SELECT count(*) FROM idgen_leases'), 0, 'there is no row');
+		fail_over($primary, $standby);
+
+		$standby->refuses('55000', qr/held by another server/, 'the pin')->call('idgen_take_over');
+		is($standby->machine_id_of($standby->draw), 1, 'a take-over works as ever');
+	};
+}
+
+# A session sees only its own database; docs/guarantees.md has the limit.
+scenario 'promotion with a database that has no record' => sub {
 	my $primary = small_server('primary');
 	$primary->sql('CREATE DATABASE unused TEMPLATE postgres');
+	$primary->sql("SELECT setval('idgen_catalog.last_holder', 0)", 'unused');
 	my $standby = standby_of($primary);
 	my $machine_id = $primary->machine_id_of($primary->draw);
 
@@ -173,11 +193,10 @@ scenario 'failback with pg_rewind' => sub {
 	{
 		my $refusal = $first->refuses('55000', qr/held by another/, 'the first');
 
-		$refusal->advises(qr/this clock is past its last ID/);
-		$first->clock->correct;
+		$refusal->advises(qr/this database has all that it wrote/);
 		is($refusal->call('idgen_take_over'), 1, 'it takes the pin back');
 	}
-	ok(pinned() ? $first->draw : $first->draw_at($time),
+	ok($first->draw_at($time),
 		'IDs flow after the failback');
 	is( $first->sql('SELECT count(DISTINCT machine_id) FROM idgen_leases'),
 		pinned() ? 1 : 3,

@@ -89,14 +89,33 @@ scenario 'a restore under running sessions' => sub {
 	if (pinned())
 	{
 		$load->wait_for('55000');
-		$other->sql('CREATE EXTENSION idgen', 'template1');
-		$other->refuses('55000', qr/held by another/, 'every database',
-			'template1')->pin(2);
+		$other->refuses('55000', qr/held by another/, 'that database')->pin(2);
 	}
 	$load->wait_for_ids;
 	draw_side_by_side($original, $other);
 	is($load->stop, pinned() ? '55000' : '', 'the sessions hear of the new rows');
 };
+
+for my $when (qw(before after))
+{
+	automatic_scenario "a dump with the same pin in a scratch database, $when the first ID" => sub {
+		my $original = server_with_shop();
+		my $other = small_server('other', conf => 'idgen.machine_id = ' . $original->next_machine_id);
+		my $load = $when eq 'after' && load($other);
+
+		$load->wait_for_ids if $load;
+		dump_and_restore($original, $other, 'scratch');
+		$other->refuses('55000', qr/held by another/, 'that database', 'scratch');
+		$load ||= load($other);
+		$load->wait_for_ids(10);
+		is($load->stop, '', 'the others go on');
+
+		$other->restart;
+		$other->refuses('55000', qr/held by another/, 'after a restart', 'scratch');
+		$other->sql('DROP DATABASE scratch');
+		ok($other->draw, 'and nothing of it stays');
+	};
+}
 
 scenario 'a dump onto a new server with another layout' => sub {
 	my $original = server_with_shop();
@@ -143,14 +162,8 @@ scenario 'pg_upgrade' => sub {
 
 	$new->start;
 	$new->clock->set($time);
-	if (pinned())
-	{
-		my $refusal = $new->refuses('55000', qr/held by another/, 'the new one');
-
-		$new->clock->correct;
-		$refusal->call('idgen_take_over');
-	}
-	pinned() ? $new->draw : $new->draw_at($time);
+	$new->refuses('55000', qr/held by another/, 'the new one')->call('idgen_take_over') if pinned();
+	$new->draw_at($time);
 	is( $new->machine_id_of($new->draw($INSERT, 'shop')) ==
 		  $new->machine_id_of($id),
 		!!pinned(),
@@ -158,8 +171,7 @@ scenario 'pg_upgrade' => sub {
 };
 
 scenario 'DROP EXTENSION and create again' => sub {
-	my $node =
-	  server('main', fake_clock => 1, conf => "idgen.max_clock_wait = '5min'");
+	my $node = server('main', fake_clock => 1);
 	my $first = $node->draw;
 	my $time = $node->time_of($first);
 	my $session = $node->background_psql('postgres');

@@ -32,7 +32,7 @@ for my $case (
 		my $node = server(
 			'main',
 			fake_clock => 1,
-			conf => "max_prepared_transactions = 1\nidgen.max_clock_wait = 5min");
+			conf => 'max_prepared_transactions = 1');
 		$node->sql(
 			q{
 			CREATE TABLE hundred WITH (parallel_workers = 2)
@@ -93,8 +93,7 @@ scenario 'the first ID under SERIALIZABLE' => sub {
 };
 
 scenario 'the first ID before CREATE EXTENSION commits' => sub {
-	my $node = server('main', empty => 1, fake_clock => 1,
-		conf => 'idgen.max_clock_wait = 5min');
+	my $node = server('main', empty => 1, fake_clock => 1);
 	my $create = "BEGIN; CREATE EXTENSION idgen; $BURST";
 
 	$node->start;

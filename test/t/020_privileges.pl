@@ -10,7 +10,8 @@ my %SETTINGS = (
 	region => 3,
 	layout => 'twitter',
 	max_clock_lead => '1h',
-	sequence_start => 'random');
+	on_clock_behind => 'refuse',
+	sequence_start => 'zero');
 
 sub server_with_user
 {

@@ -7,7 +7,6 @@ use Scenario;
 use Test::More;
 
 my $YEAR = 365 * 86400;
-my $PATIENT_BURST = "SET idgen.max_clock_wait = '10s'; $IdgenNode::BURST";
 
 sub two_members_for_one_id
 {
@@ -31,7 +30,7 @@ for my $skew (0, 300, -300)
 
 		# The heir's clock runs through the sleeper's IDs, and then the other way.
 		wait_for_lease($heir);
-		$heir->draw_at($time, $PATIENT_BURST) if $skew > 0;
+		$heir->draw_at($time) if $skew > 0;
 		$time = $heir->time_of($heir->draw);
 		my $heir_load = load($heir);
 		$heir_load->wait_for_ids;
@@ -87,6 +86,51 @@ scenario 'a server that is a year ahead' => sub {
 	ok($other->draw, 'and then its machine ID serves another');
 };
 
+scenario 'a step back of an hour' => sub {
+	my $node = member('node', coordinator(), fake_clock => 1, ttl => '3s', conf => "idgen.layout = 'default sequence=0'");
+	my $machine_id = $node->next_machine_id;
+
+	# With one ID to a tick, these clients use up a lease as fast as time passes.
+	my $load = load($node, clients => 4);
+	$load->wait_for_ids;
+	my $until = $node->status('now() + lease_remaining');
+	$node->clock->step(-3600);
+	$node->wait_for_sql("SELECT snowflake_time(last_id) > '$until' FROM idgen_status");
+	is($load->stop, '', 'IDs go on rising, past the end of the old lease');
+
+	for my $method (qw(restart crash_and_start))
+	{
+		my $last = $node->status('last_id');
+
+		$node->$method;
+		cmp_ok($node->draw, '>', $last, "and after $method");
+	}
+	is($node->status('machine_id, refusals, failed_renewals'), "$machine_id|0|0", 'under the same machine ID');
+};
+
+automatic_scenario 'a failover to a member whose clock is an hour behind' => sub {
+	my $primary = member('primary', coordinator(), ttl => '1min');
+	my $standby = $primary->copy('standby', has_streaming => 1, fake_clock => 1);
+
+	$standby->clock->step(-3600);
+	$primary->draw;
+	my $last = $primary->status('last_id');
+	$primary->wait_for_catchup($standby);
+	cmp_ok($standby->draw, '<', $last, 'a standby goes by its own clock');
+	$standby->promote;
+	cmp_ok($standby->draw, '>', $last, 'once promoted, it goes on above the primary');
+};
+
+automatic_scenario 'a server joins with IDs that no lease can reach' => sub {
+	my $node = server('node', fake_clock => 1);
+
+	$node->clock->step($YEAR);
+	my $future = $node->draw;
+	$node->clock->correct;
+	$node->configure(coordinator => conninfo_of(coordinator()));
+	cmp_ok($node->draw, '<', $future, 'it returns to the clock');
+};
+
 automatic_scenario 'a clock that leaps half an hour and comes back' => sub {
 	my $coordinator = coordinator();
 	my $primary = member('primary', $coordinator, conf => $THREE_IDS);
@@ -96,10 +140,9 @@ automatic_scenario 'a clock that leaps half an hour and comes back' => sub {
 	$node->clock->step(1800);
 	is($node->machine_id_of($node->draw), $spoilt, 'the lease follows the leap');
 	$node->clock->correct;
-	isnt(
-		$node->refuses('55006', qr/clock is behind/, 'back again')
-		  ->call('idgen_switch_machine_id'),
-		$spoilt, 'a switch exchanges the lease, on a standby too');
+	is($node->machine_id_of($node->draw), $spoilt, 'IDs go on from there');
+	isnt($node->sql('SELECT idgen_switch_machine_id()'), $spoilt, 'a switch exchanges the lease, on a standby too');
+	is($node->status("ahead_by < '1min'"), 't', 'and returns to the clock');
 	draw_side_by_side($node, $primary);
 	isnt($primary->next_machine_id, $spoilt, 'others keep off that machine ID');
 };

@@ -55,6 +55,12 @@ automatic_scenario 'the clock steps back' => sub {
 	is($load->stop, '', 'they go on rising');
 	is(minutes_ahead($node), 23 * 60, 'from the last time');
 	is($node->status('time_waited'), '00:00:00', 'with no wait');
+	$node->sql('CHECKPOINT');
+
+	$node->crash_and_start;
+	is(minutes_ahead($node), 23 * 60, 'also after a crash');
+	$node->clock->step(-400 * $DAY);
+	is(minutes_ahead($node), (23 + 400 * 24) * 60, 'and with a clock that is plainly wrong');
 
 	$node->clock->correct;
 	is(minutes_ahead($node), 0, 'until the clock catches up');
@@ -84,6 +90,8 @@ automatic_scenario 'a crash and a copy, with the clock at the same instant' => s
 
 	for my $server ($node, $node, $copy)
 	{
+		# A database that has no record lets each start from the clock.
+		$server->sql('DROP EXTENSION idgen; CREATE EXTENSION idgen');
 		$server->crash_and_start;
 		$server->clock->freeze_at_ms($instant);
 		$stamps{ substr $server->draw($EACH_KIND), 0, 18 } = 1;

@@ -5,14 +5,15 @@ use warnings;
 use Errno 'ENOSPC';
 use Files;
 use Fleet;
-use Manual;
 use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
 
 my ($HYBRID, $LAMPORT) = map { "SELECT $_() FROM generate_series(1, 5)" } qw(hlc_next lamport_next);
 my @BOTH = (clients => 4, sql => [ $HYBRID, $LAMPORT ]);
-my $IS_ON_TIME = 'SELECT hlc_time(hlc_next()) <= clock_timestamp()';
+
+# A peer with the same clock would accept its next value.
+my $IS_ON_TIME = "SELECT hlc_time(hlc_next()) <= clock_timestamp() + '500ms'";
 
 # Calls that soon need a new horizon.
 my %HASTY = (
@@ -101,22 +102,41 @@ automatic_scenario 'restart after restart' => sub {
 	}
 };
 
-automatic_scenario 'the wait after a restart' => sub {
-	my $node = server('main', fake_clock => 1, conf => 'idgen.max_clock_wait = 0');
+automatic_scenario 'a restart with the clock behind' => sub {
+	my $node = server('main', fake_clock => 1);
 	my $last = $node->draw($HYBRID);
 
 	$node->stop;
 	$node->clock->step(-3600);
 	$node->start;
-	like($node->messages_of("LOAD 'idgen'; SET statement_timeout = '100ms'; $HYBRID"),
-		qr/ERROR:  57014/, 'it can be cancelled');
-	cmp_ok($node->draw($HYBRID), '>', $last, 'and ends although the clock is an hour behind');
+	cmp_ok($node->draw($HYBRID), '>', $last, 'the hybrid clock goes on');
+	is($node->status('time_waited'), '00:00:00', 'with no wait');
 };
 
-automatic_scenario 'the clock leaps forward and comes back' => sub {
+scenario 'the clock leaps over a day forward and comes back' => sub {
+	my ($node, $peer) = map { server($_, fake_clock => 1) } qw(node peer);
+	my $load = load($node, clients => 4, sql => [$HYBRID]);
+
+	$load->wait_for_ids;
+	$node->clock->step(400 * 86400);
+	$load->wait_for_ids(10);
+	$node->sql('CREATE TABLE settings AS SELECT hlc_next() AS version, 0::bigint AS before');
+	$node->clock->correct;
+	$load->wait_for_ids(10);
+	is($load->stop, 'descending', 'no client meets an error');
+	is(scalar(() = slurp_file($node->logfile) =~ /LOG:  idgen's hybrid clock returns/g), 1, 'it returns, once');
+
+	is($node->sql('UPDATE settings SET before = version, version = hlc_next(version) RETURNING version > before'),
+		't', 'a row from the leap can be updated');
+	$node->crash_and_start;
+	my $value = $node->draw($HYBRID);
+	cmp_ok($peer->sql("SELECT hlc_next($value)"), '>', $value, 'and peers accept the clock again');
+};
+
+automatic_scenario 'the clock leaps an hour forward and comes back' => sub {
 	my ($node, $peer) = map { server($_, fake_clock => 1) } qw(node peer);
 
-	$node->clock->step(400 * 86400);
+	$node->clock->step(3600);
 	$node->draw($HYBRID);
 	$node->clock->correct;
 	my $refusal = $peer->fails('SELECT hlc_next(' . $node->draw($HYBRID) . ')',
@@ -198,10 +218,11 @@ automatic_scenario 'a write fails, and the state file is damaged' => sub {
 	$load->wait_for_ids;
 	is($load->stop, '53100', 'both go on rising when there is room');
 
+	my @last = map { $node->draw($_) } $HYBRID, $LAMPORT;
 	$node->stop;
 	replace_file($node->state_file, substr slurp_file($node->state_file), 0, -1);
 	$node->start;
-	$node->fails($_, 'XX001', qr/is damaged/, 'no fresh start') for $HYBRID, $LAMPORT;
+	cmp_ok($node->draw($_), '>', shift @last, 'the database stands in for the file') for $HYBRID, $LAMPORT;
 };
 
 automatic_scenario 'the state file is lost' => sub {
@@ -210,7 +231,7 @@ automatic_scenario 'the state file is lost' => sub {
 	$node->sql('CREATE TABLE documents AS SELECT lamport_next(1000000000000) AS version');
 	my $last = $node->draw($LAMPORT);
 	unlink $node->state_file or die "unlink: $!";
-	$node->sql('SELECT hlc_next()');
+	$node->sql('SELECT hlc_next(); DROP EXTENSION idgen; CREATE EXTENSION idgen');
 	$node->crash_and_start;
 	cmp_ok($node->draw($LAMPORT), '>', $last, 'a running server writes its horizons again');
 
@@ -218,9 +239,7 @@ automatic_scenario 'the state file is lost' => sub {
 	$node->stop;
 	unlink $node->state_file or die "unlink: $!";
 	$node->start;
-	cmp_ok($node->draw($LAMPORT), '<', $last, 'a stopped one forgets');
-	$node->draw(scalar examples('logical-clocks', 'After a crash'));
-	cmp_ok($node->draw($LAMPORT), '>', $last, "until the manual's step");
+	cmp_ok($node->draw($LAMPORT), '>', $last, 'a stopped one finds them in the database');
 };
 
 scenario 'a standby and its promotion' => sub {
