@@ -22,6 +22,7 @@
 #include "snowflake/snowflake.h"
 #include "util/clock.h"
 #include "util/errors.h"
+#include "util/named_memory.h"
 
 #define HINT_OUTAGE                                                            \
 	"Bring the coordinator back, or correct idgen.coordinator and reload. "    \
@@ -210,13 +211,7 @@ keeper_reserve(void)
 void
 keeper_attach(void)
 {
-	bool found;
-
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	keeper_shared = shared_find(KEEPER_NAME, sizeof(KeeperShared), &found);
-	if (!found)
-		memset(keeper_shared, 0, sizeof(KeeperShared));
-	LWLockRelease(AddinShmemInitLock);
+	keeper_shared = named_memory_find(KEEPER_NAME, sizeof(KeeperShared), NULL);
 }
 
 static void

@@ -3,7 +3,7 @@
  *	  Creates the shared memory, and makes every change of generation.
  *
  * Without preloading, the struct comes out of the server's spare shared memory,
- * of which only a few kilobytes are certain.  Keep it small.
+ * if there is any: see util/named_memory.c.  Keep it small.
  */
 #include "postgres.h"
 
@@ -16,6 +16,7 @@
 #include "snowflake/shared.h"
 #include "util/clock.h"
 #include "util/errors.h"
+#include "util/named_memory.h"
 
 /*
  * Raise the version with any change to Shared, or to another struct in shared
@@ -33,32 +34,16 @@
 
 #define FILE_LOCK_POLL_US 500
 
-#define HINT_RESTART                                                           \
-	"Restart the server: another version of the idgen library has run since "  \
-	"it started."
-
 StaticAssertDecl(sizeof(Shared) <= 1024, "shared state must stay small");
 
 Shared *idgen_shared;
 TimestampTz submitted_reload_time = DT_NOBEGIN;
 
 static void
-add_attach_hint(void *arg)
+initialize(void *memory)
 {
-	if (geterrcode() == ERRCODE_OUT_OF_MEMORY)
-		errhint("Restart the server. Add idgen to shared_preload_libraries to "
-				"reserve its space.");
-	else
-	{
-		errcode(ERRCODE_IDGEN_OPERATOR);
-		errhint(HINT_RESTART);
-	}
-}
+	Shared *shared = memory;
 
-static void
-initialize(Shared *shared)
-{
-	memset(shared, 0, sizeof(Shared));
 	LWLockInitialize(&shared->lock, compat_new_tranche(STATE_TRANCHE));
 	LWLockInitialize(&shared->file_lock, compat_new_tranche(FILE_TRANCHE));
 	pg_atomic_init_u64(&shared->generation, 0);
@@ -76,33 +61,15 @@ initialize(Shared *shared)
 	shared->version = SHARED_VERSION;
 }
 
-void *
-shared_find(const char *name, Size size, bool *found)
-{
-	ErrorContextCallback hint = {error_context_stack, add_attach_hint, NULL};
-	void *memory;
-
-	error_context_stack = &hint;
-	memory = ShmemInitStruct(name, size, found);
-	error_context_stack = hint.previous;
-	return memory;
-}
-
 void
 shared_attach(void)
 {
 	Shared *shared;
-	bool found;
 
 	if (idgen_shared != NULL)
 		return;
 
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	shared = shared_find(SHARED_NAME, sizeof(Shared), &found);
-	if (!found)
-		initialize(shared);
-	LWLockRelease(AddinShmemInitLock);
-
+	shared = named_memory_find(SHARED_NAME, sizeof(Shared), initialize);
 	if (shared->version != SHARED_VERSION)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("idgen's shared memory has version %u, expected %d",

@@ -134,9 +134,6 @@ extern void shared_reserve(void);
 /* Finds or creates the memory, or raises an error.  All below needs it. */
 extern void shared_attach(void);
 
-/* ShmemInitStruct(), with hints for its errors.  Hold AddinShmemInitLock. */
-extern void *shared_find(const char *name, Size size, bool *found);
-
 /* Copies the state, and returns its generation.  Takes "lock". */
 extern uint64 shared_copy(SharedState *state);
 

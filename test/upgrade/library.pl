@@ -2,8 +2,10 @@
 use strict;
 use warnings;
 
+use Files;
 use Fleet;
 use Installation;
+use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
 
@@ -70,15 +72,121 @@ for my $kind (sort keys %NEW_LIBRARY)
 }
 
 # It stands for a server on which others have used up the spare memory.
-upgrade_scenario 'a library that needs more memory than is spare' => sub {
-	install_library('idgen', 'huge');
-	my $node = server('main');
+sub server_without_room
+{
+	my (%options) = @_;
 
-	$node->refuses('53200', qr/not enough shared memory/, 'loaded on demand')
-	  ->advises(qr/Add idgen to shared_preload_libraries/);
+	install_library('idgen', 'huge');
+	return server('main', %options);
+}
+
+sub handle_file
+{
+	my ($node) = @_;
+	return $node->data_dir . '/pg_dynshmem/idgen';
+}
+
+# With dynamic_shared_memory_type = mmap.
+sub segment_file
+{
+	my ($node) = @_;
+	return $node->data_dir . '/pg_dynshmem/mmap.' . unpack 'L', slurp_file(handle_file($node));
+}
+
+sub is_in_main_memory
+{
+	my ($node) = @_;
+	return $node->sql("SELECT count(*) FROM pg_shmem_allocations WHERE name = 'idgen'");
+}
+
+upgrade_scenario 'a library that needs more memory than is spare' => sub {
+	my $node = server_without_room();
+
+	$node->draw;
+	my $old = load($node);
+	$old->wait_for_ids;
+	draw_side_by_side($node);
+	ok(!is_in_main_memory($node), 'loaded on demand, it uses a segment');
+
+	install_library('idgen', 'same-memory');
+	draw_side_by_side($node);
+	ok(!is_in_main_memory($node), 'and so does a later library that would fit');
+	upgrade_package('another version');
+	$node->fails('SELECT snowflake_next()', '55000', qr/has version/, 'another version')->advises($RESTART);
+	is($old->stop, '', 'old sessions go on');
+
+	install_library('idgen', 'huge');
 	$node->append_conf('postgresql.conf', 'shared_preload_libraries = idgen');
 	$node->restart;
-	ok($node->draw, 'preloading reserves it');
+	$node->draw;
+	ok(is_in_main_memory($node), 'preloading reserves the memory');
+};
+
+upgrade_scenario 'a segment that is out of reach' => sub {
+	my $node = server_without_room(conf => 'dynamic_shared_memory_type = mmap');
+
+	$node->restart;
+	unlink handle_file($node);
+	chmod 0500, $node->data_dir . '/pg_dynshmem';
+	like($node->messages_of('SELECT snowflake_next()'), qr/ERROR:  42501/, 'it cannot be made');
+	chmod 0700, $node->data_dir . '/pg_dynshmem';
+
+	replace_file(handle_file($node), '');
+	chmod 0400, handle_file($node);
+	$node->fails('SELECT snowflake_next()', '42501', qr/could not write file/, 'its handle cannot be saved');
+	chmod 0600, handle_file($node);
+
+	$node->draw;
+	my $segment = segment_file($node);
+	my $old = load($node);
+	$old->wait_for_ids;
+
+	# Write-only, so that nothing but care keeps a session from replacing it.
+	for my $file (handle_file($node), $segment)
+	{
+		chmod 0200, $file;
+		like($node->messages_of('SELECT snowflake_next()'), qr/ERROR:  42501/, 'an unreadable file is an error');
+		chmod 0600, $file;
+	}
+	draw_side_by_side($node);
+	is(segment_file($node), $segment, 'no second segment is made');
+
+	# The size follows the name; see named_memory.c.
+	open my $header, '+<:raw', $segment or die "open: $!";
+	seek $header, 48, 0;
+	print {$header} pack 'Q', 8;
+	close $header or die "close: $!";
+	$node->fails('SELECT snowflake_next()', '55000', qr/different size/, 'a segment of another size')
+	  ->advises($RESTART);
+	is($old->stop, '', 'old sessions go on');
+};
+
+upgrade_scenario 'a stale handle of a segment' => sub {
+	my $node = server_without_room(conf => 'dynamic_shared_memory_type = mmap');
+
+	$node->draw;
+	$node->crash_and_start;
+	ok($node->draw, 'from before a crash');
+
+	# A session that has run a parallel query keeps a segment for its workers.
+	for my $caller ('another session', 'the same session')
+	{
+		$node->restart;
+		my $session = $node->background_psql('postgres');
+		my $pattern = $node->data_dir . '/pg_dynshmem/mmap.*';
+		my %is_older = map { $_ => 1 } glob $pattern;
+
+		$session->query_safe(
+			"SELECT set_config(name, 'on', false) FROM pg_settings
+			 WHERE name IN ('force_parallel_mode', 'debug_parallel_query');
+			 SELECT count(*) FROM pg_class; RESET ALL");
+		my ($other) = grep { !$is_older{$_} } glob $pattern or die 'no segment was made';
+		replace_file(handle_file($node), pack 'L', $other =~ /(\d+)$/);
+
+		$caller eq 'the same session' ? $session->query_safe('SELECT uuid_v7_next()') : $node->draw;
+		isnt(segment_file($node), $other, "$caller passes over an unrelated segment");
+		$session->quit;
+	}
 };
 
 upgrade_scenario 'a preloaded library' => sub {
