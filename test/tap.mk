@@ -31,7 +31,7 @@ test/bin/idgen_libpq-other-version.so: test/lib/newer_libpq.c
 
 # Where the server was built without TAP tests, PGXS's own recipe would run
 # nothing, and succeed.
-tapcheck: test/bin/faulty_disk.so test/bin/plain_select.so
+tapcheck: test/bin/fake_network.so test/bin/faulty_disk.so test/bin/plain_select.so
 	@test -f '$(TAP_MODULES)/PostgreSQL/Test/Cluster.pm' || { \
 		echo 'This server has no PostgreSQL::Test. Set TAP_MODULES to the src/test/perl of another.' >&2; \
 		exit 1; }

@@ -59,6 +59,14 @@ holder_from_facts(const HolderFacts *facts)
 	holder.server = mix_number(holder.host_path, holder.directory);
 	holder.server = mix_number(holder.server, facts->system_identifier);
 	holder.server = mix_number(holder.server, facts->timeline);
+
+	/*
+	 * The address tells clones of one disk apart.  It stays out of the other
+	 * two hashes, so that a server with a new network card is still its own
+	 * successor.  Without an address, the holder is the one that 0.1.0 made.
+	 */
+	if (facts->hardware_address != 0)
+		holder.server = mix_number(holder.server, facts->hardware_address);
 	return holder;
 }
 

@@ -29,7 +29,8 @@ typedef struct HolderFacts
 	const char *host;
 	const char *path;
 	uint64_t inode;
-	uint64_t created_ns; /* of the directory, or 0 if unknown */
+	uint64_t created_ns;	   /* of the directory, or 0 if unknown */
+	uint64_t hardware_address; /* of a network interface, or 0 if none */
 } HolderFacts;
 
 /* What another holder is to this one, from the closest to the furthest. */

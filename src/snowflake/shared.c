@@ -58,6 +58,7 @@ initialize(void *memory)
 	}
 	pg_atomic_init_u32(&shared->record_tag, 0);
 	pg_atomic_init_u32(&shared->ticket_segment, 0);
+	pg_atomic_init_u64(&shared->hardware_address, 0);
 	shared->version = SHARED_VERSION;
 }
 

@@ -107,6 +107,9 @@ typedef struct Shared
 
 	/* The dsm_handle of the tickets, or 0.  Set under AddinShmemInitLock. */
 	pg_atomic_uint32 ticket_segment;
+
+	/* 0 until it has been looked up, and then constant: see identity.c. */
+	pg_atomic_uint64 hardware_address;
 } Shared;
 
 /* NULL until shared_attach(), which shared_snapshot() calls. */

@@ -31,6 +31,9 @@ extern IdRequest id_request_now(const ServerSettings *settings);
  */
 extern Holder identity_of_server(void);
 
+/* The same without the network hardware address, as 0.1.0 recorded it. */
+extern Holder identity_without_hardware(void);
+
 /* Names this data directory under the running kernel: see holder_boot(). */
 extern uint64 identity_of_boot(const Holder *self);
 

@@ -8,6 +8,7 @@ use parent 'PostgreSQL::Test::Cluster';
 
 use Cwd 'abs_path';
 use FakeClock;
+use FakeNetwork;
 use FaultyDisk;
 use Files;
 use PostgreSQL::Test::Utils;
@@ -19,7 +20,7 @@ use Wait;
 our $BURST = 'SELECT snowflake_next() FROM generate_series(1, 100) n
 	WHERE n = 1 OR pg_sleep(0.001 + 0 * n) IS NOT NULL';
 
-# Options: fake_clock and faulty_disk (booleans), and the scenario, if any.
+# Options: fake_clock, fake_network and faulty_disk (booleans), and any scenario.
 sub blank
 {
 	my ($class, $name, %options) = @_;
@@ -30,6 +31,8 @@ sub blank
 	  if $options{fake_clock};
 	$self->{idgen_disk} = FaultyDisk->new($self->basedir . '/disk')
 	  if $options{faulty_disk};
+	$self->{idgen_network} = FakeNetwork->new($self->basedir . '/network')
+	  if $options{fake_network};
 	$self->{idgen_scenario} = $scenario;
 	push @{ $scenario->{nodes} }, $self if $scenario;
 	return $self;
@@ -125,7 +128,7 @@ sub upgrade_from
 sub start
 {
 	my ($self, @options) = @_;
-	my @shims = grep { defined } $self->disk, $self->clock;
+	my @shims = grep { defined } $self->disk, $self->network, $self->clock;
 
 	local %ENV = (%ENV, map { $_->environment } @shims);
 	local $ENV{LD_PRELOAD} = join ' ', map { $_->library } @shims;
@@ -196,6 +199,12 @@ sub disk
 {
 	my ($self) = @_;
 	return $self->{idgen_disk};
+}
+
+sub network
+{
+	my ($self) = @_;
+	return $self->{idgen_network};
 }
 
 sub state_file

@@ -43,6 +43,26 @@ holders_tell_changes_from_copies(void)
 }
 
 static void
+another_hardware_address_makes_a_successor(void)
+{
+	const HolderFacts none = {1, 2, "host", "/data", 50, 900, 0};
+	const HolderFacts card = {1, 2, "host", "/data", 50, 900, 0x02aa00000001};
+	const HolderFacts clone = {1, 2, "host", "/data", 50, 900, 0x02aa00000002};
+	Holder without = holder_from_facts(&none);
+	Holder with = holder_from_facts(&card);
+
+	CHECK_EQUAL(match(card, card), HOLDER_SELF);
+	CHECK_EQUAL(match(card, clone), HOLDER_PREDECESSOR);
+	CHECK_EQUAL(match(card, none), HOLDER_PREDECESSOR);
+	CHECK_EQUAL(with.directory, without.directory);
+	CHECK_EQUAL(with.host_path, without.host_path);
+
+	/* Both are stored, so neither may change. */
+	CHECK_EQUAL(without.server, 0x15a659fb593a7fe1);
+	CHECK_EQUAL(with.server, 0x7abf4a3b3955eb3f);
+}
+
+static void
 text_that_only_resembles_a_name_is_another_holder(void)
 {
 	static const char *const lookalikes[] = {
@@ -87,6 +107,7 @@ void
 test_holder(void)
 {
 	holders_tell_changes_from_copies();
+	another_hardware_address_makes_a_successor();
 	text_that_only_resembles_a_name_is_another_holder();
 	a_name_reads_back_as_its_holder();
 }
