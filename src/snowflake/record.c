@@ -328,7 +328,7 @@ Datum
 idgen_begin_record(PG_FUNCTION_ARGS)
 {
 	ServerSettings settings = settings_read().values;
-	Holder self = identity_of_server();
+	Holder self = identity_without_hardware();
 
 	(void) write_value("first_use", (uint64) Max(clock_wall_ms(), 0));
 	if (settings.coordinator_hash == 0)

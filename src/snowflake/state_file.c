@@ -17,6 +17,7 @@
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
+#include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
 #include "util/clock.h"
 #include "util/errors.h"
@@ -72,6 +73,20 @@ load(StateFile *file, DecodeResult *status)
 	return failure;
 }
 
+/*
+ * In format 1, holders lack the hardware address, so this server finds itself a
+ * predecessor there.  That is harmless but for the lease of a server that has
+ * left its fleet, which only the very holder may keep across a reboot.
+ */
+static void
+migrate_lease(Lease *lease)
+{
+	Holder as_in_format_1 = identity_without_hardware();
+
+	if (holder_equal(&lease->holder, &as_in_format_1))
+		lease->holder = identity_of_server();
+}
+
 static bool
 is_pinned(void)
 {
@@ -96,6 +111,8 @@ state_file_read(const Layout *layout)
 				errmsg("could not read file \"%s\": %m", STATE_FILE),
 				errhint(HINT_STORAGE));
 
+	if (file.format == 1)
+		migrate_lease(&file.lease);
 	if (status == DECODE_TOO_NEW)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("state file \"%s\" has a newer format", STATE_FILE),
