@@ -7,11 +7,13 @@ use warnings;
 
 use Cwd qw(abs_path);
 use Exporter 'import';
+use File::Basename;
+use File::Find;
 use Files;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT = qw(install_script install_library restore_installation);
+our @EXPORT = qw(install_script install_library install_package restore_installation);
 
 my %original;
 
@@ -48,6 +50,22 @@ sub install_library
 
 	system_or_bail('make', '-s', $built);
 	return install(folder('--pkglibdir') . "/$library.so", slurp_file($built));
+}
+
+# Builds a release from the source that scripts/test has unpacked, and installs
+# all its files in place of the present ones. Optimizing would double the cost.
+sub install_package
+{
+	my ($release) = @_;
+	my $source = abs_path("test/upgrade/releases/$release/source");
+	my $built = "$source/installed";
+	my ($libraries, $scripts) = (folder('--pkglibdir'), folder('--sharedir') . '/extension');
+	my @files;
+
+	system_or_bail('make', '-s', '-C', $source, 'install', 'COPT=-O0 -g0 -w', "DESTDIR=$built") if !-d $built;
+	find({ wanted => sub { push @files, $_ if -f }, no_chdir => 1 }, $built);
+	install((/\.so$/ ? $libraries : $scripts) . '/' . basename($_), slurp_file($_)) for @files;
+	return;
 }
 
 sub restore_installation

@@ -10,7 +10,11 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use version;
 
-our @EXPORT = qw(releases release_file rows_of interface_of check_database);
+our @EXPORT = qw(releases release_file why_unbuildable rows_of interface_of check_database
+  check_order @ORDERED);
+
+# The columns of the table "keys" whose values ascend.
+our @ORDERED = qw(id typed later ticket hlc lamport ordered ulid);
 
 # The oldest first.
 sub releases
@@ -26,6 +30,19 @@ sub release_file
 	return slurp_file("test/upgrade/releases/$release/$name");
 }
 
+# Returns nothing if Installation can build the release for this server.
+sub why_unbuildable
+{
+	my ($release) = @_;
+	my ($commit, $newest) = map { release_file($release, $_) =~ s/\n//r } qw(commit newest_postgres);
+	my ($server) = (run_command([qw(pg_config --version)]))[0] =~ /(\d+)/;
+
+	return "$release does not build for PostgreSQL $server" if $server > $newest;
+	return "$release is built from commit $commit, which is not in this checkout's git history"
+	  if !-d "test/upgrade/releases/$release/source";
+	return;
+}
+
 sub rows_of
 {
 	my ($node, $database) = @_;
@@ -38,6 +55,22 @@ sub interface_of
 {
 	my ($node, $database) = @_;
 	return [ split /\n/, $node->sql(slurp_file('sql/interface.sql'), $database) ];
+}
+
+# Inserts rows, and checks that in these columns each is above all earlier ones.
+# Their Snowflake IDs enter the ledger.
+sub check_order
+{
+	my ($node, $database, $name, @columns) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my $fallen = join ', ',
+	  map { "(SELECT '$_' FROM added JOIN keys ON added.$_ <= keys.$_ LIMIT 1)" } @columns;
+	my ($got, $ids) = split /\|/, $node->sql(
+		"WITH added AS (INSERT INTO keys SELECT FROM generate_series(1, 20) RETURNING *)
+		 SELECT concat_ws(' ', $fallen), string_agg(concat_ws(' ', id, typed, later), ' ') FROM added", $database);
+
+	$node->note_ids(split ' ', $ids);
+	return is($got, '', "$name: new values are above the rows' in @columns");
 }
 
 # After an upgrade: indexes find the old rows, and the defaults make new ones.
@@ -56,7 +89,7 @@ sub check_database
 			"$name: an index finds each $column");
 	}
 	is( $node->sql(
-			'CREATE EXTENSION amcheck;
+			'CREATE EXTENSION IF NOT EXISTS amcheck;
 			 SELECT count(bt_index_check(indexrelid, heapallindexed => true)) > 10
 			 FROM pg_index JOIN pg_class ON oid = indexrelid
 			 WHERE indrelid = \'keys\'::regclass AND pg_indexam_has_property(relam, \'can_unique\')', $database),
