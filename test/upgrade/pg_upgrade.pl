@@ -9,17 +9,16 @@ use Releases;
 use Test::More;
 
 # The default for checksums changed in 18, and both sides must agree.
-sub new_cluster
+sub initialize
 {
-	my ($name, $installation) = @_;
-	my $node = IdgenNode->new($name, install_path => $installation);
+	my ($node) = @_;
 
 	$node->init(extra => [qw(--data-checksums --encoding=UTF8 --locale=C)]);
 	return $node;
 }
 
-my $old = new_cluster('old', $ENV{IDGEN_OLD_SERVER});
-my $new = new_cluster('new');
+my $old = initialize(IdgenNode->new('old', install_path => $ENV{IDGEN_OLD_SERVER}));
+my $new = initialize(IdgenNode->blank('new', fake_clock => 1));
 
 $old->start;
 $old->sql(release_file((releases())[-1], 'data.sql'));
@@ -44,10 +43,13 @@ my $versions = join ' to ', map { $_->pg_version->major } $old, $new;
 diag "pg_upgrade from $versions";
 ok($new->upgrade_from($old), "pg_upgrade from $versions");
 
+# The state file stays behind, so only the database can tell where values had got to.
+$new->clock->step(-3600);
 $new->start;
 is(rows_of($new), $rows, 'the rows are unchanged');
 is($new->sql('TABLE idgen_leases'), $leases, 'so are the leases');
 is_deeply(interface_of($new), $interface, 'and the interface, with its grants');
+check_order($new, 'postgres', 'with the clock an hour behind', @ORDERED);
 check_database($new, 'postgres', 'upgraded');
 isnt($new->next_machine_id, $machine_id, 'without its state file, it takes a new machine ID');
 

@@ -11,7 +11,8 @@ use Test::More;
 my $node = IdgenNode->create('main');
 my $current = $node->sql("SELECT extversion FROM pg_extension WHERE extname = 'idgen'");
 
-# Only this kind of dump spells out what is in an extension.
+# Only this kind of dump spells out what is in an extension. It also has the
+# values of sequences, which are data.
 sub definitions_of
 {
 	my ($database) = @_;
@@ -19,7 +20,7 @@ sub definitions_of
 
 	IPC::Run::run([ qw(pg_dump --binary-upgrade --schema-only), $node->connstr($database) ], '>' => \$dump)
 	  or die 'pg_dump failed';
-	return [ sort grep { !/^--|^\\|binary_upgrade_set_next|^SET relfrozenxid|^WHERE oid|^$/ }
+	return [ sort grep { !/^--|^\\|binary_upgrade_set_next|^SET relfrozenxid|^WHERE oid|\.setval\(|^$/ }
 		map { s/'\{[\d,]+\}'/OIDS/r } split /\n/, $dump ];
 }
 

@@ -17,6 +17,14 @@ my %WRITERS = (
 		horizon => 1798380490.791,
 		hlc => 117858663714783232,
 		lamport => 1000000025
+	},
+	2 => {
+		layout => 'default machine=4 sequence=18',
+		machine_id => 9,
+		previous_machine_id => 5,
+		horizon => 1798703969.970,
+		hlc => 117879863321427968,
+		lamport => 1000000025
 	});
 
 # The format's number follows the eight bytes that mark a state file.
@@ -47,10 +55,8 @@ for my $format (sort { $a <=> $b } keys %WRITERS)
 		$node->refuses('55000', qr/layout differs/, 'its layout counts');
 		$node->configure(layout => $writer->{layout});
 		$node->refuses('55000', qr/held by another server/, 'its holder counts')->call('idgen_take_over');
-		$node->refuses('55006', qr/clock is behind/, 'its horizon counts');
-
-		cmp_ok($node->time_of($node->draw_at($writer->{horizon} - 0.5)),
-			'>=', $writer->{horizon}, 'IDs begin at the horizon');
+		cmp_ok($node->time_of($node->draw), '>=', $writer->{horizon}, 'IDs begin at its horizon, ahead of the clock');
+		is($node->status('previous_machine_id'), $writer->{previous_machine_id} // '', 'any change of machine ID shows');
 		is($node->sql("SELECT hlc_next() > $writer->{hlc}, lamport_next() > $writer->{lamport}"),
 			't|t', 'the logical clocks go on');
 		is(format_of($node), $newest, 'the file now has the newest format');
