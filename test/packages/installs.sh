@@ -18,11 +18,18 @@ run_readme_statements() {
 
 # use_install NAME: leaves a server of that name running.
 use_install() {
+	local release
 	create_server "$1"
 	start "$1"
 	run_readme_statements "$1"
 	sql "$1" -c "LOAD 'idgen_libpq'"
 	pass "the library for fleets loads"
+	for release in "$checkout"/test/upgrade/releases/*; do
+		expect "there is a way to update from ${release##*/}" t "$(sql "$1" -c "
+			SELECT default_version = '${release##*/}' OR EXISTS (SELECT FROM pg_extension_update_paths('idgen')
+				WHERE source = '${release##*/}' AND target = default_version AND path IS NOT NULL)
+			FROM pg_available_extensions WHERE name = 'idgen'")"
+	done
 }
 
 expect_no_files_left() {
