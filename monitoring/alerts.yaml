@@ -63,6 +63,27 @@ groups:
         annotations:
           summary: 'The clock of {{ $labels.instance }} has stepped.'
 
+      # With a true clock, a restart or a failover puts IDs a few seconds and a tick
+      # ahead, and load can add the lead that the operator has allowed.
+      - alert: IdgenAheadOfClock
+        expr: |
+          idgen_ahead_seconds > 5 + idgen_tick_seconds + idgen_max_clock_lead_seconds
+            unless idgen:not_an_issuer
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'IDs on {{ $labels.instance }} are {{ $value | humanizeDuration }} ahead of its clock.'
+
+      # The server remembers the change, so it shows after a restart, and on a promoted
+      # standby that was never scraped. The age is negative after a step back of the clock.
+      - alert: IdgenMachineIdChanged
+        expr: idgen_machine_id and abs(idgen_machine_id_age_seconds) < 15 * 60
+        labels:
+          severity: info
+        annotations:
+          summary: '{{ $labels.instance }} has changed its machine ID to {{ $value }}.'
+
       # "for" outlasts the range, so that one bulk load does not count.
       - alert: IdgenTicksOftenFull
         expr: rate(idgen_full_ticks_total[5m]) * idgen_tick_seconds > 0.1
@@ -71,15 +92,6 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $value | humanizePercentage }} of the ticks on {{ $labels.instance }} are full.'
-
-      # This and the layout's year are also where idgen_status begins to warn.
-      - alert: IdgenMachineIdsRunningOut
-        expr: idgen_free_machine_ids <= idgen_machine_ids / 10 unless idgen:not_an_issuer
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: 'Machine IDs left for copies of {{ $labels.instance }}: {{ $value }}.'
 
       - alert: IdgenRegionFillingUp
         expr: |
@@ -91,6 +103,7 @@ groups:
         annotations:
           summary: 'Machine IDs left in region {{ $labels.idgen_region }} of {{ $labels.instance }}: {{ $value }}.'
 
+      # A year ahead is also where idgen_status and the log begin to warn.
       - alert: IdgenLayoutRunningOut
         expr: idgen_layout_remaining_seconds < 366 * 86400 unless idgen:not_an_issuer
         for: 5m

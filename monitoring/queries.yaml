@@ -13,7 +13,8 @@ idgen_extension:
         usage: GAUGE
         description: Whether the exporter's database has the extension.
 
-# The view loads the library, and only that defines the settings.
+# The view loads the library, and only that defines the settings. The columns
+# that 0.1.0 lacks are read through JSON, which gives NULL until the update.
 idgen:
   master: true
   query: |
@@ -21,6 +22,9 @@ idgen:
            pg_is_in_recovery()::int AS standby,
            (mode <> 'embedded')::int AS in_fleet,
            machine_id,
+           CASE WHEN machine_id IS NOT NULL THEN previous_id END AS previous_machine_id,
+           CASE WHEN machine_id IS NOT NULL THEN extract(epoch FROM clock_timestamp() - changed_at)
+           END AS machine_id_age_seconds,
            free_machine_ids,
            CASE WHEN free_machine_ids IS NULL THEN NULL
                 WHEN region < 0 THEN 2 ^ machine_bits - 1
@@ -31,6 +35,8 @@ idgen:
            (last_renewal_error IS NOT NULL)::int AS renewal_failing,
            extract(epoch FROM last_renewal_duration) AS last_renewal_duration_seconds,
            failed_renewals AS failed_renewals_total,
+           extract(epoch FROM ahead) AS ahead_seconds,
+           extract(epoch FROM current_setting('idgen.max_clock_lead')::interval) AS max_clock_lead_seconds,
            tick_ms / 1000.0 AS tick_seconds,
            extract(epoch FROM layout_ends_at) - extract(epoch FROM now()) AS layout_remaining_seconds,
            ids_issued AS ids_issued_total,
@@ -40,6 +46,10 @@ idgen:
            clock_steps_forward AS clock_steps_forward_total,
            extract(epoch FROM time_waited) AS waited_seconds_total
     FROM idgen_status,
+         LATERAL (SELECT (status ->> 'ahead_by')::interval AS ahead,
+                         (status ->> 'previous_machine_id')::int AS previous_id,
+                         (status ->> 'machine_id_changed_at')::timestamptz AS changed_at
+                  FROM to_jsonb(idgen_status) AS status) AS newer,
          LATERAL (SELECT substring(layout::text, 'tick=(\d+)ms')::int AS tick_ms,
                          substring(layout::text, 'machine=(\d+)')::int AS machine_bits,
                          substring(layout::text, 'region=(\d+)')::int AS region_bits,
@@ -57,6 +67,12 @@ idgen:
     - machine_id:
         usage: GAUGE
         description: The server's machine ID.
+    - previous_machine_id:
+        usage: GAUGE
+        description: The machine ID before the last change; NaN if there was none.
+    - machine_id_age_seconds:
+        usage: GAUGE
+        description: The time since that change, by the server's clock.
     - free_machine_ids:
         usage: GAUGE
         description: Automatic machine IDs that no known server has had; NaN when pinned or in a fleet.
@@ -78,6 +94,12 @@ idgen:
     - failed_renewals_total:
         usage: COUNTER
         description: Attempts to get or renew a lease that have failed.
+    - ahead_seconds:
+        usage: GAUGE
+        description: How far the time in the next ID is ahead of the clock.
+    - max_clock_lead_seconds:
+        usage: GAUGE
+        description: The setting idgen.max_clock_lead.
     - tick_seconds:
         usage: GAUGE
         description: The length of the layout's tick.

@@ -7,9 +7,11 @@ use Fleet;
 use IPC::Run;
 use JSON::PP;
 use List::Util qw(uniq);
+use Installation;
 use Manual;
 use PostgresExporter;
 use PostgreSQL::Test::Utils;
+use Releases;
 use Scenario;
 use Test::More;
 
@@ -130,8 +132,9 @@ automatic_scenario 'a member and its standby, through an outage' => sub {
 	my $standby_exporter = PostgresExporter->start($standby);
 	$standby->next_id;
 	$scrape = $standby_exporter->scrape;
-	shows($scrape, 'standby', refusing => 0, standby => 1, in_fleet => 1);
-	raises($scrape, 'standby', []);
+	shows($scrape, 'standby', refusing => 0, standby => 1, in_fleet => 1,
+		previous_machine_id => $member->status('machine_id'));
+	raises($scrape, 'a new standby, with a lease of its own', ['MachineIdChanged']);
 
 	# A new setting brings on a renewal at once.
 	$coordinator->stop;
@@ -172,7 +175,8 @@ automatic_scenario 'an embedded server and its standby' => sub {
 	$node->configure(region => 31);
 	$node->draw;
 	$scrape = $exporter->scrape;
-	shows($scrape, 'in the last region', machine_ids => 31, free_machine_ids => 30, ids_issued_total => 100);
+	shows($scrape, 'in the last region', machine_ids => 31, free_machine_ids => 30, ids_issued_total => 100,
+		ahead_seconds => 0, previous_machine_id => 'NaN', machine_id_age_seconds => 'NaN');
 
 	my $standby = $node->copy('standby', has_streaming => 1);
 	my $standby_exporter = PostgresExporter->start($standby);
@@ -194,15 +198,69 @@ automatic_scenario 'an embedded server and its standby' => sub {
 	raises($leapt, 'leap', ['ClockStepped'], $scrape);
 
 	$node->clock->correct;
-	$node->messages_of('SELECT snowflake_next()');
+	$node->next_id;
 	$scrape = $exporter->scrape;
-	shows($scrape, 'step back', clock_steps_back_total => 1, refusing => 1, refusals_total => 1);
-	raises($scrape, 'step back', [qw(ClockStepped Refusing CallsFailing)], $leapt);
+	shows($scrape, 'step back', clock_steps_back_total => 1, refusing => 0, refusals_total => 0);
+	is_between($scrape->{idgen_ahead_seconds}, 3000, 3601, 'IDs are an hour ahead');
+	raises($scrape, 'step back', [qw(ClockStepped AheadOfClock)], $leapt);
+
+	$node->configure(on_clock_behind => 'refuse');
+	$node->messages_of('SELECT snowflake_next()');
+	my $refused = $exporter->scrape;
+	shows($refused, 'preferring errors', refusing => 1, refusals_total => 1);
+	raises($refused, 'preferring errors', [qw(AheadOfClock Refusing CallsFailing)], $scrape);
 
 	$node->sql('CREATE DATABASE bare');
 	$scrape = PostgresExporter->start($node, 'bare')->scrape;
 	is_deeply($scrape, { idgen_extension_installed => 0 }, 'wrong database: metrics');
 	raises($scrape, 'wrong database', ['MetricsMissing']);
+};
+
+automatic_scenario 'a restart, a switch and a failover' => sub {
+	my $primary = add_role(server('primary'));
+	my $first = $primary->next_machine_id;
+
+	$primary->crash_and_start;
+	$primary->next_id;
+	raises(PostgresExporter->start($primary)->scrape, 'restarted', []);
+
+	$primary->sql('SELECT idgen_switch_machine_id()');
+	my $second = $primary->next_machine_id;
+	$primary->restart;
+	my $scrape = PostgresExporter->start($primary)->scrape;
+	shows($scrape, 'switched and restarted', machine_id => $second, previous_machine_id => $first);
+	raises($scrape, 'switched and restarted', ['MachineIdChanged']);
+
+	my $standby = $primary->copy('standby', has_streaming => 1, fake_clock => 1);
+	my $exporter = PostgresExporter->start($standby);
+	raises($exporter->scrape, 'its standby', []);
+
+	$standby->clock->step(-3600);
+	$standby->promote;
+	shows($exporter->scrape, 'promoted, with no ID yet', machine_id => 'NaN', machine_id_age_seconds => 'NaN');
+	my $third = $standby->next_machine_id;
+	$scrape = $exporter->scrape;
+	shows($scrape, 'promoted an hour behind', machine_id => $third, previous_machine_id => $second);
+	raises($scrape, 'promoted an hour behind', [qw(MachineIdChanged AheadOfClock)]);
+
+	$standby->clock->step(3700);
+	raises($exporter->scrape, 'an hour later', []);
+};
+
+automatic_scenario 'a database that has not been updated' => sub {
+	install_script('0.1.0', release_file('0.1.0', 'install.sql'));
+	my $node = server('main', empty => 1);
+
+	$node->start;
+	$node->sql("CREATE EXTENSION idgen VERSION '0.1.0'");
+	$node->draw;
+	my $exporter = PostgresExporter->start(add_role($node));
+	my $scrape = $exporter->scrape;
+	shows($scrape, '0.1.0', refusing => 0, ids_issued_total => 100, ahead_seconds => 'NaN');
+	raises($scrape, '0.1.0', []);
+
+	$node->sql('ALTER EXTENSION idgen UPDATE');
+	is_between($exporter->scrape->{idgen_ahead_seconds}, 0, 5, 'the update adds the gauge');
 };
 
 automatic_scenario 'a layout that is too small in every way' => sub {
@@ -216,9 +274,10 @@ automatic_scenario 'a layout that is too small in every way' => sub {
 
 	$node->draw('SELECT snowflake_batch(2)');
 	my $scrape = $exporter->scrape;
-	shows($scrape, 'small', tick_seconds => 5, full_ticks_total => 2, machine_ids => 1, free_machine_ids => 0);
+	shows($scrape, 'small', tick_seconds => 5, full_ticks_total => 2, machine_ids => 1, free_machine_ids => 0,
+		max_clock_lead_seconds => 60);
 	is_between($scrape->{idgen_layout_remaining_seconds} / 86400, 120, 121, 'the layout has 120 days left');
-	raises($scrape, 'small', [qw(TicksOftenFull MachineIdsRunningOut LayoutRunningOut)], $before);
+	raises($scrape, 'small', [qw(TicksOftenFull LayoutRunningOut)], $before);
 };
 
 automatic_scenario 'a coordinator fills up, and goes on hold' => sub {

@@ -133,6 +133,63 @@ tests:
             exp_annotations: {summary: 'The clock of forward has stepped.'}
       - {eval_time: 17m, alertname: IdgenClockStepped, exp_alerts: []}
 
+  - name: ahead of the clock
+    interval: 1m
+    input_series:
+      - {series: 'idgen_ahead_seconds{instance="behind"}', values: 0 200 140 80 20 0}
+      - {series: 'idgen_tick_seconds{instance="behind"}', values: 0.001x5}
+      - {series: 'idgen_max_clock_lead_seconds{instance="behind"}', values: 0x5}
+      - {series: 'idgen_ahead_seconds{instance="short_step"}', values: 0 70 10 0 0 0}
+      - {series: 'idgen_tick_seconds{instance="short_step"}', values: 0.001x5}
+      - {series: 'idgen_max_clock_lead_seconds{instance="short_step"}', values: 0x5}
+      - {series: 'idgen_ahead_seconds{instance="restarting"}', values: 2x5}
+      - {series: 'idgen_tick_seconds{instance="restarting"}', values: 0.001x5}
+      - {series: 'idgen_max_clock_lead_seconds{instance="restarting"}', values: 0x5}
+      - {series: 'idgen_ahead_seconds{instance="long_ticks"}', values: 60x5}
+      - {series: 'idgen_tick_seconds{instance="long_ticks"}', values: 60x5}
+      - {series: 'idgen_max_clock_lead_seconds{instance="long_ticks"}', values: 0x5}
+      - {series: 'idgen_ahead_seconds{instance="allowed_lead"}', values: 60x5}
+      - {series: 'idgen_tick_seconds{instance="allowed_lead"}', values: 0.001x5}
+      - {series: 'idgen_max_clock_lead_seconds{instance="allowed_lead"}', values: 60x5}
+      - {series: 'idgen_ahead_seconds{instance="not_updated"}', values: NaN NaN NaN NaN NaN NaN}
+      - {series: 'idgen_tick_seconds{instance="not_updated"}', values: 0.001x5}
+      - {series: 'idgen_max_clock_lead_seconds{instance="not_updated"}', values: 0x5}
+      - {series: 'idgen_ahead_seconds{instance="replica"}', values: 60x5}
+      - {series: 'idgen_tick_seconds{instance="replica"}', values: 0.001x5}
+      - {series: 'idgen_max_clock_lead_seconds{instance="replica"}', values: 0x5}
+      - {series: 'idgen_in_fleet{instance="replica"}', values: 0x5}
+      - {series: 'idgen_standby{instance="replica"}', values: 1x5}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: IdgenAheadOfClock, exp_alerts: []}
+      - eval_time: 3m
+        alertname: IdgenAheadOfClock
+        exp_alerts:
+          - exp_labels: {instance: behind, severity: warning}
+            exp_annotations: {summary: 'IDs on behind are 1m 20s ahead of its clock.'}
+      - {eval_time: 5m, alertname: IdgenAheadOfClock, exp_alerts: []}
+
+  - name: changes of machine ID
+    interval: 1m
+    input_series:
+      - {series: 'idgen_machine_id{instance="switched"}', values: 7 7 0x15}
+      - {series: 'idgen_machine_id_age_seconds{instance="switched"}', values: NaN NaN 10+60x15}
+      - {series: 'idgen_machine_id{instance="new_target"}', values: _ _ 9x15}
+      - {series: 'idgen_machine_id_age_seconds{instance="new_target"}', values: _ _ 10+60x15}
+      - {series: 'idgen_machine_id{instance="long_ago"}', values: 3x17}
+      - {series: 'idgen_machine_id_age_seconds{instance="long_ago"}', values: 7200+60x17}
+      - {series: 'idgen_machine_id{instance="stepped_back"}', values: 4x17}
+      - {series: 'idgen_machine_id_age_seconds{instance="stepped_back"}', values: 7200 -7200+60x16}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: IdgenMachineIdChanged, exp_alerts: []}
+      - eval_time: 2m
+        alertname: IdgenMachineIdChanged
+        exp_alerts:
+          - exp_labels: {instance: switched, severity: info}
+            exp_annotations: {summary: 'switched has changed its machine ID to 0.'}
+          - exp_labels: {instance: new_target, severity: info}
+            exp_annotations: {summary: 'new_target has changed its machine ID to 9.'}
+      - {eval_time: 17m, alertname: IdgenMachineIdChanged, exp_alerts: []}
+
   - name: full ticks
     interval: 1m
     input_series:
@@ -154,16 +211,8 @@ tests:
   - name: running out
     interval: 1m
     input_series:
-      - {series: 'idgen_free_machine_ids{instance="few"}', values: 102x5}
-      - {series: 'idgen_machine_ids{instance="few"}', values: 1023x5}
       - {series: 'idgen_layout_remaining_seconds{instance="few"}', values: 31536000x5}
-      - {series: 'idgen_free_machine_ids{instance="enough"}', values: 103x5}
-      - {series: 'idgen_machine_ids{instance="enough"}', values: 1023x5}
       - {series: 'idgen_layout_remaining_seconds{instance="enough"}', values: 31708800x5}
-      - {series: 'idgen_free_machine_ids{instance="pinned"}', values: NaN NaN NaN NaN NaN NaN}
-      - {series: 'idgen_machine_ids{instance="pinned"}', values: NaN NaN NaN NaN NaN NaN}
-      - {series: 'idgen_free_machine_ids{instance="replica"}', values: 0x5}
-      - {series: 'idgen_machine_ids{instance="replica"}', values: 1023x5}
       - {series: 'idgen_layout_remaining_seconds{instance="replica"}', values: 60x5}
       - {series: 'idgen_in_fleet{instance="replica"}', values: 0x5}
       - {series: 'idgen_standby{instance="replica"}', values: 1x5}
@@ -175,12 +224,6 @@ tests:
       - {series: 'idgen_region_free_machine_ids{instance="leader", idgen_region="8"}', values: 4x5}
       - {series: 'idgen_region_machine_ids{instance="leader", idgen_region="8"}', values: 32x5}
     alert_rule_test:
-      - {eval_time: 4m, alertname: IdgenMachineIdsRunningOut, exp_alerts: []}
-      - eval_time: 5m
-        alertname: IdgenMachineIdsRunningOut
-        exp_alerts:
-          - exp_labels: {instance: few, severity: warning}
-            exp_annotations: {summary: 'Machine IDs left for copies of few: 102.'}
       - {eval_time: 4m, alertname: IdgenRegionFillingUp, exp_alerts: []}
       - eval_time: 5m
         alertname: IdgenRegionFillingUp
