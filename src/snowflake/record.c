@@ -300,15 +300,21 @@ record_holder(const Holder *self, int32 machine_id)
 		(void) write_value("last_timeline", own_timeline());
 }
 
-/* These get no tag, so the server will take them for inherited ones. */
+/*
+ * These get no tag, so the server will take them for inherited ones.  The file
+ * has nothing on stamps, but if the clock is behind, the others show that.
+ */
 static void
 copy_horizons_from_state_file(void)
 {
 	StateFile file = state_file_peek(&(Layout){0});
+	int64 position_ms = state_file_position_ms(&file);
+	uint64 hybrid = file.clock_horizons[LOGICAL_HYBRID];
 	const uint64 horizons[COUNTER_COUNT] = {
-		[COUNTER_SNOWFLAKE] = record_value_of_ms(state_file_position_ms(&file)),
-		[COUNTER_STAMP] = record_value_of_ms(clock_wall_ms() + 1),
-		[COUNTER_HYBRID] = file.clock_horizons[LOGICAL_HYBRID],
+		[COUNTER_SNOWFLAKE] = record_value_of_ms(position_ms),
+		[COUNTER_STAMP] = Max(
+			record_value_of_ms(Max(position_ms, clock_wall_ms() + 1)), hybrid),
+		[COUNTER_HYBRID] = hybrid,
 		[COUNTER_LAMPORT] = file.clock_horizons[LOGICAL_LAMPORT]};
 
 	for (int i = 0; i < COUNTER_COUNT; i++)

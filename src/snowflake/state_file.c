@@ -75,16 +75,25 @@ load(StateFile *file, DecodeResult *status)
 
 /*
  * In format 1, holders lack the hardware address, so this server finds itself a
- * predecessor there.  That is harmless but for the lease of a server that has
- * left its fleet, which only the very holder may keep across a reboot.
+ * predecessor there.  That is harmless unless it has left a fleet, whose
+ * coordinator keeps only this one machine ID for it.  So it takes that over.
  */
 static void
-migrate_lease(Lease *lease)
+migrate_endless_lease(StateFile *file)
 {
-	Holder as_in_format_1 = identity_without_hardware();
+	Lease *lease = &file->lease;
+	Claims known = claims_on(file->claims, lease->machine_id);
+	Claim claim = {.machine_id = lease->machine_id,
+				   .term = term_after(claims_highest_term(known, NULL)),
+				   .holder = identity_of_server(),
+				   .displaces = identity_without_hardware(),
+				   .until_ms = FOREVER_MS};
 
-	if (holder_equal(&lease->holder, &as_in_format_1))
-		lease->holder = identity_of_server();
+	if (!holder_equal(&lease->holder, &claim.displaces) ||
+		holder_equal(&lease->holder, &claim.holder))
+		return;
+	lease->holder = claim.holder;
+	(void) claims_merge(&file->claims, (Claims){&claim, 1}, palloc0);
 }
 
 static bool
@@ -111,8 +120,8 @@ state_file_read(const Layout *layout)
 				errmsg("could not read file \"%s\": %m", STATE_FILE),
 				errhint(HINT_STORAGE));
 
-	if (file.format == 1)
-		migrate_lease(&file.lease);
+	if (file.format == 1 && file.lease.until_ms == FOREVER_MS)
+		migrate_endless_lease(&file);
 	if (status == DECODE_TOO_NEW)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("state file \"%s\" has a newer format", STATE_FILE),

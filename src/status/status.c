@@ -316,6 +316,18 @@ set_fleet_columns(Row *row, const DryRun *run)
 	set_interval_column(row, COLUMN_LAST_RENEWAL_DURATION, report->duration_us);
 }
 
+/* Until the extension is updated, the SQL function lacks the newer columns. */
+static int
+count_columns(FunctionCallInfo fcinfo)
+{
+	TupleDesc descriptor;
+
+	(void) get_call_result_type(fcinfo, NULL, &descriptor);
+	return descriptor != NULL && descriptor->natts == COLUMN_AHEAD_BY
+			   ? COLUMN_AHEAD_BY
+			   : COLUMN_COUNT;
+}
+
 SQL_FUNCTION(idgen_status);
 Datum
 idgen_status(PG_FUNCTION_ARGS)
@@ -336,5 +348,5 @@ idgen_status(PG_FUNCTION_ARGS)
 	if (run->have_choice)
 		set_holder_columns(&row, run);
 
-	return row_result(fcinfo, COLUMN_COUNT, row.values, row.nulls);
+	return row_result(fcinfo, count_columns(fcinfo), row.values, row.nulls);
 }

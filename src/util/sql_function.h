@@ -70,8 +70,7 @@ require_result_columns(FunctionCallInfo fcinfo, TupleDesc descriptor, int count)
 /*
  * Builds the result of a function with OUT parameters.  Looking up the row type
  * costs more than decoding an ID, so this keeps it in fn_extra, which the
- * caller must leave alone.  A release only adds columns at the end, so the SQL
- * of an older one gets those that it knows.
+ * caller must leave alone.
  */
 static inline Datum
 row_result(FunctionCallInfo fcinfo, int count, Datum *values, bool *nulls)
@@ -84,9 +83,7 @@ row_result(FunctionCallInfo fcinfo, int count, Datum *values, bool *nulls)
 		TupleDesc descriptor;
 
 		(void) get_call_result_type(fcinfo, NULL, &descriptor);
-		require_result_columns(
-			fcinfo, descriptor,
-			descriptor != NULL ? Min(descriptor->natts, count) : count);
+		require_result_columns(fcinfo, descriptor, count);
 		function->fn_extra = BlessTupleDesc(descriptor);
 		MemoryContextSwitchTo(caller_context);
 	}
