@@ -70,15 +70,16 @@ remote_library(void)
 	return library;
 }
 
-bool
-coordinator_connect(Coordinator *coordinator, const char *conninfo)
+/* A login proves little: a pooler grants one even if its server is dead. */
+static bool
+greet(void *arg)
 {
+	Coordinator *coordinator = arg;
 	Remote *remote = &coordinator->remote;
 	const char *timeout = psprintf("%d", remote->timeout_ms);
 	char **row;
 
-	if (!remote_library()->connect(remote, conninfo) ||
-		!remote_library()->query(remote, SQL_GREET, 1, &timeout, &row))
+	if (!remote_library()->query(remote, SQL_GREET, 1, &timeout, &row))
 		return false;
 	if (row == NULL)
 	{
@@ -89,6 +90,13 @@ coordinator_connect(Coordinator *coordinator, const char *conninfo)
 	}
 	strlcpy(coordinator->schema, row[0], sizeof(coordinator->schema));
 	return true;
+}
+
+bool
+coordinator_connect(Coordinator *coordinator, const char *conninfo)
+{
+	return remote_library()->connect(&coordinator->remote, conninfo, greet,
+									 coordinator);
 }
 
 /* This also runs after errors, so it must not try to load a missing library. */

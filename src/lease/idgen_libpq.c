@@ -5,6 +5,10 @@
  *
  * It uses libpq's non-blocking calls and waits on the latch, so that a reload
  * or a shutdown can end any wait.  Only the lookup of a host's name blocks.
+ *
+ * libpq is given one host at a time.  Given a list, it would stop at the first
+ * host that accepts the connection and then fails, and would wait for ever on
+ * one that hangs, because a non-blocking connection ignores connect_timeout.
  */
 #include "postgres.h"
 
@@ -22,24 +26,23 @@
 #include "lease/remote.h"
 #include "util/clock.h"
 
-#define MAX_OPTIONS 128
-
 PG_MODULE_MAGIC;
 
-/* In the form that PQconnectStartParams() takes: both lists end with NULL. */
-typedef struct Options
+typedef struct Host
 {
-	const char *keywords[MAX_OPTIONS + 1];
-	const char *values[MAX_OPTIONS + 1];
-	int count;
-} Options;
+	const char *conninfo; /* for this host alone */
+	const char *key;	  /* stands for it in Remote.slow_hosts */
+} Host;
 
 typedef enum WaitResult
 {
 	WAIT_READY,
 	WAIT_TIMED_OUT,
-	WAIT_FAILED
+	WAIT_INTERRUPTED
 } WaitResult;
+
+/* How the last wait ended, which connect_to_any() needs after a greeting. */
+static WaitResult last_wait;
 
 /* Has the other server sent a warning?  See query(). */
 static bool has_warning;
@@ -66,49 +69,62 @@ examine(const char *conninfo, bool *has_secret)
 	return NULL;
 }
 
-static const char *
-get_option(const Options *options, const char *keyword)
+/* Gives "" for an option that is not set.  Frees the list. */
+static char *
+take_option(PQconninfoOption *options, const char *keyword)
 {
-	for (int i = options->count - 1; i >= 0; i--)
-	{
-		if (strcmp(options->keywords[i], keyword) == 0)
-			return options->values[i];
-	}
-	return NULL;
-}
+	char *value = "";
 
-/* libpq takes the last value of a keyword. */
-static void
-add_option(Options *options, const char *keyword, const char *value)
-{
-	if (options->count == MAX_OPTIONS)
-		elog(ERROR, "too many connection options");
-	options->keywords[options->count] = pstrdup(keyword);
-	options->values[options->count++] = pstrdup(value);
-}
-
-/* Frees the list. */
-static Options
-options_from(PQconninfoOption *list)
-{
-	Options options = {0};
-
-	if (list == NULL)
+	if (options == NULL)
 		elog(ERROR, "could not read the connection options");
-	for (const PQconninfoOption *option = list; option->keyword; option++)
+	for (const PQconninfoOption *option = options; option->keyword; option++)
 	{
-		if (option->val != NULL)
-			add_option(&options, option->keyword, option->val);
+		if (option->val != NULL && strcmp(option->keyword, keyword) == 0)
+			value = pstrdup(option->val);
 	}
-	PQconninfoFree(list);
-	return options;
+	PQconninfoFree(options);
+	return value;
+}
+
+/* Overrides any earlier value, since libpq takes the last one. */
+static void
+append_option(StringInfo conninfo, const char *keyword, const char *value)
+{
+	appendStringInfo(conninfo, " %s='", keyword);
+	for (const char *c = value; *c != '\0'; c++)
+	{
+		if (*c == '\'' || *c == '\\')
+			appendStringInfoChar(conninfo, '\\');
+		appendStringInfoChar(conninfo, *c);
+	}
+	appendStringInfoChar(conninfo, '\'');
+}
+
+/* Adds our defaults.  The result is no URI, so more options can be appended. */
+static char *
+with_defaults(const char *conninfo)
+{
+	PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
+	StringInfo result = makeStringInfo();
+
+	if (options == NULL)
+		elog(ERROR, "could not read the connection options");
+	append_option(result, "target_session_attrs", "read-write");
+	for (const PQconninfoOption *option = options; option->keyword; option++)
+	{
+		if (option->val != NULL && option->val[0] != '\0')
+			append_option(result, option->keyword, option->val);
+	}
+	PQconninfoFree(options);
+	append_option(result, "fallback_application_name", "idgen keeper");
+	return result->data;
 }
 
 /* As libpq splits lists of hosts and ports: at every comma. */
 static List *
-split_option(const Options *options, const char *keyword)
+split_option(PGconn *connection, const char *keyword)
 {
-	const char *value = get_option(options, keyword);
+	const char *value = take_option(PQconninfo(connection), keyword);
 	List *items = NIL;
 
 	while (value != NULL && (items != NIL || value[0] != '\0'))
@@ -121,68 +137,89 @@ split_option(const Options *options, const char *keyword)
 	return items;
 }
 
-/* An item that is left out stands for the default, whatever that is. */
-static bool
-may_name(List *items, int index, const char *name)
+static Host *
+make_host(const char *conninfo, const char *key)
 {
-	const char *item = index < list_length(items) ? list_nth(items, index) : "";
+	Host *host = palloc(sizeof(Host));
 
-	return item[0] == '\0' || strcmp(item, name) == 0;
-}
-
-static void
-drop_item(Options *options, const char *keyword, int index)
-{
-	List *items = split_option(options, keyword);
-	StringInfo rest = makeStringInfo();
-	ListCell *cell;
-
-	if (list_length(items) < 2)
-		return;
-	items = list_delete_nth_cell(items, index);
-	foreach (cell, items)
-		appendStringInfo(rest, "%s%s", cell == list_head(items) ? "" : ",",
-						 (const char *) lfirst(cell));
-
-	for (int i = 0; i < options->count; i++)
-	{
-		if (strcmp(options->keywords[i], keyword) == 0)
-			options->values[i] = rest->data;
-	}
+	*host = (Host){conninfo, key};
+	return host;
 }
 
 /*
- * Gives the connection's options without the host that it is trying, or returns
- * false if no other host is left.  They come from the connection, not from our
- * string, because a service file may list the hosts.
+ * Gives the hosts in the order in which they are listed.
+ *
+ * The lists may come from a service file or the environment, and libpq reads
+ * those only for a connection.  So we start one with an invalid option, which
+ * fails after it has read them and before it touches the network.
  */
-static bool
-drop_current_host(PGconn *connection, Options *options)
+static List *
+list_hosts(const char *conninfo)
 {
-	List *hosts;
-	List *ports;
+	PGconn *unborn =
+		PQconnectStart(psprintf("%s target_session_attrs=invalid", conninfo));
+	List *names = split_option(unborn, "host");
+	List *addresses = split_option(unborn, "hostaddr");
+	List *ports = split_option(unborn, "port");
+	int count = list_length(addresses != NIL ? addresses : names);
+	List *hosts = NIL;
 
-	*options = options_from(PQconninfo(connection));
-	ports = split_option(options, "port");
-	hosts = split_option(options, "host");
-	if (hosts == NIL)
-		hosts = split_option(options, "hostaddr");
+	PQfinish(unborn);
 
-	for (int i = 0; list_length(hosts) > 1 && i < list_length(hosts); i++)
+	/* Leave it to libpq to complain of lists that do not match. */
+	if (count < 2 || (names != NIL && list_length(names) != count) ||
+		(list_length(ports) > 1 && list_length(ports) != count))
+		return list_make1(make_host(conninfo, ""));
+
+	for (int i = 0; i < count; i++)
 	{
-		if (may_name(hosts, i, PQhost(connection)) &&
-			may_name(ports, i, PQport(connection)))
-		{
-			drop_item(options, "host", i);
-			drop_item(options, "hostaddr", i);
-			drop_item(options, "port", i);
-			return true;
-		}
+		StringInfo own = makeStringInfo();
+
+		if (names != NIL)
+			append_option(own, "host", list_nth(names, i));
+		if (addresses != NIL)
+			append_option(own, "hostaddr", list_nth(addresses, i));
+		if (list_length(ports) > 1)
+			append_option(own, "port", list_nth(ports, i));
+		hosts = lappend(hosts, make_host(psprintf("%s%s", conninfo, own->data),
+										 psprintf("%s;", own->data)));
 	}
-	return false;
+	return hosts;
 }
 
-/* Appends to remote->error, which may tell of several hosts.  Returns false. */
+/* So that a host that hangs does not cost a time-out on every connection. */
+static List *
+put_slow_hosts_last(const Remote *remote, List *hosts)
+{
+	List *quick = NIL;
+	List *slow = NIL;
+	ListCell *cell;
+
+	foreach (cell, hosts)
+	{
+		Host *host = lfirst(cell);
+
+		if (strstr(remote->slow_hosts, host->key) != NULL)
+			slow = lappend(slow, host);
+		else
+			quick = lappend(quick, host);
+	}
+	return list_concat(quick, slow);
+}
+
+static void
+note_if_slow(Remote *remote, const Host *host, bool is_slow)
+{
+	char *noted = strstr(remote->slow_hosts, host->key);
+	size_t length = strlen(host->key);
+
+	if (noted == NULL && is_slow)
+		strlcat(remote->slow_hosts, host->key, sizeof(remote->slow_hosts));
+	else if (noted != NULL && !is_slow)
+		memmove(noted, noted + length, strlen(noted + length) + 1);
+}
+
+/* Appends to remote->error.  Returns false. */
 static bool
 fail(Remote *remote, const char *message)
 {
@@ -225,7 +262,8 @@ take_sqlstate(Remote *remote, char *line)
 	return line;
 }
 
-/* Keeps one line for each host, and drops the advice and source locations. */
+/* Keeps one line for each address, and drops the advice and source locations.
+ */
 static bool
 fail_as_libpq_says(Remote *remote)
 {
@@ -265,7 +303,7 @@ wait_for_socket(Remote *remote, int socket_events, int64 deadline_us)
 			if (remote->should_stop())
 			{
 				fail(remote, "the wait was interrupted");
-				return WAIT_FAILED;
+				return WAIT_INTERRUPTED;
 			}
 		}
 		if (events & socket_events)
@@ -294,71 +332,12 @@ name_host(const PGconn *connection)
 static int64
 connect_timeout_us(const Remote *remote)
 {
-	Options resolved = options_from(PQconninfo(remote->connection));
-	const char *given = get_option(&resolved, "connect_timeout");
-	int64 given_s = given != NULL ? strtol(given, NULL, 10) : 0;
+	int64 given_s =
+		strtol(take_option(PQconninfo(remote->connection), "connect_timeout"),
+			   NULL, 10);
 
 	return given_s > 0 ? Min(given_s, SECS_PER_HOUR) * USECS_PER_SEC
 					   : remote->timeout_ms * INT64CONST(1000);
-}
-
-static bool
-is_slow(const Remote *remote, const char *host)
-{
-	return strstr(remote->slow_hosts, psprintf("%s;", host)) != NULL;
-}
-
-static WaitResult
-time_out(Remote *remote, const char *host)
-{
-	fail(remote, psprintf("connection to server at %s timed out", host));
-	if (!is_slow(remote, host))
-		strlcat(remote->slow_hosts, psprintf("%s;", host),
-				sizeof(remote->slow_hosts));
-	return WAIT_TIMED_OUT;
-}
-
-/*
- * libpq moves on by itself from a host that refuses, but a non-blocking
- * connection ignores connect_timeout.  So we time each host here, and after a
- * time-out connect_to_any() starts again without that host.
- */
-static WaitResult
-poll_connection(Remote *remote)
-{
-	PGconn *connection = remote->connection;
-	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
-	const char *host = "";
-	int64 deadline_us = 0;
-
-	while (status != PGRES_POLLING_OK)
-	{
-		Options others;
-		WaitResult wait;
-
-		if (PQstatus(connection) == CONNECTION_BAD)
-		{
-			fail_as_libpq_says(remote);
-			return WAIT_FAILED;
-		}
-		if (strcmp(host, name_host(connection)) != 0)
-		{
-			host = name_host(connection);
-			deadline_us = clock_monotonic_us() + connect_timeout_us(remote);
-			if (is_slow(remote, host) && drop_current_host(connection, &others))
-				return time_out(remote, host);
-		}
-
-		wait = wait_for_socket(remote,
-							   status == PGRES_POLLING_READING
-								   ? WL_SOCKET_READABLE
-								   : WL_SOCKET_WRITEABLE,
-							   deadline_us);
-		if (wait != WAIT_READY)
-			return wait == WAIT_TIMED_OUT ? time_out(remote, host) : wait;
-		status = PQconnectPoll(connection);
-	}
-	return WAIT_READY;
 }
 
 static void
@@ -371,36 +350,116 @@ receive_notice(void *arg, const PGresult *notice)
 }
 
 static bool
-connect_to_any(Remote *remote, const char *conninfo)
+log_in(Remote *remote, const Host *host)
 {
-	Options options = options_from(PQconninfoParse(conninfo, NULL));
-	WaitResult wait;
+	PGconn *connection = PQconnectStart(host->conninfo);
+	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
+	int64 deadline_us;
 
-	add_option(&options, "fallback_application_name", "idgen keeper");
-	if (get_option(&options, "target_session_attrs") == NULL)
-		add_option(&options, "target_session_attrs", "read-write");
+	if (connection == NULL)
+		return fail(remote, "out of memory");
+	remote->connection = connection;
+	ReserveExternalFD();
+	PQsetErrorVerbosity(connection, PQERRORS_VERBOSE);
+	PQsetNoticeReceiver(connection, receive_notice, NULL);
+
+	deadline_us = clock_monotonic_us() + connect_timeout_us(remote);
+	while (status != PGRES_POLLING_OK)
+	{
+		if (PQstatus(connection) == CONNECTION_BAD)
+			return fail_as_libpq_says(remote);
+		last_wait = wait_for_socket(remote,
+									status == PGRES_POLLING_READING
+										? WL_SOCKET_READABLE
+										: WL_SOCKET_WRITEABLE,
+									deadline_us);
+		if (last_wait == WAIT_TIMED_OUT)
+			fail(remote, psprintf("connection to server at %s timed out",
+								  name_host(connection)));
+		if (last_wait != WAIT_READY)
+			return false;
+		status = PQconnectPoll(connection);
+	}
+	return PQsetnonblocking(connection, true) == 0 ||
+		   fail_as_libpq_says(remote);
+}
+
+/* After a failure, remote has this host's error alone, with its name in it. */
+static bool
+try_host(Remote *remote, const Host *host, RemoteGreeting greet, void *arg)
+{
+	const char *name;
 
 	remote->sqlstate = 0;
 	remote->error = NULL;
-	do
-	{
-		disconnect(remote);
-		remote->connection =
-			PQconnectStartParams(options.keywords, options.values, false);
-		if (remote->connection == NULL)
-			return fail(remote, "out of memory");
-		ReserveExternalFD();
-		PQsetErrorVerbosity(remote->connection, PQERRORS_VERBOSE);
-		PQsetNoticeReceiver(remote->connection, receive_notice, NULL);
-		wait = poll_connection(remote);
-	} while (wait == WAIT_TIMED_OUT &&
-			 drop_current_host(remote->connection, &options));
+	last_wait = WAIT_READY;
+	if (!log_in(remote, host))
+		return false;
+	if (greet(arg))
+		return true;
 
-	if (wait != WAIT_READY)
-		remote->slow_hosts[0] = '\0';
-	else if (PQsetnonblocking(remote->connection, true) != 0)
-		return fail_as_libpq_says(remote);
-	return wait == WAIT_READY;
+	name = name_host(remote->connection);
+	if (strstr(remote->error, name) == NULL)
+		remote->error = psprintf("connection to server at %s failed: %s", name,
+								 remote->error);
+	return false;
+}
+
+/*
+ * Ranks the SQLSTATEs of hosts that have failed.  A wrong password on one needs
+ * an operator, and must not be hidden by another that is full or starting up.
+ */
+static int
+usefulness(int sqlstate)
+{
+	switch (ERRCODE_TO_CATEGORY(sqlstate))
+	{
+		case ERRCODE_SUCCESSFUL_COMPLETION:
+			return 0;
+		case ERRCODE_CONNECTION_EXCEPTION:
+		case ERRCODE_INSUFFICIENT_RESOURCES:
+		case ERRCODE_OPERATOR_INTERVENTION:
+			return 1;
+		default:
+			return 2;
+	}
+}
+
+static bool
+connect_to_any(Remote *remote, const char *conninfo, RemoteGreeting greet,
+			   void *arg)
+{
+	List *hosts =
+		put_slow_hosts_last(remote, list_hosts(with_defaults(conninfo)));
+	StringInfo errors = makeStringInfo();
+	int sqlstate = 0;
+	ListCell *cell;
+
+	foreach (cell, hosts)
+	{
+		bool succeeded;
+
+		disconnect(remote);
+		succeeded = try_host(remote, lfirst(cell), greet, arg);
+		note_if_slow(remote, lfirst(cell), last_wait == WAIT_TIMED_OUT);
+		if (succeeded)
+			return true;
+
+		appendStringInfo(errors, "%s%s", errors->len > 0 ? "; " : "",
+						 remote->error);
+		if (usefulness(remote->sqlstate) > usefulness(sqlstate))
+			sqlstate = remote->sqlstate;
+		if (last_wait == WAIT_INTERRUPTED ||
+			(remote->deadline_us != 0 &&
+			 clock_monotonic_us() >= remote->deadline_us))
+			break;
+	}
+
+	/* Start afresh, which also forgets hosts that are no longer listed. */
+	remote->slow_hosts[0] = '\0';
+	remote->sqlstate = sqlstate;
+	remote->error = errors->data;
+	return false;
 }
 
 /* Returns when PQgetResult() will not block. */
@@ -412,17 +471,15 @@ await_result(Remote *remote, int64 deadline_us)
 
 	while ((unsent = PQflush(connection)) != 0 || PQisBusy(connection))
 	{
-		WaitResult wait;
-
 		if (unsent < 0)
 			return fail_as_libpq_says(remote);
-		wait = wait_for_socket(
+		last_wait = wait_for_socket(
 			remote, WL_SOCKET_READABLE | (unsent ? WL_SOCKET_WRITEABLE : 0),
 			deadline_us);
-		if (wait == WAIT_TIMED_OUT)
+		if (last_wait == WAIT_TIMED_OUT)
 			fail(remote, psprintf("the server at %s gave no answer in time",
 								  name_host(connection)));
-		if (wait != WAIT_READY)
+		if (last_wait != WAIT_READY)
 			return false;
 		if (!PQconsumeInput(connection))
 			return fail_as_libpq_says(remote);

@@ -8,7 +8,7 @@
 #define IDGEN_LEASE_REMOTE_H
 
 /* Raise this with any change below. */
-#define REMOTE_VERSION 1
+#define REMOTE_VERSION 2
 
 typedef struct Remote
 {
@@ -23,13 +23,19 @@ typedef struct Remote
 
 	struct pg_conn *connection;
 
-	/* Hosts that have timed out are passed over, until all others fail too. */
+	/* The hosts that timed out when last tried, which are now tried last. */
 	char slow_hosts[1024];
 
 	/* The last failure.  It has an SQLSTATE if the other server gave one. */
 	int sqlstate;
 	char *error;
 } Remote;
+
+/*
+ * Runs the first statement on a new connection.  If the host turns out to be of
+ * no use, it returns false, with the reason in the Remote.
+ */
+typedef bool (*RemoteGreeting)(void *arg);
 
 typedef struct RemoteLibrary
 {
@@ -39,10 +45,12 @@ typedef struct RemoteLibrary
 	char *(*examine)(const char *conninfo, bool *has_secret);
 
 	/*
-	 * Tries each host in turn, for one that can write.  After a failure, the
-	 * caller must still disconnect.
+	 * Tries each host in turn, for one that can write and passes the greeting.
+	 * If none does, the error tells of each, and the caller must still
+	 * disconnect.
 	 */
-	bool (*connect)(Remote *remote, const char *conninfo);
+	bool (*connect)(Remote *remote, const char *conninfo, RemoteGreeting greet,
+					void *arg);
 
 	/*
 	 * Runs one statement, and gives its first row, or NULL.  True means that it
