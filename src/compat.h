@@ -28,6 +28,7 @@
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "replication/walsender_private.h"
 #include "storage/lwlock.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
@@ -181,6 +182,30 @@ compat_check_is_enforced(const ConstrCheck *check)
 	return check->ccenforced;
 #else
 	return true;
+#endif
+}
+
+/*
+ * Does synchronous_standby_names name any?  The checkpointer publishes that,
+ * for backends that cannot reload their settings in the middle of a statement.
+ * Like a commit, we read it without the lock.
+ */
+static inline bool
+compat_has_sync_standbys(void)
+{
+	const volatile WalSndCtlData *senders = WalSndCtl;
+	bool is_set_here =
+		SyncRepStandbyNames != NULL && SyncRepStandbyNames[0] != '\0';
+
+#ifdef SYNC_STANDBY_INIT
+	int status = senders->sync_standbys_status;
+
+	/* Just after a start, the checkpointer may not have published it yet. */
+	return (status & SYNC_STANDBY_INIT) ? (status & SYNC_STANDBY_DEFINED) != 0
+										: is_set_here;
+#else
+	/* Later minor releases keep flags in this byte, so it may never be zero. */
+	return is_set_here && senders->sync_standbys_defined;
 #endif
 }
 

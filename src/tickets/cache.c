@@ -13,6 +13,7 @@
 
 #include "snowflake/shared.h"
 #include "tickets/cache.h"
+#include "tickets/standby.h"
 
 #define TICKET_TRANCHE "idgen_tickets"
 
@@ -198,6 +199,7 @@ cache_take_ticket(CacheHandle handle, int64_t *ticket)
 {
 	CacheEntry *entry = cache_lock(handle);
 	const BlockCache *blocks;
+	XLogRecPtr lsn;
 	bool taken;
 	bool has_run_low;
 
@@ -207,10 +209,13 @@ cache_take_ticket(CacheHandle handle, int64_t *ticket)
 	taken = block_cache_take(&entry->blocks, ticket);
 	has_run_low = blocks->current.count == blocks->low_count && taken &&
 				  entry->key.coordinator_hash != 0;
+	lsn = entry->left_at.logged_up_to;
 	cache_unlock(entry);
 
 	if (unlikely(has_run_low))
 		(void) keeper_wake();
+	if (taken)
+		standby_await(lsn);
 	return taken;
 }
 

@@ -105,8 +105,9 @@ cache_unlock(CacheEntry *entry)
 
 /*
  * Takes a ticket, or returns false if the entry has none or has gone to another
- * sequence.  Wakes the keeper when a coordinator's block is half used.  It does
- * not look at the sequence: see local_ticket().
+ * sequence.  Wakes the keeper when a coordinator's block is half used, and
+ * waits for any synchronous standby to have a local one.  It does not look at
+ * the sequence: see local_ticket().
  */
 extern bool cache_take_ticket(CacheHandle handle, int64_t *ticket);
 

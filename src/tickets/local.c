@@ -7,7 +7,7 @@
  * A block is flushed before it is served.  nextval() leaves the flush to a
  * commit, but a block outlives the transaction that took it, and other sessions
  * serve from it at once.  If a crash lost its WAL, the sequence would give the
- * same block again.
+ * same block again.  standby.c does the same for a failover.
  *
  * A cache entry is stale once anyone else has altered or moved its sequence,
  * and its tickets are then dropped.  After setval(), they may be the very ones
@@ -21,9 +21,7 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "access/xloginsert.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_control.h"
 #include "catalog/pg_sequence.h"
 #include "commands/sequence.h"
 #include "miscadmin.h"
@@ -32,6 +30,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "tickets/standby.h"
 #include "tickets/tickets.h"
 #include "util/errors.h"
 
@@ -41,6 +40,12 @@ typedef enum TakeResult
 	TAKE_EMPTY, /* the entry matches the sequence, and is used up */
 	TAKE_STALE	/* it does not match, or has gone to another sequence */
 } TakeResult;
+
+typedef struct Ticket
+{
+	int64_t value;
+	XLogRecPtr lsn; /* the WAL up to here covers its block */
+} Ticket;
 
 static FormData_pg_sequence
 parameters_of(Relation sequence)
@@ -284,22 +289,6 @@ sequence_take_block(Relation sequence, bool is_as_we_left_it,
 	return block;
 }
 
-/*
- * Makes this transaction's commit wait for any synchronous standby to have the
- * block.  A commit waits only if the transaction has an ID and has written WAL,
- * and nextval() may have given it neither.
- */
-static void
-sequence_tie_to_commit(void)
-{
-	char nothing = 0;
-
-	(void) GetTopTransactionId();
-	XLogBeginInsert();
-	XLogRegisterData(&nothing, sizeof(nothing));
-	(void) XLogInsert(RM_XLOG_ID, XLOG_NOOP);
-}
-
 static CacheKey
 key_of(Relation sequence)
 {
@@ -317,13 +306,21 @@ entry_matches(const CacheEntry *entry, Relation sequence, SequenceState state)
 		   entry->left_at.logged_up_to == state.logged_up_to;
 }
 
+/* Hold the entry's lock. */
+static bool
+entry_take(CacheEntry *entry, Ticket *ticket)
+{
+	ticket->lsn = entry->left_at.logged_up_to;
+	return block_cache_take(&entry->blocks, &ticket->value);
+}
+
 /*
  * The sequence is read before the entry is locked, so another backend's refill
  * can make the entry look stale.  Only under sequence_lock_blocks() is
  * TAKE_STALE a reason to drop the tickets.
  */
 static TakeResult
-take_unless_stale(CacheHandle handle, Relation sequence, int64_t *ticket)
+take_unless_stale(CacheHandle handle, Relation sequence, Ticket *ticket)
 {
 	SequenceState state = sequence_state(sequence);
 	CacheEntry *entry = cache_lock(handle);
@@ -332,8 +329,7 @@ take_unless_stale(CacheHandle handle, Relation sequence, int64_t *ticket)
 	if (entry == NULL)
 		return result;
 	if (entry_matches(entry, sequence, state))
-		result =
-			block_cache_take(&entry->blocks, ticket) ? TAKE_OK : TAKE_EMPTY;
+		result = entry_take(entry, ticket) ? TAKE_OK : TAKE_EMPTY;
 	cache_unlock(entry);
 	return result;
 }
@@ -343,7 +339,7 @@ take_unless_stale(CacheHandle handle, Relation sequence, int64_t *ticket)
  * taken for it is then a gap.  Hold sequence_lock_blocks().
  */
 static bool
-take_or_refill(CacheHandle handle, Relation sequence, int64_t *ticket)
+take_or_refill(CacheHandle handle, Relation sequence, Ticket *ticket)
 {
 	TakeResult result = take_unless_stale(handle, sequence, ticket);
 	SequenceState after;
@@ -362,7 +358,7 @@ take_or_refill(CacheHandle handle, Relation sequence, int64_t *ticket)
 	entry->blocks = (BlockCache){.filenode = sequence->rd_rel->relfilenode,
 								 .current = block};
 	entry->left_at = after;
-	taken = block_cache_take(&entry->blocks, ticket);
+	taken = entry_take(entry, ticket);
 	cache_unlock(entry);
 	return taken;
 }
@@ -372,7 +368,7 @@ local_ticket(List *name, CacheHandle *handle)
 {
 	Relation sequence;
 	CacheKey key;
-	int64_t ticket;
+	Ticket ticket;
 
 	refuse_if_read_only("ticket_next()");
 	sequence = sequence_open_for_tickets(name);
@@ -387,7 +383,8 @@ local_ticket(List *name, CacheHandle *handle)
 		sequence_unlock_blocks(sequence);
 	}
 	relation_close(sequence, NoLock);
-	return ticket;
+	standby_await(ticket.lsn);
+	return ticket.value;
 }
 
 /*
@@ -426,7 +423,7 @@ local_block(List *name)
 	keep_entry_matching(sequence, before, after);
 	sequence_unlock_blocks(sequence);
 
-	sequence_tie_to_commit();
 	relation_close(sequence, NoLock);
+	standby_await(after.logged_up_to);
 	return block;
 }

@@ -28,13 +28,14 @@
 
 /*
  * lock_timeout keeps one locked sequence from holding up the others, or the
- * lease.  synchronous_commit makes the commit wait for a synchronous standby.
- * If that wait is cancelled the commit still succeeds, and only a warning tells
- * us, so client_min_messages must let it through.
+ * lease.  synchronous_commit makes ticket_block_local() wait for a synchronous
+ * standby.  On a coordinator with idgen 0.1.0, only the commit waits.  If that
+ * wait is cancelled the commit still succeeds, and only a warning tells us, so
+ * client_min_messages must let it through.
  *
- * The wait for a standby goes on after we have hung up.  The advisory lock,
- * whose key is this keeper's own, makes our retries time out behind it, where
- * each would otherwise leave one more backend waiting on the coordinator.
+ * A commit's wait goes on after we have hung up.  The advisory lock, whose key
+ * is this keeper's own, makes our retries time out behind it, where each would
+ * otherwise leave one more backend waiting on the coordinator.
  */
 #define SQL_TAKE_BLOCK                                                         \
 	"WITH asked AS MATERIALIZED (SELECT " SQL_NAME " AS name, "                \

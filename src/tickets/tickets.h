@@ -18,8 +18,8 @@
 extern int64 local_ticket(List *name, CacheHandle *handle);
 
 /*
- * Takes a whole block, which is on this server's disk when this returns.  The
- * transaction's commit also waits for any synchronous standby to have it.
+ * Takes a whole block.  Like a ticket, it is on this server's disk when this
+ * returns, and on that of any standby that a commit would wait for.
  */
 extern TicketBlock local_block(List *name);
 

@@ -252,6 +252,89 @@ automatic_scenario 'failovers' => sub {
 	is($lagging->draw($TICKETS), 100001, 'unless it is moved forward');
 };
 
+my $WAITS_FOR_STANDBY = "wait_event = 'SyncRep'";
+
+# Returns a primary, and its standby, which has confirmed all there is.
+sub synchronous_pair
+{
+	my ($size) = @_;
+	my $primary = ticket_server($size);
+	my $standby = $primary->copy('standby', has_streaming => 1);
+
+	$primary->sql("ALTER SYSTEM SET synchronous_standby_names = '*'");
+	$primary->restart;
+	$primary->sql('CREATE TABLE confirmed ()');
+	return $primary, $standby;
+}
+
+# The transactions roll back, so no commit waits. Whatever they print enters the ledger.
+for my $case ([ ticket_next => $TICKETS ], [ ticket_block => $BLOCK ])
+{
+	my ($function, $sql) = @$case;
+
+	automatic_scenario "$function and a failover to a synchronous standby" => sub {
+		my ($primary, $standby) = synchronous_pair(10);
+		my $impatient = "SET statement_timeout = '200ms'; BEGIN; $sql; ROLLBACK";
+
+		$primary->draw("BEGIN; $sql; ROLLBACK");
+		$primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
+		my $logged = $standby->sql('SELECT last_value FROM numbers');
+		$standby->stop;
+
+		# The next block here is then the one that the standby would start with.
+		$primary->sql("SET synchronous_commit = local; SELECT setval('numbers', $logged)");
+		like($primary->messages_of($impatient), qr/ERROR:  57014/, 'a call waits for the standby, until its time-out');
+
+		# Not for the ledger: this session has given up the promise.
+		ok($primary->sql("SET synchronous_commit = local; $sql"), 'one that does not ask for the standby goes on');
+		like($primary->messages_of($impatient), qr/ERROR:  57014/, 'but the others still wait');
+
+		$primary->stop('immediate');
+		$standby->start;
+		$standby->promote;
+		ok($standby->draw($sql), 'the standby repeats nothing that they were given');
+	};
+}
+
+automatic_scenario 'what ends the wait for a synchronous standby' => sub {
+	my ($primary, $standby) = synchronous_pair(10);
+	my $wait = sub { $primary->blocked_sql("BEGIN; SELECT ticket_next('numbers'); ROLLBACK", $WAITS_FOR_STANDBY) };
+
+	$standby->stop;
+	my $finish = $wait->();
+	is($primary->draw("SET synchronous_commit = off; SELECT ticket_next('numbers')"), 2, 'it holds up nobody else');
+	$primary->sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE $WAITS_FOR_STANDBY");
+	like($finish->(), qr/\AERROR:  57014/, 'a cancel, which serves nothing');
+
+	$finish = $wait->();
+	$standby->start;
+	is($finish->(), 3, "the standby's return");
+
+	$standby->stop;
+	is($primary->draw("SELECT ticket_next('numbers')"), 4, 'a block that it has confirmed needs no wait');
+	$primary->sql("SET synchronous_commit = off; SELECT setval('numbers', 100)");
+	$finish = $wait->();
+	$primary->sql('ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()');
+	is($finish->(), 101, 'a reload that names no standby');
+};
+
+# A statement looks the sequence up once, and then takes whatever block is in the cache.
+automatic_scenario 'a block that no synchronous standby has, in the middle of a statement' => sub {
+	my ($primary, $standby) = synchronous_pair(10);
+	my $other = $primary->background_psql('postgres');
+
+	$other->query_safe('SET synchronous_commit = off; SELECT pg_advisory_lock(1)');
+	my $finish = $primary->blocked_sql(
+		"BEGIN; SELECT ticket_next('numbers') FROM generate_series(1, 2) turn
+		 WHERE turn = 1 OR pg_advisory_lock(turn - 1) IS NOT NULL; ROLLBACK");
+	$standby->stop;
+	$other->query_safe("SELECT setval('numbers', 1000); SELECT ticket_next('numbers'); SELECT pg_advisory_unlock(1)");
+	$other->quit;
+	$primary->wait_for_sql("SELECT count(*) = 1 FROM pg_stat_activity WHERE $WAITS_FOR_STANDBY");
+	$standby->start;
+	is(join(' ', $primary->note_ids(split ' ', $finish->())), '1 1002', 'its ticket waits too');
+};
+
 automatic_scenario 'two independent allocators, by the manual' => sub {
 	my $recipe = examples('tickets', 'Two independent allocators');
 	my @nodes = map { server($_) } qw(even odd);

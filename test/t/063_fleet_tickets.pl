@@ -92,35 +92,60 @@ automatic_scenario 'crashes under load' => sub {
 	like($load->stop, qr/^(55006 )?lost$/, 'tickets go on rising');
 };
 
-automatic_scenario 'a block that no standby confirms' => sub {
-	my $coordinator = office(10);
-	my $node = member('node', $coordinator);
+# As in idgen 0.1.0, where ticket_block_local() leaves the wait for a standby to the commit.
+sub wait_only_at_commit
+{
+	my ($coordinator) = @_;
+	return $coordinator->sql('ALTER FUNCTION ticket_block_local SET synchronous_commit = local');
+}
 
-	$node->draw("SELECT snowflake_next(); $BLOCK");
-	$coordinator->sql('ALTER ROLE idgen_keeper SET synchronous_commit = off');
-	stall_commits($coordinator);
-	$coordinator->sql("BEGIN; SELECT nextval('order_numbers'); ROLLBACK");
+for my $waiter (qw(call commit))
+{
+	automatic_scenario "a block that no standby confirms, while the $waiter waits" => sub {
+		my $coordinator = office(10);
+		my $node = member('node', $coordinator);
 
-	my $load = load($node, clients => 1, sql => [$BLOCK]);
-	$coordinator->wait_for_sql(
-		"SELECT bool_or(pg_cancel_backend(pid)) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
-	$load->wait_for('55006');
-	resume_commits($coordinator);
-	$load->wait_for_ids;
-	is($load->stop, '55006', 'calls fail until commits resume');
-	cmp_ok(($load->ids)[0][0], '>', 21, 'and the block is never served');
-};
+		$node->draw("SELECT snowflake_next(); $BLOCK");
+		$coordinator->sql('ALTER ROLE idgen_keeper SET synchronous_commit = off');
+		wait_only_at_commit($coordinator) if $waiter eq 'commit';
+		stall_commits($coordinator);
+		$coordinator->sql("BEGIN; SELECT nextval('order_numbers'); ROLLBACK");
+
+		my $load = load($node, clients => 1, sql => [$BLOCK]);
+		$coordinator->wait_for_sql(
+			"SELECT bool_or(pg_cancel_backend(pid)) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+		$load->wait_for('55006');
+		resume_commits($coordinator);
+		$load->wait_for_ids;
+		is($load->stop, '55006', 'calls fail until commits resume');
+		cmp_ok(($load->ids)[0][0], '>', 21, 'and the block is never served');
+	};
+}
+
+my $TIED_UP = "FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query ~ 'ticket_block'";
 
 automatic_scenario 'the synchronous standby stays away' => sub {
 	my $coordinator = office(10);
 	my $node = member('node', $coordinator, ttl => '2s');
 
 	stall_commits($coordinator);
+	$node->fails($BLOCK, '55006', qr/could not get tickets/, 'a call');
+
+	# Unlike a commit's wait, this one ends at the keeper's statement_timeout.
+	$coordinator->wait_for_sql("SELECT count(*) = 0 $TIED_UP");
+	resume_commits($coordinator);
+	ok($node->draw($BLOCK), 'blocks come when commits resume');
+};
+
+automatic_scenario 'the synchronous standby stays away while a commit waits' => sub {
+	my $coordinator = office(10);
+	my $node = member('node', $coordinator, ttl => '2s');
+
+	wait_only_at_commit($coordinator);
+	stall_commits($coordinator);
 	$node->fails($BLOCK, '55006', qr/could not get tickets/, 'the first call');
 	$node->fails($BLOCK, '55006', qr/waits for a synchronous standby/, 'the second');
-	is( $coordinator->sql(
-			"SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query ~ 'ticket_block'"),
-		1, 'only one connection is tied up');
+	is($coordinator->sql("SELECT count(*) $TIED_UP"), 1, 'only one connection is tied up');
 	resume_commits($coordinator);
 	ok($node->draw($BLOCK), 'blocks come when commits resume');
 };
