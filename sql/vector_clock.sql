@@ -51,6 +51,17 @@ FROM CAST('{"b": 1, "a": 9007199254740993}' AS vector_clock) clock;
 SELECT * FROM jsonb_populate_record(NULL::clocks, '{"clock": {"a": 1}}');
 SELECT '[1]'::jsonb::vector_clock;
 
+-- jsonb gives what its text gives.
+SELECT given::jsonb::vector_clock, given::jsonb::vector_clock = given::jsonb::text::vector_clock AS same
+FROM unnest(ARRAY['{}', '{"b": 1e3, "aa": 2.000, "c": -0.0, "d": 0e-16383}', '{"a": 9223372036854775807.0}',
+                  '{"\u0041\n\"\\": 1}', '{"a": 7.' || repeat('0', 16383) || '}']) given;
+SELECT given, error, error = pg_temp.error_of(format('SELECT %L::jsonb::text::vector_clock', given)) AS same
+FROM unnest(ARRAY['1', 'null', '"{}"', '[]', '[{}]', '{"a": 1, "b": "1"}', '{"a": null}', '{"a": true}', '{"a": [1]}',
+                  '{"a": {"b": 1}}', '{"a": -1}', '{"a": -0.1}', '{"a": 1.5}', '{"a": 1e-16383}', '{"a": 1e100000}',
+                  '{"a": -1e100000}', '{"a": 9223372036854775806.9}', '{"a": 9223372036854775807.5}',
+                  '{"a": 9223372036854775808}', '{"": 1}', '{"": []}']) given,
+     pg_temp.error_of(format('SELECT %L::jsonb::vector_clock', given)) error;
+
 -- The limit, by each way in.  Text past it is not read: the error is not about its end.
 CREATE TEMP TABLE full_clock AS
 SELECT jsonb_object_agg(n, n) AS given, jsonb_object_agg(n, n)::vector_clock AS clock FROM generate_series(1, 65536) n;

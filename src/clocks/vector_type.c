@@ -5,7 +5,8 @@
  *	  server.
  *
  * Text goes through the server's JSON lexer and not through jsonb, which would
- * read all of a huge input, and drop one of two entries for a node.
+ * read all of a huge input, and drop one of two entries for a node.  Nor does
+ * jsonb go through text, in which a number of a few bytes can take 128 kB.
  */
 #include "postgres.h"
 
@@ -16,6 +17,7 @@
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/jsonb.h"
+#include "utils/numeric.h"
 
 #include "clocks/vector_clock.h"
 
@@ -202,6 +204,31 @@ from_text(char *text, Node *context)
 	return read_text(&builder, text) ? builder_finish(&builder) : (Datum) 0;
 }
 
+static int
+compare_numeric(Numeric a, int64 b)
+{
+	Numeric other = int64_to_numeric(b);
+	int order = DatumGetInt32(DirectFunctionCall2(
+		numeric_cmp, NumericGetDatum(a), NumericGetDatum(other)));
+
+	pfree(other);
+	return order;
+}
+
+/* Gives -1 if it is no count, as count_in_token() does. */
+static int64
+count_in_numeric(Numeric number)
+{
+	int64 rounded;
+
+	if (compare_numeric(number, 0) < 0 ||
+		compare_numeric(number, PG_INT64_MAX) > 0)
+		return -1;
+	rounded = DatumGetInt64(
+		DirectFunctionCall1(numeric_int8, NumericGetDatum(number)));
+	return compare_numeric(number, rounded) == 0 ? rounded : -1;
+}
+
 static char *
 to_text(Vector clock)
 {
@@ -278,10 +305,24 @@ Datum
 vector_clock_from_jsonb(PG_FUNCTION_ARGS)
 {
 	Jsonb *given = PG_GETARG_JSONB_P(0);
+	JsonbIterator *iterator = JsonbIteratorInit(&given->root);
+	Builder builder = builder_begin(NULL);
+	JsonbValue item;
 
-	if (JB_ROOT_IS_OBJECT(given))
-		(void) check_entry_count(JB_ROOT_COUNT(given), NULL);
-	return from_text(JsonbToCString(NULL, &given->root, -1), NULL);
+	if (JsonbIteratorNext(&iterator, &item, true) != WJB_BEGIN_OBJECT)
+		(void) refuse_token(&builder, "\"{\"");
+	(void) check_entry_count(JB_ROOT_COUNT(given), NULL);
+
+	while (JsonbIteratorNext(&iterator, &item, true) == WJB_KEY)
+	{
+		char *node = pnstrdup(item.val.string.val, item.val.string.len);
+
+		(void) JsonbIteratorNext(&iterator, &item, true);
+		if (item.type != jbvNumeric)
+			(void) refuse_token(&builder, "a number");
+		(void) add_entry(&builder, node, count_in_numeric(item.val.numeric));
+	}
+	return builder_finish(&builder);
 }
 
 SQL_FUNCTION(vector_clock_to_json);
