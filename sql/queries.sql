@@ -118,6 +118,18 @@ FROM unnest(ARRAY['days TABLESAMPLE BERNOULLI (100)', 'days FOR UPDATE SKIP LOCK
                   'days ORDER BY day LIMIT 1']) subquery,
      pg_temp.plan_of('SELECT * FROM flat WHERE snowflake_during(id, (SELECT day FROM ' || subquery || '))');
 
+-- Calls in a call's arguments.  A few leave it the index, and more change only the plan.
+CREATE FUNCTION pg_temp.nested(pattern text, depth int) RETURNS text LANGUAGE sql AS $$
+  SELECT CASE depth WHEN 0 THEN 'tstzrange ''[2025-03-04,2025-03-05)'''
+         ELSE format(pattern, pg_temp.nested(pattern, depth - 1)) END
+$$;
+SELECT name, depth, split_part(scans, ',', 1) AS scan, rows
+FROM (VALUES ('CASE', $$CASE WHEN snowflake_during(snowflake_floor('2025-03-04'), %s) THEN tstzrange '[2025-03-04,2025-03-05)' END$$),
+             ('subquery', $$(SELECT day FROM days WHERE snowflake_during(snowflake_floor(lower(day)), %s))$$)) ways(name, pattern),
+     unnest('{1, 2, 8}'::int[]) depth,
+     pg_temp.plan_of('SELECT * FROM flat WHERE snowflake_during(id, ' || pg_temp.nested(pattern, depth) || ')')
+ORDER BY name COLLATE "C", depth;
+
 -- As a grouping expression it is NULL in the total.  In WHERE it still has the index.
 SELECT snowflake_during(id, '[2025-01-01,2025-02-01)') AS january, count(*) FROM flat
 GROUP BY ROLLUP (1) HAVING snowflake_during(id, '[2025-01-01,2025-02-01)');

@@ -22,6 +22,10 @@
 #include "util/clock.h"
 #include "util/sql_function.h"
 
+/* The largest arguments that are copied.  See is_small(). */
+#define MAX_COPIED_NODES	  256
+#define MAX_COPIED_SUBQUERIES 4
+
 /* The last whole millisecond up to a time, or before it. */
 static int64
 last_ms_up_to(Datum bound, bool inclusive)
@@ -133,6 +137,48 @@ can_evaluate_twice(Node *arguments)
 		   !picks_rows_freely(arguments, NULL);
 }
 
+/* Does not look inside subqueries. */
+static bool
+has_too_many_nodes(Node *node, void *count)
+{
+	if (node == NULL)
+		return false;
+	return ++*(int *) count > MAX_COPIED_NODES ||
+		   expression_tree_walker(node, has_too_many_nodes, count);
+}
+
+/* Counts those in expressions, at any depth, but not those in FROM. */
+static bool
+has_too_many_subqueries(Node *node, void *count)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, SubLink) && ++*(int *) count > MAX_COPIED_SUBQUERIES)
+		return true;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, has_too_many_subqueries, count,
+								 0);
+	return expression_tree_walker(node, has_too_many_subqueries, count);
+}
+
+/*
+ * Rewriting copies the arguments, so nested calls would double the plan at each
+ * level.  We cannot look for such calls: an inner one may have become plain
+ * comparisons already, or may hide in an SQL function that has yet to be
+ * inlined.  So we limit what is copied.  Calls in an expression are rewritten
+ * before we see it, and show in its size.  Those in a subquery are rewritten
+ * later, once in each copy, so we limit the number of subqueries too.
+ */
+static bool
+is_small(Node *arguments)
+{
+	int nodes = 0;
+	int subqueries = 0;
+
+	return !has_too_many_nodes(arguments, &nodes) &&
+		   !has_too_many_subqueries(arguments, &subqueries);
+}
+
 static bool
 calls(Node *node, void *function)
 {
@@ -162,6 +208,7 @@ snowflake_during_support(PG_FUNCTION_ARGS)
 	Oid at_least;
 
 	if (!IsA(request, SupportRequestSimplify) ||
+		!is_small((Node *) request->fcall->args) ||
 		!can_evaluate_twice((Node *) request->fcall->args) ||
 		is_in_grouping_sets(request->root, request->fcall->funcid))
 		PG_RETURN_POINTER(NULL);
