@@ -33,6 +33,7 @@
 #include "tickets/standby.h"
 #include "tickets/tickets.h"
 #include "util/errors.h"
+#include "util/sequence_page.h"
 
 typedef enum TakeResult
 {
@@ -149,24 +150,6 @@ sequence_open_for_tickets(List *name)
 	return sequence;
 }
 
-/* The page must be locked, or be a private copy. */
-static Form_pg_sequence_data
-row_in_page(Relation sequence, Page page)
-{
-	HeapTupleData tuple;
-
-	if (PageGetMaxOffsetNumber(page) != FirstOffsetNumber)
-		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-				errmsg("sequence \"%s\" is damaged",
-					   RelationGetRelationName(sequence)),
-				errdetail("Its page has no row."),
-				errhint("Drop it, and create it again with a START above every "
-						"ticket that it has given."));
-	tuple.t_data = (HeapTupleHeader) PageGetItem(
-		page, PageGetItemId(page, FirstOffsetNumber));
-	return (Form_pg_sequence_data) GETSTRUCT(&tuple);
-}
-
 static SequenceState
 sequence_state(Relation sequence)
 {
@@ -175,7 +158,7 @@ sequence_state(Relation sequence)
 	SequenceState state;
 
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	row = row_in_page(sequence, BufferGetPage(buffer));
+	row = sequence_row_in_page(sequence, BufferGetPage(buffer));
 	state = (SequenceState){row->last_value, row->is_called,
 							BufferGetLSNAtomic(buffer)};
 	UnlockReleaseBuffer(buffer);
@@ -211,13 +194,13 @@ clear_log_count(Relation sequence)
 	Buffer buffer = ReadBuffer(sequence, 0);
 
 	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-	if (row_in_page(sequence, BufferGetPage(buffer))->log_cnt != 0)
+	if (sequence_row_in_page(sequence, BufferGetPage(buffer))->log_cnt != 0)
 	{
 		GenericXLogState *change = GenericXLogStart(sequence);
 		Page copy =
 			GenericXLogRegisterBuffer(change, buffer, GENERIC_XLOG_FULL_IMAGE);
 
-		row_in_page(sequence, copy)->log_cnt = 0;
+		sequence_row_in_page(sequence, copy)->log_cnt = 0;
 		(void) GenericXLogFinish(change);
 	}
 	UnlockReleaseBuffer(buffer);
