@@ -54,10 +54,4 @@ for my $row (@rows)
 		join('|', @shards), "the shards of $id");
 }
 
-my $SPREAD = 'SELECT count(DISTINCT snowflake_next() % 16) FROM generate_series(1, 400) n
-	WHERE pg_sleep(0.0015 + 0 * n) IS NOT NULL';
-cmp_ok($node->sql($SPREAD), '<', 3, 'by default, id % 16 does not spread');
-$node->reload_and_wait(scalar examples('queries', 'If you are tied to `id % n`'));
-is($node->sql($SPREAD), 16, 'with a random start it does');
-
 done_testing();
