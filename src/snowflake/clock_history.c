@@ -14,7 +14,7 @@ bool
 clock_history_shows_leap(const ClockHistory *history, int64_t time_ms,
 						 int64_t now_ms)
 {
-	return is_far_ahead(time_ms, now_ms) &&
+	return is_far_ahead(time_ms, now_ms) && history->skipped_until_ms != 0 &&
 		   now_ms + TOLERANCE_MS >= history->skipped_from_ms &&
 		   now_ms < history->skipped_until_ms;
 }

@@ -44,7 +44,8 @@ typedef struct ClockHistory
 static inline bool
 is_far_ahead(int64_t time_ms, int64_t now_ms)
 {
-	return time_ms - FAR_AHEAD_MS > now_ms;
+	return time_ms > now_ms &&
+		   (uint64_t) time_ms - (uint64_t) now_ms > FAR_AHEAD_MS;
 }
 
 /* Call this with the clock's reading whenever a horizon in time moves. */
