@@ -31,8 +31,9 @@
 int64_t
 lease_lead_ms(const ServerFacts *facts, const StateFile *file)
 {
-	int64_t position_ms = MAX(facts->generator_floor_ms,
-							  facts->used_until_ms - facts->layout.tick_ms);
+	int64_t position_ms =
+		MAX(facts->generator_floor_ms,
+			MAX(facts->used_until_ms, 0) - facts->layout.tick_ms);
 
 	if (position_ms <= 0)
 		position_ms = state_file_position_ms(file);
@@ -40,7 +41,10 @@ lease_lead_ms(const ServerFacts *facts, const StateFile *file)
 		position_ms <= facts->now_ms ||
 		is_far_ahead(position_ms, facts->now_ms))
 		return 0;
-	return position_ms - facts->now_ms;
+
+	/* The clock will not carry the lease into the next tick, so reach it too.
+	 */
+	return position_ms - facts->now_ms + facts->layout.tick_ms;
 }
 
 /* IDs may run ahead of the clock, and the lease must still outlast them. */
