@@ -202,7 +202,7 @@ follow_takeovers(Claims claims, Mark *marks, const Holder *self,
 			if (marks[i].followed || holder_is_nobody(&claim->displaces))
 				continue;
 			if (marks[i].displaced ||
-				holder_match(self, &claim->holder) <= ours)
+				claim_holder_match(self, &claim->holder) <= ours)
 			{
 				mark_displaced(claims, marks, &claim->displaces);
 				marks[i].followed = progress = true;
@@ -223,7 +223,7 @@ own_term(Claims claims, const Holder *self)
 {
 	for (int i = 0; i < claims.count; i++)
 	{
-		if (holder_match(self, &claims.items[i].holder) != HOLDER_OTHER)
+		if (claim_holder_match(self, &claims.items[i].holder) != HOLDER_OTHER)
 			return claims.items[i].term;
 	}
 	return -1;
@@ -247,12 +247,12 @@ claims_conflict(Claims claims, const Holder *self, int64_t now_ms,
 		/* A holder that we displaced may have displaced us again since. */
 		bool took_it_back =
 			claim->term >= term &&
-			holder_match(self, &claim->displaces) != HOLDER_OTHER;
+			claim_holder_match(self, &claim->displaces) != HOLDER_OTHER;
 
 		if (!is_live_other(claim, self, now_ms) ||
 			(marks[i].displaced && !took_it_back))
 			continue;
-		if (holder_match(self, &claim->holder) == HOLDER_OTHER)
+		if (claim_holder_match(self, &claim->holder) == HOLDER_OTHER)
 			return claim;
 		conflict = claim;
 	}
@@ -294,7 +294,7 @@ claims_embedded_conflict(Claims claims, const Holder *self, HolderMatch ignored)
 		const Claim *claim = &claims.items[i];
 
 		if (!claim->leased && claim->until_ms == FOREVER_MS &&
-			holder_match(self, &claim->holder) > ignored &&
+			claim_holder_match(self, &claim->holder) > ignored &&
 			!is_outranked(claims, claim))
 			return claim;
 	}

@@ -44,6 +44,21 @@ typedef struct Claims
 	int count;
 } Claims;
 
+/*
+ * A claim may name a stand-in: see holder_from_digest().  One server makes it,
+ * and a copy of its state file can bring it back to the server that it is for.
+ */
+static inline HolderMatch
+claim_holder_match(const Holder *self, const Holder *named)
+{
+	uint32_t digest = holder_digest(named);
+
+	if (digest != 0 && named->server == digest &&
+		!holder_digest_is_other(self, digest))
+		return HOLDER_PREDECESSOR;
+	return holder_match(self, named);
+}
+
 static inline int32_t
 term_after(int32_t term)
 {

@@ -133,7 +133,7 @@ who_holds(const ServerFacts *facts, const StateFile *file, int32_t machine_id,
 		horizon ? holder_match(self, &horizon->holder) : HOLDER_OTHER;
 
 	if (conflict != NULL &&
-		holder_match(self, &conflict->holder) == HOLDER_OTHER)
+		claim_holder_match(self, &conflict->holder) == HOLDER_OTHER)
 	{
 		if (other_holder != NULL)
 			*other_holder = conflict->holder;
