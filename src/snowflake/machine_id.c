@@ -259,7 +259,8 @@ choose_automatic(const ServerFacts *facts, const StateFile *file,
 	}
 	if (choice->machine_id == NO_MACHINE_ID)
 		return CHOICE_NONE_FREE;
-	return choice->machine_id == current ? CHOICE_KEPT : CHOICE_PICKED;
+	return may_keep && choice->machine_id == current ? CHOICE_KEPT
+													 : CHOICE_PICKED;
 }
 
 /*
