@@ -264,16 +264,16 @@ choose_automatic(const ServerFacts *facts, const StateFile *file,
 }
 
 /*
- * A switch that keeps the machine ID drops order_floor_ms, but never the
- * horizon.  So if that is ahead, it helps only if order_floor_ms is further.
+ * A switch that keeps the machine ID drops order_floor_ms, but never the end of
+ * its use.  So if that is ahead, it helps only if order_floor_ms is further.
  */
 static bool
 switch_is_futile(const ServerFacts *facts, const StateFile *file)
 {
-	int64_t horizon_ms = state_file_horizon(file, file->machine_id)->until_ms;
+	int64_t used_ms = state_file_used_until_ms(file, file->machine_id);
 
-	return facts->command == COMMAND_SWITCH && is_ahead(facts, horizon_ms) &&
-		   file->order_floor_ms <= horizon_ms;
+	return facts->command == COMMAND_SWITCH && is_ahead(facts, used_ms) &&
+		   file->order_floor_ms <= used_ms;
 }
 
 /* For a pin, or a machine ID that is named for a take-over. */
