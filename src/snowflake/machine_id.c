@@ -581,11 +581,13 @@ plan_rows(const ServerFacts *facts, const StateFile *file, bool with_leases,
 static void
 give_up_order(const ServerFacts *facts, StateFile *file, Choice *choice)
 {
+	int64_t margin_ms = HORIZON_DISTANCE_MS + facts->layout.tick_ms;
+
 	if (!clock_history_shows_leap(&file->clock, choice->floor_ms,
 								  facts->now_ms))
 		file->clock.given_up_ms =
 			MAX(file->clock.given_up_ms,
-				choice->floor_ms + HORIZON_DISTANCE_MS + facts->layout.tick_ms);
+				MIN(choice->floor_ms, FOREVER_MS - margin_ms) + margin_ms);
 	choice->floor_ms = facts->now_ms + 1;
 	choice->inherited_ms = 0;
 }
