@@ -627,8 +627,9 @@ find_order_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
 /*
  * Raises the floor above all known use of the machine ID, which keeps IDs
  * unique.  If the database's last IDs had it, their horizon counts however far
- * ahead it is: that is what makes a take-over safe with a clock that is behind.
- * Of our own IDs the file knows better, as that horizon may be from before a
+ * ahead it is.  So it does in a take-over, as the old holder's IDs may lie
+ * below another's: that is what makes one safe with a clock that is behind.  Of
+ * our own IDs the file knows better, as the horizon may be from before a
  * switch.
  */
 static void
@@ -640,8 +641,9 @@ find_machine_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
 		choice->result == CHOICE_KEPT &&
 		facts->record.holder_digest == holder_digest(&facts->self);
 
-	if (!choice->in_fleet && record_names(&facts->record, machine_id) &&
-		!is_our_own)
+	if (!choice->in_fleet && !is_our_own &&
+		(choice->result == CHOICE_TAKEN_OVER ||
+		 record_names(&facts->record, machine_id)))
 	{
 		if (inherited_ms > state_file_used_until_ms(file, machine_id))
 			record_floor_claim(facts, file, choice, inherited_ms);
