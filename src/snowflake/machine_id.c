@@ -655,6 +655,20 @@ find_machine_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
 		choice->floor_ms = MAX(choice->floor_ms, file->lease.from_ms);
 }
 
+/*
+ * A server that has had to reuse a machine ID from a leap stays there.  The
+ * only better ones were those that may be in use, and a later choice would no
+ * longer know that.
+ */
+static void
+stay_with_leap(const ServerFacts *facts, StateFile *file, const Choice *choice)
+{
+	if (choice->result == CHOICE_PICKED &&
+		is_far_ahead(state_file_used_until_ms(file, choice->machine_id),
+					 facts->now_ms))
+		file->clock.skipped_from_ms = file->clock.skipped_until_ms = 0;
+}
+
 /* Updates the file, and fills in the choice's floor and rows. */
 static void
 apply_choice(const ServerFacts *facts, StateFile *file, bool with_leases,
@@ -664,6 +678,7 @@ apply_choice(const ServerFacts *facts, StateFile *file, bool with_leases,
 	if (choice->result != CHOICE_KEPT || choice->gives_up_order)
 		record_choice(facts, file, choice);
 	find_machine_floor(facts, file, choice);
+	stay_with_leap(facts, file, choice);
 	plan_rows(facts, file, with_leases, choice);
 }
 

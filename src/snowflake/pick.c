@@ -140,17 +140,25 @@ compare_candidates(const void *left, const void *right)
 			   : COMPARE(a->machine_id, b->machine_id);
 }
 
-/* Not simply the oldest, on which two copies of one backup would agree. */
+/*
+ * Not simply the oldest, on which two copies of one backup would agree.  And
+ * one that was used during a leap would take our IDs there, so it is the last
+ * resort.
+ */
 static int32_t
 pick_long_unused(const ServerFacts *facts, const StateFile *file,
 				 const Choice *choice)
 {
 	Candidate *all = list_candidates(facts, file, choice);
 	uint32_t count = (uint32_t) choice_allowed_count(choice);
+	int64_t limit_ms;
 
 	qsort(all, count, sizeof(Candidate), compare_candidates);
 	count /= 2;
-	while (count > 0 && all[count - 1].last_seen_ms == FOREVER_MS)
+	limit_ms = count == 0 || is_far_ahead(all[0].last_seen_ms, facts->now_ms)
+				   ? FOREVER_MS
+				   : facts->now_ms + FAR_AHEAD_MS + 1;
+	while (count > 0 && all[count - 1].last_seen_ms >= limit_ms)
 		count--;
 	return count > 0 ? all[facts->random % count].machine_id : NO_MACHINE_ID;
 }
