@@ -87,6 +87,20 @@ random_lease(Dice *dice, const Layout *layout)
 	return lease;
 }
 
+/* A file with a negative time here counts as damaged. */
+static ClockHistory
+random_history(Dice *dice)
+{
+	ClockHistory history;
+
+	history.first_ms = random_number(dice) & INT64_MAX;
+	history.latest_ms = random_number(dice) & INT64_MAX;
+	history.skipped_from_ms = random_number(dice) & INT64_MAX;
+	history.skipped_until_ms = random_number(dice) & INT64_MAX;
+	history.given_up_ms = random_number(dice) & INT64_MAX;
+	return history;
+}
+
 static StateFile
 random_file(Dice *dice)
 {
@@ -96,6 +110,9 @@ random_file(Dice *dice)
 	file.machine_id = (int32_t) random_number(dice);
 	file.order_floor_ms = random_number(dice);
 	file.moved_at_ms = random_number(dice);
+	file.previous_machine_id = (int32_t) random_number(dice);
+	file.changed_at_ms = random_number(dice);
+	file.clock = random_history(dice);
 	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
 		file.clock_horizons[i] = (uint64_t) dice_edgy(dice, 0, INT64_MAX);
 	for (int64_t i = dice_edgy(dice, 0, MAX_LIST_LENGTH); i > 0; i--)
@@ -176,6 +193,9 @@ require_round_trip(const StateFile *file)
 	REQUIRE(decoded.machine_id == file->machine_id);
 	REQUIRE(decoded.order_floor_ms == file->order_floor_ms);
 	REQUIRE(decoded.moved_at_ms == file->moved_at_ms);
+	REQUIRE(decoded.previous_machine_id == file->previous_machine_id);
+	REQUIRE(decoded.changed_at_ms == file->changed_at_ms);
+	REQUIRE(memcmp(&decoded.clock, &file->clock, sizeof(ClockHistory)) == 0);
 	for (int i = 0; i < LOGICAL_CLOCK_COUNT; i++)
 		REQUIRE(decoded.clock_horizons[i] == file->clock_horizons[i]);
 	require_same_lists(&decoded, file);
@@ -195,8 +215,8 @@ round_trip(Dice *dice, Input *written)
 
 	bit = dice_below(dice, (int) written->size * 8);
 	bytes[bit / 8] ^= 1 << bit % 8;
-	REQUIRE(state_file_decode(bytes, written->size, &file, test_allocate) !=
-			DECODE_OK);
+	REQUIRE(state_file_decode(bytes, written->size, &file, test_allocate) ==
+			DECODE_DAMAGED);
 }
 
 static void
@@ -212,6 +232,22 @@ run_request(const ServerFacts *facts, StateFile *file)
 			request.ttl_ms <= LEASE_MAX_TTL_MS);
 	REQUIRE(request.last_id >= 0);
 	(void) require_round_trip(file);
+}
+
+/* Anyone who owns a database can set its sequences. */
+static DatabaseRecord
+random_record(Dice *dice)
+{
+	DatabaseRecord record = {0};
+
+	if (dice_one_in(dice, 2))
+		return record;
+	record.horizon.until_ms = (random_number(dice) & INT64_MAX) >> 16;
+	record.horizon.first_use_ms = random_number(dice) & INT64_MAX;
+	record.holder_digest = (uint32_t) random_number(dice);
+	record.machine_id = (int32_t) (random_number(dice) & INT32_MAX);
+	record.is_from_earlier_timeline = dice_one_in(dice, 2);
+	return record;
 }
 
 /* Whatever decodes is acted on, so that must not crash or go in circles. */
@@ -236,6 +272,8 @@ act_on(StateFile *file, Dice *dice)
 	facts.pin = (int32_t) dice_between(dice, NO_MACHINE_ID, 2);
 	facts.random = (uint32_t) dice_bits(dice);
 	facts.has_coordinator = dice_one_in(dice, 3);
+	facts.runs_ahead = !dice_one_in(dice, 4);
+	facts.record = random_record(dice);
 	if (dice_one_in(dice, 3))
 		run_request(&facts, file);
 	choice = choose_machine_id(&facts, file);
@@ -254,8 +292,12 @@ act_on(StateFile *file, Dice *dice)
 		generator_step(&generator, &(IdRequest){.count = 1,
 												.after_id = NO_ID,
 												.now_us = facts.now_ms * 1000,
+												.runs_ahead = facts.runs_ahead,
 												.flushed_tick = NO_TICK})
 			.result != STEP_ISSUE);
+	REQUIRE(state_file_raise_horizon(&generator, generator.horizon_tick,
+									 &facts.self, facts.now_ms, file));
+	(void) require_round_trip(file);
 }
 
 static bool

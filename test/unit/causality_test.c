@@ -30,6 +30,7 @@ typedef struct Server
 	int64_t now_ms;
 	uint64_t last[LOGICAL_CLOCK_COUNT];
 	uint64_t horizons[LOGICAL_CLOCK_COUNT]; /* on disk */
+	uint64_t starts[LOGICAL_CLOCK_COUNT];
 	const Event *latest;
 } Server;
 
@@ -41,10 +42,11 @@ advance(Dice *dice, Server *server, LogicalClock clock, ClockEvent event)
 {
 	uint64_t next = logical_next(server->last[clock], &event);
 	uint64_t *horizon = &server->horizons[clock];
+	ClockPosition at = {next, server->starts[clock], event.physical};
 
-	if (logical_horizon_due(clock, *horizon, next) &&
+	if (logical_horizon_due(clock, *horizon, at) &&
 		(next >= *horizon || dice_one_in(dice, 2)))
-		*horizon = logical_next_horizon(clock, next);
+		*horizon = logical_next_horizon(clock, at);
 	return server->last[clock] = next;
 }
 
@@ -65,7 +67,10 @@ inject_faults(Dice *dice, Server *server)
 	if (dice_one_in(dice, 20))
 		server->now_ms += dice_between(dice, -5000, 5000);
 	if (dice_one_in(dice, 20))
+	{
 		memcpy(server->last, server->horizons, sizeof(server->last));
+		memcpy(server->starts, server->horizons, sizeof(server->starts));
+	}
 }
 
 /* Any earlier event may arrive as a message: late, twice or never. */
@@ -148,31 +153,49 @@ static void
 the_hybrid_clock_keeps_to_real_time(void)
 {
 	uint64_t now = hlc_of_ms(START_MS);
-	uint64_t horizon = logical_next_horizon(LOGICAL_HYBRID, now);
+	ClockPosition at = {now, 0, now};
+	uint64_t horizon = logical_next_horizon(LOGICAL_HYBRID, at);
 	ClockEvent event = {.physical = now};
 
 	CHECK_EQUAL(logical_next(now - 7, &event), START_MS * 65536);
 	CHECK_EQUAL(logical_next(now + 65535, &event), hlc_of_ms(START_MS + 1));
 
-	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, horizon, START_MS + 300),
-				HORIZON_DISTANCE_MS - 300);
-	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, horizon, 0),
-				HORIZON_DISTANCE_MS);
-	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_HYBRID, 0, START_MS), 0);
-	CHECK_EQUAL(logical_resume_wait_ms(LOGICAL_LAMPORT, horizon, START_MS), 0);
+	CHECK_EQUAL(horizon, hlc_of_ms(START_MS + HYBRID_DISTANCE_MS));
+	at.value = at.physical = hlc_of_ms(START_MS + HYBRID_DISTANCE_MS / 2) - 1;
+	CHECK(!logical_horizon_due(LOGICAL_HYBRID, horizon, at));
+	at.value = ++at.physical;
+	CHECK(logical_horizon_due(LOGICAL_HYBRID, horizon, at));
+}
+
+/* Each start is at the old horizon, and does not wait for the time. */
+static void
+quick_restarts_keep_the_hybrid_clock_near(void)
+{
+	uint64_t horizon = hlc_of_ms(START_MS);
+	int64_t now_ms = START_MS;
+
+	for (int i = 0; i < 1000; i++)
+	{
+		now_ms += 20;
+		horizon = logical_next_horizon(
+			LOGICAL_HYBRID,
+			(ClockPosition){horizon + 1, horizon, hlc_of_ms(now_ms)});
+	}
+	CHECK_EQUAL(hlc_to_ms(horizon), now_ms + HYBRID_DISTANCE_MS);
 }
 
 static void
 no_value_wraps(void)
 {
 	ClockEvent ignored = {.seen = LOGICAL_END, .machine_bits = 31};
+	ClockPosition last = {LOGICAL_END - 1};
 
 	CHECK(logical_next(0, &ignored) > LOGICAL_END);
 	CHECK_EQUAL(hlc_of_ms(INT64_MAX), LOGICAL_END);
 	CHECK_EQUAL(hlc_of_ms(-1), 0);
-	CHECK_EQUAL(logical_next_horizon(LOGICAL_LAMPORT, LOGICAL_END - 1),
-				LOGICAL_END);
-	CHECK(!logical_horizon_due(LOGICAL_LAMPORT, LOGICAL_END, LOGICAL_END - 1));
+	CHECK_EQUAL(logical_next_horizon(LOGICAL_LAMPORT, last), LOGICAL_END);
+	CHECK_EQUAL(logical_next_horizon(LOGICAL_HYBRID, last), LOGICAL_END);
+	CHECK(!logical_horizon_due(LOGICAL_LAMPORT, LOGICAL_END, last));
 	CHECK_EQUAL(lamport_seen_limit(INT64_MAX), INT64_C(1) << 62);
 	CHECK(lamport_seen_limit(0) > UINT64_C(1) << 60);
 }
@@ -182,5 +205,6 @@ test_causality(void)
 {
 	all_clocks_follow_causality();
 	the_hybrid_clock_keeps_to_real_time();
+	quick_restarts_keep_the_hybrid_clock_near();
 	no_value_wraps();
 }

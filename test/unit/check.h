@@ -23,10 +23,14 @@ extern Layout layout_of(const char *text);
 
 extern void test_layout(void);
 extern void test_generator(void);
+extern void test_running_ahead(void);
+extern void test_clock_history(void);
 extern void test_state_file(void);
 extern void test_holder(void);
 extern void test_stored(void);
 extern void test_machine_id(void);
+extern void test_pick(void);
+extern void test_record(void);
 extern void test_first_call(void);
 extern void test_claims(void);
 extern void test_free_machine_ids(void);

@@ -175,7 +175,7 @@ a_wrong_clock_or_layout_is_refused(void)
 		LeaseRequest request = pinned(&table, "a", 1);
 		LeaseRequest renewing = renewal(&table, 1, 0);
 
-		request.clock_ms += sign * (MS_PER_HOUR + 1);
+		request.clock_ms += sign * (65 * MS_PER_MINUTE + 1);
 		renewing.clock_ms = request.clock_ms;
 		CHECK_EQUAL(lease_table_handle(&table, &request).result,
 					LEASE_CLOCK_OFF);

@@ -80,8 +80,11 @@ its_own_comes_first_then_an_unused_one_then_the_idlest(void)
 	request.region = 1;
 	CHECK_EQUAL(pick(&table, &request), 6);
 
-	/* The holder would have to wait for its own machine ID now. */
+	/* Even if its IDs there are ahead of its clock. */
 	own->claim.until_ms++;
+	CHECK_EQUAL(pick(&table, &request), 6);
+
+	request.name = "d";
 	CHECK_EQUAL(pick(&table, &request), 5);
 
 	add_lease(&table, "c", 5, NOW_MS - 8);

@@ -1,6 +1,7 @@
 /*
  * generator_test.c
- *	  The generator's rule and the clock watch, on a clock that we set.
+ *	  The generator's rule and the clock watch, on a clock that we set.  Here it
+ *	  waits or refuses when that is behind; see also running_ahead_test.c.
  */
 #include "check.h"
 #include "snowflake/clock_watch.h"
@@ -33,6 +34,15 @@ static Step
 step(Generator *generator, IdRequest request)
 {
 	return generator_step(generator, &request);
+}
+
+static uint64_t
+open_tick(OpenTick *tick, uint64_t cursor, const Generator *generator,
+		  int64_t max_lead_us)
+{
+	return open_tick_begin(tick, cursor, generator,
+						   &(IdRequest){.max_lead_us = max_lead_us},
+						   &(Step){0});
 }
 
 static void
@@ -86,7 +96,7 @@ an_open_tick_is_good_while_the_rule_would_stay_in_it(void)
 	Run run = {0};
 
 	CHECK_EQUAL(step(&generator, at_us(0x100 * 1000L)).run.first_id, 0x10005);
-	cursor = open_tick_begin(&tick, 0, &generator, 30);
+	cursor = open_tick(&tick, 0, &generator, 30);
 	CHECK(!open_tick_offer(&tick, cursor, 255969, 1, &run));
 	CHECK(open_tick_offer(&tick, cursor, 255970, 1, &run));
 	CHECK(!open_tick_offer(&tick, cursor, 257000, 1, &run));
@@ -102,7 +112,7 @@ an_open_tick_is_good_while_the_rule_would_stay_in_it(void)
 	CHECK_EQUAL(generator.last_id, 0x100f5);
 	CHECK_EQUAL(generator.ids_issued, 16);
 	CHECK_EQUAL(generator.full_ticks, 1);
-	CHECK_EQUAL(open_tick_begin(&tick, cursor - 15, &generator, 0), 0x20000);
+	CHECK_EQUAL(open_tick(&tick, cursor - 15, &generator, 0), 0x20000);
 }
 
 static void
@@ -112,7 +122,7 @@ a_long_tick_is_opened_in_parts(void)
 	OpenTick tick;
 
 	(void) step(&generator, at_us(1000));
-	CHECK_EQUAL(open_tick_begin(&tick, 0, &generator, 0), 0x1ffff);
+	CHECK_EQUAL(open_tick(&tick, 0, &generator, 0), 0x1ffff);
 	open_tick_count_taken(&tick, 0x10000, &generator);
 	CHECK_EQUAL(generator.full_ticks, 0);
 	CHECK_EQUAL(step(&generator, at_us(1000)).run.first_id, 0x1510000);
@@ -128,15 +138,15 @@ nothing_passes_the_horizon(void)
 	CHECK_EQUAL(step(&generator, at_us(5000000)).result, STEP_MOVE_HORIZON);
 	CHECK_EQUAL(generator_used_until_ms(&generator), 0);
 
-	generator.horizon_tick = generator_next_horizon(&generator, 5000);
-	CHECK_EQUAL(generator.horizon_tick, 7000);
-	CHECK(!step(&generator, at_us(5999000)).horizon_due);
-	CHECK(step(&generator, at_us(6000000)).horizon_due);
-	CHECK_EQUAL(generator_used_until_ms(&generator), 6001);
+	generator.horizon_tick = generator_next_horizon(&generator, 5000, 5000);
+	CHECK_EQUAL(generator.horizon_tick, 6000);
+	CHECK(!step(&generator, at_us(5499000)).horizon_due);
+	CHECK(step(&generator, at_us(5500000)).horizon_due);
+	CHECK_EQUAL(generator_used_until_ms(&generator), 5501);
 
 	CHECK_EQUAL(step(&generator, slow_disk).result, STEP_MOVE_HORIZON);
 	slow_disk.flushed_tick = 5000;
-	CHECK_EQUAL(step(&generator, slow_disk).run.first_id >> 8, 6999);
+	CHECK_EQUAL(step(&generator, slow_disk).run.first_id >> 8, 5999);
 }
 
 static void
@@ -145,9 +155,9 @@ a_restart_waits_out_the_lead_for_free(void)
 	Generator generator = {0};
 	Layout layout = layout_of(SMALL " tick=10ms");
 
-	generator_start(&generator, &layout, 5, 7001);
+	generator_start(&generator, &layout, 5, 6001);
 	CHECK_EQUAL(step(&generator, at_us(5000000)).cause, CAUSE_FLOOR);
-	CHECK_EQUAL(step(&generator, at_us(5000000)).wait_us, 2010000);
+	CHECK_EQUAL(step(&generator, at_us(5000000)).wait_us, 1010000);
 	CHECK_EQUAL(step(&generator, at_us(4999999)).result, STEP_TOO_FAR_AHEAD);
 
 	generator_start(&generator, &layout, 5, 7000);
@@ -166,7 +176,7 @@ the_ends_of_a_layout_are_errors(void)
 	last_tick.max_lead_us = 5000;
 	CHECK_EQUAL(step(&generator, last_tick).result, STEP_LAYOUT_ENDED);
 	CHECK_EQUAL(step(&generator, at_us(1016000)).result, STEP_LAYOUT_ENDED);
-	CHECK_EQUAL(generator_next_horizon(&generator, 15), 16);
+	CHECK_EQUAL(generator_next_horizon(&generator, 15, 1015), 16);
 }
 
 /* Against a plain search, for every machine and sequence of a tick. */
@@ -231,11 +241,17 @@ the_watch_tells_steps_from_idle_time(void)
 	CHECK_EQUAL(watch.steps_forward, 1);
 	CHECK_EQUAL(watch.steps_back, 1);
 
-	CHECK(clock_watch_may_report(&watch));
+	CHECK(clock_watch_may_report(&watch, REPORT_STEP));
 	clock_watch_observe(&watch, 9630 * s, 513 * s);
-	CHECK(!clock_watch_may_report(&watch));
+	CHECK(!clock_watch_may_report(&watch, REPORT_STEP));
 	clock_watch_observe(&watch, 9631 * s, 514 * s);
-	CHECK(clock_watch_may_report(&watch));
+	CHECK(clock_watch_may_report(&watch, REPORT_STEP));
+
+	CHECK(clock_watch_may_report(&watch, REPORT_BEHIND));
+	clock_watch_observe(&watch, 13230 * s, 4113 * s);
+	CHECK(!clock_watch_may_report(&watch, REPORT_BEHIND));
+	clock_watch_observe(&watch, 13231 * s, 4114 * s);
+	CHECK(clock_watch_may_report(&watch, REPORT_BEHIND));
 }
 
 void

@@ -297,9 +297,40 @@ a_spent_machine_id_is_released_until_that_is_answered(void)
 	CHECK_EQUAL(lease_request_next(&member, &file), REQUEST_RENEW);
 }
 
+static void
+a_lease_covers_the_lead_and_the_next_tick(void)
+{
+	ServerFacts member = new_member();
+	StateFile file = file_with_lease(&member, HELD);
+
+	state_file_horizon(&file, HELD)->until_ms = NOW_MS + MS_PER_HOUR;
+	CHECK_EQUAL(lease_lead_ms(&member, &file), 0);
+	member.runs_ahead = true;
+	CHECK_EQUAL(lease_lead_ms(&member, &file), MS_PER_HOUR + 1);
+	CHECK_EQUAL(prepare(&member, &file, 2).ttl_ms, TTL_MS + MS_PER_HOUR + 1);
+
+	/* The generator knows better than the file.  The clock's tick is no lead.
+	 */
+	member.layout.tick_ms = (int32_t) TTL_MS;
+	member.used_until_ms = NOW_MS + TTL_MS;
+	CHECK_EQUAL(lease_lead_ms(&member, &file), 0);
+
+	/* Without the next tick, a TTL of one tick would never allow an ID. */
+	member.now_ms -= 5;
+	CHECK(member.now_ms + lease_lead_ms(&member, &file) + TTL_MS >
+		  member.used_until_ms);
+
+	file.lease.given_up = true;
+	CHECK_EQUAL(lease_lead_ms(&member, &file), 0);
+	file.lease.given_up = false;
+	member.now_ms -= MS_PER_DAY;
+	CHECK_EQUAL(lease_lead_ms(&member, &file), 0);
+}
+
 void
 test_lease_request(void)
 {
+	a_lease_covers_the_lead_and_the_next_tick();
 	a_token_is_repeated_until_it_is_answered();
 	a_reboot_or_a_copy_is_a_new_holder();
 	a_release_shortens_the_lease_before_the_call();

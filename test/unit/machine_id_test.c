@@ -2,120 +2,7 @@
  * machine_id_test.c
  *	  The choice of a machine ID, on model servers and databases.
  */
-#include "check.h"
-#include "snowflake/machine_id.h"
-
-#define NOW_MS INT64_C(1800000000000)
-
-static const Holder original = {1, 10, 100};
-static const Holder new_timeline = {2, 10, 100};
-static const Holder new_container = {3, 10, 300};
-static const Holder reseeded_container = {4, 40, 300};
-static const Holder copy = {5, 50, 500};
-static const Holder second_copy = {6, 60, 600};
-
-typedef struct Database
-{
-	ClaimRow rows[16];
-	int count;
-} Database;
-
-typedef struct Server
-{
-	ServerFacts facts;
-	StateFile file;
-} Server;
-
-static Server
-new_server(Holder self, int32_t pin, const char *layout)
-{
-	Server server = {.facts = {.named_machine_id = NO_MACHINE_ID,
-							   .pin = pin,
-							   .region = ANY_REGION,
-							   .layout = layout_of(layout),
-							   .self = self,
-							   .now_ms = NOW_MS,
-							   .allocate = test_allocate}};
-
-	server.file = state_file_blank(&server.facts.layout);
-	return server;
-}
-
-static StateFile
-reread(const StateFile *file)
-{
-	uint8_t *bytes = test_allocate(state_file_size(file));
-	StateFile result = {0};
-
-	state_file_encode(file, bytes);
-	CHECK_EQUAL(
-		state_file_decode(bytes, state_file_size(file), &result, test_allocate),
-		DECODE_OK);
-	return result;
-}
-
-static Server
-copy_of(const Server *server, Holder self)
-{
-	Server result = *server;
-
-	result.facts.self = self;
-	return result;
-}
-
-static Choice
-choose_once(Server *server, Database *database, Command command)
-{
-	ServerFacts facts = server->facts;
-	StateFile file = reread(&server->file);
-	Choice choice;
-
-	facts.command = command;
-	facts.rows = (ClaimRows){database->rows, database->count};
-	choice = choose_machine_id(&facts, &file);
-	if (choice.file_changed)
-		server->file = file;
-	for (int i = 0; i < choice.new_rows.count; i++)
-		database->rows[database->count++] = (ClaimRow){
-			choice.new_rows.items[i], facts.layout, choice.layout_term, NULL};
-	return choice;
-}
-
-/*
- * Chooses as a backend does, and checks that choosing again changes nothing.
- */
-static Choice
-run(Server *server, Database *database, Command command)
-{
-	Choice choice = choose_once(server, database, command);
-	Choice again;
-
-	server->facts.named_machine_id = NO_MACHINE_ID;
-	if (!choice_succeeded(&choice))
-		return choice;
-
-	again = choose_once(server, database, COMMAND_CHECK);
-	CHECK_EQUAL(again.result, CHOICE_KEPT);
-	CHECK_EQUAL(again.machine_id, choice.machine_id);
-	CHECK_EQUAL(again.floor_ms, choice.floor_ms);
-	CHECK_EQUAL(again.new_rows.count, 0);
-	CHECK(!choose_once(server, database, COMMAND_CHECK).file_changed);
-	return choice;
-}
-
-static Choice
-check(Server *server, Database *database)
-{
-	return run(server, database, COMMAND_CHECK);
-}
-
-static void
-issue_until(Server *server, int64_t until_ms)
-{
-	server->file = reread(&server->file);
-	state_file_horizon(&server->file, server->file.machine_id)->until_ms =
-		until_ms;
-}
+#include "servers.h"
 
 static void
 each_holder_with_and_without_file_and_claims(int32_t pin)
@@ -150,12 +37,13 @@ each_holder_with_and_without_file_and_claims(int32_t pin)
 		Database database = cases[i].has_table ? table : (Database){0};
 		Choice choice = check(&server, &database);
 		bool keeps = pin >= 0 || cases[i].pinned == CHOICE_KEPT;
-		int64_t kept_from_ms = cases[i].has_file ? NOW_MS + 9000 : NOW_MS;
+		int64_t without_file_ms = keeps ? NOW_MS : 0;
 
 		CHECK_EQUAL(choice.result, keeps ? cases[i].pinned : CHOICE_PICKED);
 		CHECK_EQUAL(choice.machine_id == taken.machine_id, keeps);
 		if (choice_succeeded(&choice))
-			CHECK_EQUAL(choice.floor_ms, keeps ? kept_from_ms : 0);
+			CHECK_EQUAL(choice.floor_ms,
+						cases[i].has_file ? NOW_MS + 9000 : without_file_ms);
 		else
 			CHECK_EQUAL(run(&server, &database, COMMAND_TAKE_OVER).result,
 						CHOICE_TAKEN_OVER);
@@ -178,8 +66,11 @@ a_take_over_covers_every_database_until_taken_back(void)
 	CHECK_EQUAL(one.count, 2);
 	CHECK_EQUAL(check(&promoted, &two).result, CHOICE_KEPT);
 
-	/* A claim that one database shows stops the server in all of them. */
+	/* A dump stops only its own database, but a promotion stops them all. */
 	dump = one;
+	CHECK_EQUAL(check(&primary, &dump).result, CHOICE_HELD_BY_OTHER);
+	CHECK_EQUAL(check(&primary, &(Database){0}).result, CHOICE_KEPT);
+	dump.record.is_from_earlier_timeline = true;
 	CHECK_EQUAL(check(&primary, &dump).result, CHOICE_HELD_BY_OTHER);
 	CHECK_EQUAL(check(&primary, &(Database){0}).result, CHOICE_HELD_BY_OTHER);
 
@@ -237,34 +128,6 @@ picks_are_free_and_in_the_region(void)
 }
 
 static void
-only_its_own_directory_reuses_a_machine_id(void)
-{
-	Server server = new_server(original, NO_MACHINE_ID, "machine=2");
-	Database database = {0};
-	Server other;
-	Choice choice;
-
-	for (int i = 0; i < 3; i++)
-	{
-		CHECK_EQUAL(run(&server, &database, COMMAND_SWITCH).machine_id, i);
-		issue_until(&server, NOW_MS + 50 - i);
-	}
-
-	other = copy_of(&server, second_copy);
-	server.facts.self = new_container;
-	choice = check(&server, &database);
-	CHECK_EQUAL(choice.machine_id, 1);
-	CHECK_EQUAL(choice.floor_ms, NOW_MS + 49);
-
-	CHECK_EQUAL(check(&other, &database).result, CHOICE_NONE_FREE);
-	other.facts.named_machine_id = 3;
-	CHECK_EQUAL(run(&other, &database, COMMAND_TAKE_OVER).result,
-				CHOICE_NAMED_OUT_OF_RANGE);
-	other.facts.named_machine_id = 1;
-	CHECK_EQUAL(run(&other, &database, COMMAND_TAKE_OVER).machine_id, 1);
-}
-
-static void
 only_a_switch_goes_below_the_last_id(void)
 {
 	const int64_t leapt_ms = NOW_MS + 1000000;
@@ -285,18 +148,89 @@ only_a_switch_goes_below_the_last_id(void)
 }
 
 static void
-a_changed_server_keeps_the_order_if_that_is_cheap(void)
+a_changed_server_keeps_the_order_for_a_day(void)
 {
-	Server server = new_server(original, NO_MACHINE_ID, "default");
-	Server moved;
+	const Holder successors[] = {new_container, copy};
 
-	server.facts.max_lead_ms = 10000;
+	for (size_t i = 0; i < COUNT_OF(successors); i++)
+	{
+		Server server = new_server(original, NO_MACHINE_ID, "default");
+		Server moved;
+
+		check(&server, &(Database){0});
+		issue_until(&server, NOW_MS + MS_PER_DAY);
+		moved = copy_of(&server, successors[i]);
+		CHECK_EQUAL(check(&moved, &(Database){0}).floor_ms,
+					NOW_MS + MS_PER_DAY);
+		issue_until(&server, NOW_MS + MS_PER_DAY + 1);
+		moved = copy_of(&server, successors[i]);
+		CHECK_EQUAL(check(&moved, &(Database){0}).floor_ms, 0);
+	}
+}
+
+static Server
+back_from_a_leap(int32_t pin, const char *layout)
+{
+	Server server = new_server(original, pin, layout);
+
 	check(&server, &(Database){0});
-	issue_until(&server, NOW_MS + 12000);
-	moved = copy_of(&server, new_container);
-	CHECK_EQUAL(check(&moved, &(Database){0}).floor_ms, NOW_MS + 12000);
-	moved = copy_of(&server, copy);
-	CHECK_EQUAL(check(&moved, &(Database){0}).floor_ms, 0);
+	issue_until(&server, NOW_MS);
+	server.facts.now_ms += YEAR_MS;
+	issue_until(&server, NOW_MS + YEAR_MS);
+	server.facts.now_ms = NOW_MS + 5;
+	return server;
+}
+
+static void
+an_automatic_server_returns_from_a_leap_once(void)
+{
+	Server server = back_from_a_leap(NO_MACHINE_ID, "default");
+	Server refusing = server;
+	Server only_one = back_from_a_leap(NO_MACHINE_ID, "machine=1");
+	Database database = {.record.horizon.until_ms = NOW_MS + YEAR_MS};
+	Choice choice = check(&server, &database);
+
+	CHECK(choice.result == CHOICE_PICKED && choice.gives_up_order);
+	CHECK_EQUAL(choice.floor_ms, NOW_MS + 6);
+	CHECK_EQUAL(server.file.previous_machine_id, refusing.file.machine_id);
+	CHECK_EQUAL(server.file.changed_at_ms, NOW_MS + 5);
+
+	refusing.facts.runs_ahead = false;
+	CHECK_EQUAL(check(&refusing, &(Database){0}).floor_ms, NOW_MS + YEAR_MS);
+	CHECK_EQUAL(check(&only_one, &(Database){0}).floor_ms, NOW_MS + YEAR_MS);
+}
+
+static void
+a_pinned_server_returns_with_a_new_pin(void)
+{
+	Server server = back_from_a_leap(7, "default");
+	Database database = {0};
+
+	CHECK_EQUAL(check(&server, &database).floor_ms, NOW_MS + YEAR_MS);
+	server.facts.pin = 8;
+	CHECK_EQUAL(check(&server, &database).floor_ms, NOW_MS + 6);
+	server.facts.pin = 7;
+	CHECK_EQUAL(check(&server, &database).floor_ms, NOW_MS + YEAR_MS);
+}
+
+static void
+a_step_back_of_any_size_keeps_the_order(void)
+{
+	const int64_t readings_ms[] = {NOW_MS - MS_PER_HOUR, NOW_MS - YEAR_MS, 0,
+								   -1};
+	Server server = new_server(original, NO_MACHINE_ID, "default");
+	Database database = {0};
+
+	check(&server, &database);
+	issue_until(&server, NOW_MS);
+	for (size_t i = 0; i < COUNT_OF(readings_ms); i++)
+	{
+		Choice choice;
+
+		server.facts.now_ms = readings_ms[i];
+		choice = check(&server, &database);
+		CHECK(choice.result == CHOICE_KEPT && choice.floor_ms == NOW_MS);
+	}
 }
 
 static void
@@ -395,9 +329,11 @@ test_machine_id(void)
 	a_pin_follows_a_chain_of_changes();
 	a_claim_with_an_end_refuses_and_then_sets_a_floor();
 	picks_are_free_and_in_the_region();
-	only_its_own_directory_reuses_a_machine_id();
 	only_a_switch_goes_below_the_last_id();
-	a_changed_server_keeps_the_order_if_that_is_cheap();
+	a_changed_server_keeps_the_order_for_a_day();
+	an_automatic_server_returns_from_a_leap_once();
+	a_pinned_server_returns_with_a_new_pin();
+	a_step_back_of_any_size_keeps_the_order();
 	memory_stands_in_for_a_lost_file();
 	an_unused_generator_still_remembers_its_floor();
 	a_take_over_sets_a_floor_that_lasts();

@@ -49,10 +49,14 @@ main(void)
 {
 	test_layout();
 	test_generator();
+	test_running_ahead();
+	test_clock_history();
 	test_state_file();
 	test_holder();
 	test_stored();
 	test_machine_id();
+	test_pick();
+	test_record();
 	test_first_call();
 	test_claims();
 	test_free_machine_ids();

@@ -49,10 +49,10 @@ the_stamp_alone_decides_the_order(void)
 }
 
 static void
-stamps_rise_unless_that_keeps_the_wrong_day(void)
+stamps_always_rise(void)
 {
 	uint64_t now = stamp_of_clock(NOW_MS * 1000 + 500);
-	uint64_t day = stamp_of(STAMP_MAX_LEAD_MS, 0);
+	uint64_t year = stamp_of(365 * MS_PER_DAY, 0);
 
 	CHECK_EQUAL(now, stamp_of(NOW_MS, 0x8000));
 	CHECK_EQUAL(stamp_of_clock(NOW_MS * 1000 + 999) >> 16, NOW_MS);
@@ -60,9 +60,7 @@ stamps_rise_unless_that_keeps_the_wrong_day(void)
 
 	CHECK_EQUAL(stamp_next(now - 2, now), now);
 	CHECK_EQUAL(stamp_next(now, now), now + 1);
-	CHECK_EQUAL(stamp_next(now + day, now), now + day + 1);
-	CHECK_EQUAL(stamp_next(now + day + 1, now), now);
-	CHECK_EQUAL(stamp_next(UINT64_MAX, now), now);
+	CHECK_EQUAL(stamp_next(now + year, now), now + year + 1);
 }
 
 static uint8_t next_byte;
@@ -117,7 +115,7 @@ test_schemes(void)
 {
 	a_uuid_has_the_layout_of_the_rfc();
 	the_stamp_alone_decides_the_order();
-	stamps_rise_unless_that_keeps_the_wrong_day();
+	stamps_always_rise();
 	no_alphabet_has_a_bias();
 	an_object_id_series_changes_before_it_repeats();
 }

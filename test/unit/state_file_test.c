@@ -22,9 +22,16 @@ a_file_is_read_whole_or_not_at_all(void)
 	Horizon horizons[] = {{7, {1, 2, 3}, 1000}, {9, {4, 5, 6}, 0}};
 	Claim claims[] = {{7, 2, {1, 2, 3}, {4, 5, 6}, FOREVER_MS}};
 	Layout retired[] = {layout_of("sonyflake")};
-	StateFile file = {
-		layout_of("twitter"), 7,	   11, 12, {13, 14}, horizons, 2,
-		{claims, 1},		  retired, 1};
+	StateFile file = {.layout = layout_of("twitter"),
+					  .machine_id = 7,
+					  .order_floor_ms = 11,
+					  .moved_at_ms = 12,
+					  .clock_horizons = {13, 14},
+					  .horizons = horizons,
+					  .horizon_count = 2,
+					  .claims = {claims, 1},
+					  .retired_layouts = retired,
+					  .retired_layout_count = 1};
 	size_t size = state_file_size(&file);
 	uint8_t *bytes = test_allocate(size + 1);
 	uint8_t *again = test_allocate(size);
@@ -32,7 +39,7 @@ a_file_is_read_whole_or_not_at_all(void)
 	int accepted = 0;
 
 	state_file_encode(&file, bytes);
-	CHECK_EQUAL(size, 251);
+	CHECK_EQUAL(size, 303);
 	CHECK_EQUAL(decode_copy(bytes, size, &decoded), DECODE_OK);
 	CHECK_EQUAL(state_file_horizon(&decoded, 7)->until_ms, 1000);
 	CHECK_EQUAL(decoded.order_floor_ms, 11);
@@ -53,9 +60,6 @@ a_file_is_read_whole_or_not_at_all(void)
 	}
 	CHECK_EQUAL(accepted, 1);
 
-	bytes[11] = STATE_FILE_FORMAT + 1;
-	CHECK_EQUAL(decode_copy(bytes, size, &decoded), DECODE_TOO_NEW);
-
 	claims[0].holder.server = 0;
 	state_file_encode(&file, bytes);
 	CHECK_EQUAL(decode_copy(bytes, size, &decoded), DECODE_DAMAGED);
@@ -73,6 +77,33 @@ decode_altered(const uint8_t *bytes, size_t size, size_t from_end, int value)
 	crypto_generichash(altered + sum_at, CHECKSUM_SIZE, altered, sum_at, NULL,
 					   0);
 	return decode_copy(altered, size, &file);
+}
+
+static void
+only_a_sound_file_can_be_too_new(void)
+{
+	Layout layout = layout_of("twitter");
+	StateFile file = state_file_blank(&layout);
+	size_t size = state_file_size(&file);
+	size_t version = size - CHECKSUM_SIZE - 11;
+	uint8_t *bytes = test_allocate(size);
+
+	state_file_encode(&file, bytes);
+	CHECK_EQUAL(decode_altered(bytes, size, version, STATE_FILE_FORMAT + 1),
+				DECODE_TOO_NEW);
+	CHECK_EQUAL(decode_altered(bytes, size, version, 1), DECODE_DAMAGED);
+	CHECK_EQUAL(decode_altered(bytes, size, version, 0), DECODE_DAMAGED);
+
+	/* The sign of each time in the clock's history. */
+	for (size_t from_end = 8; from_end <= 40; from_end += 8)
+	{
+		CHECK_EQUAL(decode_altered(bytes, size, from_end, 0x7f), DECODE_OK);
+		CHECK_EQUAL(decode_altered(bytes, size, from_end, 0x80),
+					DECODE_DAMAGED);
+	}
+
+	bytes[11] = STATE_FILE_FORMAT + 1;
+	CHECK_EQUAL(decode_copy(bytes, size, &file), DECODE_DAMAGED);
 }
 
 static void
@@ -109,5 +140,6 @@ void
 test_state_file(void)
 {
 	a_file_is_read_whole_or_not_at_all();
+	only_a_sound_file_can_be_too_new();
 	a_lease_and_the_flags_are_stored();
 }
