@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+#include "fleet_config.h"
 #include "lease_oracle.h"
 
 Coordinator coordinator;
@@ -61,6 +62,7 @@ handle(const LeaseTable *view, const LeaseRequest *request)
 		(request->ttl_ms < LEASE_MIN_TTL_MS ||
 		 request->ttl_ms > LEASE_MAX_TTL_MS))
 		fail(NULL, "a request asks for a length that SQL would reject");
+	raise_to(&fleet_config.longest_asked_ms, request->ttl_ms);
 	return lease_table_handle(view, request);
 }
 

@@ -11,9 +11,15 @@ bool
 disk_read(const File *stored, const Layout *layout, StateFile *file)
 {
 	*file = state_file_blank(layout);
-	return stored->bytes == NULL ||
-		   state_file_decode(stored->bytes, stored->size, file,
-							 test_allocate) == DECODE_OK;
+	if (stored->bytes != NULL)
+	{
+		DecodeResult result =
+			state_file_decode(stored->bytes, stored->size, file, test_allocate);
+
+		if (result != (stored->is_torn ? DECODE_DAMAGED : DECODE_OK))
+			fail(NULL, "a state file is not taken for what it is");
+	}
+	return !stored->is_torn;
 }
 
 void
@@ -56,8 +62,9 @@ torn(File file)
 		memset(bytes + at, 0, file.size - at);
 	else
 		bytes[at] ^= 1 << dice_below(&world.dice, 8);
-	file.bytes = bytes;
-	return file;
+	if (kind == 1 && memcmp(bytes, file.bytes, file.size) == 0)
+		return file;
+	return (File){.bytes = bytes, .size = file.size, .is_torn = true};
 }
 
 void
@@ -77,7 +84,7 @@ disk_lose_power(Disk *disk)
 void
 disk_damage_file(Disk *disk)
 {
-	if (disk->visible.size == 0)
+	if (disk->visible.size == 0 || disk->visible.is_torn)
 		return;
 	disk->flushed = disk->visible = torn(disk->visible);
 	disk->tampered = true;

@@ -7,9 +7,7 @@
 
 #include "world.h"
 
-/*
- * Gives a blank StateFile if there is no file.  Returns false if it is damaged.
- */
+/* Gives a blank for a file that is missing or damaged, and false if damaged. */
 extern bool disk_read(const File *stored, const Layout *layout,
 					  StateFile *file);
 

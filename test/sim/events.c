@@ -5,9 +5,11 @@
 #include "events.h"
 
 #include "common_events.h"
+#include "leap.h"
 #include "mix.h"
 #include "operator.h"
 #include "oracle.h"
+#include "record.h"
 
 static void
 draw(Server *server)
@@ -40,6 +42,23 @@ step_clock(Server *server)
 	int64_t size_us = DICE_PICK(&world.dice, sizes_us);
 
 	server->clock_offset_us += dice_edgy(&world.dice, -size_us, size_us);
+}
+
+/* Days or years either way, to just before the epoch, or to 1970. */
+static void
+throw_clock(Server *server)
+{
+	int kind = dice_below(&world.dice, 8);
+
+	if (kind == 0)
+		server->clock_offset_us = -world.now_us;
+	else if (kind == 1)
+		server->clock_offset_us = layout_in_use(server)->epoch_ms * 1000 -
+								  world.now_us -
+								  dice_edgy(&world.dice, 1, 5000000);
+	else
+		server->clock_offset_us =
+			kind < 4 ? -random_leap_us() : random_leap_us();
 }
 
 static void
@@ -93,7 +112,8 @@ clone_disk(Server *server)
 	*clone = *server;
 	copy_data(clone, server);
 	clone->instance = new_name();
-	clone->host = new_name();
+	*(dice_one_in(&world.dice, 2) ? &clone->host : &clone->hardware) =
+		new_name();
 	trace(clone, "is the clone");
 }
 
@@ -146,8 +166,18 @@ replace_database(Server *server, Database database)
 {
 	for (int i = 0; i < SESSION_COUNT; i++)
 		session_end_transaction(server, &server->memory.sessions[i], false);
+	database.flushed_record = database.record;
 	*database_of(server, random_session(server)) = database;
 	server_invalidate(server);
+}
+
+static void
+install(Server *server)
+{
+	install_server(server);
+	server_identify(server);
+	for (int i = 0; i < DATABASE_COUNT; i++)
+		server->databases[i] = record_new_database(server);
 }
 
 /* From any server, or from a template on this one; into a new server or not. */
@@ -158,7 +188,7 @@ restore_dump(Server *server)
 	Server *target = random_server();
 
 	if (target->role == ROLE_NONE)
-		install_server(target);
+		install(target);
 	if (target->role == ROLE_PRIMARY)
 		replace_database(target, dump);
 	trace(target, "takes the dump");
@@ -182,7 +212,7 @@ merge_rows(Server *server)
 static void
 drop_extension(Server *server)
 {
-	replace_database(server, (Database){0});
+	replace_database(server, record_new_database(server));
 }
 
 static const Event events[] = {
@@ -196,6 +226,8 @@ static const Event events[] = {
 	{"has its clock corrected", correct_clock, ANY_SERVER, 10, false},
 	{"is backed up", back_up, A_RUNNING_PRIMARY, 4, false},
 	{"has its clock stepped", step_clock, ANY_SERVER, 30, true},
+	{"has its clock thrown far", throw_clock, ANY_SERVER, 3, true},
+	{"leaps and returns", leap_and_return, A_RUNNING_PRIMARY, 3, true},
 	{"crashes", crash, ANY_SERVER, 15, true},
 	{"has its file damaged or removed", damage_or_remove_file, ANY_SERVER, 3,
 	 true},
@@ -215,5 +247,5 @@ void
 events_begin(void)
 {
 	mix_choose(events, COUNT_OF(events));
-	install_server(&world.servers[0]);
+	install(&world.servers[0]);
 }

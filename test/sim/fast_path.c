@@ -96,11 +96,10 @@ tick_close(Server *server)
 }
 
 void
-tick_open(Server *server)
+tick_open(Server *server, const IdRequest *request, const Step *step)
 {
 	Memory *memory = &server->memory;
 
-	memory->cursor =
-		open_tick_begin(&memory->open_tick, memory->cursor, &memory->generator,
-						server->settings.max_lead_us);
+	memory->cursor = open_tick_begin(&memory->open_tick, memory->cursor,
+									 &memory->generator, request, step);
 }

@@ -23,6 +23,7 @@ extern FastPathResult fast_path_continue(Server *server, FastPath *path,
 
 /* These two are done under the lock. */
 extern void tick_close(Server *server);
-extern void tick_open(Server *server);
+extern void tick_open(Server *server, const IdRequest *request,
+					  const Step *step);
 
 #endif

@@ -60,6 +60,7 @@ random_fleet_settings(void)
 	settings.max_lead_us = dice_one_in(dice, 3) ? fleet_config.max_lead_us : 0;
 	settings.lease_ttl_ms = dice_one_in(dice, 2) ? fleet_config.short_ttl_ms
 												 : fleet_config.long_ttl_ms;
+	settings.runs_ahead = !dice_one_in(dice, 5);
 	return settings;
 }
 
@@ -76,6 +77,7 @@ longest_lease_ms(void)
 	int64_t ttl_ms = fleet_config.long_ttl_ms;
 
 	raise_to(&ttl_ms, HORIZON_DISTANCE_MS);
+	raise_to(&ttl_ms, fleet_config.longest_asked_ms);
 	return ttl_ms +
 		   (fleet_config.max_lead_us + 2 * fleet_config.skew_us) / 1000 +
 		   world.layouts[0].tick_ms;

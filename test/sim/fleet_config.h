@@ -29,6 +29,9 @@ typedef struct FleetConfig
 	bool has_memory_clones;
 	bool has_restores;
 	bool forgets_holds;
+
+	/* So far.  A member whose IDs are ahead asks for more than its setting. */
+	int64_t longest_asked_ms;
 } FleetConfig;
 
 extern FleetConfig fleet_config;

@@ -45,13 +45,28 @@ may_draw(const Server *server)
 		   (server == world.servers && coordinator.table.last_change == 0);
 }
 
+/* A server that has lost its file counts as a new one. */
+static void
+forget_past(Server *server)
+{
+	server->instance = new_name();
+	server->history.last_id = NO_ID;
+}
+
 void
 start_afresh(Server *server)
 {
 	server_crash(server, false);
 	disk_remove_file(&server->disk);
-	server->instance = new_name();
-	server->history.last_id = NO_ID;
+	forget_past(server);
+}
+
+static void
+start_if_stopped(Server *server)
+{
+	if (!server->running && server->disk.visible.is_torn)
+		forget_past(server);
+	start(server);
 }
 
 static void
@@ -265,7 +280,10 @@ lose_file(Server *server)
 	if (dice_one_in(&world.dice, 2))
 		start_afresh(server);
 	else
+	{
+		server_crash(server, false);
 		disk_damage_file(&server->disk);
+	}
 }
 
 static void
@@ -400,7 +418,7 @@ clone_member(Server *server, bool with_memory)
 	return clone;
 }
 
-/* Half of the clones keep the host name, and so are the same holder. */
+/* A clone that keeps the host name and the hardware is the same holder. */
 static void
 clone_disk(Server *server)
 {
@@ -411,7 +429,8 @@ clone_disk(Server *server)
 	clone->disk = disk_copy(&clone->disk);
 	server_crash(clone, true);
 	if (dice_one_in(&world.dice, 2))
-		clone->host = new_name();
+		*(dice_one_in(&world.dice, 2) ? &clone->host : &clone->hardware) =
+			new_name();
 	set_up_new_server(clone);
 }
 
@@ -448,6 +467,8 @@ promote(Server *standby)
 	standby->role = ROLE_PRIMARY;
 	standby->timeline = (uint32_t) new_name();
 	server_identify(standby);
+	for (int i = 0; i < SESSION_COUNT; i++)
+		standby->memory.sessions[i].fast_path.next_step = FAST_PATH_IDLE;
 	note_new_identity(standby);
 }
 
@@ -458,7 +479,7 @@ static const Event events[] = {
 	{"has its keeper step", keeper_step, A_RUNNING_SERVER, 300, false},
 	{"has its keeper work", keeper_do_round, A_RUNNING_SERVER, 150, false},
 	{"lets time pass", pass_time, ANY_SERVER, 250, false},
-	{"starts", start, ANY_SERVER, 150, false},
+	{"starts", start_if_stopped, ANY_SERVER, 150, false},
 	{"thaws", thaw, ANY_SERVER, 10, false},
 	{"joins", join, ANY_SERVER, 20, false},
 	{"replicates", follow_primary, A_STANDBY, 20, false},

@@ -108,6 +108,7 @@ fleet_oracle_prepared(const Server *server, const LeaseRequest *request)
 	if (!server->history.ran_ahead &&
 		request->clock_ms > clock_us(server) / 1000 + MAX_CLOCK_SKEW_MS)
 		fail(server, "a request makes a good clock look wrong");
+	history.has_called = true;
 	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_RELEASE)
 		history.member_directory = server->holder.directory;
 	return history;
@@ -315,7 +316,14 @@ issued(Server *server, Session *session, const Run *run)
 	server->history.last_id = last_of_run(run);
 }
 
-const Oracle fleet_oracle = {chose, commanded, started, checked, issued};
+static int64_t
+last_id(const Server *server)
+{
+	return server->history.last_id;
+}
+
+const Oracle fleet_oracle = {chose,	  commanded, started,
+							 checked, issued,	 last_id};
 
 /* A clock can step to any tick, so leases must cover all up to end_tick. */
 static void

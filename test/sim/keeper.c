@@ -6,7 +6,6 @@
 #include "keeper.h"
 
 #include "coordinator.h"
-#include "disk.h"
 #include "fleet_oracle.h"
 #include "server.h"
 
@@ -46,7 +45,7 @@ lock_and_read(Server *server, ServerFacts *facts, StateFile *file)
 {
 	server_finish_write(server);
 	*facts = server_facts(server);
-	return disk_read(&server->disk.visible, &facts->layout, file);
+	return server_read(server, file);
 }
 
 static Token
@@ -164,8 +163,7 @@ begin_round(Server *server)
 	StateFile file;
 
 	keeper->is_running |= facts.has_coordinator;
-	if (keeper->is_running &&
-		!disk_read(&server->disk.visible, &facts.layout, &file))
+	if (keeper->is_running && !server_read(server, &file))
 		end_round_in_error(server);
 	else if (keeper->is_running &&
 			 lease_request_next(&facts, &file) != REQUEST_NONE)

@@ -70,7 +70,7 @@ ledger_enter(const Server *server, const Run *run, int64_t id_before,
 }
 
 static void
-check_id(const Server *server, int64_t id, int64_t clock_read_us)
+check_id(const Server *server, int64_t id)
 {
 	const Generator *generator = &server->memory.generator;
 	const Layout *layout = layout_in_use(server);
@@ -81,14 +81,10 @@ check_id(const Server *server, int64_t id, int64_t clock_read_us)
 		fields.tick >= generator->horizon_tick ||
 		fields.tick > layout_last_tick(layout))
 		fail(server, "an ID lies outside the generator's bounds");
-	if (layout_tick_start_ms(layout, fields.tick) * 1000 >
-		clock_read_us + server->settings.max_lead_us)
-		fail(server, "an ID is too far ahead of the clock");
 }
 
 void
-check_run(const Server *server, const Run *run, int64_t clock_read_us,
-		  int64_t after_id)
+check_run(const Server *server, const Run *run, int64_t after_id)
 {
 	trace(server, "issues %" PRId64 " from %" PRId64 " on machine ID %d",
 		  run->count, run->first_id, server->memory.generator.machine_id);
@@ -97,7 +93,7 @@ check_run(const Server *server, const Run *run, int64_t clock_read_us,
 	if (run->first_id <= after_id)
 		fail(server, "an ID is not greater than the one that it was given");
 	for (int64_t i = 0; i < run->count; i++)
-		check_id(server, run->first_id + i * run->stride, clock_read_us);
+		check_id(server, run->first_id + i * run->stride);
 }
 
 bool

@@ -5,7 +5,7 @@
 #ifndef IDGEN_SIM_LEDGER_H
 #define IDGEN_SIM_LEDGER_H
 
-#include "world.h"
+#include "refusals.h"
 
 /* Over all worlds of one kind. */
 typedef struct Tally
@@ -16,6 +16,11 @@ typedef struct Tally
 	int64_t machine_ids_taken;
 	int64_t excused_repeats;
 	int64_t worlds_with_repeats;
+	int64_t early_ticks;
+	int64_t reuses;			  /* of a machine ID that another holder has had */
+	int64_t early_take_overs; /* with the clock behind the old holder's IDs */
+	int64_t scenarios;		  /* of leap.c, or steps back in recovery.c */
+	int64_t refusals[REFUSAL_COUNT];
 } Tally;
 
 /* May these two issuers have issued one ID?  The oracle numbers them. */
@@ -29,8 +34,7 @@ extern void ledger_reset(Tally *world_tally);
 extern void ledger_enter(const Server *server, const Run *run,
 						 int64_t id_before, int issuer, Excuse is_excused);
 
-extern void check_run(const Server *server, const Run *run,
-					  int64_t clock_read_us, int64_t after_id);
+extern void check_run(const Server *server, const Run *run, int64_t after_id);
 
 /* Does the generator run, with a horizon above its floor? */
 extern bool can_issue(const Server *server);

@@ -183,6 +183,24 @@ print_tally(const char *kind, const Tally *sum)
 		   " of them repeated in ways that idgen cannot know\n",
 		   sum->worlds, kind, sum->steps, sum->ids, sum->machine_ids_taken,
 		   sum->excused_repeats, sum->worlds_with_repeats);
+	printf("  %" PRId64 " ticks opened ahead of the clock\n", sum->early_ticks);
+	if (sum == &embedded_tally)
+		printf("  %" PRId64 " machine IDs reused, %" PRId64
+			   " take-overs with the clock behind, %" PRId64
+			   " returns from a leap\n",
+			   sum->reuses, sum->early_take_overs, sum->scenarios);
+	else
+		printf("  %" PRId64 " members went on after a step back\n",
+			   sum->scenarios);
+}
+
+static void
+print_refusals(void)
+{
+	printf("%9s %9s  refusals, each of them allowed\n", "embedded", "fleet");
+	for (int i = 0; i < REFUSAL_COUNT; i++)
+		printf("%9" PRId64 " %9" PRId64 "  %s\n", embedded_tally.refusals[i],
+			   fleet_tally.refusals[i], refusal_names[i]);
 }
 
 static bool
@@ -210,5 +228,6 @@ main(int argc, char **argv)
 	printf("seeds %" PRIu64 " to %" PRIu64 " passed\n", options.seed, seed - 1);
 	print_tally("embedded", &embedded_tally);
 	print_tally("fleet", &fleet_tally);
+	print_refusals();
 	return 0;
 }

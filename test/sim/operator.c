@@ -5,6 +5,7 @@
 #include "operator.h"
 
 #include "disk.h"
+#include "ledger.h"
 #include "oracle.h"
 
 /* Each attempt can meet a failed write or a crash, so this is generous. */
@@ -18,12 +19,15 @@ run_command(Server *server, Session *session, Command command,
 		(void) session_check(server, session, command, machine_id);
 }
 
-/* Stops the other holders for good, and waits for the clock to pass them. */
+/*
+ * Stops the other holders for good.  Unless the database has all their IDs, it
+ * also sets the clock past those.
+ */
 static void
 take_over(Server *server, Session *session, int32_t machine_id)
 {
-	int64_t lag_ms =
-		oracle_last_id_ms(machine_id) + 1 - clock_us(server) / 1000;
+	int64_t lag_us =
+		(oracle_last_id_ms(machine_id) + 1) * 1000 - clock_us(server);
 
 	for (Server *other = world.servers; other < world.servers + SERVER_COUNT;
 		 other++)
@@ -37,8 +41,10 @@ take_over(Server *server, Session *session, int32_t machine_id)
 		}
 	}
 	oracle_others_stopped(server, machine_id);
-	if (lag_ms > 0)
-		server->clock_offset_us += lag_ms * 1000;
+	if (lag_us > 0 && oracle_database_has_all(server, session, machine_id))
+		tally->early_take_overs++;
+	else if (lag_us > 0)
+		server->clock_offset_us += lag_us;
 	run_command(server, session, COMMAND_TAKE_OVER, machine_id);
 }
 

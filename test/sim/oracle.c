@@ -12,6 +12,8 @@
 #include "oracle.h"
 
 #include "ledger.h"
+#include "record.h"
+#include "sightings.h"
 
 typedef struct TrueClaim
 {
@@ -21,6 +23,8 @@ typedef struct TrueClaim
 	int directory;
 	bool stopped_for_good;
 	ClaimSet blind_to;
+	ClaimSet
+		reused_from; /* among those, by this claim or one that it resumes */
 
 	/* Of its last ID: the tick in each layout, and the latest start and end. */
 	int64_t last_tick[LAYOUT_COUNT];
@@ -42,7 +46,7 @@ static struct
 	TrueClaim claims[MAX_CLAIMS];
 	ClaimId last_claim;
 	Order orders[SERVER_COUNT];
-	bool ever_shared[MACHINE_ID_COUNT]; /* by a take-over, or among clones */
+	bool ever_shared[MACHINE_ID_COUNT]; /* by a take-over, or by reuse */
 	int64_t recent_id[LAYOUT_COUNT];
 } truth;
 
@@ -86,13 +90,38 @@ has_held(const FileHistory *history, int32_t machine_id)
 	return false;
 }
 
+/* Is this an automatic server's pick, when every machine ID has a claim? */
+static bool
+is_forced_reuse(Server *server, const Session *session, const Choice *choice)
+{
+	return choice->result == CHOICE_PICKED &&
+		   !has_unclaimed_id(sightings_of(server, session), server) &&
+		   !was_last_in_use(server, session, choice->machine_id);
+}
+
+/*
+ * How far the database shows a machine ID to have been used.  Its horizon does
+ * so only until the server makes that its own, and only while it has not come
+ * down.
+ */
+static int64_t
+shown_until_ms(Server *server, const Session *session, int32_t machine_id)
+{
+	const Record *record = &database_of(server, session)->record;
+	int64_t until_ms = record->drawn_until_ms[machine_id];
+
+	return record_is_inherited(server, record) && until_ms <= record->horizon_ms
+			   ? until_ms
+			   : 0;
+}
+
 /*
  * Is this one of the cases in which an embedded server cannot keep clear of an
  * earlier claim on the machine ID that it has chosen?
  */
 static bool
-begins_blind_to(ClaimId id, const Server *server, const FileHistory *history,
-				const Choice *choice)
+begins_blind_to(ClaimId id, Server *server, const Session *session,
+				const FileHistory *history, const Choice *choice)
 {
 	const TrueClaim *earlier = &truth.claims[id];
 
@@ -100,17 +129,18 @@ begins_blind_to(ClaimId id, const Server *server, const FileHistory *history,
 	if (!(history->heard_of & CLAIM_BIT(id)))
 		return true;
 
-	/* A block-level clone that has run out of machine IDs. */
-	if (are_clones(earlier, server))
-		return choice->free_count == 0;
+	if (earlier->instance != server->instance && !earlier->stopped_for_good)
+		return is_forced_reuse(server, session, choice);
 
-	/*
-	 * There is no excuse if the earlier holder may still be running, or if this
-	 * server can tell that it has lost its state file.
-	 */
-	if (!(earlier->instance == server->instance || earlier->stopped_for_good) ||
-		(holder_equal(&earlier->holder, &server->holder) &&
-		 !has_held(history, earlier->machine_id)))
+	/* There is no excuse if this server can tell that it has lost its file. */
+	if (holder_equal(&earlier->holder, &server->holder) &&
+		!has_held(history, earlier->machine_id))
+		return false;
+
+	/* Nor for a take-over in a database that has all of the earlier IDs. */
+	if (choice->result == CHOICE_TAKEN_OVER &&
+		shown_until_ms(server, session, earlier->machine_id) >=
+			earlier->used_until_ms)
 		return false;
 
 	/* The file lacks the last horizon, and the clock is behind the last ID. */
@@ -119,8 +149,27 @@ begins_blind_to(ClaimId id, const Server *server, const FileHistory *history,
 		   clock_us(server) / 1000 <= earlier->last_id_ms;
 }
 
+/* A server that comes back to a machine ID cannot undo its reuse of it. */
+static ClaimSet
+reused_before(const Server *server, const FileHistory *history,
+			  int32_t machine_id)
+{
+	ClaimSet others = 0;
+
+	for (ClaimId id = 1; id <= truth.last_claim; id++)
+	{
+		const TrueClaim *claim = &truth.claims[id];
+
+		if ((history->held & CLAIM_BIT(id)) &&
+			claim->machine_id == machine_id &&
+			holder_match(&server->holder, &claim->holder) != HOLDER_OTHER)
+			others |= claim->reused_from;
+	}
+	return others;
+}
+
 static ClaimId
-begin_claim(const Server *server, const FileHistory *history,
+begin_claim(Server *server, const Session *session, const FileHistory *history,
 			const Choice *choice)
 {
 	TrueClaim claim = {.machine_id = choice->machine_id,
@@ -133,17 +182,37 @@ begin_claim(const Server *server, const FileHistory *history,
 	for (ClaimId id = 1; id <= truth.last_claim; id++)
 	{
 		if (truth.claims[id].machine_id == claim.machine_id &&
-			begins_blind_to(id, server, history, choice))
+			begins_blind_to(id, server, session, history, choice))
 			claim.blind_to |= CLAIM_BIT(id);
 	}
-	if (server->has_clones && choice->free_count == 0)
+	claim.reused_from = reused_before(server, history, claim.machine_id);
+	claim.blind_to |= claim.reused_from;
+	if (is_forced_reuse(server, session, choice))
+	{
+		claim.reused_from = claim.blind_to;
 		truth.ever_shared[claim.machine_id] = true;
+		tally->reuses++;
+	}
 
 	if (truth.last_claim == MAX_CLAIMS - 1)
 		fail(server, "the machine ID changes without end");
 	tally->machine_ids_taken++;
 	truth.claims[++truth.last_claim] = claim;
 	return truth.last_claim;
+}
+
+/* The claims of the rows, and that of the record if it is plainly another's. */
+static ClaimSet
+claims_shown(Server *server, const Session *session)
+{
+	const Database *database = database_of(server, session);
+	const Record *record = &database->record;
+	bool is_other =
+		record->claim != 0 &&
+		holder_digest_is_other(&server->holder, holder_digest(&record->holder));
+
+	return database->committed_under |
+		   (is_other ? CLAIM_BIT(record->claim) : 0);
 }
 
 static FileHistory
@@ -154,9 +223,9 @@ chose(Server *server, const Session *session, const Choice *choice)
 	if (!choice_succeeded(choice))
 		return history;
 
-	history.heard_of |= database_of(server, session)->committed_under;
+	history.heard_of |= claims_shown(server, session);
 	if (!is_claim_of(history.current, server, choice->machine_id))
-		history.current = begin_claim(server, &history, choice);
+		history.current = begin_claim(server, session, &history, choice);
 	history.held |= CLAIM_BIT(history.current);
 	history.heard_of |= CLAIM_BIT(history.current);
 	return history;
@@ -216,7 +285,8 @@ checked(Server *server, const Session *session)
 	FileHistory *history = &server->disk.visible.history;
 	int32_t machine_id = server->memory.generator.machine_id;
 
-	history->heard_of |= database_of(server, session)->committed_under;
+	history->heard_of |= claims_shown(server, session);
+	database_of(server, session)->record.claim = server->memory.claim;
 	for (ClaimId id = 1; id <= truth.last_claim; id++)
 	{
 		const TrueClaim *other = &truth.claims[id];
@@ -236,7 +306,7 @@ is_excused(int earlier, int later)
 }
 
 static void
-note_use(Server *server, int64_t tick)
+note_use(Server *server, Record *record, int64_t tick)
 {
 	Disk *disk = &server->disk;
 	File *files[] = {&disk->visible, &disk->flushed, &disk->in_flight};
@@ -246,12 +316,13 @@ note_use(Server *server, int64_t tick)
 	raise_to(&claim->last_tick[server->settings.layout], tick);
 	raise_to(&claim->last_id_ms, end_ms - layout_in_use(server)->tick_ms);
 	raise_to(&claim->used_until_ms, end_ms);
+	raise_to(&record->drawn_until_ms[claim->machine_id], end_ms);
 
 	for (size_t i = 0; i < COUNT_OF(files); i++)
 	{
 		FileHistory *history = &files[i]->history;
 
-		if (files[i]->bytes == NULL)
+		if (files[i]->bytes == NULL || files[i]->is_torn)
 			continue;
 		raise_to(&history->used_until_ms[claim->machine_id], end_ms);
 		history->last_issuer = server->memory.claim;
@@ -275,11 +346,21 @@ issued(Server *server, Session *session, const Run *run)
 				 server->memory.claim, is_excused);
 	*order = (Order){server->holder, layout, last_of_run(run), false};
 	truth.recent_id[layout] = order->id;
-	note_use(server, layout_split(layout_in_use(server), run->first_id).tick);
+	note_use(server, &database_of(server, session)->record,
+			 layout_split(layout_in_use(server), run->first_id).tick);
 	session->drew_under |= CLAIM_BIT(server->memory.claim);
 }
 
-const Oracle embedded_oracle = {chose, commanded, started, checked, issued};
+static int64_t
+last_id(const Server *server)
+{
+	const Order *order = order_of(server);
+
+	return order->layout == server->settings.layout ? order->id : NO_ID;
+}
+
+const Oracle embedded_oracle = {chose,	 commanded, started,
+								checked, issued,	last_id};
 
 static bool
 ticks_overlap(const Generator *a, const Generator *b)
@@ -318,6 +399,14 @@ oracle_last_id_ms(int32_t machine_id)
 			raise_to(&last_ms, truth.claims[id].last_id_ms);
 	}
 	return last_ms;
+}
+
+bool
+oracle_database_has_all(Server *server, const Session *session,
+						int32_t machine_id)
+{
+	return shown_until_ms(server, session, machine_id) >
+		   oracle_last_id_ms(machine_id);
 }
 
 bool

@@ -22,6 +22,8 @@ extern void oracle_check_generators(void);
  * note that they have been stopped for good.
  */
 extern int64_t oracle_last_id_ms(int32_t machine_id);
+extern bool oracle_database_has_all(Server *server, const Session *session,
+									int32_t machine_id);
 extern bool oracle_may_return_to(const Server *server, int32_t machine_id);
 extern void oracle_others_stopped(const Server *successor, int32_t machine_id);
 

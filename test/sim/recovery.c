@@ -11,6 +11,7 @@
 #include "fleet_oracle.h"
 #include "lease_oracle.h"
 #include "keeper.h"
+#include "ledger.h"
 #include "server.h"
 
 /* For the old leases, for a hold, and for the floor of the new lease. */
@@ -20,6 +21,11 @@
 
 /* For the first call, the horizon, and the start of a tick. */
 #define ATTEMPTS_PER_DRAW 3
+
+/* A step back of an hour is promised to a clock that was this near. */
+#define GOOD_CLOCK_US (5 * MS_PER_MINUTE * 1000)
+
+#define MAX_TICKS_PER_ROUND 16
 
 static void
 end_faults(Server *server)
@@ -42,26 +48,26 @@ end_faults(Server *server)
 
 /* Only a clock that has leapt can have set such a time. */
 static bool
-is_far_ahead(int64_t time_ms)
+is_after_a_leap(int64_t time_ms)
 {
 	return time_ms > world.now_us / 1000 + YEAR_US / 2000;
 }
 
 /* Only a server that needed no lease can have stamped so far ahead. */
 static void
-check_nothing_is_far_ahead(void)
+check_nothing_is_after_a_leap(void)
 {
 	const Table *table = &coordinator.table;
 
-	if (is_far_ahead(table->hold.expires_ms))
+	if (is_after_a_leap(table->hold.expires_ms))
 		fail(NULL, "a wrong clock has left a hold behind");
 	for (int i = 0; i < MACHINE_ID_COUNT; i++)
 	{
 		const ClaimRow *row = &table->leases[i];
 
 		if (row->claim.until_ms != FOREVER_MS &&
-			(is_far_ahead(row->expires_ms) ||
-			 (is_far_ahead(row->claim.until_ms) &&
+			(is_after_a_leap(row->expires_ms) ||
+			 (is_after_a_leap(row->claim.until_ms) &&
 			  !table->true_leases[i]->was_for_good)))
 			fail(NULL, "a wrong clock has made a machine ID unusable");
 	}
@@ -108,7 +114,7 @@ is_open_to(const Server *server, int32_t machine_id)
 	const ClaimRow *row = &coordinator.table.leases[machine_id];
 
 	if ((server->history.barred_from & 1U << machine_id) ||
-		is_far_ahead(row->claim.until_ms))
+		is_after_a_leap(row->claim.until_ms))
 		return false;
 	for (int i = 0; i < SERVER_COUNT; i++)
 	{
@@ -150,7 +156,8 @@ gets_an_id(Server *server)
 			return true;
 
 		/* Its own IDs are a year ahead, which does take an operator. */
-		if (server->history.ran_ahead && attempt.wait_us > YEAR_US / 2)
+		if (server->history.ran_ahead &&
+			is_after_a_leap(server->memory.generator.floor_ms))
 			switch_lease(server);
 	}
 	return false;
@@ -179,6 +186,68 @@ let_a_round_pass(void)
 	return waiting;
 }
 
+static bool
+gets_ids_after_renewal(Server *server)
+{
+	keeper_do_round(server);
+	return session_gets_ids(server, &server->memory.sessions[0], INT32_MAX);
+}
+
+/*
+ * Uses up the ticks of one round, or as many as a world can afford.  The wait
+ * for a tick can outlast a short lease, so a call may need a second renewal.
+ */
+static void
+load_for_a_round(Server *server)
+{
+	int64_t round_us = server->settings.lease_ttl_ms * 1000 / ROUNDS_PER_TTL;
+	int64_t until_us = world.now_us + round_us;
+
+	for (int i = 0; i < MAX_TICKS_PER_ROUND && world.now_us < until_us; i++)
+	{
+		if (gets_ids_after_renewal(server))
+			continue;
+		if (!gets_ids_after_renewal(server))
+			fail(server, "a member gets no ID after a step back");
+	}
+	if (world.now_us < until_us)
+		world_pass_time(until_us - world.now_us);
+}
+
+static void
+restart(Server *server)
+{
+	if (dice_one_in(&world.dice, 2))
+		keeper_shut_down(server);
+	while (keeper_is_calling(server))
+		keeper_step(server);
+	server_crash(server, false);
+	server_start(server);
+}
+
+/* The member must go on for two leases under load, and through a restart. */
+static void
+step_back(Server *server)
+{
+	int restart_round = dice_below(&world.dice, 3 * ROUNDS_PER_TTL);
+
+	if (!server->running || !server->settings.runs_ahead ||
+		coordinator.table.hold.expires_ms > coordinator_clock_ms() ||
+		coordinator.clock_offset_us - server->clock_offset_us > GOOD_CLOCK_US ||
+		!session_gets_ids(server, &server->memory.sessions[0], 1))
+		return;
+	trace(server, "has its clock stepped back");
+	server->clock_offset_us -= dice_edgy(&world.dice, 0, MS_PER_HOUR) * 1000;
+	for (int round = 0; round < 2 * ROUNDS_PER_TTL; round++)
+	{
+		if (round == restart_round)
+			restart(server);
+		load_for_a_round(server);
+		fleet_oracle_check_generators();
+	}
+	tally->scenarios++;
+}
+
 void
 recovery_await(void)
 {
@@ -205,7 +274,8 @@ recovery_await(void)
 		if (waiting != NULL && world.now_us > deadline_us)
 			fail(waiting, "it gets no ID although there is room");
 	}
-	check_nothing_is_far_ahead();
+	check_nothing_is_after_a_leap();
 	for (int i = 0; i < SERVER_COUNT; i++)
 		check_nothing_is_leaked(&world.servers[i]);
+	step_back(random_server());
 }

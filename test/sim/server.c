@@ -5,12 +5,19 @@
  */
 #include "server.h"
 
+#include <inttypes.h>
 #include <setjmp.h>
 #include <stdio.h>
 
 #include "disk.h"
 #include "fast_path.h"
 #include "ledger.h"
+#include "order.h"
+#include "record.h"
+#include "sightings.h"
+
+/* For a check, a flush, a wait and the day's rule, each more than once. */
+#define ATTEMPTS_PER_CALL 10
 
 /* A FirstCall, and what our steps need besides. */
 typedef struct SimulatedCall
@@ -20,10 +27,11 @@ typedef struct SimulatedCall
 	Session *session;
 	bool holds_lock;
 	bool has_started; /* the generator, in any attempt */
-} SimulatedCall;
 
-/* A step that fails jumps here with an AttemptResult, as ereport() would. */
-static jmp_buf on_error;
+	/* A step that fails jumps here with an AttemptResult, as ereport() would.
+	 */
+	jmp_buf *on_error;
+} SimulatedCall;
 
 static Holder
 identity_of(const Server *server)
@@ -34,9 +42,13 @@ identity_of(const Server *server)
 	(void) snprintf(host, sizeof(host), "db%d", server->host);
 	(void) snprintf(path, sizeof(path), "/data/%d", server->path);
 
-	/* Where creation times are known, hosts are alike down to their inodes. */
+	/*
+	 * Where creation times are known, hosts are alike down to their inodes.
+	 * Like the system identifier, the hardware goes only into Holder.server.
+	 */
 	return holder_from_facts(&(HolderFacts){
-		.system_identifier = server->system_identifier,
+		.system_identifier =
+			server->system_identifier ^ (uint64_t) server->hardware << 32,
 		.timeline = server->role == ROLE_STANDBY ? 0 : server->timeline,
 		.host = host,
 		.path = path,
@@ -68,6 +80,8 @@ server_crash(Server *server, bool power_lost)
 	{
 		disk_lose_power(&server->disk);
 		server->kernel = new_name();
+		for (int i = 0; i < DATABASE_COUNT; i++)
+			server->databases[i].record = server->databases[i].flushed_record;
 	}
 	server->disk.in_flight.bytes = NULL;
 	server->running = false;
@@ -124,6 +138,7 @@ server_facts(const Server *server)
 						 .region = settings->region,
 						 .layout = *layout_in_use(server),
 						 .max_lead_ms = settings->max_lead_us / 1000,
+						 .runs_ahead = settings->runs_ahead,
 						 .has_coordinator = settings->has_coordinator,
 						 .lease_ttl_ms = settings->lease_ttl_ms,
 						 .self = server->holder,
@@ -135,6 +150,13 @@ server_facts(const Server *server)
 
 	facts_note_generator(&server->memory.generator, &facts);
 	return facts;
+}
+
+bool
+server_read(const Server *server, StateFile *file)
+{
+	return disk_read(&server->disk.visible, layout_in_use(server), file) ||
+		   !is_pinned(server);
 }
 
 bool
@@ -168,7 +190,7 @@ let_others_draw(Server *server, Command command)
 {
 	int64_t tick_us = layout_in_use(server)->tick_ms * INT64_C(1000);
 
-	for (int i = 0; i < SESSION_COUNT; i++)
+	for (int i = 0; i < SESSION_COUNT && server->running; i++)
 	{
 		Session *other = &server->memory.sessions[i];
 
@@ -204,17 +226,20 @@ look(FirstCall *call)
 	open_tick_count_taken(&memory->open_tick, memory->cursor, &call->generator);
 	call->rows = rows_joined(database_of(own->server, own->session)->rows,
 							 own->session->uncommitted_rows);
+	call->record = record_read(own->server,
+							   &database_of(own->server, own->session)->record);
 }
 
 static void
 read_state_file(FirstCall *call)
 {
-	Server *server = ((SimulatedCall *) call)->server;
+	SimulatedCall *own = (SimulatedCall *) call;
+	Server *server = own->server;
 
 	call->facts = server_facts(server);
 	call->facts.random = (uint32_t) dice_bits(&world.dice);
-	if (!disk_read(&server->disk.visible, &call->facts.layout, &call->file))
-		longjmp(on_error, ATTEMPT_DAMAGED);
+	if (!server_read(server, &call->file))
+		longjmp(*own->on_error, ATTEMPT_DAMAGED);
 	if (call->file.lease.boot == 0)
 		call->facts.boot = 0;
 }
@@ -233,9 +258,11 @@ lock_and_stop(FirstCall *call)
 	Server *server = own->server;
 
 	if (disk_is_writing(&server->disk))
-		longjmp(on_error, ATTEMPT_BUSY);
+		longjmp(*own->on_error, ATTEMPT_BUSY);
 	if (!world.faults_are_over && dice_one_in(&world.dice, 2))
 		let_others_draw(server, call->command);
+	if (!server->running)
+		longjmp(*own->on_error, ATTEMPT_BUSY);
 	maybe_reload(server);
 	if (!is_current(call))
 		return false;
@@ -255,8 +282,19 @@ write_state_file(FirstCall *call)
 		world.oracle->chose(own->server, own->session, &call->choice);
 
 	require_lock(own, true);
+	trace(own->server,
+		  "records result %d: machine ID %d from %" PRId64 ", order %s",
+		  call->choice.result, call->choice.machine_id, call->choice.floor_ms,
+		  call->choice.gives_up_order ? "given up" : "kept");
+	order_check_choice(own->server, own->session, call);
+	history.sightings = sightings_after(own->server, own->session, call);
+	history.layouts |= 1U << own->server->settings.layout;
+	raise_to(&world.furthest_ms, call->facts.now_ms + 1);
 	if (!server_write(own->server, &call->file, &history))
-		longjmp(on_error, ATTEMPT_BUSY);
+	{
+		count_failed_write();
+		longjmp(*own->on_error, ATTEMPT_BUSY);
+	}
 	maybe_reload(own->server);
 }
 
@@ -274,6 +312,7 @@ start_generator(FirstCall *call)
 	server_advance_generation(server);
 	server->memory.generator = call->generator;
 	server->memory.is_running = true;
+	server->memory.pace = (Pace){0};
 	call->generation++;
 	world.oracle->started(server);
 }
@@ -307,6 +346,8 @@ check_next_call_is_quiet(SimulatedCall next)
 	look(call);
 	read_state_file(call);
 	call->facts.rows = call->rows;
+	call->facts.record = call->record;
+	call->facts.named_machine_id = call->named_machine_id;
 	call->choice = choose_machine_id(&call->facts, &call->file);
 	if (!choice_succeeded(&call->choice) ||
 		choice_needs_change(&call->generator, call->is_running, &call->facts,
@@ -321,8 +362,11 @@ add_claims(FirstCall *call)
 	Session *session = own->session;
 	Claims claims = call->choice.new_rows;
 
-	check_next_call_is_quiet(*own);
+	order_note_check(own->server, session, &call->choice);
 	world.oracle->checked(own->server, session);
+	record_holder(own->server, &database_of(own->server, session)->record,
+				  &call->choice);
+	check_next_call_is_quiet(*own);
 	session->checked_generation = call->generation;
 	if (session->read_only || own->server->role == ROLE_STANDBY)
 		return;
@@ -331,7 +375,8 @@ add_claims(FirstCall *call)
 	{
 		ClaimRow row = {.claim = claims.items[i],
 						.layout = call->facts.layout,
-						.layout_term = call->choice.layout_term};
+						.layout_term = call->choice.layout_term,
+						.from_ms = call->facts.now_ms};
 
 		session->uncommitted_rows =
 			rows_joined(session->uncommitted_rows, (ClaimRows){&row, 1});
@@ -357,9 +402,12 @@ run_first_call(SimulatedCall own)
 	require_lock(&own, false);
 	if (own.call.generation != own.server->memory.generation)
 		fail(own.server, "the first call ends on a choice that is out of date");
-	trace(own.server, "command %d, pin %d: result %d, machine ID %d", command,
-		  own.call.facts.pin, own.call.choice.result,
-		  own.call.choice.machine_id);
+	trace(own.server,
+		  "database %d, inheriting %" PRId64
+		  ", command %d, pin %d: result %d, machine ID %d",
+		  (int) (database_of(own.server, own.session) - own.server->databases),
+		  own.call.record.horizon.until_ms, command, own.call.facts.pin,
+		  own.call.choice.result, own.call.choice.machine_id);
 	return own.call.choice;
 }
 
@@ -367,7 +415,9 @@ Attempt
 session_check(Server *server, Session *session, Command command,
 			  int32_t named_machine_id)
 {
-	SimulatedCall own = {{command, named_machine_id}, server, session};
+	jmp_buf on_error;
+	SimulatedCall own = {
+		{command, named_machine_id}, server, session, .on_error = &on_error};
 	Choice choice;
 
 	session->checked_generation = 0;
@@ -377,12 +427,15 @@ session_check(Server *server, Session *session, Command command,
 	switch (setjmp(on_error))
 	{
 		case ATTEMPT_DAMAGED:
+			judge_damage(server);
 			return (Attempt){.result = ATTEMPT_DAMAGED};
 		case ATTEMPT_BUSY:
 			return (Attempt){.result = ATTEMPT_BUSY};
 	}
 
 	choice = run_first_call(own);
+	if (command == COMMAND_CHECK && !choice_succeeded(&choice))
+		judge_choice(server, session, &choice);
 	if (choice.result == CHOICE_STANDBY)
 		return (Attempt){.result = ATTEMPT_ON_STANDBY};
 	if (!choice_succeeded(&choice))
@@ -398,17 +451,27 @@ begin_horizon_move(Server *server, int64_t tick)
 	Memory *memory = &server->memory;
 	const Generator *generator = &memory->generator;
 	Disk *disk = &server->disk;
+	int64_t now_ms = clock_ms(server);
 	StateFile file;
+	FileHistory history;
 
-	if (disk_is_writing(disk) || !generator_horizon_due(generator, tick))
+	if (disk_is_writing(disk) ||
+		!generator_horizon_due(generator, tick, now_ms))
 		return true;
-	if (!disk_read(&disk->visible, &generator->layout, &file))
+	if (!server_read(server, &file))
+	{
+		judge_damage(server);
 		return false;
+	}
 
-	memory->horizon_in_flight = generator_next_horizon(generator, tick);
+	memory->horizon_in_flight = generator_next_horizon(generator, tick, now_ms);
+	raise_to(
+		&world.furthest_ms,
+		layout_tick_start_ms(&generator->layout, memory->horizon_in_flight));
+	history = order_note_clock(server);
 	if (state_file_raise_horizon(generator, memory->horizon_in_flight,
-								 &server->holder, &file))
-		disk_begin_write(disk, &file, &disk->visible.history);
+								 &server->holder, now_ms, &file))
+		disk_begin_write(disk, &file, &history);
 	else
 		server_stop_generator(server);
 	return true;
@@ -417,17 +480,25 @@ begin_horizon_move(Server *server, int64_t tick)
 void
 server_finish_write(Server *server)
 {
-	if (disk_is_writing(&server->disk) && disk_finish_write(&server->disk))
+	if (!disk_is_writing(&server->disk))
+		return;
+	if (disk_finish_write(&server->disk))
 		server->memory.generator.horizon_tick =
 			server->memory.horizon_in_flight;
+	else
+		count_failed_write();
 }
 
 static void
 hand_out(Server *server, Session *session, const Run *run,
 		 int64_t clock_read_us, int64_t after_id)
 {
-	check_run(server, run, clock_read_us, after_id);
+	check_run(server, run, after_id);
+	record_cover(server, &database_of(server, session)->record,
+				 id_time_ms(layout_in_use(server), run->first_id));
 	world.oracle->issued(server, session, run);
+	order_check_run(server, session, run, clock_read_us, after_id);
+	session->accepts_far_ahead = false;
 	server->memory.ids_handed_out += run->count;
 	server->memory.last_handed_out = last_of_run(run);
 }
@@ -447,8 +518,9 @@ take_on_fast_path(Server *server, Session *session, Attempt *attempt)
 		return result == FAST_PATH_PAUSED;
 	if (fast_path->generation != server->memory.generation)
 		fail(server, "an ID is issued in a generation that was not checked");
-	if (layout_split(layout, fast_path->run.first_id).tick <
-		layout_tick_at(layout, fast_path->now_us / 1000))
+	if (is_within_layout(server, fast_path->now_us) &&
+		layout_split(layout, fast_path->run.first_id).tick <
+			layout_tick_at(layout, fast_path->now_us / 1000))
 		fail(server, "an ID is older than its call");
 	hand_out(server, session, &fast_path->run, fast_path->now_us, NO_ID);
 	return true;
@@ -459,25 +531,29 @@ take_under_lock(Server *server, Session *session, int64_t count,
 				int64_t after_id)
 {
 	const Settings *settings = &server->settings;
-	IdRequest request = {.count = count,
-						 .after_id = after_id,
-						 .now_us = clock_us(server),
-						 .max_lead_us = settings->max_lead_us,
-						 .max_wait_us = settings->max_wait_us,
-						 .random_start = settings->random_start
-											 ? (uint32_t) dice_bits(&world.dice)
-											 : 0,
-						 .flushed_tick = session->flushed_tick};
+	IdRequest request = {
+		.count = count,
+		.after_id = after_id,
+		.now_us = clock_us(server),
+		.monotonic_us = world.now_us,
+		.runs_ahead = settings->runs_ahead,
+		.accepts_far_ahead = session->accepts_far_ahead || is_pinned(server),
+		.max_lead_us = settings->max_lead_us,
+		.max_wait_us = settings->max_wait_us,
+		.random_start =
+			settings->random_start ? (uint32_t) dice_bits(&world.dice) : 0,
+		.flushed_tick = session->flushed_tick};
 	Step step;
 
 	tick_close(server);
 	step = generator_step(&server->memory.generator, &request);
+	judge_step(server, &request, &step);
 	session->flushed_tick =
 		step.result == STEP_MOVE_HORIZON ? step.tick : NO_TICK;
 	switch (step.result)
 	{
 		case STEP_ISSUE:
-			tick_open(server);
+			tick_open(server, &request, &step);
 			hand_out(server, session, &step.run, request.now_us, after_id);
 			if (step.horizon_due)
 				(void) begin_horizon_move(server, step.tick);
@@ -486,6 +562,8 @@ take_under_lock(Server *server, Session *session, int64_t count,
 			return (Attempt){.result = begin_horizon_move(server, step.tick)
 										   ? ATTEMPT_BUSY
 										   : ATTEMPT_DAMAGED};
+		case STEP_FAR_AHEAD:
+			return (Attempt){.result = ATTEMPT_FAR_AHEAD};
 		case STEP_WAIT:
 			return (Attempt){.result = ATTEMPT_WAIT, .wait_us = step.wait_us};
 		case STEP_LEASE_ENDED:
@@ -506,7 +584,8 @@ session_draw(Server *server, Session *session, int64_t count, int64_t after_id)
 	if (session->fast_path.next_step != FAST_PATH_IDLE &&
 		take_on_fast_path(server, session, &attempt))
 		return attempt;
-	if (session->checked_generation != server->memory.generation)
+	if (session->checked_generation != server->memory.generation ||
+		record_is_inherited(server, &database_of(server, session)->record))
 	{
 		attempt = session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID);
 		if (attempt.result != ATTEMPT_DONE)
@@ -519,7 +598,31 @@ session_draw(Server *server, Session *session, int64_t count, int64_t after_id)
 		if (take_on_fast_path(server, session, &attempt))
 			return attempt;
 	}
+	attempt = take_under_lock(server, session, count, after_id);
+	if (attempt.result != ATTEMPT_FAR_AHEAD)
+		return attempt;
+
+	attempt = session_check(server, session, COMMAND_CHECK, NO_MACHINE_ID);
+	if (attempt.result != ATTEMPT_DONE)
+		return attempt;
+	session->accepts_far_ahead = true;
 	return take_under_lock(server, session, count, after_id);
+}
+
+bool
+session_gets_ids(Server *server, Session *session, int64_t count)
+{
+	for (int i = 0; i < ATTEMPTS_PER_CALL; i++)
+	{
+		Attempt attempt = session_draw(server, session, count, NO_ID);
+
+		server_finish_write(server);
+		if (attempt.result == ATTEMPT_WAIT)
+			world_pass_time(attempt.wait_us + attempt.wait_us / 100);
+		else if (attempt.result != ATTEMPT_BUSY)
+			return attempt.result == ATTEMPT_DONE;
+	}
+	fail(server, "a call ends in neither IDs nor an error");
 }
 
 void
@@ -532,6 +635,7 @@ session_end_transaction(Server *server, Session *session, bool commit)
 	{
 		database->rows = rows_joined(database->rows, session->uncommitted_rows);
 		database->committed_under |= session->drew_under;
+		database->flushed_record = database->record;
 	}
 	if (commit && wrote)
 		server_invalidate(server);
@@ -540,6 +644,7 @@ session_end_transaction(Server *server, Session *session, bool commit)
 
 	session->uncommitted_rows.count = 0;
 	session->drew_under = 0;
+	session->accepts_far_ahead = false;
 	session->fast_path.next_step = FAST_PATH_IDLE;
 	session->read_only = dice_one_in(&world.dice, 10);
 }

@@ -12,6 +12,7 @@ typedef enum AttemptResult
 	ATTEMPT_DONE,
 	ATTEMPT_BUSY, /* held up, or a write failed; try again */
 	ATTEMPT_WAIT,
+	ATTEMPT_FAR_AHEAD, /* never returned: the call checks, and goes on */
 	ATTEMPT_CLOCK_BEHIND,
 	ATTEMPT_OUTSIDE_LAYOUT,
 	ATTEMPT_LEASE_ENDED,
@@ -41,6 +42,9 @@ extern ServerFacts server_facts(const Server *server);
 extern void server_advance_generation(Server *server);
 extern void server_stop_generator(Server *server);
 
+/* Returns false if the file is damaged, unless the server may do without. */
+extern bool server_read(const Server *server, StateFile *file);
+
 /* Returns false if the write has failed, or the power with it. */
 extern bool server_write(Server *server, const StateFile *file,
 						 const FileHistory *history);
@@ -54,6 +58,10 @@ extern Attempt session_check(Server *server, Session *session, Command command,
 /* One attempt of a call, or the rest of one that was held up. */
 extern Attempt session_draw(Server *server, Session *session, int64_t count,
 							int64_t after_id);
+
+/* A whole call, with its flushes and waits.  For when the faults are over. */
+extern bool session_gets_ids(Server *server, Session *session, int64_t count);
+
 extern void session_end_transaction(Server *server, Session *session,
 									bool commit);
 

@@ -22,6 +22,8 @@ random_layout(void)
 	layout.sequence_bits = (uint8_t) dice_below(dice, 4);
 	layout.sequence_first = dice_one_in(dice, 3);
 	layout.epoch_ms = START_MS - dice_between(dice, 0, 100000000);
+	if (dice_one_in(dice, 2))
+		layout.epoch_ms -= 1500 * MS_PER_DAY;
 
 	/* Some layouts begin and end while the world runs. */
 	if (dice_one_in(dice, 10))
@@ -99,7 +101,8 @@ random_settings(void)
 		settings.region = dice_below(dice, 3);
 	settings.max_lead_us = DICE_PICK(dice, leads_us);
 	settings.max_wait_us = DICE_PICK(dice, waits_us);
-	settings.random_start = dice_one_in(dice, 4);
+	settings.random_start = dice_one_in(dice, 2);
+	settings.runs_ahead = !dice_one_in(dice, 5);
 	return settings;
 }
 

@@ -33,6 +33,15 @@ typedef uint64_t ClaimSet;
 
 #define CLAIM_BIT(id) (UINT64_C(1) << (id))
 
+/* What a server's clock read when it moved its horizon. */
+typedef struct ClockReadings
+{
+	int64_t last_ms; /* or 0 if there are none */
+	int64_t lowest_ms;
+	int64_t highest_ms;
+	bool has_leapt;
+} ClockReadings;
+
 /*
  * What a state file ought to know, whatever its bytes say.  Only the oracles
  * use this, so that a rule which forgets something cannot excuse itself.
@@ -45,11 +54,15 @@ typedef struct FileHistory
 	int64_t used_until_ms[MACHINE_ID_COUNT];
 	ClaimId last_issuer;
 	int last_layout;
+	unsigned layouts; /* the set that it has been written under */
+	const struct Sighting *sightings;
+	ClockReadings clock;
 
 	/* In a fleet; see fleet_oracle.c. */
 	struct KnownLease *known_leases; /* the latest first */
 	bool is_revoked;				 /* the last reply gave no lease */
 	uint64_t member_directory;
+	bool has_called;
 } FileHistory;
 
 typedef struct File
@@ -57,6 +70,7 @@ typedef struct File
 	const uint8_t *bytes; /* or NULL if there is no file */
 	size_t size;
 	FileHistory history;
+	bool is_torn;
 } File;
 
 typedef struct Disk
@@ -67,9 +81,31 @@ typedef struct Disk
 	bool tampered;	/* damaged or removed since the last flush */
 } Disk;
 
+/* A database's sequences, which no rollback undoes. */
+typedef struct Record
+{
+	int64_t horizon_ms;
+	int tag; /* of the horizon's writer */
+	int64_t first_use_ms;
+	Holder holder; /* or nobody.  The rules get only its digest */
+	int32_t machine_id;
+	uint64_t system_identifier;
+	uint32_t timeline;
+
+	/* The oracles'.  The next ID must be above the last, unless its time is 0.
+	 */
+	int64_t last_id;
+	int64_t last_ms;
+	int last_layout;
+	ClaimId claim;
+	int64_t drawn_until_ms[MACHINE_ID_COUNT];
+} Record;
+
 typedef struct Database
 {
 	ClaimRows rows;
+	Record record;
+	Record flushed_record;	  /* as of the last commit */
 	ClaimSet committed_under; /* the oracle's */
 } Database;
 
@@ -80,6 +116,7 @@ typedef struct Settings
 	int layout;
 	int64_t max_lead_us;
 	int64_t max_wait_us;
+	bool runs_ahead;
 	bool random_start;
 	bool has_coordinator;
 	int64_t lease_ttl_ms;
@@ -115,6 +152,7 @@ typedef struct Session
 	uint64_t checked_generation; /* or 0 if it must check again */
 	FastPath fast_path;
 	int64_t flushed_tick;
+	bool accepts_far_ahead;
 } Session;
 
 typedef enum CallResult
@@ -164,6 +202,14 @@ typedef struct Keeper
 	Call call;
 } Keeper;
 
+/* The generator's latest tick, and how far ahead of the true time it began. */
+typedef struct Pace
+{
+	bool has_begun;
+	int64_t tick;
+	int64_t lead_us;
+} Pace;
+
 /* What a crash loses. */
 typedef struct Memory
 {
@@ -176,8 +222,10 @@ typedef struct Memory
 	Session sessions[SESSION_COUNT];
 	bool lease_trusted;
 	Keeper keeper;
+	int record_tag;
 
 	/* The oracle's. */
+	Pace pace;
 	ClaimId claim;
 	int64_t ids_handed_out;
 	int64_t last_handed_out;
@@ -192,9 +240,14 @@ typedef enum Role
 						   */
 } Role;
 
-/* What the oracle of a fleet remembers of a server, and of its copies. */
+/* What the oracles remember of a server, and of its copies. */
 typedef struct ServerHistory
 {
+	/* Who last gave up the order of IDs, and of those before which time. */
+	Holder gave_up_order;
+	int64_t given_up_ms;
+
+	/* The rest is for a fleet. */
 	int64_t last_id;	/* while the next must be greater */
 	Holder last_holder; /* to start the generator */
 	ClaimId last_claim;
@@ -228,7 +281,8 @@ typedef struct Server
 	int host;
 	int path;
 	int directory;
-	int kernel; /* one boot of it */
+	int hardware; /* changes only in a clone that keeps its host name */
+	int kernel;	  /* one boot of it */
 	Holder holder;
 	uint64_t boot;
 
@@ -254,13 +308,17 @@ typedef struct Oracle
 	void (*started)(Server *server);
 	void (*checked)(Server *server, const Session *session);
 	void (*issued)(Server *server, Session *session, const Run *run);
+
+	/* The ID that the server's next must be greater than, or NO_ID. */
+	int64_t (*last_id)(const Server *server);
 } Oracle;
 
 typedef struct World
 {
 	const Oracle *oracle;
 	Dice dice;
-	int64_t now_us; /* the true time */
+	int64_t now_us;		 /* the true time, and every monotonic clock */
+	int64_t furthest_ms; /* of any horizon, and any clock at a choice */
 	Layout layouts[LAYOUT_COUNT];
 	bool has_creation_times;
 	bool faults_are_over; /* so no write fails */
@@ -280,10 +338,37 @@ clock_us(const Server *server)
 	return world.now_us + server->clock_offset_us;
 }
 
+static inline int64_t
+clock_ms(const Server *server)
+{
+	return clock_us(server) / 1000;
+}
+
+static inline bool
+is_pinned(const Server *server)
+{
+	return server->settings.pin != NO_MACHINE_ID;
+}
+
 static inline const Layout *
 layout_in_use(const Server *server)
 {
 	return &world.layouts[server->settings.layout];
+}
+
+static inline bool
+is_within_layout(const Server *server, int64_t time_us)
+{
+	const Layout *layout = layout_in_use(server);
+
+	return time_us / 1000 >= layout->epoch_ms &&
+		   time_us / 1000 < layout_last_tick_ms(layout) + layout->tick_ms;
+}
+
+static inline int64_t
+id_time_ms(const Layout *layout, int64_t id)
+{
+	return layout_tick_start_ms(layout, layout_split(layout, id).tick);
 }
 
 static inline MachineRange
