@@ -352,8 +352,14 @@ generator_horizon_due(const Generator *generator, int64_t tick, int64_t now_ms)
 bool
 generator_has_passed(const Generator *generator, int64_t time_ms)
 {
+	const Layout *layout = &generator->layout;
+
+	/* No position stands for a time past the end, but the floor outlasts that.
+	 */
+	if (time_ms > layout_last_tick_ms(layout) + layout->tick_ms)
+		return generator->floor_ms >= time_ms;
 	return generator->next >=
-		   first_of_tick(generator, tick_from(&generator->layout, time_ms));
+		   first_of_tick(generator, tick_from(layout, time_ms));
 }
 
 int64_t

@@ -177,6 +177,11 @@ the_ends_of_a_layout_are_errors(void)
 	CHECK_EQUAL(step(&generator, last_tick).result, STEP_LAYOUT_ENDED);
 	CHECK_EQUAL(step(&generator, at_us(1016000)).result, STEP_LAYOUT_ENDED);
 	CHECK_EQUAL(generator_next_horizon(&generator, 15, 1015), 16);
+
+	CHECK(generator_has_passed(&generator, 1016));
+	CHECK(!generator_has_passed(&generator, 1017));
+	generator_start(&generator, &generator.layout, 1, 1017);
+	CHECK(generator_has_passed(&generator, 1017));
 }
 
 /* Against a plain search, for every machine and sequence of a tick. */
