@@ -160,9 +160,9 @@ reused_before(const Server *server, const FileHistory *history,
 	{
 		const TrueClaim *claim = &truth.claims[id];
 
-		if ((history->held & CLAIM_BIT(id)) &&
-			claim->machine_id == machine_id &&
-			holder_match(&server->holder, &claim->holder) != HOLDER_OTHER)
+		if (claim->machine_id == machine_id &&
+			(claim->instance == server->instance ||
+			 (history->held & CLAIM_BIT(id))))
 			others |= claim->reused_from;
 	}
 	return others;

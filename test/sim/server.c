@@ -336,7 +336,9 @@ wait_for_lease(FirstCall *call)
 
 /*
  * A second call must find nothing to change.  Otherwise sessions would keep
- * stopping the generator for each other.
+ * stopping the generator for each other.  But the return from a leap can take
+ * one more: this call may have replaced a record that stood in its way, or
+ * started a generator that no longer knows how little of the horizon was used.
  */
 static void
 check_next_call_is_quiet(SimulatedCall next)
@@ -349,6 +351,8 @@ check_next_call_is_quiet(SimulatedCall next)
 	call->facts.record = call->record;
 	call->facts.named_machine_id = call->named_machine_id;
 	call->choice = choose_machine_id(&call->facts, &call->file);
+	if (call->choice.gives_up_order && call->choice.result == CHOICE_PICKED)
+		return;
 	if (!choice_succeeded(&call->choice) ||
 		choice_needs_change(&call->generator, call->is_running, &call->facts,
 							&call->choice))
