@@ -201,18 +201,23 @@ begin_claim(Server *server, const Session *session, const FileHistory *history,
 	return truth.last_claim;
 }
 
-/* The claims of the rows, and that of the record if it is plainly another's. */
+/*
+ * The claims of the rows, and that of the record if its digest is plainly
+ * another's.  A digest cannot show that a holder has come back to a machine ID.
+ */
 static ClaimSet
 claims_shown(Server *server, const Session *session)
 {
 	const Database *database = database_of(server, session);
 	const Record *record = &database->record;
-	bool is_other =
-		record->claim != 0 &&
-		holder_digest_is_other(&server->holder, holder_digest(&record->holder));
+	uint32_t digest = holder_digest(&record->holder);
+	bool is_news =
+		record->claim != 0 && holder_digest_is_other(&server->holder, digest);
 
-	return database->committed_under |
-		   (is_other ? CLAIM_BIT(record->claim) : 0);
+	for (ClaimId id = 1; id < record->claim; id++)
+		is_news &= truth.claims[id].machine_id != record->machine_id ||
+				   holder_digest(&truth.claims[id].holder) != digest;
+	return database->committed_under | (is_news ? CLAIM_BIT(record->claim) : 0);
 }
 
 static FileHistory
