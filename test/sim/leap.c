@@ -44,6 +44,7 @@ should_return(Server *server, int64_t leap_us)
 {
 	server_finish_write(server);
 	return !is_pinned(server) && server->settings.runs_ahead &&
+		   clock_ms(server) >= CLOCK_SET_FROM_MS &&
 		   is_within_layout(server, clock_us(server)) &&
 		   is_within_layout(server, clock_us(server) + leap_us) &&
 		   all_draw_near_the_clock(server) &&
