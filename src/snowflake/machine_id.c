@@ -603,6 +603,7 @@ find_order_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
 	InheritedHorizon inherited = facts->record.horizon;
 	int64_t now_ms = facts->now_ms;
 	int64_t floor_ms = order_floor_ms(facts, file);
+	int64_t used_ms = state_file_used_until_ms(file, choice->machine_id);
 
 	/* No lease reaches further, so a member cannot keep the order beyond it. */
 	int64_t reach_ms = MAX(choice->until_ms, now_ms + FAR_AHEAD_MS);
@@ -612,14 +613,14 @@ find_order_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
 		file->clock.given_up_ms = 0;
 
 	if (!facts->is_standby && inherited.until_ms <= reach_ms &&
-		clock_history_follows(&file->clock, inherited, floor_ms, now_ms))
+		clock_history_follows(&file->clock, inherited, MAX(floor_ms, used_ms),
+							  now_ms))
 		choice->inherited_ms = inherited.until_ms;
 
 	choice->floor_ms = MAX(floor_ms, choice->inherited_ms);
 
 	choice->gives_up_order |=
-		facts->runs_ahead && floor_ms > reach_ms &&
-		floor_ms > state_file_used_until_ms(file, choice->machine_id);
+		facts->runs_ahead && floor_ms > reach_ms && floor_ms > used_ms;
 	if (choice->gives_up_order && choice->floor_ms > now_ms)
 		give_up_order(facts, file, choice);
 }

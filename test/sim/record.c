@@ -76,16 +76,12 @@ record_cover(Server *server, Record *record, int64_t time_ms)
 void
 record_holder(Server *server, Record *record, const Choice *choice)
 {
-	int32_t machine_id = choice->in_fleet ? NO_MACHINE_ID : choice->machine_id;
 	Record named = *record;
 
-	name_holder(server, &named, machine_id);
-	if (server->role == ROLE_STANDBY ||
-		(named.machine_id == record->machine_id &&
-		 holder_digest(&named.holder) == holder_digest(&record->holder)))
-		return;
-
-	/* Or the last holder's horizon would pass for the new one's. */
-	record_cover(server, record, choice->floor_ms);
-	name_holder(server, record, machine_id);
+	name_holder(server, &named,
+				choice->in_fleet ? NO_MACHINE_ID : choice->machine_id);
+	if (server->role != ROLE_STANDBY &&
+		(named.machine_id != record->machine_id ||
+		 holder_digest(&named.holder) != holder_digest(&record->holder)))
+		*record = named;
 }

@@ -380,7 +380,9 @@ add_claims(FirstCall *call)
 		ClaimRow row = {.claim = claims.items[i],
 						.layout = call->facts.layout,
 						.layout_term = call->choice.layout_term,
-						.from_ms = call->facts.now_ms};
+						.from_ms = call->choice.floor_ms};
+
+		raise_to(&row.from_ms, call->facts.now_ms);
 
 		session->uncommitted_rows =
 			rows_joined(session->uncommitted_rows, (ClaimRows){&row, 1});
