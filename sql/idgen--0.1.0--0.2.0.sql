@@ -10,7 +10,7 @@ CREATE SEQUENCE idgen_catalog.snowflake_horizon MINVALUE 0;
 CREATE SEQUENCE idgen_catalog.uuid_horizon MINVALUE 0;
 CREATE SEQUENCE idgen_catalog.hybrid_horizon MINVALUE 0;
 CREATE SEQUENCE idgen_catalog.lamport_horizon MINVALUE 0;
-CREATE SEQUENCE idgen_catalog.first_use MINVALUE 0;
+CREATE SEQUENCE idgen_catalog.created_at MINVALUE 0;
 CREATE SEQUENCE idgen_catalog.last_holder MINVALUE 0;
 CREATE SEQUENCE idgen_catalog.last_timeline MINVALUE 0;
 
@@ -18,17 +18,31 @@ COMMENT ON SEQUENCE idgen_catalog.snowflake_horizon IS 'above every Snowflake ID
 COMMENT ON SEQUENCE idgen_catalog.uuid_horizon IS 'above every version 7 UUID and ULID drawn in this database';
 COMMENT ON SEQUENCE idgen_catalog.hybrid_horizon IS 'above every hybrid timestamp drawn in this database';
 COMMENT ON SEQUENCE idgen_catalog.lamport_horizon IS 'above every Lamport timestamp drawn in this database';
-COMMENT ON SEQUENCE idgen_catalog.first_use IS 'when this record began';
+COMMENT ON SEQUENCE idgen_catalog.created_at IS 'when this record began';
 COMMENT ON SEQUENCE idgen_catalog.last_holder IS 'the machine ID and the server that last drew IDs here';
 COMMENT ON SEQUENCE idgen_catalog.last_timeline IS 'that server''s system identifier and timeline';
 
+-- Default privileges may have let others call setval(), which would move the whole server's IDs.
+DO $$
+DECLARE
+	granted record;
+BEGIN
+	FOR granted IN
+		SELECT DISTINCT oid::pg_catalog.regclass AS name,
+			coalesce(nullif(grantee, 0::pg_catalog.oid)::pg_catalog.regrole::pg_catalog.text, 'PUBLIC') AS grantee
+		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
+		WHERE relnamespace = 'idgen_catalog'::pg_catalog.regnamespace::pg_catalog.oid AND grantee <> relowner
+	LOOP
+		EXECUTE pg_catalog.format('REVOKE ALL ON SEQUENCE %s FROM %s', granted.name, granted.grantee);
+	END LOOP;
+END $$;
 GRANT USAGE ON SCHEMA idgen_catalog TO PUBLIC;
 GRANT SELECT ON ALL SEQUENCES IN SCHEMA idgen_catalog TO PUBLIC;
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.snowflake_horizon', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.uuid_horizon', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.hybrid_horizon', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.lamport_horizon', '');
-SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.first_use', '');
+SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.created_at', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.last_holder', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.last_timeline', '');
 
@@ -73,3 +87,4 @@ COMMENT ON FUNCTION idgen_status() IS 'the row of the view idgen_status';
 COMMENT ON COLUMN idgen_status.ahead_by IS 'how far the time in the next ID is ahead of the clock';
 COMMENT ON COLUMN idgen_status.previous_machine_id IS 'the machine ID before the last change, or null';
 COMMENT ON COLUMN idgen_status.machine_id_changed_at IS 'when the machine ID last changed, or null';
+COMMENT ON COLUMN idgen_leases.valid_from IS 'the time in the holder''s IDs when it began to use the machine ID here';

@@ -26,7 +26,7 @@ COMMENT ON COLUMN idgen_leases.machine_id IS 'the whole machine field';
 COMMENT ON COLUMN idgen_leases.holder IS 'the server, as hashes of its identity, its data directory, and its host and path';
 COMMENT ON COLUMN idgen_leases.label IS 'the holder''s cluster_name';
 COMMENT ON COLUMN idgen_leases.layout IS 'the layout of the holder''s IDs';
-COMMENT ON COLUMN idgen_leases.valid_from IS 'when the holder began to use the machine ID here, by its own clock';
+COMMENT ON COLUMN idgen_leases.valid_from IS 'the time in the holder''s IDs when it began to use the machine ID here';
 COMMENT ON COLUMN idgen_leases.valid_until IS 'the holder stamps no later time';
 COMMENT ON COLUMN idgen_leases.displaces IS 'the holder that the machine ID was taken over from';
 COMMENT ON COLUMN idgen_leases.holder_term IS 'rises with each take-over; ranks holders that displace each other';

@@ -58,8 +58,7 @@ start(LogicalClock which)
 	shared_attach();
 	clock = &idgen_shared->clocks[which];
 
-	/* A clock that has a horizon has started, and needs no wait for the lock.
-	 */
+	/* Once it has a horizon, there is no need to wait for the lock. */
 	if (pg_atomic_read_u64(&clock->horizon) == 0)
 	{
 		shared_lock_file();
@@ -231,10 +230,7 @@ read_last_ms_and_time(int64 *now_ms)
 	return hlc_to_ms(last);
 }
 
-/*
- * The day's rule.  It needs the state file, so an answer of "go on" stands
- * while the clock moves by less than a second.
- */
+/* The day's rule, which needs the state file. */
 static pg_noinline void
 consider_return(int64 now_ms)
 {
@@ -243,7 +239,7 @@ consider_return(int64 now_ms)
 	int64 last_ms;
 	bool has_come_back;
 
-	if (llabs(now_ms - declined_ms) < 1000)
+	if (llabs(now_ms - declined_ms) < RECONSIDER_AFTER_MS)
 		return;
 
 	shared_lock_file();
@@ -316,7 +312,8 @@ check_offset(uint64 seen)
 
 /*
  * Rows keep the values that they got during a leap.  To refuse those would stop
- * every update of such a row, and to follow them would undo the return.
+ * every update of such a row, and to follow them would undo the return.  So
+ * hlc_next() answers one by itself, and leaves the clock and the record alone.
  */
 static pg_noinline bool
 is_from_own_leap(uint64 seen, int64 now_ms)

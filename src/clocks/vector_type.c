@@ -315,7 +315,7 @@ vector_clock_from_jsonb(PG_FUNCTION_ARGS)
 
 	while (JsonbIteratorNext(&iterator, &item, true) == WJB_KEY)
 	{
-		char *node = pnstrdup(item.val.string.val, item.val.string.len);
+		char *node = pnstrdup(item.val.string.val, (Size) item.val.string.len);
 
 		(void) JsonbIteratorNext(&iterator, &item, true);
 		if (item.type != jbvNumeric)

@@ -38,15 +38,15 @@ StaticAssertDecl(STAMP_FRACTION_BITS == RECORD_LOW_BITS,
 
 /*
  * Stamps that are over a day ahead return to the clock, unless that is plainly
- * the wrong one.  Finding that out is slow, so an answer of "go on" stands
- * while the clock moves by less than a second.
+ * the wrong one.  Unlike the hybrid clock they ask for no sign of a leap: they
+ * never write the state file, so it may have none.
  */
 static pg_noinline void
 consider_return(uint64 last, int64 now_ms)
 {
 	static int64 declined_ms;
 
-	if (llabs(now_ms - declined_ms) < 1000)
+	if (llabs(now_ms - declined_ms) < RECONSIDER_AFTER_MS)
 		return;
 	if (record_should_follow(last, 0))
 	{

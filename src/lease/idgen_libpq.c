@@ -207,6 +207,7 @@ put_slow_hosts_last(const Remote *remote, List *hosts)
 	return list_concat(quick, slow);
 }
 
+/* slow_hosts outlasts our memory, so it is just their keys in a row. */
 static void
 note_if_slow(Remote *remote, const Host *host, bool is_slow)
 {
@@ -262,8 +263,7 @@ take_sqlstate(Remote *remote, char *line)
 	return line;
 }
 
-/* Keeps one line for each address, and drops the advice and source locations.
- */
+/* Keeps a line for each address, and drops advice and source locations. */
 static bool
 fail_as_libpq_says(Remote *remote)
 {

@@ -42,8 +42,7 @@ lease_lead_ms(const ServerFacts *facts, const StateFile *file)
 		is_far_ahead(position_ms, facts->now_ms))
 		return 0;
 
-	/* The clock will not carry the lease into the next tick, so reach it too.
-	 */
+	/* No clock will carry the lease into the next tick, so reach that too. */
 	return position_ms - facts->now_ms + facts->layout.tick_ms;
 }
 

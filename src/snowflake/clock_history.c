@@ -60,12 +60,12 @@ clock_history_note(ClockHistory *history, int64_t now_ms)
  * been at work for a day by this clock does not yield to a stray dump.
  */
 static bool
-clock_is_plainly_wrong(const ClockHistory *history, int64_t first_use_ms,
+clock_is_plainly_wrong(const ClockHistory *history, int64_t created_ms,
 					   int64_t now_ms)
 {
 	if (history->first_ms != 0 && is_far_ahead(now_ms, history->first_ms))
 		return false;
-	return now_ms + TOLERANCE_MS < MAX(first_use_ms, CLOCK_SET_FROM_MS);
+	return now_ms + TOLERANCE_MS < MAX(created_ms, CLOCK_SET_FROM_MS);
 }
 
 bool
@@ -76,5 +76,5 @@ clock_history_follows(const ClockHistory *history, InheritedHorizon horizon,
 		clock_history_shows_leap(history, horizon.until_ms, now_ms))
 		return false;
 	return !is_far_ahead(horizon.until_ms, MAX(own_ms, now_ms)) ||
-		   clock_is_plainly_wrong(history, horizon.first_use_ms, now_ms);
+		   clock_is_plainly_wrong(history, horizon.created_ms, now_ms);
 }

@@ -21,6 +21,9 @@
 /* One day, so that order survives a clock that was set in the wrong zone. */
 #define FAR_AHEAD_MS INT64_C(86400000)
 
+/* Where the day's rule is slow to apply, "go on" stands for about so long. */
+#define RECONSIDER_AFTER_MS 1000
+
 /* The start of 2025.  A clock that reads less has not been set. */
 #define CLOCK_SET_FROM_MS INT64_C(1735689600000)
 
@@ -58,8 +61,8 @@ extern bool clock_history_shows_leap(const ClockHistory *history,
 /* A horizon that was left by another server, or before a restart. */
 typedef struct InheritedHorizon
 {
-	int64_t until_ms;	  /* or 0 if there is none */
-	int64_t first_use_ms; /* of the database that has it, or 0 if unknown */
+	int64_t until_ms;	/* or 0 if there is none */
+	int64_t created_ms; /* of the database that has it, or 0 if unknown */
 } InheritedHorizon;
 
 /*

@@ -51,7 +51,7 @@ void
 raise_if_step_refused(const Layout *layout, bool pinned,
 					  const IdRequest *request, const Step *step)
 {
-	if (step->result == STEP_TOO_FAR_AHEAD)
+	if (step->result == STEP_WAIT_TOO_LONG)
 		raise_too_far_ahead(layout, pinned, request, step);
 
 	if (step->result == STEP_BEFORE_EPOCH)
@@ -103,19 +103,19 @@ void
 clock_news_report(const ClockNews *news, const ServerSettings *settings,
 				  const IdRequest *request, const Step *step)
 {
-	double step_s = (double) news->step_us / USECS_PER_SEC;
+	double jump_s = (double) news->step_us / USECS_PER_SEC;
 	double ahead_s = (double) Max(step->ahead_us, 0) / USECS_PER_SEC;
 	int64 id_ms = (request->now_us + step->ahead_us) / 1000;
 
 	if (news->step_us > 0)
-		ereport(WARNING, errmsg("the clock leapt forward by %.0f s", step_s),
+		ereport(WARNING, errmsg("the clock leapt forward by %.0f s", jump_s),
 				errhint("If that time is wrong, correct the clock, and see "
 						"idgen_status for how far IDs are then ahead."));
 
 	if (news->step_us < 0 || news->is_behind)
 		ereport(LOG,
 				news->step_us < 0
-					? errmsg("idgen saw the clock step back by %.3f s", -step_s)
+					? errmsg("idgen saw the clock step back by %.3f s", -jump_s)
 					: errmsg("idgen finds the clock behind earlier IDs"),
 				errdetail("The next ID is %.3f s ahead of it.", ahead_s),
 				errhidestmt(true));
@@ -126,8 +126,11 @@ clock_news_report(const ClockNews *news, const ServerSettings *settings,
 				errdetail("They go on from %s, and the clock reads %s.",
 						  unix_ms_to_cstring(id_ms),
 						  unix_ms_to_cstring(request->now_us / 1000)),
-				errhint("Correct the clock. %s",
-						advise_switch(settings->machine_id != NO_MACHINE_ID)));
+				settings->machine_id != NO_MACHINE_ID
+					? errhint("Correct the clock. If it was wrong before and "
+							  "is right now, pin another machine ID %s.",
+							  HOW_TO_SET_MACHINE_ID)
+					: errhint("Correct the clock. %s", advise_switch(false)));
 
 	if (news->is_outside_layout)
 		ereport(WARNING, errmsg("the clock is outside the layout"),

@@ -38,8 +38,7 @@ typedef struct ClockWatch
 extern int64_t clock_watch_observe(ClockWatch *watch, int64_t wall_us,
 								   int64_t monotonic_us);
 
-/* The rate limit of the log: true at most once in ten seconds for a step, and
- * in an hour for what lasts. */
+/* True at most once in ten seconds for a step, and in an hour for the rest. */
 extern bool clock_watch_may_report(ClockWatch *watch, ClockReport report);
 
 #endif

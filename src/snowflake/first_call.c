@@ -86,7 +86,7 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 			read_and_choose(ops, call);
 
 			/*
-			 * 3. Record the choice, before any ID relies on it.  Even a refusal
+			 * 3. Save the choice, before any ID relies on it.  Even a refusal
 			 * can bring a new claim, so that the other databases refuse too.
 			 */
 			if (choice->file_changed)
@@ -104,9 +104,9 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 			ops->unlock(call);
 
 			/*
-			 * An operator's command or a new record is followed by an ordinary
-			 * check, which can choose otherwise.  If this database is a
-			 * coordinator, it may have lent our machine ID before the file
+			 * An operator's command or a changed file is followed by an
+			 * ordinary check, which can choose otherwise.  If this database is
+			 * a coordinator, it may have lent our machine ID before the file
 			 * showed that we had taken it.
 			 */
 			if (choice_succeeded(choice) && !ops->is_dry_run &&
@@ -123,7 +123,7 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 		if (choice->result == CHOICE_NO_LEASE && ops->wait_for_lease(call))
 			continue;
 
-		/* 5. Record the claim in this database too, so that dumps carry it. */
+		/* 5. Put the claim into this database too, so that dumps carry it. */
 		if (choice_succeeded(choice))
 			ops->add_claims(call);
 		return true;

@@ -1,7 +1,7 @@
 /*
  * generator.c
- *	  The next ID is the greater of "one more than the last" and "the first of
- *	  the clock's tick".
+ *	  The next ID is one more than the last, unless the clock has reached a
+ *	  later tick.
  *
  * If that lies ahead of the clock, it is issued all the same.  The generator
  * then stays on a tick until it is full, and opens at most one tick in each
@@ -20,7 +20,7 @@
 #define STALL_MARGIN_US 100000
 
 /* While IDs are ahead, a call looks at the clock under the lock this often. */
-#define EARLY_TICK_OPEN_US 100000
+#define AHEAD_TICK_OPEN_US 100000
 
 static int64_t
 first_of_tick(const Generator *generator, int64_t tick)
@@ -129,6 +129,8 @@ find_position(const Generator *generator, const IdRequest *request,
 	step.tick = step.position >> layout->sequence_bits;
 	step.ahead_us =
 		layout_tick_start_ms(layout, step.tick) * 1000 - request->now_us;
+
+	/* A clock that is of no use never arrives, so any long wait will do. */
 	step.wait_us = now_tick == NO_TICK ? FAR_AHEAD_MS * 1000
 									   : step.ahead_us - request->max_lead_us;
 	return step;
@@ -171,7 +173,7 @@ wait_or_refuse(const Generator *generator, const IdRequest *request, Step *step)
 				is_at_floor(generator) ? CAUSE_FLOOR : CAUSE_FULL_TICK;
 	}
 	step->result =
-		step->wait_us > limit_us || stalled ? STEP_TOO_FAR_AHEAD : STEP_WAIT;
+		step->wait_us > limit_us || stalled ? STEP_WAIT_TOO_LONG : STEP_WAIT;
 }
 
 /*
@@ -191,7 +193,7 @@ run_ahead(const Generator *generator, const IdRequest *request, Step *step)
 
 	if (step->position > tick_limit)
 		return;
-	step->is_early = true;
+	step->runs_ahead = true;
 	if (step->wait_us > HORIZON_DISTANCE_MS * INT64_C(1000) + tick_us)
 		step->cause = CAUSE_CLOCK_BEHIND;
 	else
@@ -296,14 +298,14 @@ generator_step(Generator *generator, const IdRequest *request)
 	step = find_position(generator, request, now_tick);
 	if (step.wait_us > 0 && request->runs_ahead)
 		run_ahead(generator, request, &step);
-	if (step.is_early && now_tick == NO_TICK)
+	if (step.runs_ahead && now_tick == NO_TICK)
 		step.cause = CAUSE_CLOCK_OUTSIDE;
 
-	if (step.wait_us > 0 && !step.is_early)
+	if (step.wait_us > 0 && !step.runs_ahead)
 		wait_or_refuse(generator, request, &step);
 	else if (step.cause == CAUSE_CLOCK_BEHIND && !request->accepts_far_ahead &&
 			 step.ahead_us > FAR_AHEAD_MS * 1000)
-		step.result = STEP_FAR_AHEAD;
+		step.result = STEP_CHECK_FOR_LEAP;
 	else if (step.wait_us > 0)
 		step.result = STEP_WAIT;
 	else if (step.tick > layout_last_tick(&generator->layout))
@@ -354,8 +356,7 @@ generator_has_passed(const Generator *generator, int64_t time_ms)
 {
 	const Layout *layout = &generator->layout;
 
-	/* No position stands for a time past the end, but the floor outlasts that.
-	 */
+	/* Positions stop at the layout's end, so compare a later time as it is. */
 	if (time_ms > layout_last_tick_ms(layout) + layout->tick_ms)
 		return generator->floor_ms >= time_ms;
 	return generator->next >=
@@ -385,11 +386,11 @@ open_tick_begin(OpenTick *tick, uint64_t closed_cursor,
 	tick->run = rest_of_tick(generator, CURSOR_LEFT_MASK);
 	tick->from_us = start_us - request->max_lead_us;
 	tick->until_us = start_us + generator->layout.tick_ms * INT64_C(1000);
-	if (step->is_early)
+	if (step->runs_ahead)
 	{
 		tick->from_us = request->now_us;
-		if (step->ahead_us < 0 || step->ahead_us > EARLY_TICK_OPEN_US)
-			tick->until_us = request->now_us + EARLY_TICK_OPEN_US;
+		if (step->ahead_us < 0 || step->ahead_us > AHEAD_TICK_OPEN_US)
+			tick->until_us = request->now_us + AHEAD_TICK_OPEN_US;
 	}
 	return closed_cursor + CURSOR_LEFT_MASK + 1 + (uint64_t) tick->run.count;
 }

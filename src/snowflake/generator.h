@@ -94,7 +94,7 @@ typedef struct IdRequest
 	/* What the earlier attempts of the same call met. */
 	int64_t waited_us;		/* so far, with no ID issued to anyone */
 	int64_t flushed_tick;	/* the tick that needed the horizon, or NO_TICK */
-	bool accepts_far_ahead; /* STEP_FAR_AHEAD has been looked into */
+	bool accepts_far_ahead; /* STEP_CHECK_FOR_LEAP has been looked into */
 } IdRequest;
 
 typedef enum StepResult
@@ -102,9 +102,9 @@ typedef enum StepResult
 	STEP_ISSUE,
 	STEP_WAIT,
 	STEP_MOVE_HORIZON,
-	STEP_FAR_AHEAD, /* by over a day: see whether to return to the clock */
+	STEP_CHECK_FOR_LEAP, /* by over a day: see whether to return to the clock */
 	STEP_LEASE_ENDED,
-	STEP_TOO_FAR_AHEAD,
+	STEP_WAIT_TOO_LONG,
 	STEP_BEFORE_EPOCH,
 	STEP_LAYOUT_ENDED
 } StepResult;
@@ -128,7 +128,7 @@ typedef struct Step
 	int64_t tick;
 	int64_t ahead_us; /* of the clock, which may be negative */
 	int64_t wait_us;  /* until it may be issued */
-	bool is_early;	  /* it does not wait for the clock */
+	bool runs_ahead;  /* it does not wait for the clock */
 	Run run;		  /* what was issued */
 	bool horizon_due; /* issued, and the horizon is half used up */
 } Step;

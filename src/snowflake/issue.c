@@ -6,8 +6,8 @@
  * Most calls take an ID from the open tick, with no lock.  A call that finds
  * none there takes the lock, asks generator_step(), and opens the next tick.
  * What that step asks for, it does after releasing the lock: waiting for the
- * tick or a lease, moving the horizon, or raising an error.  Around either way
- * goes the care of the database's record.
+ * tick or a lease, moving the horizon, or raising an error.  Before an ID, a
+ *call reads the database's horizon, and afterwards it keeps that above the ID.
  */
 #include "postgres.h"
 
@@ -274,7 +274,7 @@ take_with_retries(Call *call)
 			call->flushed_tick = step->tick;
 			CHECK_FOR_INTERRUPTS();
 		}
-		else if (step->result == STEP_FAR_AHEAD)
+		else if (step->result == STEP_CHECK_FOR_LEAP)
 		{
 			/* That returns to the clock, if it has come back from a leap. */
 			session_check(COMMAND_CHECK, NO_MACHINE_ID);

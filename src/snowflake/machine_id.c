@@ -23,6 +23,7 @@
 
 #include <assert.h>
 
+#include "snowflake/floor.h"
 #include "snowflake/layout_history.h"
 #include "snowflake/machine_id.h"
 #include "snowflake/pick.h"
@@ -94,7 +95,7 @@ is_ahead(const ServerFacts *facts, int64_t time_ms)
 }
 
 /*
- * Is the wait for the next ID due only to order_floor_ms, and not to this
+ * Is the next ID ahead only because of order_floor_ms, and not of this
  * machine ID's horizon?  Then a switch can drop that floor and keep the lease.
  * That matters, as there may be no other machine ID to have.
  */
@@ -153,8 +154,8 @@ who_holds(const ServerFacts *facts, const StateFile *file, int32_t machine_id,
  * matches this choice?
  */
 static bool
-claim_is_recorded(const ServerFacts *facts, const StateFile *file,
-				  const Choice *choice)
+claim_is_in_file(const ServerFacts *facts, const StateFile *file,
+				 const Choice *choice)
 {
 	int32_t machine_id = choice->machine_id;
 
@@ -319,7 +320,7 @@ choose_leased(const ServerFacts *facts, const StateFile *file, Choice *choice)
 												   : CHOICE_HELD_BY_OTHER;
 	}
 	if (lease->machine_id != file->machine_id ||
-		!claim_is_recorded(facts, file, choice))
+		!claim_is_in_file(facts, file, choice))
 		return CHOICE_LEASED;
 	return facts->pin != NO_MACHINE_ID && switch_is_futile(facts, file)
 			   ? CHOICE_PIN_UNCHANGED
@@ -345,46 +346,6 @@ leave_by_take_over(const ServerFacts *facts, StateFile *file, int32_t given,
 	choice->in_fleet = false;
 	choice->file_changed = true;
 	return CHOICE_TAKEN_OVER;
-}
-
-/*
- * The earliest time at which new IDs sort above this server's earlier ones,
- * whatever machine ID made those.  After a promotion or a move, the file's IDs
- * were made by another clock, so they count as the database's do.
- */
-static int64_t
-order_floor_ms(const ServerFacts *facts, const StateFile *file)
-{
-	int64_t own_ms = MAX(facts->generator_floor_ms, facts->used_until_ms);
-	InheritedHorizon in_file = {.until_ms = state_file_position_ms(file),
-								.first_use_ms =
-									facts->record.horizon.first_use_ms};
-
-	if (state_file_belongs_to(file, &facts->self) ||
-		clock_history_follows(&file->clock, in_file, own_ms, facts->now_ms))
-		return MAX(own_ms, in_file.until_ms);
-	return own_ms;
-}
-
-/*
- * The day's rule.  An automatic server returns to a clock that has come back
- * from a leap.  A pinned one returns when it is given a new pin: if it waited
- * for a switch, its sessions would spoil that pin first.
- */
-static bool
-should_return_to_clock(const ServerFacts *facts, const StateFile *file)
-{
-	int64_t now_ms = facts->now_ms;
-	int64_t floor_ms = MAX(order_floor_ms(facts, file),
-						   state_file_used_until_ms(file, file->machine_id));
-
-	if (!facts->runs_ahead || now_ms <= facts->layout.epoch_ms)
-		return false;
-	if (facts->pin == NO_MACHINE_ID)
-		return facts->named_machine_id == NO_MACHINE_ID &&
-			   clock_history_shows_leap(&file->clock, floor_ms, now_ms);
-	return facts->pin != file->machine_id && is_far_ahead(floor_ms, now_ms) &&
-		   state_file_belongs_to(file, &facts->self);
 }
 
 static ChoiceResult
@@ -413,7 +374,7 @@ choose(const ServerFacts *facts, StateFile *file, Choice *choice)
 		(given == NO_MACHINE_ID || given == lease->machine_id))
 		return choose_leased(facts, file, choice);
 
-	choice->gives_up_order |= should_return_to_clock(facts, file);
+	choice->gives_up_order |= floor_should_return_to_clock(facts, file);
 	result = given == NO_MACHINE_ID ? choose_automatic(facts, file, choice)
 									: choose_given(facts, file, given, choice);
 	if (result == CHOICE_KEPT &&
@@ -422,7 +383,7 @@ choose(const ServerFacts *facts, StateFile *file, Choice *choice)
 	return result;
 }
 
-/* What follows records a machine ID that has been chosen. */
+/* What follows puts a machine ID that has been chosen into the file. */
 
 static Claim
 own_claim(const ServerFacts *facts, const Choice *choice, int32_t term)
@@ -440,9 +401,9 @@ own_claim(const ServerFacts *facts, const Choice *choice, int32_t term)
 
 /*
  * Sets the horizon to the end of the IDs that the generator has really issued,
- * which is usually lower.  That spares a new start the wait, and mends a file
- * that was lost.  The file may be written with this only while the generator is
- * stopped.
+ * which is usually lower.  That keeps a new start from running ahead, and mends
+ * a file that was lost.  The file may be written with this only while the
+ * generator is stopped.
  */
 static void
 note_last_use(const ServerFacts *facts, StateFile *file)
@@ -453,23 +414,9 @@ note_last_use(const ServerFacts *facts, StateFile *file)
 		horizon->until_ms = facts->used_until_ms;
 }
 
-/* Keeps the machine ID's new IDs at or after a time, whatever the clock does.
- */
+/* Without a state file, the database tells the previous machine ID. */
 static void
-record_floor_claim(const ServerFacts *facts, StateFile *file, Choice *choice,
-				   int64_t floor_ms)
-{
-	Claim past = own_claim(facts, choice, 0);
-
-	past.until_ms = floor_ms;
-	choice->file_changed |=
-		claims_merge(&file->claims, (Claims){&past, 1}, facts->allocate);
-}
-
-/* A successor without a state file learns the previous one from the database.
- */
-static void
-record_change(const ServerFacts *facts, StateFile *file, int32_t machine_id)
+note_change(const ServerFacts *facts, StateFile *file, int32_t machine_id)
 {
 	const DatabaseRecord *record = &facts->record;
 	int32_t previous = file->machine_id;
@@ -486,7 +433,7 @@ record_change(const ServerFacts *facts, StateFile *file, int32_t machine_id)
 
 /* Makes the machine ID the current one in the file, with our claim on it. */
 static void
-record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
+save_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
 {
 	int32_t machine_id = choice->machine_id;
 	Claims claims = claims_on(file->claims, machine_id);
@@ -500,7 +447,7 @@ record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
 		!is_new && choice->result == CHOICE_LEASED &&
 		who_holds(facts, file, machine_id, NULL) == HELD_BY_SELF;
 
-	if (!claim_is_recorded(facts, file, choice))
+	if (!claim_is_in_file(facts, file, choice))
 		is_new |= claims_merge(
 			&file->claims,
 			claims_needed(claims, &own, facts->now_ms, facts->allocate),
@@ -515,8 +462,8 @@ record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
 	 * has been used.  A floor would add nothing, and its clock may be wrong.
 	 */
 	if (is_new && !only_mode_changes && claims.count > 0)
-		record_floor_claim(facts, file, choice,
-						   MIN(facts->now_ms, choice->until_ms));
+		floor_add_claim(facts, file, choice,
+						MIN(facts->now_ms, choice->until_ms));
 
 	/*
 	 * A predecessor's claim with the term INT32_MAX cannot be outranked, so
@@ -526,7 +473,7 @@ record_choice(const ServerFacts *facts, StateFile *file, Choice *choice)
 	if (!is_new && !choice->gives_up_order)
 		return;
 
-	record_change(facts, file, machine_id);
+	note_change(facts, file, machine_id);
 	if (horizon == NULL)
 		horizon = state_file_add_horizon(file, machine_id, facts->allocate);
 	horizon->holder = facts->self;
@@ -573,113 +520,15 @@ plan_rows(const ServerFacts *facts, const StateFile *file, bool with_leases,
 	choice->new_rows = rows;
 }
 
-/*
- * The databases still have their horizons, up to a distance past the last ID.
- * Unless the clock's history shows those to be from a leap, the file must say
- * that they are not to be inherited again.
- */
-static void
-give_up_order(const ServerFacts *facts, StateFile *file, Choice *choice)
-{
-	int64_t margin_ms = HORIZON_DISTANCE_MS + facts->layout.tick_ms;
-
-	if (!clock_history_shows_leap(&file->clock, choice->floor_ms,
-								  facts->now_ms))
-		file->clock.given_up_ms =
-			MAX(file->clock.given_up_ms,
-				MIN(choice->floor_ms, FOREVER_MS - margin_ms) + margin_ms);
-	choice->floor_ms = facts->now_ms + 1;
-	choice->inherited_ms = 0;
-}
-
-/*
- * Finds the floor that keeps IDs in order: above this server's, and above those
- * in the database.  A standby's database goes on getting its primary's IDs, so
- * a standby does not follow it.
- */
-static void
-find_order_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
-{
-	InheritedHorizon inherited = facts->record.horizon;
-	int64_t now_ms = facts->now_ms;
-	int64_t floor_ms = order_floor_ms(facts, file);
-	int64_t used_ms = state_file_used_until_ms(file, choice->machine_id);
-
-	/* No lease reaches further, so a member cannot keep the order beyond it. */
-	int64_t reach_ms = MAX(choice->until_ms, now_ms + FAR_AHEAD_MS);
-
-	/* A switch says nothing of what a later holder of the file inherits. */
-	if (!state_file_belongs_to(file, &facts->self))
-		file->clock.given_up_ms = 0;
-
-	if (!facts->is_standby && inherited.until_ms <= reach_ms &&
-		clock_history_follows(&file->clock, inherited, MAX(floor_ms, used_ms),
-							  now_ms))
-		choice->inherited_ms = inherited.until_ms;
-
-	choice->floor_ms = MAX(floor_ms, choice->inherited_ms);
-
-	choice->gives_up_order |=
-		facts->runs_ahead && floor_ms > reach_ms && floor_ms > used_ms;
-	if (choice->gives_up_order && choice->floor_ms > now_ms)
-		give_up_order(facts, file, choice);
-}
-
-/*
- * Raises the floor above all known use of the machine ID, which keeps IDs
- * unique.  If the database's last IDs had it, their horizon counts however far
- * ahead it is.  So it does in a take-over, as the old holder's IDs may lie
- * below another's: that is what makes one safe with a clock that is behind.  Of
- * our own IDs the file knows better, as the horizon may be from before a
- * switch.
- */
-static void
-find_machine_floor(const ServerFacts *facts, StateFile *file, Choice *choice)
-{
-	int32_t machine_id = choice->machine_id;
-	int64_t inherited_ms = facts->record.horizon.until_ms;
-	bool is_our_own =
-		choice->result == CHOICE_KEPT &&
-		facts->record.holder_digest == holder_digest(&facts->self);
-
-	if (!choice->in_fleet && !is_our_own &&
-		(choice->result == CHOICE_TAKEN_OVER ||
-		 record_names(&facts->record, machine_id)))
-	{
-		if (inherited_ms > state_file_used_until_ms(file, machine_id))
-			record_floor_claim(facts, file, choice, inherited_ms);
-		choice->inherited_ms = inherited_ms;
-	}
-	choice->floor_ms =
-		MAX(choice->floor_ms, state_file_used_until_ms(file, machine_id));
-	if (file->lease.machine_id == machine_id)
-		choice->floor_ms = MAX(choice->floor_ms, file->lease.from_ms);
-}
-
-/*
- * A server that has had to reuse a machine ID from a leap stays there.  The
- * only better ones were those that may be in use, and a later choice would no
- * longer know that.
- */
-static void
-stay_with_leap(const ServerFacts *facts, StateFile *file, const Choice *choice)
-{
-	if (choice->result == CHOICE_PICKED &&
-		is_far_ahead(state_file_used_until_ms(file, choice->machine_id),
-					 facts->now_ms))
-		file->clock.skipped_from_ms = file->clock.skipped_until_ms = 0;
-}
-
 /* Updates the file, and fills in the choice's floor and rows. */
 static void
 apply_choice(const ServerFacts *facts, StateFile *file, bool with_leases,
 			 Choice *choice)
 {
-	find_order_floor(facts, file, choice);
+	floor_keep_order(facts, file, choice);
 	if (choice->result != CHOICE_KEPT || choice->gives_up_order)
-		record_choice(facts, file, choice);
-	find_machine_floor(facts, file, choice);
-	stay_with_leap(facts, file, choice);
+		save_choice(facts, file, choice);
+	floor_keep_unique(facts, file, choice);
 	plan_rows(facts, file, with_leases, choice);
 }
 

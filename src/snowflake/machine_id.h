@@ -37,7 +37,7 @@ typedef struct DatabaseRecord
 } DatabaseRecord;
 
 static inline bool
-record_names(const DatabaseRecord *record, int32_t machine_id)
+record_has_machine_id(const DatabaseRecord *record, int32_t machine_id)
 {
 	return record->holder_digest != 0 && record->machine_id == machine_id;
 }

@@ -90,7 +90,7 @@ may_be_in_use(const ServerFacts *facts, const StateFile *file,
 	Claims claims = claims_on(file->claims, machine_id);
 
 	return machine_id == file->machine_id ||
-		   record_names(&facts->record, machine_id) ||
+		   record_has_machine_id(&facts->record, machine_id) ||
 		   (claims_highest_term(claims, &facts->self) >= 0 &&
 			(horizon == NULL || !holder_equal(&horizon->holder, &facts->self)));
 }
@@ -150,14 +150,13 @@ pick_long_unused(const ServerFacts *facts, const StateFile *file,
 				 const Choice *choice)
 {
 	Candidate *all = list_candidates(facts, file, choice);
-	uint32_t count = (uint32_t) choice_allowed_count(choice);
-	int64_t limit_ms;
+	size_t allowed = (size_t) choice_allowed_count(choice);
+	size_t count = allowed / 2;
+	int64_t limit_ms = FOREVER_MS;
 
-	qsort(all, count, sizeof(Candidate), compare_candidates);
-	count /= 2;
-	limit_ms = count == 0 || is_far_ahead(all[0].last_seen_ms, facts->now_ms)
-				   ? FOREVER_MS
-				   : facts->now_ms + FAR_AHEAD_MS + 1;
+	qsort(all, allowed, sizeof(Candidate), compare_candidates);
+	if (count > 0 && !is_far_ahead(all[0].last_seen_ms, facts->now_ms))
+		limit_ms = facts->now_ms + FAR_AHEAD_MS + 1;
 	while (count > 0 && all[count - 1].last_seen_ms >= limit_ms)
 		count--;
 	return count > 0 ? all[facts->random % count].machine_id : NO_MACHINE_ID;

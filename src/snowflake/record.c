@@ -215,7 +215,11 @@ move_horizon(Relation sequence, Counter counter, uint64 value, OwnHorizon own)
 		}
 		else if (horizon > wanted &&
 				 horizon != known_horizons[counter].inherited)
-			return horizon; /* just restored: for the next transaction */
+		{
+			/* A restore has written it since we read it.  The next transaction
+			 * will inherit it. */
+			return horizon;
+		}
 
 		if (sequence_swap(sequence, stored,
 						  (int64) (wanted | own_tag((uint64) stored))))
@@ -241,10 +245,10 @@ record_move_horizon(Counter counter, uint64 value, OwnHorizon own)
 }
 
 static InheritedHorizon
-with_first_use(uint64 horizon)
+as_inherited(uint64 horizon)
 {
 	return (InheritedHorizon){.until_ms = record_value_to_ms(horizon),
-							  .first_use_ms = (int64) read_value("first_use")};
+							  .created_ms = (int64) read_value("created_at")};
 }
 
 bool
@@ -252,7 +256,7 @@ record_should_follow(uint64 horizon, uint64 own)
 {
 	StateFile file = state_file_peek(&(Layout){0});
 
-	return clock_history_follows(&file.clock, with_first_use(horizon),
+	return clock_history_follows(&file.clock, as_inherited(horizon),
 								 record_value_to_ms(own), clock_wall_ms());
 }
 
@@ -282,7 +286,7 @@ record_read(void)
 		uint64 timeline = read_value("last_timeline");
 		uint64 own = own_timeline();
 
-		record.horizon = with_first_use(horizon);
+		record.horizon = as_inherited(horizon);
 		record.is_from_earlier_timeline =
 			timeline >> TIMELINE_BITS == own >> TIMELINE_BITS && timeline < own;
 	}
@@ -290,7 +294,7 @@ record_read(void)
 }
 
 void
-record_holder(const Holder *self, int32 machine_id)
+record_set_holder(const Holder *self, int32 machine_id)
 {
 	uint64 holder = machine_id != NO_MACHINE_ID
 						? (uint64) machine_id << 32 | holder_digest(self)
@@ -301,8 +305,8 @@ record_holder(const Holder *self, int32 machine_id)
 }
 
 /*
- * These get no tag, so the server will take them for inherited ones.  The file
- * has nothing on stamps, but if the clock is behind, the others show that.
+ * These get no tag, so they count as inherited.  The file has no horizon for
+ * stamps, so they get the latest of the clock and the other two times.
  */
 static void
 copy_horizons_from_state_file(void)
@@ -336,9 +340,9 @@ idgen_begin_record(PG_FUNCTION_ARGS)
 	ServerSettings settings = settings_read().values;
 	Holder self = identity_without_hardware();
 
-	(void) write_value("first_use", (uint64) Max(clock_wall_ms(), 0));
+	(void) write_value("created_at", (uint64) Max(clock_wall_ms(), 0));
 	if (settings.coordinator_hash == 0)
-		record_holder(&self, settings.machine_id);
+		record_set_holder(&self, settings.machine_id);
 	if (PG_GETARG_BOOL(0))
 		copy_horizons_from_state_file();
 	PG_RETURN_VOID();

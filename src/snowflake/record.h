@@ -109,6 +109,6 @@ extern bool record_should_follow(uint64 horizon, uint64 own);
 extern DatabaseRecord record_read(void);
 
 /* Notes who draws IDs here now.  Pass NO_MACHINE_ID for a leased one. */
-extern void record_holder(const Holder *self, int32 machine_id);
+extern void record_set_holder(const Holder *self, int32 machine_id);
 
 #endif

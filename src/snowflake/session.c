@@ -374,9 +374,9 @@ add_claims_and_remember(FirstCall *call)
 	const ClaimTable *table = &((SessionCall *) call)->table;
 	RowState row = ROW_PENDING;
 
-	record_holder(&call->facts.self, call->choice.in_fleet
-										 ? NO_MACHINE_ID
-										 : call->choice.machine_id);
+	record_set_holder(&call->facts.self, call->choice.in_fleet
+											 ? NO_MACHINE_ID
+											 : call->choice.machine_id);
 	if (call->choice.new_rows.count == 0)
 		row = table->has_uncommitted_rows ? ROW_PENDING : ROW_COMMITTED;
 	else if (claim_table_writable())

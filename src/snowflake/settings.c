@@ -108,8 +108,9 @@ snowflake_define_settings(void)
 		SETTING_FLAGS, NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"idgen.max_clock_wait",
-		"Sets the longest wait for a clock that is behind the IDs.",
-		"A longer wait is an error.", &max_clock_wait_ms,
-		DEFAULT_MAX_CLOCK_WAIT_MS, 0, INT_MAX, PGC_USERSET,
+		"Sets the longest wait for a clock that is behind an ID.",
+		"Only snowflake_after() waits, unless idgen.on_clock_behind is refuse. "
+		"A longer wait is an error.",
+		&max_clock_wait_ms, DEFAULT_MAX_CLOCK_WAIT_MS, 0, INT_MAX, PGC_USERSET,
 		SETTING_FLAGS | GUC_UNIT_MS, NULL, NULL, NULL);
 }

@@ -12,8 +12,7 @@
 
 #include "snowflake/layout.h"
 
-/* For hints.  ALTER SYSTEM knows our settings only once the library is loaded.
- */
+/* For hints.  ALTER SYSTEM knows our settings only after a LOAD. */
 #define HOW_TO_SET_MACHINE_ID                                                  \
 	"(LOAD 'idgen'; ALTER SYSTEM SET idgen.machine_id = ...; SELECT "          \
 	"pg_reload_conf())"

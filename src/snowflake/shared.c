@@ -152,8 +152,7 @@ submit_settings(void)
 
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
 
-	/* With a reload pending, ours may be out of date, and we come here again.
-	 */
+	/* With a reload pending, ours may be stale, and we come here again. */
 	changed = idgen_shared->state.settings_version == 0;
 	if (changed)
 		idgen_shared->dated_settings = ours;

@@ -87,7 +87,7 @@ state_file_belongs_to(const StateFile *file, const Holder *self)
 static uint64_t
 size_in_format(const StateFile *file, int format, bool has_lease)
 {
-	return HEADER_SIZE + (format >= 2 ? HISTORY_SIZE : 0) +
+	return (format >= 2 ? HEADER_SIZE + (uint64_t) HISTORY_SIZE : HEADER_SIZE) +
 		   (uint64_t) file->horizon_count * HORIZON_SIZE +
 		   (uint64_t) file->claims.count * CLAIM_SIZE +
 		   (uint64_t) file->retired_layout_count * LAYOUT_ENCODED_SIZE +

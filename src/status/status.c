@@ -111,7 +111,7 @@ describe_wait(StringInfo text, const Step *step)
 {
 	appendStringInfo(text, "The next ID is due in %.3f s, because ",
 					 (double) step->wait_us / USECS_PER_SEC);
-	if (step->cause == CAUSE_FULL_TICK || step->is_early)
+	if (step->cause == CAUSE_FULL_TICK || step->runs_ahead)
 		appendStringInfoString(text, "this tick is full. A layout with more "
 									 "sequence bits allows more IDs.");
 	else if (step->cause == CAUSE_FLOOR)
@@ -130,14 +130,19 @@ add_warnings(StringInfo text, const DryRun *run)
 
 	if (step->cause == CAUSE_CLOCK_OUTSIDE)
 		appendStringInfoString(text,
-							   " The clock is outside the layout, so they "
+							   " The clock is outside the layout, so new IDs "
 							   "go on from the last one; correct it.");
-	else if (step->cause == CAUSE_CLOCK_BEHIND && step->is_early)
+	else if (step->cause == CAUSE_CLOCK_BEHIND && step->runs_ahead)
 		appendStringInfo(
 			text,
-			" They are %.3f s ahead of the clock, until it catches "
+			" New IDs are %.3f s ahead of the clock, until it catches "
 			"up; check that it is right.",
 			(double) step->ahead_us / USECS_PER_SEC);
+	if (step->runs_ahead && step->ahead_us > FAR_AHEAD_MS * 1000)
+		appendStringInfo(text, " If it is, %s to return to it.",
+						 facts->pin != NO_MACHINE_ID
+							 ? "pin another machine ID"
+							 : "call idgen_switch_machine_id()");
 	if (layout_ends_within_a_year(&facts->layout, facts->now_ms))
 		appendStringInfo(
 			text,

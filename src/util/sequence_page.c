@@ -23,7 +23,8 @@ sequence_row_in_page(Relation sequence, Page page)
 					   RelationGetRelationName(sequence)),
 				errdetail("Its page has no row."),
 				errhint("Drop it, and create it again with a START above every "
-						"value that it has given."));
+						"value that it has given. For one in idgen_catalog, "
+						"create the extension again."));
 	tuple.t_data = (HeapTupleHeader) PageGetItem(
 		page, PageGetItemId(page, FirstOffsetNumber));
 	return (Form_pg_sequence_data) GETSTRUCT(&tuple);

@@ -243,7 +243,7 @@ random_record(Dice *dice)
 	if (dice_one_in(dice, 2))
 		return record;
 	record.horizon.until_ms = (random_number(dice) & INT64_MAX) >> 16;
-	record.horizon.first_use_ms = random_number(dice) & INT64_MAX;
+	record.horizon.created_ms = random_number(dice) & INT64_MAX;
 	record.holder_digest = (uint32_t) random_number(dice);
 	record.machine_id = (int32_t) (random_number(dice) & INT32_MAX);
 	record.is_from_earlier_timeline = dice_one_in(dice, 2);

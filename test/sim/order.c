@@ -85,7 +85,7 @@ clock_is_plainly_wrong(const Server *server, const Record *record)
 	const ClockReadings *clock = &server->disk.visible.history.clock;
 	int64_t now_ms = clock_ms(server);
 
-	return now_ms + MS_PER_MINUTE < record->first_use_ms &&
+	return now_ms + MS_PER_MINUTE < record->created_ms &&
 		   !may_be_back(server) &&
 		   (clock->last_ms == 0 || now_ms - clock->lowest_ms <= MS_PER_DAY);
 }
@@ -132,20 +132,20 @@ check_pace(Server *server, int64_t tick, int64_t clock_read_us,
 	Pace *pace = &server->memory.pace;
 	int64_t start_us = layout_tick_start_ms(layout_in_use(server), tick) * 1000;
 	int64_t lead_us = start_us - world.now_us;
-	bool is_early = start_us > clock_read_us + server->settings.max_lead_us ||
-					!is_within_layout(server, clock_read_us);
+	bool runs_ahead = start_us > clock_read_us + server->settings.max_lead_us ||
+					  !is_within_layout(server, clock_read_us);
 	int64_t first_tick =
 		floor_tick_of(&server->memory.generator) + (after_id != NO_ID);
 
-	if (is_early && !server->settings.runs_ahead)
+	if (runs_ahead && !server->settings.runs_ahead)
 		fail(server, "an ID is too far ahead of the clock");
 	if (pace->has_begun && tick == pace->tick)
 		return;
-	if (is_early &&
+	if (runs_ahead &&
 		(pace->has_begun ? lead_us > pace->lead_us : tick > first_tick))
 		fail(server, "load widens the gap to the clock");
 	*pace = (Pace){true, tick, lead_us};
-	tally->early_ticks += is_early;
+	tally->early_ticks += runs_ahead;
 }
 
 void

@@ -22,7 +22,7 @@ record_new_database(const Server *server)
 {
 	Record record = {0};
 
-	raise_to(&record.first_use_ms, clock_ms(server));
+	raise_to(&record.created_ms, clock_ms(server));
 	name_holder(server, &record, server->settings.pin);
 	return (Database){.record = record, .flushed_record = record};
 }
@@ -48,7 +48,7 @@ record_read(const Server *server, const Record *record)
 
 	if (is_ours(server, record))
 		return read;
-	read.horizon = (InheritedHorizon){record->horizon_ms, record->first_use_ms};
+	read.horizon = (InheritedHorizon){record->horizon_ms, record->created_ms};
 	read.is_from_earlier_timeline =
 		record->system_identifier == server->system_identifier &&
 		(server->role == ROLE_STANDBY || record->timeline < server->timeline);
@@ -74,7 +74,7 @@ record_cover(Server *server, Record *record, int64_t time_ms)
 }
 
 void
-record_holder(Server *server, Record *record, const Choice *choice)
+record_set_holder(Server *server, Record *record, const Choice *choice)
 {
 	Record named = *record;
 

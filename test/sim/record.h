@@ -16,7 +16,8 @@ extern bool record_is_inherited(const Server *server, const Record *record);
 extern DatabaseRecord record_read(const Server *server, const Record *record);
 
 /* After a check that has succeeded. */
-extern void record_holder(Server *server, Record *record, const Choice *choice);
+extern void record_set_holder(Server *server, Record *record,
+							  const Choice *choice);
 
 /* Sees to it that the horizon is above an ID of this time. */
 extern void record_cover(Server *server, Record *record, int64_t time_ms);

@@ -175,10 +175,10 @@ judge_step(const Server *server, const IdRequest *request, const Step *step)
 
 	if (step->result == STEP_LEASE_ENDED)
 		count(server, REFUSAL_LEASE_ENDED, may_need_lease(server));
-	else if (step->result == STEP_TOO_FAR_AHEAD &&
+	else if (step->result == STEP_WAIT_TOO_LONG &&
 			 step->cause == CAUSE_GIVEN_ID)
 		count(server, REFUSAL_GIVEN_ID, given_id_is_ahead(server, request));
-	else if (step->result == STEP_TOO_FAR_AHEAD)
+	else if (step->result == STEP_WAIT_TOO_LONG)
 		count(server, REFUSAL_CLOCK_BEHIND,
 			  !runs_ahead && step->ahead_us > request->max_wait_us);
 	else if (step->result == STEP_LAYOUT_ENDED && step->position != 0)

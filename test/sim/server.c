@@ -28,8 +28,7 @@ typedef struct SimulatedCall
 	bool holds_lock;
 	bool has_started; /* the generator, in any attempt */
 
-	/* A step that fails jumps here with an AttemptResult, as ereport() would.
-	 */
+	/* A step that fails jumps here with an AttemptResult, like ereport(). */
 	jmp_buf *on_error;
 } SimulatedCall;
 
@@ -353,6 +352,15 @@ check_next_call_is_quiet(SimulatedCall next)
 	call->choice = choose_machine_id(&call->facts, &call->file);
 	if (call->choice.gives_up_order && call->choice.result == CHOICE_PICKED)
 		return;
+
+	/*
+	 * The file can keep a horizon from a leap in which no ID came to be issued.
+	 * An inherited one that lies below it is then followed, once.
+	 */
+	if (choice_succeeded(&call->choice) && !call->choice.file_changed &&
+		is_far_ahead(call->saved_horizon_ms, call->generator.floor_ms) &&
+		!generator_has_passed(&call->generator, call->choice.inherited_ms))
+		return;
 	if (!choice_succeeded(&call->choice) ||
 		choice_needs_change(&call->generator, call->is_running, &call->facts,
 							&call->choice))
@@ -368,8 +376,8 @@ add_claims(FirstCall *call)
 
 	order_note_check(own->server, session, &call->choice);
 	world.oracle->checked(own->server, session);
-	record_holder(own->server, &database_of(own->server, session)->record,
-				  &call->choice);
+	record_set_holder(own->server, &database_of(own->server, session)->record,
+					  &call->choice);
 	check_next_call_is_quiet(*own);
 	session->checked_generation = call->generation;
 	if (session->read_only || own->server->role == ROLE_STANDBY)
@@ -568,13 +576,13 @@ take_under_lock(Server *server, Session *session, int64_t count,
 			return (Attempt){.result = begin_horizon_move(server, step.tick)
 										   ? ATTEMPT_BUSY
 										   : ATTEMPT_DAMAGED};
-		case STEP_FAR_AHEAD:
+		case STEP_CHECK_FOR_LEAP:
 			return (Attempt){.result = ATTEMPT_FAR_AHEAD};
 		case STEP_WAIT:
 			return (Attempt){.result = ATTEMPT_WAIT, .wait_us = step.wait_us};
 		case STEP_LEASE_ENDED:
 			return (Attempt){.result = ATTEMPT_LEASE_ENDED};
-		case STEP_TOO_FAR_AHEAD:
+		case STEP_WAIT_TOO_LONG:
 			return (Attempt){.result = ATTEMPT_CLOCK_BEHIND,
 							 .wait_us = step.wait_us};
 		default:

@@ -86,14 +86,13 @@ typedef struct Record
 {
 	int64_t horizon_ms;
 	int tag; /* of the horizon's writer */
-	int64_t first_use_ms;
+	int64_t created_ms;
 	Holder holder; /* or nobody.  The rules get only its digest */
 	int32_t machine_id;
 	uint64_t system_identifier;
 	uint32_t timeline;
 
-	/* The oracles'.  The next ID must be above the last, unless its time is 0.
-	 */
+	/* The oracles': the next ID must be above the last, if that has a time. */
 	int64_t last_id;
 	int64_t last_ms;
 	int last_layout;

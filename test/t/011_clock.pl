@@ -76,7 +76,7 @@ scenario 'the clock catches up' => sub {
 	$node->clock->step(-$HOUR);
 	my $ahead = $node->draw;
 	is(minutes_ahead($node), 60, 'the status shows how far IDs are ahead');
-	like($node->status('detail'), qr/They are 3\d{3}\.\d+ s ahead of the clock/, 'in words too');
+	like($node->status('detail'), qr/New IDs are 3\d{3}\.\d+ s ahead of the clock/, 'in words too');
 	cmp_ok($node->time_of($node->draw) - $node->time_of($ahead), '<', 0.002, 'their time stands still');
 
 	$node->clock->set($time + 30);
@@ -219,7 +219,7 @@ automatic_scenario 'a pinned server after a leap' => sub {
 	my $future = leap($node);
 	$node->clock->correct;
 	my $warning = $node->messages_of('SELECT snowflake_next()');
-	my ($pin) = $warning =~ /WARNING: .*more than a day ahead.*^HINT: .*\((LOAD .*?\(\))\) and call idgen_switch/ms;
+	my ($pin) = $warning =~ /WARNING: .*more than a day ahead.*^HINT: .*\((LOAD .*?\(\))\)\.$/ms;
 	ok($pin, 'it warns with the remedy') or diag $warning;
 	cmp_ok($node->next_id, '>', $future, 'and counts on');
 	is(minutes_ahead($node), $YEAR / 60, 'a year ahead');
@@ -229,7 +229,8 @@ automatic_scenario 'a pinned server after a leap' => sub {
 	$load->wait_for_ids;
 	$node->reload_and_wait($pin =~ s/\.\.\./2/r);
 	$load->wait_for_ids(10);
-	is($node->sql('SELECT idgen_switch_machine_id()'), 2, 'the remedy works under load');
+	cmp_ok($node->next_id, '<', $future, 'the remedy works under load');
+	is($node->sql('SELECT idgen_switch_machine_id()'), 2, 'a switch is then needless, and no error');
 	is($load->stop, 'descending', 'with no error');
 	$node->restart;
 	cmp_ok($node->draw, '<', $future, 'and outlasts a restart');

@@ -199,4 +199,18 @@ scenario "a user's objects in the extension's schema" => sub {
 	ok(as_user(sub { $node->draw }), 'IDs flow');
 };
 
+automatic_scenario 'default privileges on sequences' => sub {
+	my $node = server_with_user();
+
+	$node->sql(
+		'DROP EXTENSION idgen;
+		 ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO app, PUBLIC;
+		 CREATE EXTENSION idgen');
+	user_meets($node, '42501', "SELECT $_")
+	  for "setval('idgen_catalog.snowflake_horizon', hlc_next())", "nextval('idgen_catalog.last_holder')";
+	ok(as_user(sub { $node->draw }), 'the record is still kept for that user');
+	cmp_ok(as_user(sub { $node->sql('SELECT last_value FROM idgen_catalog.snowflake_horizon') }),
+		'>', 0, 'who can read it');
+};
+
 done_testing();

@@ -16,11 +16,11 @@ leapt_to(int64_t time_ms)
 }
 
 static bool
-follows(const ClockHistory *history, int64_t until_ms, int64_t first_use_ms,
+follows(const ClockHistory *history, int64_t until_ms, int64_t created_ms,
 		int64_t now_ms)
 {
 	return clock_history_follows(
-		history, (InheritedHorizon){until_ms, first_use_ms}, 0, now_ms);
+		history, (InheritedHorizon){until_ms, created_ms}, 0, now_ms);
 }
 
 static void

@@ -65,7 +65,7 @@ a_full_tick_carries_and_is_waited_out(void)
 	CHECK_EQUAL(result.wait_us, 750);
 
 	request.waited_us = 500000;
-	CHECK_EQUAL(step(&generator, request).result, STEP_TOO_FAR_AHEAD);
+	CHECK_EQUAL(step(&generator, request).result, STEP_WAIT_TOO_LONG);
 
 	request.max_lead_us = 750;
 	CHECK_EQUAL(step(&generator, request).run.first_id, 0x10150);
@@ -83,7 +83,7 @@ a_clock_behind_waits_up_to_the_limit(void)
 	CHECK_EQUAL(step(&generator, request).result, STEP_WAIT);
 	CHECK_EQUAL(step(&generator, request).cause, CAUSE_CLOCK_BEHIND);
 	request.now_us--;
-	CHECK_EQUAL(step(&generator, request).result, STEP_TOO_FAR_AHEAD);
+	CHECK_EQUAL(step(&generator, request).result, STEP_WAIT_TOO_LONG);
 	CHECK_EQUAL(generator.last_id, first);
 }
 
@@ -158,7 +158,7 @@ a_restart_waits_out_the_lead_for_free(void)
 	generator_start(&generator, &layout, 5, 6001);
 	CHECK_EQUAL(step(&generator, at_us(5000000)).cause, CAUSE_FLOOR);
 	CHECK_EQUAL(step(&generator, at_us(5000000)).wait_us, 1010000);
-	CHECK_EQUAL(step(&generator, at_us(4999999)).result, STEP_TOO_FAR_AHEAD);
+	CHECK_EQUAL(step(&generator, at_us(4999999)).result, STEP_WAIT_TOO_LONG);
 
 	generator_start(&generator, &layout, 5, 7000);
 	CHECK_EQUAL(step(&generator, at_us(7000000)).result, STEP_MOVE_HORIZON);
@@ -212,7 +212,7 @@ after_a_far_id_changes_nothing(void)
 	IdRequest request = at_us(1000);
 
 	request.after_id = INT64_MAX;
-	CHECK_EQUAL(step(&generator, request).result, STEP_TOO_FAR_AHEAD);
+	CHECK_EQUAL(step(&generator, request).result, STEP_WAIT_TOO_LONG);
 	CHECK_EQUAL(step(&generator, request).cause, CAUSE_GIVEN_ID);
 	CHECK_EQUAL(step(&generator, at_us(1000)).run.first_id, 4);
 }

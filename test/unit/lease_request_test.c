@@ -309,8 +309,7 @@ a_lease_covers_the_lead_and_the_next_tick(void)
 	CHECK_EQUAL(lease_lead_ms(&member, &file), MS_PER_HOUR + 1);
 	CHECK_EQUAL(prepare(&member, &file, 2).ttl_ms, TTL_MS + MS_PER_HOUR + 1);
 
-	/* The generator knows better than the file.  The clock's tick is no lead.
-	 */
+	/* The generator knows better.  The clock's own tick is no lead. */
 	member.layout.tick_ms = (int32_t) TTL_MS;
 	member.used_until_ms = NOW_MS + TTL_MS;
 	CHECK_EQUAL(lease_lead_ms(&member, &file), 0);

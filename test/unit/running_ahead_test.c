@@ -43,7 +43,7 @@ one_tick_is_opened_in_each_tick_of_monotonic_time(void)
 	Step step = generator_step(&generator, &request);
 
 	CHECK_EQUAL(step.run.first_id, 0x1000000050);
-	CHECK(step.is_early && step.cause == CAUSE_CLOCK_BEHIND);
+	CHECK(step.runs_ahead && step.cause == CAUSE_CLOCK_BEHIND);
 
 	request.count = 100;
 	request.monotonic_us += 400;
@@ -59,7 +59,7 @@ one_tick_is_opened_in_each_tick_of_monotonic_time(void)
 
 	request.now_us = (FLOOR_MS + 9) * 1000;
 	step = generator_step(&generator, &request);
-	CHECK(step.tick == FLOOR_TICK + 9 && !step.is_early);
+	CHECK(step.tick == FLOOR_TICK + 9 && !step.runs_ahead);
 }
 
 static void
@@ -83,7 +83,8 @@ over_a_day_is_looked_into_first(void)
 
 	CHECK_EQUAL(generator_step(&generator, &request).result, STEP_ISSUE);
 	request.now_us--;
-	CHECK_EQUAL(generator_step(&generator, &request).result, STEP_FAR_AHEAD);
+	CHECK_EQUAL(generator_step(&generator, &request).result,
+				STEP_CHECK_FOR_LEAP);
 	request.accepts_far_ahead = true;
 	CHECK_EQUAL(generator_step(&generator, &request).run.first_id,
 				0x1000000051);
@@ -133,7 +134,7 @@ a_given_id_cannot_hurry_the_generator(void)
 	request.monotonic_us += 5000;
 	request.after_id = 0x10000002f0;
 	step = generator_step(&generator, &request);
-	CHECK(step.result == STEP_TOO_FAR_AHEAD && step.cause == CAUSE_GIVEN_ID);
+	CHECK(step.result == STEP_WAIT_TOO_LONG && step.cause == CAUSE_GIVEN_ID);
 }
 
 static void
