@@ -269,7 +269,8 @@ prepare_hybrid_clock(void)
 		start(LOGICAL_HYBRID);
 	inherited = record_inherited(COUNTER_HYBRID);
 	if (unlikely(inherited > last_value(LOGICAL_HYBRID)) &&
-		record_should_follow(inherited, last_value(LOGICAL_HYBRID)))
+		record_should_follow(COUNTER_HYBRID, inherited,
+							 last_value(LOGICAL_HYBRID)))
 		(void) advance(LOGICAL_HYBRID,
 					   &(ClockEvent){.seen = inherited,
 									 .physical = hlc_of_ms(clock_wall_ms())});
@@ -289,25 +290,19 @@ timestamp_argument(FunctionCallInfo fcinfo)
 	return (uint64) value;
 }
 
-/*
- * Refuses a value that would take the hybrid clock too far ahead of the time.
- */
 static pg_noinline void
-check_offset(uint64 seen)
+raise_too_far_ahead(uint64 seen, int64 now_ms)
 {
-	int64 ahead_ms = hlc_to_ms(seen) - clock_wall_ms();
-
-	if (ahead_ms > max_offset_ms)
-		ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
-				errmsg("hybrid timestamp %llu is too far ahead of the clock",
-					   (unsigned long long) seen),
-				errdetail("It carries %s, which is %lld ms from now. "
-						  "idgen.hlc_max_offset is %d ms.",
-						  unix_ms_to_cstring(hlc_to_ms(seen)),
-						  (long long) ahead_ms, max_offset_ms),
-				errhint("Compare this server's clock with the sender's. If the "
-						"sender's has leapt forward and come back, call "
-						"idgen_reset_hlc() there."));
+	ereport(ERROR, errcode(ERRCODE_IDGEN_RETRY),
+			errmsg("hybrid timestamp %llu is too far ahead of the clock",
+				   (unsigned long long) seen),
+			errdetail("It carries %s, which is %lld ms from now. "
+					  "idgen.hlc_max_offset is %d ms.",
+					  unix_ms_to_cstring(hlc_to_ms(seen)),
+					  (long long) (hlc_to_ms(seen) - now_ms), max_offset_ms),
+			errhint("Compare this server's clock with the sender's. If the "
+					"sender's has leapt forward and come back, call "
+					"idgen_reset_hlc() there."));
 }
 
 /*
@@ -321,7 +316,7 @@ is_from_own_leap(uint64 seen, int64 now_ms)
 	StateFile file = read_state_file();
 
 	return seen < LOGICAL_END &&
-		   clock_history_shows_leap(&file.clock, hlc_to_ms(seen), now_ms);
+		   clock_history_has_left(&file.clock, hlc_to_ms(seen), now_ms);
 }
 
 SQL_FUNCTION(hlc_next);
@@ -348,11 +343,13 @@ hlc_next(PG_FUNCTION_ARGS)
 			consider_return(now_ms);
 		if (seen > last_value(LOGICAL_HYBRID))
 			event.seen = seen;
-		if (unlikely(is_far_ahead(hlc_to_ms(event.seen), now_ms)) &&
-			event.seen != 0 && is_from_own_leap(seen, now_ms))
-			PG_RETURN_INT64((int64) seen + 1);
-		if (event.seen > event.physical)
-			check_offset(seen);
+		if (unlikely(event.seen > event.physical) &&
+			hlc_to_ms(seen) - now_ms > max_offset_ms)
+		{
+			if (is_from_own_leap(seen, now_ms))
+				PG_RETURN_INT64((int64) seen + 1);
+			raise_too_far_ahead(seen, now_ms);
+		}
 		next = advance(LOGICAL_HYBRID, &event);
 	} while (unlikely(next <= seen));
 

@@ -48,7 +48,7 @@ consider_return(uint64 last, int64 now_ms)
 
 	if (llabs(now_ms - declined_ms) < RECONSIDER_AFTER_MS)
 		return;
-	if (record_should_follow(last, 0))
+	if (record_should_follow(COUNTER_STAMP, last, 0))
 	{
 		declined_ms = now_ms;
 		return;
@@ -114,7 +114,8 @@ ordered_stamp_next(void)
 	if (unlikely(
 			is_far_ahead(record_value_to_ms(last), record_value_to_ms(now))))
 		consider_return(last, record_value_to_ms(now));
-	if (unlikely(inherited > now) && record_should_follow(inherited, last))
+	if (unlikely(inherited > now) &&
+		record_should_follow(COUNTER_STAMP, inherited, last))
 		now = inherited;
 
 	next = advance_to(now);

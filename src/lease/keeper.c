@@ -338,6 +338,7 @@ finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
 	}
 	keeper.pause_until_us = now_us + jitter_us(keeper.pause_ms);
 	keeper.failure = failure;
+	shared_note_renewal(message != NULL);
 	keeper_end_round(began_ms, now_us - began_us, keeper.settings_version,
 					 &failure);
 }

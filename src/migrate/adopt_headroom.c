@@ -51,12 +51,14 @@ lowest_next_id(const Layout *layout)
 {
 	DryRun *run = dry_run_call();
 	const Generator *generator = &run->state.generator;
-	int64 tick = layout_tick_at(layout, clock_wall_ms());
+	int64 tick = run->step.tick;
 
 	if (run->refusal != NULL)
 		ReThrowError(run->refusal);
 
-	tick = Max(tick, run->step.tick);
+	/* The dry run may not have got as far as a step. */
+	if (run->table_locked || run->awaits_lease)
+		tick = Max(tick, layout_tick_at(layout, clock_wall_ms()));
 	if (generator->ids_issued > 0 &&
 		layout_split(layout, generator->last_id).tick == tick)
 		return generator->last_id + 1;

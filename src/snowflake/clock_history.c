@@ -10,13 +10,32 @@
 /* A clock that is put right may read a little less than it once did. */
 #define TOLERANCE_MS 60000
 
+/* More than the longest tick and a horizon's distance. */
+#define GIVEN_UP_MARGIN_MS 62000
+
+static bool
+is_in_skipped_stretch(const ClockHistory *history, int64_t now_ms)
+{
+	return history->skipped_until_ms != 0 &&
+		   now_ms < history->skipped_until_ms &&
+		   now_ms + TOLERANCE_MS >= history->skipped_from_ms;
+}
+
 bool
 clock_history_shows_leap(const ClockHistory *history, int64_t time_ms,
 						 int64_t now_ms)
 {
-	return is_far_ahead(time_ms, now_ms) && history->skipped_until_ms != 0 &&
-		   now_ms + TOLERANCE_MS >= history->skipped_from_ms &&
-		   now_ms < history->skipped_until_ms;
+	return is_far_ahead(time_ms, now_ms) &&
+		   is_in_skipped_stretch(history, now_ms);
+}
+
+bool
+clock_history_has_left(const ClockHistory *history, int64_t time_ms,
+					   int64_t now_ms)
+{
+	return history->latest_ms < history->skipped_until_ms &&
+		   time_ms >= history->skipped_until_ms &&
+		   is_in_skipped_stretch(history, now_ms);
 }
 
 /*
@@ -68,11 +87,25 @@ clock_is_plainly_wrong(const ClockHistory *history, int64_t created_ms,
 	return now_ms + TOLERANCE_MS < MAX(created_ms, CLOCK_SET_FROM_MS);
 }
 
+/*
+ * Of other servers' horizons, an operator has given up only the one that we had
+ * got to.  The rest belong to rows that came later.
+ */
+static bool
+is_given_up(const ClockHistory *history, InheritedHorizon horizon)
+{
+	return horizon.until_ms <= history->given_up_ms &&
+		   (horizon.is_own ||
+			horizon.until_ms >= history->given_up_ms - GIVEN_UP_MARGIN_MS);
+}
+
 bool
 clock_history_follows(const ClockHistory *history, InheritedHorizon horizon,
 					  int64_t own_ms, int64_t now_ms)
 {
-	if (horizon.until_ms <= history->given_up_ms ||
+	if (is_given_up(history, horizon) ||
+		(horizon.is_own &&
+		 clock_history_has_left(history, horizon.until_ms, now_ms)) ||
 		clock_history_shows_leap(history, horizon.until_ms, now_ms))
 		return false;
 	return !is_far_ahead(horizon.until_ms, MAX(own_ms, now_ms)) ||

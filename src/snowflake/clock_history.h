@@ -40,7 +40,7 @@ typedef struct ClockHistory
 	int64_t skipped_from_ms;
 	int64_t skipped_until_ms;
 
-	/* An operator has given up the order of the values before this time. */
+	/* An operator has given up the order of our values before this time. */
 	int64_t given_up_ms;
 } ClockHistory;
 
@@ -58,11 +58,19 @@ extern void clock_history_note(ClockHistory *history, int64_t now_ms);
 extern bool clock_history_shows_leap(const ClockHistory *history,
 									 int64_t time_ms, int64_t now_ms);
 
+/*
+ * Is this time from a leap that the server has already returned from?  That
+ * holds also once the time is less than a day away.
+ */
+extern bool clock_history_has_left(const ClockHistory *history, int64_t time_ms,
+								   int64_t now_ms);
+
 /* A horizon that was left by another server, or before a restart. */
 typedef struct InheritedHorizon
 {
 	int64_t until_ms;	/* or 0 if there is none */
-	int64_t created_ms; /* of the database that has it, or 0 if unknown */
+	int64_t created_ms; /* of the database's record, or 0 if unknown */
+	bool is_own;		/* this very server left it */
 } InheritedHorizon;
 
 /*

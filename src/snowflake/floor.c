@@ -39,12 +39,13 @@ floor_should_return_to_clock(const ServerFacts *facts, const StateFile *file)
 	int64_t floor_ms = MAX(order_floor_ms(facts, file),
 						   state_file_used_until_ms(file, file->machine_id));
 
-	if (!facts->runs_ahead || now_ms <= facts->layout.epoch_ms)
+	if (!facts->runs_ahead || now_ms <= facts->layout.epoch_ms ||
+		!is_far_ahead(floor_ms, now_ms))
 		return false;
 	if (facts->pin == NO_MACHINE_ID)
 		return facts->named_machine_id == NO_MACHINE_ID &&
 			   clock_history_shows_leap(&file->clock, floor_ms, now_ms);
-	return facts->pin != file->machine_id && is_far_ahead(floor_ms, now_ms) &&
+	return facts->pin != file->machine_id &&
 		   state_file_belongs_to(file, &facts->self);
 }
 
@@ -81,6 +82,19 @@ give_up_order(const ServerFacts *facts, StateFile *file, Choice *choice)
 }
 
 /*
+ * A member cannot keep the order beyond the time that it can get a lease for.
+ * That is a day ahead, or only the lease in hand while it cannot renew that.
+ */
+static int64_t
+lease_reach_ms(const ServerFacts *facts, const Choice *choice)
+{
+	if (facts->renewal_fails && choice->until_ms > facts->now_ms &&
+		choice->until_ms != FOREVER_MS)
+		return choice->until_ms - 1;
+	return MAX(choice->until_ms, facts->now_ms + FAR_AHEAD_MS);
+}
+
+/*
  * A standby's database goes on getting its primary's IDs, so a standby does not
  * follow it.
  */
@@ -91,9 +105,7 @@ floor_keep_order(const ServerFacts *facts, StateFile *file, Choice *choice)
 	int64_t now_ms = facts->now_ms;
 	int64_t floor_ms = order_floor_ms(facts, file);
 	int64_t used_ms = state_file_used_until_ms(file, choice->machine_id);
-
-	/* No lease reaches further, so a member cannot keep the order beyond it. */
-	int64_t reach_ms = MAX(choice->until_ms, now_ms + FAR_AHEAD_MS);
+	int64_t reach_ms = lease_reach_ms(facts, choice);
 
 	/* A switch says nothing of what a later holder of the file inherits. */
 	if (!state_file_belongs_to(file, &facts->self))

@@ -69,6 +69,8 @@ typedef struct ServerFacts
 	 */
 	bool lease_trusted;
 
+	bool renewal_fails; /* the keeper's last round did */
+
 	/*
 	 * The machine ID that the generator last had, and the end of its IDs or 0.
 	 */

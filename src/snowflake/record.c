@@ -5,7 +5,8 @@
  *
  * A horizon is always somewhat ahead of the last value.  A server that took its
  * own horizons for inherited ones would chase them into the future.  So the low
- * bits of each carry a tag, which the server draws once after each start.
+ * bits of each carry a tag.  Half of it is from the server's identity, and half
+ * is drawn once after each start.
  */
 #include "postgres.h"
 
@@ -27,8 +28,9 @@
 #include "util/clock.h"
 #include "util/sequence_page.h"
 
-#define TAG_MASK	 ((UINT64CONST(1) << RECORD_LOW_BITS) - 1)
-#define LAST_HORIZON ((uint64) PG_INT64_MAX & ~TAG_MASK)
+#define TAG_MASK	   ((UINT64CONST(1) << RECORD_LOW_BITS) - 1)
+#define TAG_DRAWN_MASK 0xff
+#define LAST_HORIZON   ((uint64) PG_INT64_MAX & ~TAG_MASK)
 
 /* The timeline has 31 bits, below a hash of the system identifier. */
 #define TIMELINE_BITS 31
@@ -131,6 +133,13 @@ is_ours(uint64 stored)
 	return tag != 0 && (stored & TAG_MASK) == tag;
 }
 
+static uint32
+identity_in_tag(void)
+{
+	return (uint32) (identity_of_server().server & TAG_MASK &
+					 ~(uint64) TAG_DRAWN_MASK);
+}
+
 /*
  * The tag is drawn when it is first needed, so that it can differ from the one
  * that it replaces.  That is the previous server's, in every database.
@@ -138,16 +147,20 @@ is_ours(uint64 stored)
 static uint64
 own_tag(uint64 replaced)
 {
-	uint32 unset = 0;
-	uint32 tag;
+	uint32 tag = pg_atomic_read_u32(&idgen_shared->record_tag);
 
-	do
-		tag = (uint32) pg_prng_uint64_range(&pg_global_prng_state, 1, TAG_MASK);
-	while (tag == (replaced & TAG_MASK));
-	return pg_atomic_compare_exchange_u32(&idgen_shared->record_tag, &unset,
-										  tag)
-			   ? tag
-			   : unset;
+	while (tag == 0)
+	{
+		uint32 drawn = identity_in_tag() |
+					   (uint32) pg_prng_uint64_range(&pg_global_prng_state, 1,
+													 TAG_DRAWN_MASK);
+
+		if (drawn != (replaced & TAG_MASK) &&
+			pg_atomic_compare_exchange_u32(&idgen_shared->record_tag, &tag,
+										   drawn))
+			tag = drawn;
+	}
+	return tag;
 }
 
 static uint64
@@ -245,19 +258,28 @@ record_move_horizon(Counter counter, uint64 value, OwnHorizon own)
 }
 
 static InheritedHorizon
-as_inherited(uint64 horizon)
+as_inherited(uint64 stored)
 {
-	return (InheritedHorizon){.until_ms = record_value_to_ms(horizon),
-							  .created_ms = (int64) read_value("created_at")};
+	return (InheritedHorizon){
+		.until_ms = record_value_to_ms(stored),
+		.created_ms = (int64) read_value("created_at"),
+		.is_own = (stored & TAG_MASK & ~(uint64) TAG_DRAWN_MASK) ==
+				  identity_in_tag()};
 }
 
 bool
-record_should_follow(uint64 horizon, uint64 own)
+record_should_follow(Counter counter, uint64 value, uint64 own)
 {
-	StateFile file = state_file_peek(&(Layout){0});
+	ClockHistory history = state_file_peek(&(Layout){0}).clock;
+	InheritedHorizon horizon =
+		as_inherited(read_value(counters[counter].sequence));
 
-	return clock_history_follows(&file.clock, as_inherited(horizon),
-								 record_value_to_ms(own), clock_wall_ms());
+	/* No operator gives up the order of stamps. */
+	if (counter == COUNTER_STAMP)
+		history.given_up_ms = 0;
+	horizon.until_ms = record_value_to_ms(value);
+	return clock_history_follows(&history, horizon, record_value_to_ms(own),
+								 clock_wall_ms());
 }
 
 /* A standby counts as promoted, for the sake of the dry run. */

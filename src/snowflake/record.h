@@ -101,9 +101,9 @@ record_cover(Counter counter, uint64 value, OwnHorizon own)
 
 /*
  * The day's rule for a counter that has no machine ID: should it start above
- * this time, if it is now at "own"?  It reads the state file.
+ * this value, if it is now at "own"?  It reads the state file.
  */
-extern bool record_should_follow(uint64 horizon, uint64 own);
+extern bool record_should_follow(Counter counter, uint64 value, uint64 own);
 
 /* What a choice of machine ID needs of the record. */
 extern DatabaseRecord record_read(void);

@@ -103,23 +103,36 @@ describe_holder(ClaimRows rows, const Holder *holder)
 	return pstrdup(name);
 }
 
+/* The clock matters unless the holder has left its horizon in this database. */
+static const char *
+condition_for_take_over(const ServerFacts *facts, const Choice *choice)
+{
+	const DatabaseRecord *record = &facts->record;
+
+	if (record->horizon.until_ms != 0 &&
+		record_has_machine_id(record, choice->machine_id) &&
+		record->holder_digest == holder_digest(&choice->other_holder))
+		return "this database has all that it wrote or this clock is past its "
+			   "last ID";
+	return "this clock is past its last ID";
+}
+
 static void
 raise_if_machine_id_refused(const ServerFacts *facts, const Choice *choice)
 {
 	if (choice->result == CHOICE_HELD_BY_OTHER)
-		ereport(
-			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-			errmsg("machine ID %d is held by another server",
-				   choice->machine_id),
-			errdetail("Its holder is %s, from which this server or one of "
-					  "its databases was promoted, copied, restored or "
-					  "upgraded.",
-					  describe_holder(facts->rows, &choice->other_holder)),
-			errhint("Give this server a machine ID of its own %s. Or, if "
-					"the holder has stopped for good, and this database has "
-					"all that it wrote or this clock is past its last ID, call "
-					"idgen_take_over().",
-					HOW_TO_SET_MACHINE_ID));
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("machine ID %d is held by another server",
+					   choice->machine_id),
+				errdetail("Its holder is %s, from which this server or one of "
+						  "its databases was promoted, copied, restored or "
+						  "upgraded.",
+						  describe_holder(facts->rows, &choice->other_holder)),
+				errhint("Give this server a machine ID of its own %s. Or, if "
+						"the holder has stopped for good and %s, call "
+						"idgen_take_over().",
+						HOW_TO_SET_MACHINE_ID,
+						condition_for_take_over(facts, choice)));
 
 	if (choice->result == CHOICE_HORIZON_LOST)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
@@ -217,8 +230,8 @@ log_choice(const ServerFacts *facts, const Choice *choice)
 		ereport(LOG,
 				errmsg("idgen returns to the clock's time, with machine ID %d",
 					   choice->machine_id),
-				errdetail("Earlier IDs are more than a day ahead, and new ones "
-						  "sort before them."),
+				errdetail("Earlier IDs are more than a day ahead, or beyond "
+						  "its lease. New ones sort before them."),
 				errhidestmt(true));
 	else if (choice->result == CHOICE_INHERITED)
 		ereport(LOG,
@@ -261,6 +274,7 @@ facts_without_boot(const SharedState *state)
 						 .self = identity_of_server(),
 						 .is_standby = is_standby,
 						 .lease_trusted = state->lease_trusted,
+						 .renewal_fails = state->renewal_fails,
 						 .now_ms = clock_wall_ms(),
 						 .allocate = palloc0};
 }

@@ -222,6 +222,16 @@ shared_trust_lease(bool trusted)
 	LWLockRelease(&idgen_shared->lock);
 }
 
+void
+shared_note_renewal(bool has_failed)
+{
+	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
+	if (idgen_shared->state.renewal_fails != has_failed)
+		advance_generation();
+	idgen_shared->state.renewal_fails = has_failed;
+	LWLockRelease(&idgen_shared->lock);
+}
+
 int64
 shared_coordinator_start_ms(uint64 coordinator_id)
 {

@@ -38,6 +38,7 @@ typedef struct SharedState
 	ServerSettings settings;
 	uint64 settings_version; /* 0 until there are any */
 	bool lease_trusted;		 /* see ServerFacts */
+	bool renewal_fails;		 /* likewise */
 
 	/* If the last write of the state file failed: how, and when (monotonic). */
 	int write_sqlstate;
@@ -69,9 +70,9 @@ typedef struct Shared
 
 	/*
 	 * Advances, under "lock", whenever the generator stops or starts, or the
-	 * settings or lease_trusted change.  A session may issue IDs only in the
-	 * generation that it has checked, so advancing it sends every session
-	 * through first_call() again.
+	 * settings, lease_trusted or renewal_fails change.  A session may issue IDs
+	 * only in the generation that it has checked, so advancing it sends every
+	 * session through first_call() again.
 	 */
 	pg_atomic_uint64 generation;
 
@@ -169,6 +170,9 @@ extern int64 shared_wait(int64 wait_us);
 
 /* Sets lease_trusted.  Takes "lock". */
 extern void shared_trust_lease(bool trusted);
+
+/* Sets renewal_fails.  Takes "lock". */
+extern void shared_note_renewal(bool has_failed);
 
 /* When this coordinator was first called, which may be now.  Takes "lock". */
 extern int64 shared_coordinator_start_ms(uint64 coordinator_id);

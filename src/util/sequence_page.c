@@ -7,6 +7,7 @@
 
 #include "access/generic_xlog.h"
 #include "access/htup_details.h"
+#include "access/xlog.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
@@ -66,7 +67,9 @@ sequence_swap(Relation sequence, int64 expected, int64 value)
 		row->last_value = value;
 		row->log_cnt = 0;
 		row->is_called = true;
-		(void) GenericXLogFinish(change);
+
+		/* Without a commit, nothing else would have the WAL writer send it. */
+		XLogSetAsyncXactLSN(GenericXLogFinish(change));
 	}
 	UnlockReleaseBuffer(buffer);
 	return is_expected;

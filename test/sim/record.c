@@ -48,7 +48,9 @@ record_read(const Server *server, const Record *record)
 
 	if (is_ours(server, record))
 		return read;
-	read.horizon = (InheritedHorizon){record->horizon_ms, record->created_ms};
+	read.horizon =
+		(InheritedHorizon){record->horizon_ms, record->created_ms,
+						   holder_equal(&record->writer, &server->holder)};
 	read.is_from_earlier_timeline =
 		record->system_identifier == server->system_identifier &&
 		(server->role == ROLE_STANDBY || record->timeline < server->timeline);
@@ -71,6 +73,7 @@ record_cover(Server *server, Record *record, int64_t time_ms)
 		server->memory.record_tag = new_name();
 	record->horizon_ms = wanted_ms;
 	record->tag = server->memory.record_tag;
+	record->writer = server->holder;
 }
 
 void

@@ -85,7 +85,8 @@ typedef struct Disk
 typedef struct Record
 {
 	int64_t horizon_ms;
-	int tag; /* of the horizon's writer */
+	int tag;	   /* of the horizon's writer */
+	Holder writer; /* as the tag shows it */
 	int64_t created_ms;
 	Holder holder; /* or nobody.  The rules get only its digest */
 	int32_t machine_id;

@@ -181,6 +181,23 @@ automatic_scenario 'forward a year and back' => sub {
 	cmp_ok($node->next_id, '>', $last, 'a later step back is not taken for another return');
 };
 
+automatic_scenario 'the last day of a leap' => sub {
+	my $node = server_with_clock();
+	my $each_kind = 'SELECT greatest(snowflake_time(snowflake_next()), hlc_time(hlc_next()), ulid_time(ulid_next()))';
+
+	$node->sql("CREATE DATABASE idle TEMPLATE postgres; $each_kind");
+	$node->draw;
+	$node->clock->step(25 * $HOUR);
+	$node->sql("CREATE TABLE settings AS SELECT hlc_next() AS version; $each_kind", 'idle');
+	$node->clock->correct;
+	$node->sql($each_kind);
+
+	$node->clock->step(2 * $HOUR);
+	$node->restart;
+	is($node->sql("$each_kind < now() + '1min'", 'idle'), 't', 'an idle database does not bring the leap back');
+	is($node->sql('SELECT hlc_next(version) > version FROM settings', 'idle'), 't', 'its rows can still be updated');
+};
+
 automatic_scenario 'two leaps, with the server stopped in between' => sub {
 	my $node = server_with_clock();
 
@@ -291,6 +308,8 @@ scenario 'a layout that begins and runs out' => sub {
 	$node->draw;
 	my $last = $node->status('last_id');
 	cmp_ok($last, '<', 1 << 57, 'IDs go on within the layout');
+	$node->fails("CREATE TABLE keys AS SELECT $last + (1::bigint << 40) AS id; SELECT idgen_adopt('keys', 'id', true)",
+		'55000', qr/new IDs begin at/, 'an adoption goes by those, and not by the clock');
 
 	$node->configure(layout => "epoch=$epoch_ms time=41");
 	$node->sql('SELECT idgen_accept_layout()');

@@ -175,6 +175,53 @@ for my $when (qw(before after))
 	};
 }
 
+# In a database of its own, which leaves the record of the other as it is.
+sub give_up_a_leap
+{
+	my ($node) = @_;
+
+	$node->sql('CREATE EXTENSION idgen', 'template1');
+	for my $seconds (20 * $HOUR, -20 * $HOUR)
+	{
+		$node->clock->step($seconds);
+		$node->sql('SELECT snowflake_next(), hlc_next()', 'template1');
+	}
+	return $node->sql('SELECT idgen_reset_hlc(), idgen_switch_machine_id()', 'template1');
+}
+
+for my $how ('promotion', 'a dump')
+{
+	automatic_scenario "$how, after an operator has given up a leap" => sub {
+		my $old = server_with_keys();
+
+		give_up_a_leap($old);
+		my $new = $SUCCESSIONS{$how}->($old, sub { $old->draw($INSERT) });
+		give_up_a_leap($new) if $how eq 'a dump';
+		$new->clock->step(-$HOUR);
+		is(out_of_order($new), '', 'that does not cover what the server inherits later');
+	};
+}
+
+automatic_scenario 'the condition for a take-over' => sub {
+	my $old = server_with_keys(conf => 'idgen.machine_id = 1');
+	my $last;
+	my $new = $SUCCESSIONS{promotion}->(
+		$old,
+		sub {
+			$old->draw($INSERT);
+			$old->clock->step(60);
+			$last = $old->draw("BEGIN; $IdgenNode::BURST; ROLLBACK");
+			$old->wait_for_sql(
+				"SELECT pg_current_wal_flush_lsn() >= pg_lsn '" . $old->sql('SELECT pg_current_wal_insert_lsn()') . "'");
+		});
+
+	like($new->status('detail'), qr/this database has all that it wrote/, 'with a record, the clock does not matter');
+	$new->sql('ALTER EXTENSION idgen DROP SCHEMA idgen_catalog');
+	like($new->status('detail'), qr/stopped for good and this clock is past its last ID/, 'without one, it does');
+	$new->sql('ALTER EXTENSION idgen ADD SCHEMA idgen_catalog; SELECT idgen_take_over()');
+	cmp_ok($new->draw, '>', $last, 'the record also covers IDs that were rolled back');
+};
+
 automatic_scenario 'a take-over after a leap' => sub {
 	my $old = server_with_keys(conf => 'idgen.machine_id = 1');
 	my $future;

@@ -121,6 +121,23 @@ automatic_scenario 'a failover to a member whose clock is an hour behind' => sub
 	cmp_ok($standby->draw, '>', $last, 'once promoted, it goes on above the primary');
 };
 
+automatic_scenario 'a database that is ahead of the lease, during an outage' => sub {
+	my $coordinator = coordinator();
+	my $node = member('node', $coordinator);
+
+	$node->sql('CREATE DATABASE scratch TEMPLATE postgres');
+	my $load = load($node);
+	$load->wait_for_ids;
+	$coordinator->stop('immediate');
+
+	# As a restore from a server that was half an hour ahead would.
+	$node->sql("SELECT setval('idgen_catalog.snowflake_horizon', hlc_next() + (1800000::bigint << 16) & -65536)",
+		'scratch');
+	cmp_ok($node->time_of($node->draw(undef, 'scratch')), '<', time + 600, 'its order gives way');
+	$load->wait_for_ids(10);
+	is($load->stop, '', 'and no database stops');
+};
+
 automatic_scenario 'a server joins with IDs that no lease can reach' => sub {
 	my $node = server('node', fake_clock => 1);
 

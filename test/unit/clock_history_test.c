@@ -82,6 +82,22 @@ time_that_has_passed_since_the_return_is_not_skipped(void)
 }
 
 static void
+what_a_server_has_left_behind_is_only_its_own(void)
+{
+	const int64_t hour_ms = MS_PER_DAY / 24;
+	ClockHistory switched = {.given_up_ms = NOW_MS + 20 * hour_ms};
+	ClockHistory returned = {NOW_MS, NOW_MS, NOW_MS, NOW_MS + hour_ms};
+	InheritedHorizon own = {NOW_MS + hour_ms, NOW_MS, true};
+	InheritedHorizon other = {NOW_MS + hour_ms, NOW_MS, false};
+
+	CHECK(!clock_history_follows(&switched, own, 0, NOW_MS));
+	CHECK(clock_history_follows(&switched, other, 0, NOW_MS));
+	CHECK(!clock_history_follows(&returned, own, 0, NOW_MS));
+	CHECK(clock_history_follows(&returned, other, 0, NOW_MS));
+	CHECK(!clock_history_has_left(&returned, own.until_ms - 1, NOW_MS));
+}
+
+static void
 a_far_horizon_is_followed_only_by_a_plainly_wrong_clock(void)
 {
 	const int64_t far_ms = NOW_MS + YEAR_MS;
@@ -111,4 +127,5 @@ test_clock_history(void)
 	leaps_add_up_until_the_time_has_caught_up();
 	time_that_has_passed_since_the_return_is_not_skipped();
 	a_far_horizon_is_followed_only_by_a_plainly_wrong_clock();
+	what_a_server_has_left_behind_is_only_its_own();
 }
