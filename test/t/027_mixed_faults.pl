@@ -1,5 +1,6 @@
 # Restarts, crashes, promotions, restores and clock steps in a seeded order,
-# under constant INSERTs. IDGEN_SEED and IDGEN_FAULTS choose another run.
+# under constant INSERTs. IDGEN_SEED, IDGEN_FAULTS (a count) and IDGEN_KINDS (a
+# pattern) choose another run.
 #
 # It also reports the longest INSERT, beside that into a table with a serial key.
 # That depends on what else the machine is doing, so nothing is asserted of it.
@@ -91,7 +92,8 @@ automatic_scenario "seed $SEED" => sub {
 
 	# Each kind comes once before any comes again.
 	srand $SEED;
-	my @faults = (map { shuffle sort keys %FAULTS } 1 .. $FAULT_COUNT)[ 0 .. $FAULT_COUNT - 1 ];
+	my @kinds = grep { $_ =~ ($ENV{IDGEN_KINDS} // qr/^/) } sort keys %FAULTS;
+	my @faults = (map { shuffle @kinds } 1 .. $FAULT_COUNT)[ 0 .. $FAULT_COUNT - 1 ];
 	for my $fault (@faults)
 	{
 		$load->wait_for_ids(50);
@@ -100,7 +102,7 @@ automatic_scenario "seed $SEED" => sub {
 	}
 	$load->wait_for_ids(50);
 
-	is($load->stop, 'lost', 'clients only lose connections, and their IDs rise');
+	is($load->stop, grep({ !/clock/ } @faults) ? 'lost' : '', 'clients only lose connections, and their IDs rise');
 	$baseline->stop;
 	my $count = sum map { scalar @$_ } $load->ids;
 	cmp_ok($node->sql('SELECT count(*) FROM snowflakes'), '>=', $count, 'the table has every row');
