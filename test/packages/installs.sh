@@ -174,7 +174,7 @@ test_deb() {
 	# It has no scripts, so to unpack it is all that dpkg would do.
 	quietly dpkg-deb --vextract idgen.deb "$sandbox/root"
 	mv "$sandbox/output" "$sandbox/deb-files"
-	for file in README.md docs/installing.md monitoring/{alerts,queries}.yaml; do
+	for file in README.md CHANGELOG.md docs/installing.md monitoring/{alerts,queries}.yaml; do
 		quietly test -s "$sandbox/root/usr/share/doc/$package/$file"
 	done
 	pass "the package has the manual and the files for monitoring"
