@@ -73,7 +73,7 @@ measure_statements() {
 	for protocol in prepared simple; do
 		for clients in 1 8 64; do
 			interleave "$protocol, $clients client(s)" "$(size 11 1)" time_statements \
-				1 'nothing()' 'snowflake_next()' "${uuids[@]}"
+				1 'nothing()' 'snowflake_next()' "nextval('plain')" "${uuids[@]}"
 		done
 	done
 }

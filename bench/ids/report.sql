@@ -23,6 +23,7 @@ INSERT INTO comparisons VALUES
 	('bulk', '', '^snowflake.* 2$', 'IDs a second', $$nextval('plain') by 2$$, false, '>=', 3),
 	('bulk', '', '^snowflake.* 32$', 'IDs a second', $$nextval('plain') by 32$$, false, '>=', 3),
 	('statements', '', '^snowflake', 'statements a second', '1', false, '>=', 0.95),
+	('statements', '', '^snowflake', 'statements a second', $$nextval('plain')$$, false, NULL, NULL),
 	('statements', '', '^nothing', 'statements a second', '1', false, NULL, NULL),
 	('statements', '', '^uuid_v4', 'statements a second', 'gen_random_uuid()', false, '>=', 1),
 	('statements', '', '^uuid_v7', 'statements a second',

@@ -15,7 +15,7 @@ build_client() {
 	local libdir
 	libdir=$("$PG_CONFIG" --libdir)
 	# shellcheck disable=SC2046 # the server's compiler may come with options
-	PATH=${PATH#"$bindir":} $("$PG_CONFIG" --cc) -O2 -pthread -o "$sandbox/$(basename "$1" .c)" "$1" \
+	$("$PG_CONFIG" --cc) -O2 -pthread -o "$sandbox/$(basename "$1" .c)" "$1" \
 		-I"$("$PG_CONFIG" --includedir)" -L"$libdir" -Wl,-rpath,"$libdir" -lpq "${@:2}"
 }
 
