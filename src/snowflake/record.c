@@ -103,7 +103,7 @@ read_value(const char *name)
 
 	if (sequence == NULL)
 		return 0;
-	value = sequence_read(sequence);
+	value = sequence_read(sequence, NULL).last_value;
 	relation_close(sequence, AccessShareLock);
 	return (uint64) Max(value, 0);
 }
@@ -118,7 +118,7 @@ write_value(const char *name, uint64 value)
 
 	if (sequence == NULL)
 		return false;
-	old = sequence_read(sequence);
+	old = sequence_read(sequence, NULL).last_value;
 	has_changed =
 		old != (int64) value && sequence_swap(sequence, old, (int64) value);
 	relation_close(sequence, AccessShareLock);
@@ -216,7 +216,7 @@ move_horizon(Relation sequence, Counter counter, uint64 value, OwnHorizon own)
 {
 	for (;;)
 	{
-		int64 stored = sequence_read(sequence);
+		int64 stored = sequence_read(sequence, NULL).last_value;
 		uint64 horizon = (uint64) Max(stored, 0) & ~TAG_MASK;
 		uint64 wanted = round_up(Max(own(), value + 1));
 

@@ -17,7 +17,6 @@
 
 #include "compat.h"
 
-#include "access/generic_xlog.h"
 #include "access/relation.h"
 #include "access/xact.h"
 #include "access/xlog.h"
@@ -25,7 +24,6 @@
 #include "catalog/pg_sequence.h"
 #include "commands/sequence.h"
 #include "miscadmin.h"
-#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
@@ -153,57 +151,10 @@ sequence_open_for_tickets(List *name)
 static SequenceState
 sequence_state(Relation sequence)
 {
-	Buffer buffer = ReadBuffer(sequence, 0);
-	Form_pg_sequence_data row;
-	SequenceState state;
+	XLogRecPtr lsn;
+	FormData_pg_sequence_data row = sequence_read(sequence, &lsn);
 
-	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	row = sequence_row_in_page(sequence, BufferGetPage(buffer));
-	state = (SequenceState){row->last_value, row->is_called,
-							BufferGetLSNAtomic(buffer)};
-	UnlockReleaseBuffer(buffer);
-	return state;
-}
-
-/*
- * Makes the next nextval() write WAL.
- *
- * nextval() logs a value some steps ahead, and counts in log_cnt the steps that
- * it may then take without WAL.  But ALTER SEQUENCE ... START, SET LOGGED and
- * CREATE DATABASE log the page as it stands, count included.  The count then
- * promises steps that no WAL covers, and a crash or a failover repeats them.
- * setval() would clear it, but needs UPDATE, and would undo a nextval() that
- * came after we read the value.  No other function does, so we change the page
- * ourselves.  test/t/062_tickets.pl checks that this has the effect.
- *
- * Beside nextval().  It reads, changes and logs the row under the exclusive
- * buffer lock, as we do.  So our image has the last value that anyone took, and
- * whoever takes the next finds zero and logs ahead again.  If that is another
- * session, the count that it leaves is true, and serves us as well.  The
- * caller's lock on the sequence keeps ALTER SEQUENCE from making it untrue.
- *
- * After a crash, and on a standby.  Replaying the image takes the sequence back
- * from the value that was logged ahead to the last one taken, just as setval()
- * to that value would.  Each later value depends on a later WAL record, so
- * replay that ends here forgets no value whose WAL was flushed.  It must be a
- * full image: the replayed page differs from ours, so a delta would not fit it.
- */
-static void
-clear_log_count(Relation sequence)
-{
-	Buffer buffer = ReadBuffer(sequence, 0);
-
-	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-	if (sequence_row_in_page(sequence, BufferGetPage(buffer))->log_cnt != 0)
-	{
-		GenericXLogState *change = GenericXLogStart(sequence);
-		Page copy =
-			GenericXLogRegisterBuffer(change, buffer, GENERIC_XLOG_FULL_IMAGE);
-
-		sequence_row_in_page(sequence, copy)->log_cnt = 0;
-		(void) GenericXLogFinish(change);
-	}
-	UnlockReleaseBuffer(buffer);
+	return (SequenceState){row.last_value, row.is_called, lsn};
 }
 
 /* The server takes no tuple lock on a sequence, so this one is ours to use. */
@@ -257,7 +208,7 @@ sequence_take_block(Relation sequence, bool is_as_we_left_it,
 		SequenceState before = sequence_state(sequence);
 
 		if (!is_as_we_left_it)
-			clear_log_count(sequence);
+			sequence_clear_log_count(sequence);
 		value = nextval_internal(RelationGetRelid(sequence), true);
 		block = block_ending_at(value, before, increment);
 	} while (block.count == 0);

@@ -6,14 +6,13 @@
 #ifndef IDGEN_UTIL_SEQUENCE_PAGE_H
 #define IDGEN_UTIL_SEQUENCE_PAGE_H
 
+#include "access/xlogdefs.h"
 #include "commands/sequence.h"
-#include "storage/bufpage.h"
 #include "utils/relcache.h"
 
-/* The page must be locked, or be a private copy. */
-extern Form_pg_sequence_data sequence_row_in_page(Relation sequence, Page page);
-
-extern int64 sequence_read(Relation sequence);
+/* Returns a copy of the row, and the LSN of its page if that is wanted. */
+extern FormData_pg_sequence_data sequence_read(Relation sequence,
+											   XLogRecPtr *lsn_or_null);
 
 /*
  * Like setval(), but only if the sequence still has the expected value.  It
@@ -22,5 +21,8 @@ extern int64 sequence_read(Relation sequence);
  * standby.
  */
 extern bool sequence_swap(Relation sequence, int64 expected, int64 value);
+
+/* Makes the next nextval() write WAL. */
+extern void sequence_clear_log_count(Relation sequence);
 
 #endif
