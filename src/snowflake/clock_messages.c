@@ -86,8 +86,7 @@ clock_news_gather(SharedState *state, const IdRequest *request,
 	if (news.step_us < 0 && !clock_watch_may_report(watch, REPORT_STEP))
 		news.step_us = 0;
 	news.is_behind = is_behind && clock_watch_may_report(watch, REPORT_BEHIND);
-	news.is_far_behind = is_issued && is_behind &&
-						 step->ahead_us > FAR_AHEAD_MS * 1000 &&
+	news.is_far_behind = is_issued && is_behind && step_is_far_ahead(step) &&
 						 clock_watch_may_report(watch, REPORT_FAR_BEHIND);
 	news.is_outside_layout = is_issued && step->cause == CAUSE_CLOCK_OUTSIDE &&
 							 clock_watch_may_report(watch, REPORT_OUTSIDE);

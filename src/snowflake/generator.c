@@ -304,7 +304,7 @@ generator_step(Generator *generator, const IdRequest *request)
 	if (step.wait_us > 0 && !step.runs_ahead)
 		wait_or_refuse(generator, request, &step);
 	else if (step.cause == CAUSE_CLOCK_BEHIND && !request->accepts_far_ahead &&
-			 step.ahead_us > FAR_AHEAD_MS * 1000)
+			 step_is_far_ahead(&step))
 		step.result = STEP_CHECK_FOR_LEAP;
 	else if (step.wait_us > 0)
 		step.result = STEP_WAIT;

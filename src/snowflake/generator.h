@@ -133,6 +133,12 @@ typedef struct Step
 	bool horizon_due; /* issued, and the horizon is half used up */
 } Step;
 
+static inline bool
+step_is_far_ahead(const Step *step)
+{
+	return step->ahead_us > FAR_AHEAD_MS * 1000;
+}
+
 /*
  * Starts at the first whole tick from floor_ms on, with its horizon there too.
  * So it issues nothing until the caller has moved the horizon.  The layout must

@@ -7,7 +7,7 @@
  * none there takes the lock, asks generator_step(), and opens the next tick.
  * What that step asks for, it does after releasing the lock: waiting for the
  * tick or a lease, moving the horizon, or raising an error.  Before an ID, a
- *call reads the database's horizon, and afterwards it keeps that above the ID.
+ * call reads the database's horizon, and then it keeps that above the ID.
  */
 #include "postgres.h"
 

@@ -605,7 +605,7 @@ choose_machine_id(const ServerFacts *facts, StateFile *file)
 
 	note_last_use(facts, file);
 	has_new_claims = merge_database(facts, file, with_leases);
-	choice.free_count = count_free_machine_ids(file->claims, choice.allowed);
+	choice.free_count = count_free_machine_ids(file->claims, &choice);
 
 	choice.result = choose(facts, file, &choice);
 	if (!choice_succeeded(&choice) && refusal_is_local(facts, &choice))

@@ -29,12 +29,12 @@ uses_up_an_id(Claims claims, int i, MachineRange allowed)
 }
 
 int32_t
-count_free_machine_ids(Claims claims, MachineRange allowed)
+count_free_machine_ids(Claims claims, const Choice *choice)
 {
-	int32_t count = allowed.last - allowed.first + 1;
+	int32_t count = choice_allowed_count(choice);
 
 	for (int i = 0; i < claims.count; i++)
-		count -= uses_up_an_id(claims, i, allowed);
+		count -= uses_up_an_id(claims, i, choice->allowed);
 	return count;
 }
 

@@ -9,8 +9,8 @@
 
 #include "snowflake/machine_id.h"
 
-/* How many of these machine IDs have no claim. */
-extern int32_t count_free_machine_ids(Claims claims, MachineRange allowed);
+/* How many of choice->allowed have no claim. */
+extern int32_t count_free_machine_ids(Claims claims, const Choice *choice);
 
 /*
  * Returns one of choice->allowed, or NO_MACHINE_ID if each is too likely to be

@@ -13,8 +13,7 @@
  * a table or for the coordinator.  A running generator goes on issuing IDs
  * below its horizon meanwhile.
  *
- * The order of locks is: a lock on a table or sequence, then file_lock, then
- *lock.
+ * The order of locks is: one on a table or sequence, then file_lock, then lock.
  */
 #ifndef IDGEN_SNOWFLAKE_SHARED_H
 #define IDGEN_SNOWFLAKE_SHARED_H

@@ -138,7 +138,7 @@ add_warnings(StringInfo text, const DryRun *run)
 			" New IDs are %.3f s ahead of the clock, until it catches "
 			"up; check that it is right.",
 			(double) step->ahead_us / USECS_PER_SEC);
-	if (step->runs_ahead && step->ahead_us > FAR_AHEAD_MS * 1000)
+	if (step->runs_ahead && step_is_far_ahead(step))
 		appendStringInfo(text, " If it is, %s to return to it.",
 						 facts->pin != NO_MACHINE_ID
 							 ? "pin another machine ID"
