@@ -314,6 +314,20 @@ sub messages_of
 	return $stderr;
 }
 
+sub times_logged
+{
+	my ($self, $pattern) = @_;
+	return scalar(() = slurp_file($self->logfile) =~ /$pattern/g);
+}
+
+sub restore_dump_of
+{
+	my ($self, $original) = @_;
+	my ($dump) = run_command([ 'pg_dump', $original->connstr('postgres') ]);
+
+	return $self->sql($dump);
+}
+
 # Enters IDs in the scenario's ledger, and returns them.
 sub note_ids
 {

@@ -1,8 +1,8 @@
 /*
  * larger_memory.c
  *	  Makes a library whose Shared struct seems EXTRA_BYTES larger.  The
- *linker's
- *	  --wrap sends idgen's calls for shared memory through here; see tap.mk.
+ *	  linker's --wrap sends idgen's calls for shared memory through here; see
+ *	  tap.mk.
  */
 #include "postgres.h"
 

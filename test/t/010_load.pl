@@ -130,7 +130,7 @@ scenario 'a race for the first ID' => sub {
 		$_->quit for @gates;
 		$node->crash_and_start;
 	}
-	is(scalar(() = slurp_file($node->logfile) =~ /idgen took machine ID/g),
+	is($node->times_logged(qr/idgen took machine ID/),
 		1, 'they take one machine ID between them');
 };
 

@@ -23,12 +23,6 @@ sub minutes_ahead
 	return $node->status('round(extract(epoch FROM ahead_by) / 60)');
 }
 
-sub times_logged
-{
-	my ($node, $pattern) = @_;
-	return scalar(() = slurp_file($node->logfile) =~ /$pattern/g);
-}
-
 scenario 'back by 1 ms' => sub {
 	my $node = server_with_clock('idgen.sequence_start = zero');
 	my $ms = (time + 10) * 1000;
@@ -64,7 +58,7 @@ scenario 'back by any amount, under load' => sub {
 	is($load->stop, '', 'IDs go on rising, with no error');
 
 	is($node->status("refusals, machine_id, ahead_by < '1s'"), "0|$machine_id|t", 'and meet the clock again');
-	is(times_logged($node, $_), 1, "the log has $_ once")
+	is($node->times_logged($_), 1, "the log has $_ once")
 	  for qr/WARNING:  new IDs are more than a day ahead/, qr/WARNING:  the clock is outside the layout/,
 	  qr/LOG:  idgen saw the clock step back by 1\./;
 };
@@ -157,7 +151,7 @@ automatic_scenario 'forward a year and back' => sub {
 	$load->wait_for_ids;
 	my $future = leap($node);
 	$node->next_id('idle');
-	is(times_logged($node, qr/WARNING:  the clock leapt forward by 3153\d{4} s/), 1, 'a leap gives a warning');
+	is($node->times_logged(qr/WARNING:  the clock leapt forward by 3153\d{4} s/), 1, 'a leap gives a warning');
 	is($node->status('clock_steps_forward'), 1, 'and is counted');
 	$load->wait_for_ids(10);
 	$node->clock->correct;
@@ -174,7 +168,7 @@ automatic_scenario 'forward a year and back' => sub {
 	$node->crash_and_start;
 	cmp_ok($node->next_id('idle'), '<', $future, 'a database that has slept through the return does not undo it');
 	is($node->next_machine_id, $fresh, 'nor does a crash');
-	is(times_logged($node, qr/LOG:  idgen returns to the clock's time/), 1, 'it is done and logged once');
+	is($node->times_logged(qr/LOG:  idgen returns to the clock's time/), 1, 'it is done and logged once');
 
 	my $last = $node->next_id;
 	$node->clock->step(-2 * $DAY);
@@ -298,10 +292,10 @@ scenario 'a layout that begins and runs out' => sub {
 	  ->advises(qr/^Correct the clock/);
 	$node->clock->step(2 * $DAY);
 	$node->draw;
-	is($node->status($warned) . times_logged($node, $logged), 'ready|f0', 'a young layout');
+	is($node->status($warned) . $node->times_logged($logged), 'ready|f0', 'a young layout');
 	$node->clock->step($YEAR);
 	$node->draw;
-	is($node->status($warned) . times_logged($node, $logged), 'ready|t1', 'its last year is in the status and the log');
+	is($node->status($warned) . $node->times_logged($logged), 'ready|t1', 'its last year is in the status and the log');
 
 	$node->clock->step($YEAR);
 	like($node->messages_of('SELECT snowflake_next()'), qr/WARNING: .*clock is outside the layout/, 'past the end');

@@ -141,7 +141,7 @@ for my $case (
 			isnt($node->machine_id_of($next), $machine_id, 'under another machine ID');
 			is(slurp_file($node->state_file . '.damaged'), $bytes, 'the file is set aside');
 		}
-		is(scalar(() = slurp_file($node->logfile) =~ /LOG:  idgen has set its damaged state file aside/g),
+		is($node->times_logged(qr/LOG:  idgen has set its damaged state file aside/),
 			2, 'which is logged each time');
 	};
 }

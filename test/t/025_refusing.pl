@@ -72,7 +72,7 @@ scenario 'back by an hour' => sub {
 	$node->messages_of('SELECT snowflake_next()') for 1 .. 3;
 	is($node->status('clock_steps_back, refusals, last_id'),
 		"1|4|$last", 'one step and each refusal are counted');
-	cmp_ok(scalar(() = slurp_file($node->logfile) =~ /LOG:  idgen .* clock/g),
+	cmp_ok($node->times_logged(qr/LOG:  idgen .* clock/),
 		'<', 4, 'the log is rate-limited');
 	ok($node->log_contains(qr/idgen saw the clock step back by 3\d{3}\./),
 		'the log has the size of the step');

@@ -43,7 +43,7 @@ my %SUCCESSIONS = (
 		my $new = server('new', fake_clock => 1);
 
 		$work->();
-		$new->sql((run_command([ 'pg_dump', $old->connstr('postgres') ]))[0]);
+		$new->restore_dump_of($old);
 		return $new;
 	},
 	pg_upgrade => sub {
@@ -146,7 +146,7 @@ automatic_scenario 'a dump restored under running sessions' => sub {
 	$old->sql('SELECT lamport_next(1000000000000)');
 	$old->draw($INSERT);
 	$load->wait_for_ids;
-	$new->sql((run_command([ 'pg_dump', $old->connstr('postgres') ]))[0]);
+	$new->restore_dump_of($old);
 	$load->wait_for_ids;
 	is($load->stop, '', 'they go on');
 	is(out_of_order($new), '', 'above the restored rows');

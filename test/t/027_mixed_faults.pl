@@ -75,7 +75,7 @@ my %FAULTS = (
 
 		unlink $socket;
 		$old->restart;
-		$new->sql((run_command([ 'pg_dump', $old->connstr('postgres') ]))[0]);
+		$new->restore_dump_of($old);
 		$old->stop;
 		return send_clients_to(step_clock($new));
 	});

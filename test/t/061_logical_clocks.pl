@@ -124,7 +124,7 @@ scenario 'the clock leaps over a day forward and comes back' => sub {
 	$node->clock->correct;
 	$load->wait_for_ids(10);
 	is($load->stop, 'descending', 'no client meets an error');
-	is(scalar(() = slurp_file($node->logfile) =~ /LOG:  idgen's hybrid clock returns/g), 1, 'it returns, once');
+	is($node->times_logged(qr/LOG:  idgen's hybrid clock returns/), 1, 'it returns, once');
 
 	is($node->sql('UPDATE settings SET before = version, version = hlc_next(version) RETURNING version > before'),
 		't', 'a row from the leap can be updated');

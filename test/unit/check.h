@@ -5,7 +5,7 @@
 #ifndef IDGEN_CHECK_H
 #define IDGEN_CHECK_H
 
-#include "snowflake/layout.h"
+#include "snowflake/generator.h"
 #include "support/arena.h"
 #include "support/dice.h"
 
@@ -20,6 +20,10 @@ extern void check_text(const char *file, int line, const char *got,
 					   const char *want);
 
 extern Layout layout_of(const char *text);
+
+/* A generator whose horizon is never in the way. */
+extern Generator generator_of(const char *layout_text, int32_t machine_id,
+							  int64_t floor_ms);
 
 extern void test_layout(void);
 extern void test_generator(void);

@@ -1,7 +1,7 @@
 /*
  * clock_history_test.c
- *	  The day's rule: which steps back are returns from a leap, and which
- *horizons are followed.
+ *	  The day's rule: which steps back are returns from a leap, and
+ *	  which horizons are followed.
  */
 #include "servers.h"
 

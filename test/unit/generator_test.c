@@ -13,12 +13,7 @@
 static Generator
 open_wide(const char *layout_text, int32_t machine_id)
 {
-	Generator generator = {0};
-	Layout layout = layout_of(layout_text);
-
-	generator_start(&generator, &layout, machine_id, 0);
-	generator.horizon_tick = layout_last_tick(&layout) + 1;
-	return generator;
+	return generator_of(layout_text, machine_id, 0);
 }
 
 static IdRequest

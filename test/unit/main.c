@@ -44,6 +44,17 @@ layout_of(const char *text)
 	return layout;
 }
 
+Generator
+generator_of(const char *layout_text, int32_t machine_id, int64_t floor_ms)
+{
+	Generator generator = {0};
+	Layout layout = layout_of(layout_text);
+
+	generator_start(&generator, &layout, machine_id, floor_ms);
+	generator.horizon_tick = layout_last_tick(&layout) + 1;
+	return generator;
+}
+
 int
 main(void)
 {

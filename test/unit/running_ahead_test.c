@@ -16,12 +16,7 @@
 static Generator
 started_at(int64_t floor_ms)
 {
-	Generator generator = {0};
-	Layout layout = layout_of(SMALL);
-
-	generator_start(&generator, &layout, 5, floor_ms);
-	generator.horizon_tick = layout_last_tick(&layout) + 1;
-	return generator;
+	return generator_of(SMALL, 5, floor_ms);
 }
 
 static IdRequest
