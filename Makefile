@@ -15,8 +15,10 @@ OBJS = $(SOURCES:.c=.o)
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type generators reading queries \
 	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock \
 	leases record migration coordinator status)
-DATA_built = sql/idgen--$(EXTVERSION).sql
-DATA = $(call find_files,sql/idgen--*--*.sql)
+UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade/types upgrade/masking \
+	extension/record upgrade/catalog upgrade/coordinator upgrade/status)
+DATA_built = sql/idgen--$(EXTVERSION).sql sql/idgen--0.1.0--$(EXTVERSION).sql
+DATA = idgen--0.1.0.control
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
 	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock privileges coordinator catalog interface
@@ -89,7 +91,9 @@ src/migrate/queries.inc: $(call find_files,src/migrate/sql/*.sql)
 		echo; \
 	done > $@
 
-$(DATA_built): $(SQL_PARTS) Makefile
+sql/idgen--$(EXTVERSION).sql: $(SQL_PARTS)
+sql/idgen--0.1.0--$(EXTVERSION).sql: $(UPGRADE_PARTS)
+$(DATA_built): Makefile
 	mkdir -p $(@D)
 	cat $(filter %.sql,$^) > $@
 

@@ -30,7 +30,7 @@ copy_source() {
 	mkdir "$sandbox/idgen"
 	tar -C "$1" -c -f - --exclude='*.o' --exclude='*.so' --exclude='*.dylib' --exclude='*.inc' \
 		--exclude=test/bin --exclude=node_modules \
-		Makefile idgen.control README.md CHANGELOG.md LICENSE docs monitoring src sql expected test |
+		Makefile idgen*.control README.md CHANGELOG.md LICENSE docs monitoring src sql expected test |
 		tar -C "$sandbox/idgen" -x -f -
 }
 

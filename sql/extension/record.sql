@@ -1,4 +1,3 @@
-
 -- The database's record, which src/snowflake/record.c keeps.  Sequences reach a standby, a dump and
 -- pg_upgrade, and no rollback takes them back.  Whoever dumps the database must be able to read them.
 
@@ -45,7 +44,3 @@ SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.created_at', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.last_holder', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.last_timeline', '');
 
-CREATE FUNCTION idgen_catalog.begin_record(has_values boolean) RETURNS void
-	AS 'MODULE_PATHNAME', 'idgen_begin_record' LANGUAGE C VOLATILE STRICT;
-SELECT idgen_catalog.begin_record(has_values => false);
-DROP FUNCTION idgen_catalog.begin_record(boolean);
