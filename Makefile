@@ -14,9 +14,10 @@ OBJS = $(SOURCES:.c=.o)
 
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type generators reading queries \
 	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock \
-	leases record migration coordinator status)
+	admin record claims lease_table leases catalog migration coordinator status)
 UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade/types upgrade/masking \
-	extension/record upgrade/catalog upgrade/coordinator upgrade/status)
+	extension/record upgrade/set_aside extension/claims extension/lease_table extension/leases \
+	upgrade/catalog extension/catalog upgrade/coordinator upgrade/status)
 DATA_built = sql/idgen--$(EXTVERSION).sql sql/idgen--0.1.0--$(EXTVERSION).sql
 DATA = idgen--0.1.0.control
 

@@ -260,7 +260,7 @@ SELECT * FROM idgen_adopt('odd', 'n');
 SELECT * FROM idgen_adopt('odd', '"n"');
 SELECT * FROM idgen_adopt('fine', 'id');
 SELECT * FROM idgen_adopt('pg_class', 'relpages');
-SELECT * FROM idgen_adopt('idgen_leases', 'machine_id');
+SELECT * FROM idgen_adopt('idgen_catalog.claims', 'machine_id');
 SELECT count(*) FROM idgen_adopt('good', 'id', NULL);
 BEGIN READ ONLY;
 SELECT * FROM idgen_adopt('good', 'id');

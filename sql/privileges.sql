@@ -43,14 +43,15 @@ SET ROLE regress_idgen_user;
 DELETE FROM "ID gen".idgen_leases;
 \echo :SQLSTATE
 \set VERBOSITY terse
-TRUNCATE "ID gen".idgen_leases;
+TRUNCATE idgen_catalog.claims;
 UPDATE "ID gen".idgen_leases SET machine_id = 1;
 INSERT INTO "ID gen".idgen_leases SELECT * FROM "ID gen".idgen_leases;
 RESET ROLE;
 
 -- An altered table is an error, not a misread.
 BEGIN;
-ALTER TABLE "ID gen".idgen_leases ALTER holder TYPE integer USING 1;
+ALTER TABLE idgen_catalog.claims ALTER holder TYPE integer USING 1;
+DELETE FROM idgen_catalog.claims;
 SELECT state FROM "ID gen".idgen_status;
 SELECT "ID gen".snowflake_next();
 ROLLBACK;
@@ -63,7 +64,7 @@ SELECT "ID gen".idgen_adopt('pg_class', 'oid');
 \echo :SQLSTATE
 ROLLBACK;
 
-SELECT "ID gen".idgen_leases_guard();
+SELECT idgen_catalog.announce();
 SELECT "ID gen".idgen_leases_receive();
 \echo :SQLSTATE
 

@@ -119,19 +119,6 @@ compat_extension_schema(Oid extension)
 #endif
 }
 
-/* For a table with no index. */
-static inline void
-compat_heap_update(Relation table, ItemPointer place, HeapTuple tuple)
-{
-#if PG_VERSION_NUM >= 160000
-	TU_UpdateIndexes unused;
-
-	simple_heap_update(table, place, tuple, &unused);
-#else
-	simple_heap_update(table, place, tuple);
-#endif
-}
-
 static inline bool
 compat_owns_relation(Oid relation)
 {

@@ -14,4 +14,5 @@ CREATE TABLE idgen_catalog.leases (
 	expires_at timestamptz,
 	grantor bigint
 ) USING heap WITH (fillfactor = 60);
+COMMENT ON TABLE idgen_catalog.leases IS 'a coordinator''s rows of idgen_leases, whose columns these are';
 

@@ -202,7 +202,7 @@ job_claim_ids(const Job *job)
 						  "could repeat this server's."),
 				errhint("Set idgen.machine_id to another, and reload."));
 
-	rows = claim_table_read().rows;
+	rows = claim_table_read();
 	for (int i = 0; i < rows.count; i++)
 	{
 		if (rows.items[i].claim.machine_id == reserved &&

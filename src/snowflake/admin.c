@@ -60,7 +60,8 @@ has_lease_to_exchange(void)
 		return false;
 
 	call = session_try(COMMAND_CHECK);
-	return choice_succeeded(&call.choice);
+	return choice_succeeded(&call.choice) ||
+		   call.choice.result == CHOICE_HELD_BY_OTHER;
 }
 
 SQL_FUNCTION(idgen_switch_machine_id);

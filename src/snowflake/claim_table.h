@@ -1,27 +1,16 @@
 /*
  * claim_table.h
- *	  Reads and appends to this database's idgen_leases.  All of it needs a
- *	  transaction, and raises an error if the table is missing or has been
- *	  altered.
+ *	  Reads this database's claims and leases, and appends to its claims.  All
+ *	  of it needs a transaction.
  */
 #ifndef IDGEN_SNOWFLAKE_CLAIM_TABLE_H
 #define IDGEN_SNOWFLAKE_CLAIM_TABLE_H
 
-#include "access/htup.h"
-#include "access/skey.h"
 #include "access/xact.h"
-#include "utils/relcache.h"
 
 #include "snowflake/machine_id.h"
 
-typedef struct ClaimTable
-{
-	ClaimRows rows;
-	bool has_uncommitted_rows; /* of this transaction */
-	uint64 version;
-} ClaimTable;
-
-/* Advances when this backend hears that the table may have changed. */
+/* Advances when this backend hears that the tables may have changed. */
 extern uint64 claim_table_version;
 
 static inline bool
@@ -32,39 +21,36 @@ claim_table_writable(void)
 
 extern void claim_table_init(void);
 
-/* This one raises no error, and takes no lock on the table. */
+/* The next three take no lock on a table. */
 extern bool claim_table_exists(void);
+
+/* Is the current user the claims' owner, or a superuser? */
+extern bool claim_table_is_owned(void);
+
+/* Returns claim_table_version, which any later change will advance. */
+extern uint64 claim_table_watch(void);
 
 /*
  * All committed rows and this transaction's own, but for a coordinator's hold.
- * It can wait for an exclusive lock on the table, so hold no LWLock.
+ * Raises an error if a table is missing or has been altered.  It can wait for
+ * an exclusive lock on one, so hold no LWLock.
  */
-extern ClaimTable claim_table_read(void);
+extern ClaimRows claim_table_read(void);
 
 /*
- * Locks the table until the end of the subtransaction, so that
+ * Locks the tables until the end of the subtransaction, so that
  * claim_table_read() will not wait.  Returns false if that would mean waiting
  * now.
  */
 extern bool claim_table_try_lock(void);
 
 /*
- * Adds a choice's rows in the caller's transaction, which must be writable.  If
- * that would mean waiting for a lock, it adds nothing.
+ * Adds a choice's rows, and no rollback takes them back.  The transaction must
+ * be writable.  Returns false if that would mean waiting for a lock.
  */
-extern void claim_table_append(const ServerFacts *facts, const Choice *choice);
+extern bool claim_table_append(const ServerFacts *facts, const Choice *choice);
 
-/* For a coordinator's writes, which may wait. */
-extern Relation claim_table_open_to_write(void);
-extern void claim_table_insert(Relation table, HeapTuple tuple);
-
-/* Is the table as we made it?  The next two need that. */
-extern bool claim_tuple_fits(Relation table);
-
-extern ClaimRow claim_tuple_read(Relation table, HeapTuple tuple);
-extern HeapTuple claim_tuple_form(Relation table, const ClaimRow *row);
-
-/* Finds the rows of one machine ID in a scan. */
-extern ScanKeyData claim_tuple_key(int32 machine_id);
+/* Makes all sessions read the tables again once this transaction commits. */
+extern void claim_table_announce(void);
 
 #endif

@@ -335,7 +335,7 @@ claims_needed(Claims claims, const Claim *own, int64_t now_ms,
 static bool
 counts(const ClaimRow *row, bool with_leases)
 {
-	return with_leases || row->kind != KIND_LEASE;
+	return !row->is_untrusted && (with_leases || row->kind != KIND_LEASE);
 }
 
 ClaimRows

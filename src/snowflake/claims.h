@@ -160,6 +160,7 @@ typedef struct ClaimRow
 	RowKind kind;
 	const char *name; /* the text of claim.holder */
 	int64_t from_ms;
+	bool is_untrusted; /* see untrusted.h */
 
 	/* The rest is for a coordinator's rows, and the times are by its clock. */
 	Token token_hash;		 /* none once released */
@@ -174,6 +175,15 @@ typedef struct ClaimRows
 	int count;
 } ClaimRows;
 
+/* The latest time at which the row shows its machine ID in use. */
+static inline int64_t
+row_last_seen_ms(const ClaimRow *row, int64_t now_ms)
+{
+	bool is_lent = row->kind == KIND_LEASE && row->claim.until_ms > now_ms;
+
+	return is_lent ? FOREVER_MS : row->from_ms;
+}
+
 /* Copies the rows whose machine IDs lie in a range. */
 extern ClaimRows claim_rows_within(ClaimRows all, MachineRange range,
 								   Allocator allocate);
@@ -186,8 +196,8 @@ claim_rows_on(ClaimRows all, int32_t machine_id, Allocator allocate)
 }
 
 /*
- * The rows' claims, normalized.  A coordinator's leases are left out unless
- * asked for.
+ * The trusted rows' claims, normalized.  A coordinator's leases are left out
+ * unless asked for.
  */
 extern Claims claim_rows_claims(ClaimRows rows, bool with_leases,
 								Allocator allocate);

@@ -6,6 +6,7 @@
  * Pure C.
  */
 #include "snowflake/first_call.h"
+#include "snowflake/untrusted.h"
 
 void
 generator_start_chosen(Generator *generator, const ServerFacts *facts,
@@ -32,6 +33,21 @@ choice_needs_change(const Generator *generator, bool is_running,
 		   !generator_has_passed(generator, choice->inherited_ms);
 }
 
+/*
+ * A take-over is safe because it starts above the record's horizon, and the
+ * operator who asks for one vouches for that record.  But no operator means to
+ * take all databases far into the future.
+ */
+static void
+trust_record(ServerFacts *facts)
+{
+	const DatabaseRecord *whole = &facts->untrusted_record;
+
+	if (whole->horizon.until_ms > facts->record.horizon.until_ms &&
+		!is_far_ahead(whole->horizon.until_ms, facts->now_ms))
+		facts->record.horizon.until_ms = whole->horizon.until_ms;
+}
+
 /* This changes nothing outside "call", so it is safe to do without a lock. */
 static void
 read_and_choose(const FirstCallOps *ops, FirstCall *call)
@@ -45,6 +61,9 @@ read_and_choose(const FirstCallOps *ops, FirstCall *call)
 	facts->named_machine_id = call->named_machine_id;
 	facts->rows = call->rows;
 	facts->record = call->record;
+	facts->untrusted_record = call->untrusted_record;
+	if (call->command == COMMAND_TAKE_OVER)
+		trust_record(facts);
 	facts_note_generator(&call->generator, facts);
 
 	current = state_file_horizon(&call->file, call->file.machine_id);
@@ -122,6 +141,10 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 			continue;
 		if (choice->result == CHOICE_NO_LEASE && ops->wait_for_lease(call))
 			continue;
+
+		if (choice_succeeded(choice) &&
+			untrusted_horizon_is_ahead(&call->facts, choice))
+			call->choice.result = CHOICE_HORIZON_AHEAD;
 
 		/* 5. Put the claim into this database too, so that dumps carry it. */
 		if (choice_succeeded(choice))

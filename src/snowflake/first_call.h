@@ -33,6 +33,7 @@ typedef struct FirstCall
 	bool is_running;
 	ClaimRows rows;
 	DatabaseRecord record;
+	DatabaseRecord untrusted_record;
 
 	ServerFacts facts;
 	StateFile file; /* with the choice recorded in it */
@@ -52,7 +53,7 @@ typedef struct FirstCallOps
 	/* Then nothing is written, and looking again would show no change. */
 	bool is_dry_run;
 
-	/* Fills in generation, generator, is_running, and then rows and record. */
+	/* Fills in generation, generator, is_running, and then the database's. */
 	void (*look)(FirstCall *call);
 
 	/* Fills in facts, from the settings and the clock, and then file. */
@@ -80,7 +81,7 @@ typedef struct FirstCallOps
 	bool (*wait_for_lease)(FirstCall *call);
 
 	/*
-	 * Puts the machine ID on record, and adds choice.new_rows to idgen_leases
+	 * Puts the machine ID on record, and adds choice.new_rows to the claims
 	 * if the transaction can write.
 	 */
 	void (*add_claims)(FirstCall *call);

@@ -149,11 +149,9 @@ floor_keep_unique(const ServerFacts *facts, StateFile *file, Choice *choice)
 {
 	int32_t machine_id = choice->machine_id;
 	int64_t inherited_ms = facts->record.horizon.until_ms;
-	bool is_our_own =
-		choice->result == CHOICE_KEPT &&
-		facts->record.holder_digest == holder_digest(&facts->self);
 
-	if (!choice->in_fleet && !is_our_own &&
+	if (!choice->in_fleet &&
+		!record_is_our_own(&facts->record, facts, choice) &&
 		(choice->result == CHOICE_TAKEN_OVER ||
 		 record_has_machine_id(&facts->record, machine_id)))
 	{

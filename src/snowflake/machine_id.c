@@ -14,9 +14,10 @@
  * In a fleet the lease decides, unless a server without a lease holds its
  * machine ID.
  *
- * The database's claims are merged into the state file first.  So if the two
- * point to different lines of this table, the lower line applies.  It then
- * applies in every database, but for the case in refusal_is_local().
+ * The database's trusted claims are merged into the state file first.  So if
+ * the two point to different lines of this table, the lower line applies.  It
+ * then applies in every database, but for the case in refusal_is_local().  The
+ * other claims have less of a say: see untrusted.h.
  *
  * Pure C.
  */
@@ -27,6 +28,7 @@
 #include "snowflake/layout_history.h"
 #include "snowflake/machine_id.h"
 #include "snowflake/pick.h"
+#include "snowflake/untrusted.h"
 #include "util/pure.h"
 
 /* The lines of that table, from the mildest to the strictest. */
@@ -245,7 +247,7 @@ choose_automatic(const ServerFacts *facts, const StateFile *file,
 					who_holds(facts, file, current, NULL) == HELD_BY_SELF;
 
 	choice->machine_id = current;
-	if (may_keep &&
+	if (may_keep && !untrusted_moves_us(facts, file) &&
 		!(choice->gives_up_order &&
 		  is_far_ahead(state_file_used_until_ms(file, current), facts->now_ms)))
 		return CHOICE_KEPT;
@@ -532,31 +534,67 @@ apply_choice(const ServerFacts *facts, StateFile *file, bool with_leases,
 	plan_rows(facts, file, with_leases, choice);
 }
 
-/*
- * Adds the database's claims to the file's, and returns whether any was new.
- * The record can name a holder that has no row, because its transactions were
- * read-only, parallel or rolled back, or it has only created the extension.
- */
-static bool
-merge_database(const ServerFacts *facts, StateFile *file, bool with_leases)
+bool
+record_merge_holder(const DatabaseRecord *record, const Holder *self,
+					Claims *claims, Allocator allocate)
 {
-	const DatabaseRecord *record = &facts->record;
-	bool is_new = claim_rows_merge(&file->claims, facts->rows, with_leases,
-								   facts->allocate);
-	Claims known = claims_on(file->claims, record->machine_id);
+	Claims known = claims_on(*claims, record->machine_id);
 	Claim claim = {.machine_id = record->machine_id,
 				   .holder = holder_from_digest(record->holder_digest),
 				   .until_ms = FOREVER_MS};
 
 	if (record->holder_digest == 0 ||
-		!holder_digest_is_other(&facts->self, record->holder_digest))
-		return is_new;
+		!holder_digest_is_other(self, record->holder_digest))
+		return false;
 	for (int i = 0; i < known.count; i++)
 	{
 		if (holder_digest(&known.items[i].holder) == record->holder_digest)
-			return is_new;
+			return false;
 	}
-	return claims_merge(&file->claims, (Claims){&claim, 1}, facts->allocate);
+	return claims_merge(claims, (Claims){&claim, 1}, allocate);
+}
+
+/* Adds the database's trusted claims to the file's.  True if any was new. */
+static bool
+merge_database(const ServerFacts *facts, StateFile *file, bool with_leases)
+{
+	bool is_new = claim_rows_merge(&file->claims, facts->rows, with_leases,
+								   facts->allocate);
+
+	return record_merge_holder(&facts->record, &facts->self, &file->claims,
+							   facts->allocate) ||
+		   is_new;
+}
+
+/*
+ * Lets the untrusted claims refuse a choice that has succeeded.  A pick or a
+ * take-over displaces them, as it does the others.  But the check that follows
+ * still refuses while a lease from this database lasts.
+ */
+static bool
+weigh_untrusted(const ServerFacts *facts, StateFile *file, Choice *choice)
+{
+	int32_t machine_id = choice->machine_id;
+	bool has_lease = choice->in_fleet || (file->lease.until_ms == FOREVER_MS &&
+										  file->lease.machine_id == machine_id);
+	bool is_given = has_lease || facts->pin != NO_MACHINE_ID ||
+					facts->named_machine_id != NO_MACHINE_ID;
+	HolderMatch ignored = is_given ? HOLDER_PREDECESSOR : HOLDER_SELF;
+	const Claim *conflict =
+		untrusted_conflict(facts, file, machine_id, has_lease, ignored);
+
+	if (conflict == NULL)
+		return true;
+	if (choice->result == CHOICE_PICKED ||
+		(is_given && facts->command == COMMAND_TAKE_OVER))
+	{
+		untrusted_admit(facts, file, machine_id);
+		if (choice->result != CHOICE_PICKED)
+			choice->result = CHOICE_TAKEN_OVER;
+		return true;
+	}
+	choice->other_holder = conflict->holder;
+	return refuse(choice, CHOICE_HELD_BY_OTHER);
 }
 
 /*
@@ -575,7 +613,8 @@ refusal_is_local(const ServerFacts *facts, const Choice *choice)
 	{
 		const ClaimRow *row = &rows.items[i];
 
-		if (row->kind == KIND_LEASE && row->claim.until_ms != FOREVER_MS &&
+		if (!row->is_untrusted && row->kind == KIND_LEASE &&
+			row->claim.until_ms != FOREVER_MS &&
 			row->claim.until_ms > facts->now_ms)
 			return false;
 	}
@@ -612,7 +651,7 @@ choose_machine_id(const ServerFacts *facts, StateFile *file)
 		file->claims = in_file;
 	else
 		choice.file_changed |= has_new_claims;
-	if (!choice_succeeded(&choice))
+	if (!choice_succeeded(&choice) || !weigh_untrusted(facts, file, &choice))
 		return choice;
 	apply_choice(facts, file, with_leases, &choice);
 

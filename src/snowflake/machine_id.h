@@ -21,8 +21,7 @@ typedef enum Command
 
 /*
  * What a database's sequences say of the IDs that were last drawn in it. Unlike
- * a row of idgen_leases, any transaction can write them, and none takes them
- * back.  All zero if they say nothing.
+ * a claim, any transaction can write them.  All zero if they say nothing.
  */
 typedef struct DatabaseRecord
 {
@@ -41,6 +40,15 @@ record_has_machine_id(const DatabaseRecord *record, int32_t machine_id)
 {
 	return record->holder_digest != 0 && record->machine_id == machine_id;
 }
+
+/*
+ * The record can name a holder that has no row, because its transactions were
+ * read-only or parallel, or it has only created the extension.  If that is
+ * another server, this adds a claim for it, and returns true.
+ */
+extern bool record_merge_holder(const DatabaseRecord *record,
+								const Holder *self, Claims *claims,
+								Allocator allocate);
 
 /* All that a choice depends on, besides the state file. */
 typedef struct ServerFacts
@@ -61,7 +69,10 @@ typedef struct ServerFacts
 	bool is_standby;
 	uint64_t boot; /* see holder_boot(); needed only if there is a lease */
 	ClaimRows rows;
+
+	/* What can be trusted of the record; and the whole, if that is more. */
 	DatabaseRecord record;
+	DatabaseRecord untrusted_record;
 
 	/*
 	 * May the lease in the file be used?  After a restart, only once the keeper
@@ -111,6 +122,7 @@ typedef enum ChoiceResult
 	CHOICE_NO_LEASE, /* the keeper may yet bring one */
 	CHOICE_HELD_BY_OTHER,
 	CHOICE_HORIZON_LOST,
+	CHOICE_HORIZON_AHEAD, /* the database's, which is not trusted */
 	CHOICE_NONE_FREE,
 	CHOICE_PIN_UNCHANGED
 } ChoiceResult;
@@ -163,6 +175,15 @@ static inline int32_t
 choice_allowed_count(const Choice *choice)
 {
 	return choice->allowed.last - choice->allowed.first + 1;
+}
+
+/* Did we draw the record's last IDs, and keep the state file that has them? */
+static inline bool
+record_is_our_own(const DatabaseRecord *record, const ServerFacts *facts,
+				  const Choice *choice)
+{
+	return choice->result == CHOICE_KEPT &&
+		   record->holder_digest == holder_digest(&facts->self);
 }
 
 /* Fills in what the generator remembers, whether it is running or not. */

@@ -10,7 +10,14 @@
 #include <stdlib.h>
 
 #include "snowflake/pick.h"
+#include "snowflake/untrusted.h"
 #include "util/pure.h"
+
+/*
+ * Untrusted claims decide among this many random picks.  With a full say they
+ * could steer us onto the machine ID of a server that we know nothing of.
+ */
+#define DRAWS 8
 
 typedef struct Candidate
 {
@@ -53,6 +60,8 @@ pick_left_behind(const ServerFacts *facts, const StateFile *file,
 			holder_equal(&file->horizons[i].holder, &facts->self) &&
 			state_file_used_until_ms(file, machine_id) <= facts->now_ms &&
 			!claims_show_leased(claims, &facts->self) &&
+			untrusted_conflict(facts, file, machine_id, false, HOLDER_SELF) ==
+				NULL &&
 			claims_conflict(claims, &facts->self, facts->now_ms,
 							facts->allocate) == NULL)
 			return machine_id;
@@ -60,21 +69,53 @@ pick_left_behind(const ServerFacts *facts, const StateFile *file,
 	return NO_MACHINE_ID;
 }
 
+/* The draws are spread evenly, so a few candidates are all among them. */
+static uint32_t
+draw(const ServerFacts *facts, int n, uint32_t count)
+{
+	return (uint32_t) ((facts->random + (uint64_t) n * count / DRAWS) % count);
+}
+
+static int32_t
+least_seen(const ServerFacts *facts, const int32_t drawn[DRAWS])
+{
+	Candidate best = {drawn[0], untrusted_last_seen_ms(facts, drawn[0])};
+
+	for (int n = 1; n < DRAWS; n++)
+	{
+		Candidate other = {drawn[n], untrusted_last_seen_ms(facts, drawn[n])};
+
+		if (other.last_seen_ms < best.last_seen_ms)
+			best = other;
+	}
+	return best.machine_id;
+}
+
 /*
- * Picks the n-th allowed machine ID that has no claim.  The claims are sorted,
+ * Finds the n-th allowed machine ID that has no claim.  The claims are sorted,
  * so each claimed one at or below the candidate moves it up by one.
  */
 static int32_t
-pick_free(Claims claims, const Choice *choice, uint32_t random)
+nth_free(Claims claims, const Choice *choice, uint32_t n)
 {
-	int32_t machine_id = choice->allowed.first +
-						 (int32_t) (random % (uint32_t) choice->free_count);
+	int32_t machine_id = choice->allowed.first + (int32_t) n;
 
 	for (int i = 0; i < claims.count; i++)
 		machine_id += uses_up_an_id(claims, i, choice->allowed) &&
 					  claims.items[i].machine_id <= machine_id;
 	assert(claims_on(claims, machine_id).count == 0);
 	return machine_id;
+}
+
+static int32_t
+pick_free(const ServerFacts *facts, const StateFile *file, const Choice *choice)
+{
+	int32_t drawn[DRAWS];
+
+	for (int n = 0; n < DRAWS; n++)
+		drawn[n] = nth_free(file->claims, choice,
+							draw(facts, n, (uint32_t) choice->free_count));
+	return least_seen(facts, drawn);
 }
 
 /*
@@ -117,14 +158,13 @@ list_candidates(const ServerFacts *facts, const StateFile *file,
 	{
 		const ClaimRow *row = &facts->rows.items[i];
 		Candidate *candidate;
-		bool is_lent =
-			row->kind == KIND_LEASE && row->claim.until_ms > facts->now_ms;
 
-		if (!range_has(choice->allowed, row->claim.machine_id))
+		if (row->is_untrusted ||
+			!range_has(choice->allowed, row->claim.machine_id))
 			continue;
 		candidate = &all[row->claim.machine_id - choice->allowed.first];
 		candidate->last_seen_ms =
-			is_lent ? FOREVER_MS : MAX(candidate->last_seen_ms, row->from_ms);
+			MAX(candidate->last_seen_ms, row_last_seen_ms(row, facts->now_ms));
 	}
 	return all;
 }
@@ -153,13 +193,19 @@ pick_long_unused(const ServerFacts *facts, const StateFile *file,
 	size_t allowed = (size_t) choice_allowed_count(choice);
 	size_t count = allowed / 2;
 	int64_t limit_ms = FOREVER_MS;
+	int32_t drawn[DRAWS];
 
 	qsort(all, allowed, sizeof(Candidate), compare_candidates);
 	if (count > 0 && !is_far_ahead(all[0].last_seen_ms, facts->now_ms))
 		limit_ms = facts->now_ms + FAR_AHEAD_MS + 1;
 	while (count > 0 && all[count - 1].last_seen_ms >= limit_ms)
 		count--;
-	return count > 0 ? all[facts->random % count].machine_id : NO_MACHINE_ID;
+	if (count == 0)
+		return NO_MACHINE_ID;
+
+	for (int n = 0; n < DRAWS; n++)
+		drawn[n] = all[draw(facts, n, (uint32_t) count)].machine_id;
+	return least_seen(facts, drawn);
 }
 
 int32_t
@@ -170,7 +216,6 @@ pick_machine_id(const ServerFacts *facts, const StateFile *file,
 
 	if (machine_id != NO_MACHINE_ID)
 		return machine_id;
-	return choice->free_count > 0
-			   ? pick_free(file->claims, choice, facts->random)
-			   : pick_long_unused(facts, file, choice);
+	return choice->free_count > 0 ? pick_free(facts, file, choice)
+								  : pick_long_unused(facts, file, choice);
 }

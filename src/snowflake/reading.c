@@ -9,6 +9,7 @@
 
 #include "utils/timestamp.h"
 
+#include "snowflake/check_mark.h"
 #include "snowflake/claim_table.h"
 #include "snowflake/layout_history.h"
 #include "snowflake/snowflake.h"
@@ -53,30 +54,31 @@ check_layout(void)
 {
 	SharedState state;
 	const Layout *layout = &state.settings.layout;
-	Holder self = identity_of_server();
-	const Layout *earlier;
-	uint64 generation;
-	ClaimTable table;
-	StateFile file;
+	uint64 table_version = claim_table_watch();
+	uint64 generation = shared_snapshot(&state);
 
-	/*
-	 * Another session may have accepted a new layout between our copy of the
-	 * settings and our read of the file.  That is no conflict, so look again.
-	 */
-	do
+	/* A check for a machine ID includes that of the layout. */
+	while (!check_mark_is_set(generation))
 	{
-		generation = shared_snapshot(&state);
-		table = claim_table_read();
-		file = state_file_peek(layout);
-		earlier = layout_history_conflict(&file, table.rows, &self, layout);
-	} while (earlier != NULL && shared_generation() != generation);
+		Holder self = identity_of_server();
+		ClaimRows rows = claim_table_read();
+		StateFile file = state_file_peek(layout);
+		const Layout *earlier =
+			layout_history_conflict(&file, rows, &self, layout);
 
-	if (earlier != NULL)
-		raise_layout_conflict(layout, earlier,
-							  layout_history_in_use(&file, &self, layout));
+		if (earlier == NULL)
+			break;
+		if (shared_generation() == generation)
+			raise_layout_conflict(layout, earlier,
+								  layout_history_in_use(&file, &self, layout));
+
+		/* Another session may have accepted a new layout meanwhile. */
+		generation = shared_snapshot(&state);
+	}
+
 	checked.layout = *layout;
 	checked.generation = generation;
-	checked.table_version = table.version;
+	checked.table_version = table_version;
 }
 
 const Layout *

@@ -1,6 +1,6 @@
 /*
  * record.c
- *	  The only code that touches the sequences in idgen_catalog, whose values
+ *	  The only code that touches the record's sequences, whose values
  *	  docs/formats.md describes.
  *
  * A horizon is always somewhat ahead of the last value.  A server that took its
@@ -15,18 +15,14 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "catalog/dependency.h"
-#include "catalog/namespace.h"
-#include "catalog/pg_namespace.h"
 #include "common/hashfn.h"
 #include "common/pg_prng.h"
-#include "utils/lsyscache.h"
 
+#include "snowflake/catalog.h"
 #include "snowflake/record.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
 #include "util/clock.h"
-#include "util/sequence_page.h"
 
 #define TAG_MASK	   ((UINT64CONST(1) << RECORD_LOW_BITS) - 1)
 #define TAG_DRAWN_MASK 0xff
@@ -61,76 +57,51 @@ record_init(void)
 	RegisterXactCallback(on_transaction_event, NULL);
 }
 
-/*
- * Returns NULL if there is no such sequence.  Until the extension is updated,
- * anyone could make a schema of this name, so it counts only if it is ours.
- */
-static Relation
-open_sequence(const char *name)
+/* Gives 0 in place of a value that is not trusted. */
+static uint64
+trusted(CatalogValue found)
 {
-	static Oid our_schema = InvalidOid;
-	Oid schema = get_namespace_oid("idgen_catalog", true);
-	Oid oid = get_relname_relid(name, schema);
-	Relation sequence;
-
-	if (!OidIsValid(oid))
-		return NULL;
-	if (schema != our_schema)
-	{
-		Oid extension = getExtensionOfObject(NamespaceRelationId, schema);
-
-		if (!OidIsValid(extension) ||
-			extension != get_extension_oid("idgen", true))
-			return NULL;
-		our_schema = schema;
-	}
-
-	sequence = try_relation_open(oid, AccessShareLock);
-	if (sequence != NULL && sequence->rd_rel->relkind != RELKIND_SEQUENCE)
-	{
-		relation_close(sequence, AccessShareLock);
-		return NULL;
-	}
-	return sequence;
+	return found.value > 0 && (found.is_sealed || catalog_is_trusted())
+			   ? (uint64) found.value
+			   : 0;
 }
 
-/* Gives 0 if there is no such sequence. */
 static uint64
-read_value(const char *name)
+read_trusted(const char *name)
 {
-	Relation sequence = open_sequence(name);
-	int64 value;
-
-	if (sequence == NULL)
-		return 0;
-	value = sequence_read(sequence, NULL).last_value;
-	relation_close(sequence, AccessShareLock);
-	return (uint64) Max(value, 0);
+	return trusted(catalog_read(name));
 }
 
 /* Returns whether that has changed anything. */
 static bool
 write_value(const char *name, uint64 value)
 {
-	Relation sequence = open_sequence(name);
-	int64 old;
+	Relation sequence = catalog_open_sequence(name, AccessShareLock);
+	CatalogValue old;
 	bool has_changed;
 
 	if (sequence == NULL)
 		return false;
-	old = sequence_read(sequence, NULL).last_value;
+	old = catalog_get(sequence);
 	has_changed =
-		old != (int64) value && sequence_swap(sequence, old, (int64) value);
+		(old.value != (int64) value || !old.is_sealed) &&
+		catalog_swap(sequence, old.value, (CatalogValue){(int64) value, true});
 	relation_close(sequence, AccessShareLock);
 	return has_changed;
 }
 
 static bool
-is_ours(uint64 stored)
+is_ours(CatalogValue stored)
 {
 	uint32 tag = pg_atomic_read_u32(&idgen_shared->record_tag);
 
-	return tag != 0 && (stored & TAG_MASK) == tag;
+	return tag != 0 && ((uint64) stored.value & TAG_MASK) == tag;
+}
+
+static uint64
+without_tag(CatalogValue stored)
+{
+	return (uint64) Max(stored.value, 0) & ~TAG_MASK;
 }
 
 static uint32
@@ -184,7 +155,7 @@ know_covered(Counter counter, uint64 from, uint64 until)
 uint64
 record_read_horizon(Counter counter)
 {
-	uint64 stored;
+	CatalogValue stored;
 	uint64 horizon;
 
 	if (RecoveryInProgress())
@@ -193,14 +164,17 @@ record_read_horizon(Counter counter)
 		return 0;
 	}
 
-	stored = read_value(counters[counter].sequence);
-	horizon = stored & ~TAG_MASK;
+	stored = catalog_read(counters[counter].sequence);
+	horizon = without_tag(stored);
 	if (is_ours(stored))
 		know_covered(counter, horizon - Min(horizon, counters[counter].lead),
 					 horizon);
-	else
+	else if (trusted(stored) != 0)
 		known_horizons[counter] =
 			(KnownHorizon){.is_read = true, .inherited = horizon};
+	else
+		known_horizons[counter] =
+			(KnownHorizon){.is_read = true, .untrusted = horizon};
 	return known_horizons[counter].inherited;
 }
 
@@ -216,26 +190,29 @@ move_horizon(Relation sequence, Counter counter, uint64 value, OwnHorizon own)
 {
 	for (;;)
 	{
-		int64 stored = sequence_read(sequence, NULL).last_value;
-		uint64 horizon = (uint64) Max(stored, 0) & ~TAG_MASK;
+		const KnownHorizon *known = &known_horizons[counter];
+		CatalogValue stored = catalog_get(sequence);
+		uint64 horizon = without_tag(stored);
 		uint64 wanted = round_up(Max(own(), value + 1));
+		uint64 tagged;
 
-		if (is_ours((uint64) stored))
+		if (is_ours(stored))
 		{
 			if (horizon > value &&
 				horizon - Min(horizon, wanted) <= counters[counter].lead)
 				return horizon;
 		}
-		else if (horizon > wanted &&
-				 horizon != known_horizons[counter].inherited)
+		else if (horizon > wanted && horizon != known->inherited &&
+				 horizon != known->untrusted)
 		{
 			/* A restore has written it since we read it.  The next transaction
 			 * will inherit it. */
 			return horizon;
 		}
 
-		if (sequence_swap(sequence, stored,
-						  (int64) (wanted | own_tag((uint64) stored))))
+		tagged = wanted | own_tag((uint64) stored.value);
+		if (catalog_swap(sequence, stored.value,
+						 (CatalogValue){(int64) tagged, true}))
 			return wanted;
 		CHECK_FOR_INTERRUPTS();
 	}
@@ -247,7 +224,8 @@ record_move_horizon(Counter counter, uint64 value, OwnHorizon own)
 	Relation sequence = NULL;
 
 	if (value < LAST_HORIZON && !RecoveryInProgress())
-		sequence = open_sequence(counters[counter].sequence);
+		sequence =
+			catalog_open_sequence(counters[counter].sequence, AccessShareLock);
 	if (sequence == NULL)
 	{
 		know_covered(counter, 0, PG_UINT64_MAX);
@@ -262,7 +240,7 @@ as_inherited(uint64 stored)
 {
 	return (InheritedHorizon){
 		.until_ms = record_value_to_ms(stored),
-		.created_ms = (int64) read_value("created_at"),
+		.created_ms = (int64) read_trusted("created_at"),
 		.is_own = (stored & TAG_MASK & ~(uint64) TAG_DRAWN_MASK) ==
 				  identity_in_tag()};
 }
@@ -272,7 +250,7 @@ record_should_follow(Counter counter, uint64 value, uint64 own)
 {
 	ClockHistory history = state_file_peek(&(Layout){0}).clock;
 	InheritedHorizon horizon =
-		as_inherited(read_value(counters[counter].sequence));
+		as_inherited(read_trusted(counters[counter].sequence));
 
 	/* No operator gives up the order of stamps. */
 	if (counter == COUNTER_STAMP)
@@ -294,25 +272,37 @@ own_timeline(void)
 		   (RecoveryInProgress() ? last : GetWALInsertionTimeLine() & last);
 }
 
-/* Each new session comes here, and usually needs only two of the sequences. */
-DatabaseRecord
-record_read(void)
+static DatabaseRecord
+record_of_holder(uint64 holder)
 {
-	uint64 horizon = read_value(counters[COUNTER_SNOWFLAKE].sequence);
-	uint64 holder = read_value("last_holder");
-	DatabaseRecord record = {.holder_digest = (uint32) holder,
-							 .machine_id = (int32) (holder >> 32)};
+	return (DatabaseRecord){.holder_digest = (uint32) holder,
+							.machine_id = (int32) (holder >> 32)};
+}
 
+void
+record_read(DatabaseRecord *record, DatabaseRecord *untrusted)
+{
+	CatalogValue horizon = catalog_read(counters[COUNTER_SNOWFLAKE].sequence);
+	CatalogValue holder = catalog_read("last_holder");
+
+	*record = record_of_holder(trusted(holder));
 	if (!is_ours(horizon))
 	{
-		uint64 timeline = read_value("last_timeline");
+		uint64 timeline = read_trusted("last_timeline");
 		uint64 own = own_timeline();
 
-		record.horizon = as_inherited(horizon);
-		record.is_from_earlier_timeline =
+		record->horizon = as_inherited(trusted(horizon));
+		record->is_from_earlier_timeline =
 			timeline >> TIMELINE_BITS == own >> TIMELINE_BITS && timeline < own;
 	}
-	return record;
+
+	*untrusted = (DatabaseRecord){0};
+	if ((int64) trusted(holder) != holder.value ||
+		(int64) trusted(horizon) != horizon.value)
+	{
+		*untrusted = record_of_holder((uint64) Max(holder.value, 0));
+		untrusted->horizon.until_ms = record_value_to_ms(without_tag(horizon));
+	}
 }
 
 void

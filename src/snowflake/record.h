@@ -48,6 +48,7 @@ typedef struct KnownHorizon
 {
 	bool is_read;
 	uint64 inherited; /* as record_inherited() gave it */
+	uint64 untrusted; /* as record_untrusted() gives it */
 
 	/* The values that need no further look at the sequence. */
 	uint64 from;
@@ -78,8 +79,9 @@ record_value_to_ms(uint64 value)
 
 /*
  * Returns the database's horizon if another server wrote it, or this one before
- * it last started, and otherwise 0.  The caller must have dealt with it before
- * it calls record_cover(), which overwrites it.
+ * it last started, and it is trusted (see catalog.h).  Otherwise it returns 0.
+ * The caller must have dealt with it before it calls record_cover(), which
+ * overwrites it.
  */
 static inline uint64
 record_inherited(Counter counter)
@@ -87,6 +89,17 @@ record_inherited(Counter counter)
 	if (likely(known_horizons[counter].is_read))
 		return known_horizons[counter].inherited;
 	return record_read_horizon(counter);
+}
+
+/*
+ * Returns the horizon if it is not trusted, and otherwise 0.  It must move the
+ * server no further than an argument from an ordinary user could.
+ */
+static inline uint64
+record_untrusted(Counter counter)
+{
+	(void) record_inherited(counter);
+	return known_horizons[counter].untrusted;
 }
 
 /* Sees to it that the database's horizon is above a value just drawn. */
@@ -105,8 +118,8 @@ record_cover(Counter counter, uint64 value, OwnHorizon own)
  */
 extern bool record_should_follow(Counter counter, uint64 value, uint64 own);
 
-/* What a choice of machine ID needs of the record. */
-extern DatabaseRecord record_read(void);
+/* What a choice of machine ID needs of the record: see ServerFacts. */
+extern void record_read(DatabaseRecord *record, DatabaseRecord *untrusted);
 
 /* Notes who draws IDs here now.  Pass NO_MACHINE_ID for a leased one. */
 extern void record_set_holder(const Holder *self, int32 machine_id);

@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "snowflake/check_mark.h"
 #include "snowflake/record.h"
 #include "snowflake/session.h"
 #include "snowflake/snowflake.h"
@@ -29,12 +30,16 @@ typedef struct SessionCall
 	FirstCall call;		  /* first, so that an operation can find the rest */
 	MemoryContext memory; /* emptied for each attempt */
 	SharedState state;
-	ClaimTable table;
+	uint64 table_version;
+	MarkAttempt mark;
 	bool may_wait;
 	LeaseWait lease_wait;
 } SessionCall;
 
 static MemoryContext check_context;
+
+/* The claims were locked, so the next transaction tries again. */
+static bool row_is_put_off;
 
 static void
 raise_if_settings_refused(const ServerFacts *facts, const Choice *choice)
@@ -107,7 +112,9 @@ describe_holder(ClaimRows rows, const Holder *holder)
 static const char *
 condition_for_take_over(const ServerFacts *facts, const Choice *choice)
 {
-	const DatabaseRecord *record = &facts->record;
+	const DatabaseRecord *record = facts->untrusted_record.holder_digest != 0
+									   ? &facts->untrusted_record
+									   : &facts->record;
 
 	if (record->horizon.until_ms != 0 &&
 		record_has_machine_id(record, choice->machine_id) &&
@@ -121,18 +128,35 @@ static void
 raise_if_machine_id_refused(const ServerFacts *facts, const Choice *choice)
 {
 	if (choice->result == CHOICE_HELD_BY_OTHER)
-		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-				errmsg("machine ID %d is held by another server",
-					   choice->machine_id),
-				errdetail("Its holder is %s, from which this server or one of "
-						  "its databases was promoted, copied, restored or "
-						  "upgraded.",
-						  describe_holder(facts->rows, &choice->other_holder)),
-				errhint("Give this server a machine ID of its own %s. Or, if "
-						"the holder has stopped for good and %s, call "
-						"idgen_take_over().",
-						HOW_TO_SET_MACHINE_ID,
-						condition_for_take_over(facts, choice)));
+		ereport(
+			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("machine ID %d is held by another server",
+				   choice->machine_id),
+			errdetail("Its holder is %s, from which this server or one of "
+					  "its databases was promoted, copied, restored or "
+					  "upgraded.",
+					  describe_holder(facts->rows, &choice->other_holder)),
+			facts->pin == NO_MACHINE_ID
+				? errhint("As a superuser, call idgen_switch_machine_id() in "
+						  "this database.")
+				: errhint("Give this server a machine ID of its own %s. Or, if "
+						  "the holder has stopped for good and %s, call "
+						  "idgen_take_over().",
+						  HOW_TO_SET_MACHINE_ID,
+						  condition_for_take_over(facts, choice)));
+
+	if (choice->result == CHOICE_HORIZON_AHEAD)
+		ereport(
+			ERROR, errcode(ERRCODE_IDGEN_RETRY),
+			errmsg("this database has later IDs of machine ID %d",
+				   choice->machine_id),
+			errdetail(
+				"It was restored or upgraded, and its IDs reach up to %s.",
+				unix_ms_to_cstring(facts->untrusted_record.horizon.until_ms)),
+			errhint("Wait until then, or give this server another machine ID "
+					"%s. If that time is less than a day ahead, a superuser "
+					"can instead call idgen_take_over() here.",
+					HOW_TO_SET_MACHINE_ID));
 
 	if (choice->result == CHOICE_HORIZON_LOST)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
@@ -188,30 +212,11 @@ raise_if_choice_refused(const FirstCall *call)
 		elog(ERROR, "unrecognized choice: %d", (int) choice->result);
 }
 
-/*
- * A row that this transaction wrote, or failed to write, is checked again in
- * the next.  That is so even after a commit, because the row may have been in a
- * savepoint that was rolled back, or the table locked.
- */
-static void
-doubt_pending_row(void)
-{
-	if (last_check.row == ROW_PENDING)
-		last_check.row = ROW_MISSING;
-}
-
 static void
 on_transaction_event(XactEvent event, void *arg)
 {
-	doubt_pending_row();
-}
-
-static void
-on_subtransaction_event(SubXactEvent event, SubTransactionId self,
-						SubTransactionId parent, void *arg)
-{
-	if (event == SUBXACT_EVENT_ABORT_SUB)
-		doubt_pending_row();
+	last_check.lacks_row |= row_is_put_off;
+	row_is_put_off = false;
 }
 
 void
@@ -220,7 +225,6 @@ session_check_init(void)
 	check_context = AllocSetContextCreate(TopMemoryContext, "idgen first call",
 										  ALLOCSET_SMALL_SIZES);
 	RegisterXactCallback(on_transaction_event, NULL);
-	RegisterSubXactCallback(on_subtransaction_event, NULL);
 }
 
 static void
@@ -303,9 +307,10 @@ look(FirstCall *call)
 	call->generator = session->state.generator;
 	call->is_running = session->state.is_running;
 
-	session->table = claim_table_read();
-	call->rows = session->table.rows;
-	call->record = record_read();
+	session->table_version = claim_table_watch();
+	session->mark = check_mark_prepare();
+	call->rows = claim_table_read();
+	record_read(&call->record, &call->untrusted_record);
 }
 
 static void
@@ -385,23 +390,24 @@ wait_for_lease(FirstCall *call)
 static void
 add_claims_and_remember(FirstCall *call)
 {
-	const ClaimTable *table = &((SessionCall *) call)->table;
-	RowState row = ROW_PENDING;
+	const SessionCall *session = (SessionCall *) call;
+	bool has_row = call->choice.new_rows.count == 0;
 
 	record_set_holder(&call->facts.self, call->choice.in_fleet
 											 ? NO_MACHINE_ID
 											 : call->choice.machine_id);
-	if (call->choice.new_rows.count == 0)
-		row = table->has_uncommitted_rows ? ROW_PENDING : ROW_COMMITTED;
-	else if (claim_table_writable())
-		claim_table_append(&call->facts, &call->choice);
-	else
-		row = ROW_MISSING;
+	if (!has_row && claim_table_writable())
+	{
+		has_row = claim_table_append(&call->facts, &call->choice);
+		row_is_put_off = !has_row;
+	}
+	if (has_row)
+		check_mark_set(session->mark, call->generation);
 
 	last_check = (SessionCheck){.generation = call->generation,
-								.table_version = table->version,
+								.table_version = session->table_version,
 								.reload_time = PgReloadTime,
-								.row = row,
+								.lacks_row = !has_row && !row_is_put_off,
 								.machine_id = call->choice.machine_id,
 								.layout = call->facts.layout};
 }
@@ -476,6 +482,23 @@ session_check(Command command, int32 named_machine_id)
 
 	raise_if_choice_refused(&call);
 	return call.choice.machine_id;
+}
+
+void
+session_refresh(void)
+{
+	SharedState state;
+	uint64 table_version = claim_table_watch();
+	uint64 generation = shared_snapshot(&state);
+
+	if (check_mark_is_set(generation))
+		last_check = (SessionCheck){.generation = generation,
+									.table_version = table_version,
+									.reload_time = PgReloadTime,
+									.machine_id = state.generator.machine_id,
+									.layout = state.generator.layout};
+	else
+		(void) session_check(COMMAND_CHECK, NO_MACHINE_ID);
 }
 
 FirstCall

@@ -2,8 +2,8 @@
  * session.h
  *	  A session's check that it may issue IDs, which is first_call() on a real
  *	  server.  The session remembers the result.  It checks again after a
- *	  reload, a change of idgen_leases or a new generation, and in each
- *	  transaction that can write until it has seen its claim committed.
+ *	  reload, a change of idgen_leases or a new generation, and whenever it
+ *	  can write a claim that the database still lacks.
  */
 #ifndef IDGEN_SNOWFLAKE_SESSION_H
 #define IDGEN_SNOWFLAKE_SESSION_H
@@ -12,21 +12,13 @@
 #include "snowflake/first_call.h"
 #include "snowflake/shared.h"
 
-/* Does this database's idgen_leases have the server's claim? */
-typedef enum RowState
-{
-	ROW_COMMITTED,
-	ROW_PENDING, /* written or tried in this transaction */
-	ROW_MISSING	 /* rolled back, or the transaction could not write */
-} RowState;
-
 /* What the session's last successful check saw and chose. */
 typedef struct SessionCheck
 {
 	uint64 generation;
 	uint64 table_version;
 	TimestampTz reload_time;
-	RowState row;
+	bool lacks_row; /* the server's claim has yet to be written here */
 	int32 machine_id;
 	Layout layout;
 } SessionCheck;
@@ -42,24 +34,27 @@ session_check_is_current(void)
 {
 	return last_check.reload_time == PgReloadTime &&
 		   last_check.table_version == claim_table_version &&
-		   (last_check.row != ROW_MISSING || !claim_table_writable());
+		   (!last_check.lacks_row || !claim_table_writable());
 }
 
 extern void session_check_init(void);
 
 /*
  * Leaves the generator running and returns its machine ID, or raises an error.
- * It may wait for a flush, a lease or a lock on idgen_leases, so the caller
+ * It may wait for a flush, a lease or a lock on a table, so the caller
  * must be in a transaction and hold no LWLock.
  */
 extern int32 session_check(Command command, int32 named_machine_id);
+
+/* The same for COMMAND_CHECK, unless another session has done it for us. */
+extern void session_refresh(void);
 
 static inline void
 session_check_if_stale(void)
 {
 	if (unlikely(!session_check_is_current() ||
 				 shared_generation() != last_check.generation))
-		session_check(COMMAND_CHECK, NO_MACHINE_ID);
+		session_refresh();
 }
 
 /*

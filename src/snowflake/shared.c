@@ -17,6 +17,7 @@
 #include "util/clock.h"
 #include "util/errors.h"
 #include "util/named_memory.h"
+#include "util/random.h"
 
 /*
  * Raise the version with any change to Shared, or to another struct in shared
@@ -25,7 +26,7 @@
  * name.
  */
 #ifndef SHARED_VERSION /* a test builds the library with another */
-#define SHARED_VERSION 7
+#define SHARED_VERSION 8
 #endif
 #define SHARED_NAME "idgen"
 
@@ -43,10 +44,14 @@ static void
 initialize(void *memory)
 {
 	Shared *shared = memory;
+	uint64 first_generation;
+
+	/* See check_mark.h.  The shift keeps all generations within a bigint. */
+	random_fill_unpooled(&first_generation, sizeof(first_generation));
 
 	LWLockInitialize(&shared->lock, compat_new_tranche(STATE_TRANCHE));
 	LWLockInitialize(&shared->file_lock, compat_new_tranche(FILE_TRANCHE));
-	pg_atomic_init_u64(&shared->generation, 0);
+	pg_atomic_init_u64(&shared->generation, first_generation >> 2);
 	pg_atomic_init_u64(&shared->waited_us, 0);
 	pg_atomic_init_u64(&shared->refusals, 0);
 	pg_atomic_init_u64(&shared->cursor, 0);
@@ -230,25 +235,6 @@ shared_note_renewal(bool has_failed)
 		advance_generation();
 	idgen_shared->state.renewal_fails = has_failed;
 	LWLockRelease(&idgen_shared->lock);
-}
-
-int64
-shared_coordinator_start_ms(uint64 coordinator_id)
-{
-	CoordinatorStart *calls = idgen_shared->coordinator_starts;
-	CoordinatorStart call = {coordinator_id, clock_wall_ms()};
-	size_t slot = 0;
-
-	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	while (slot < COORDINATOR_SLOTS - 1 &&
-		   calls[slot].coordinator_id != coordinator_id)
-		slot++;
-	if (calls[slot].coordinator_id == coordinator_id)
-		call.time_ms = Min(call.time_ms, calls[slot].time_ms);
-	memmove(&calls[1], &calls[0], slot * sizeof(CoordinatorStart));
-	calls[0] = call;
-	LWLockRelease(&idgen_shared->lock);
-	return call.time_ms;
 }
 
 /*

@@ -26,8 +26,6 @@
 #include "snowflake/generator.h"
 #include "snowflake/settings.h"
 
-#define COORDINATOR_SLOTS 4
-
 /* All that "lock" protects. */
 typedef struct SharedState
 {
@@ -43,12 +41,6 @@ typedef struct SharedState
 	int write_sqlstate;
 	int64 write_failed_us;
 } SharedState;
-
-typedef struct CoordinatorStart
-{
-	uint64 coordinator_id;
-	int64 time_ms;
-} CoordinatorStart;
 
 /* A hybrid or Lamport clock: see src/clocks/hybrid_lamport.c. */
 typedef struct SharedClock
@@ -85,9 +77,6 @@ typedef struct Shared
 
 	/* The source of state.settings.  Under "lock". */
 	DatedSettings dated_settings;
-
-	/* When coordinators were first called, the latest first.  Under "lock". */
-	CoordinatorStart coordinator_starts[COORDINATOR_SLOTS];
 
 	LWLock file_lock;
 
@@ -172,9 +161,6 @@ extern void shared_trust_lease(bool trusted);
 
 /* Sets renewal_fails.  Takes "lock". */
 extern void shared_note_renewal(bool has_failed);
-
-/* When this coordinator was first called, which may be now.  Takes "lock". */
-extern int64 shared_coordinator_start_ms(uint64 coordinator_id);
 
 /* Takes file_lock.  The wait can be cancelled. */
 extern void shared_lock_file(void);

@@ -65,7 +65,7 @@ sequence_read(Relation sequence, XLogRecPtr *lsn_or_null)
 }
 
 bool
-sequence_swap(Relation sequence, int64 expected, int64 value)
+sequence_swap(Relation sequence, int64 expected, int64 value, int64 log_count)
 {
 	Buffer buffer = ReadBuffer(sequence, 0);
 	bool is_expected;
@@ -79,7 +79,7 @@ sequence_swap(Relation sequence, int64 expected, int64 value)
 		Form_pg_sequence_data row = row_to_change(change, sequence, buffer);
 
 		row->last_value = value;
-		row->log_cnt = 0;
+		row->log_cnt = log_count;
 		row->is_called = true;
 
 		/* Without a commit, nothing else would have the WAL writer send it. */

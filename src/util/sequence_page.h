@@ -18,9 +18,10 @@ extern FormData_pg_sequence_data sequence_read(Relation sequence,
  * Like setval(), but only if the sequence still has the expected value.  It
  * writes WAL and takes no transaction ID, so it also works in a transaction
  * that is read-only or parallel, and does not make the commit wait.  Not for a
- * standby.
+ * standby.  log_count must not be positive.
  */
-extern bool sequence_swap(Relation sequence, int64 expected, int64 value);
+extern bool sequence_swap(Relation sequence, int64 expected, int64 value,
+						  int64 log_count);
 
 /* Makes the next nextval() write WAL. */
 extern void sequence_clear_log_count(Relation sequence);

@@ -91,7 +91,7 @@ for my $leftover (
 	'GRANT EXECUTE ON FUNCTION idgen_take_over() TO PUBLIC',
 	q{CREATE OR REPLACE FUNCTION ulid_next() RETURNS ulid AS 'MODULE_PATHNAME', 'uuid_v7_next'
 		LANGUAGE C PARALLEL SAFE},
-	'ALTER TABLE idgen_leases DISABLE TRIGGER guard',
+	'DROP TRIGGER guard ON idgen_leases',
 	"COMMENT ON TYPE ulid IS 'old'")
 {
 	install_release('flawed' . ++$count, $current, "$script\n$leftover;");

@@ -1,0 +1,53 @@
+-- Who may do what in idgen_catalog.  Anyone who can dump the database must be able to read it.  The database's owner
+-- must be able to restore it, and a subscription writes only to tables whose owner it can act as.  So the tables are
+-- the owner's, and nothing that touches them by SQL may run as a superuser.  src/snowflake/catalog.h says how far
+-- idgen trusts their contents.
+
+-- Default privileges may have let others in, and in a superuser's database idgen believes what it finds.
+DO $$
+DECLARE
+	granted record;
+BEGIN
+	FOR granted IN
+		SELECT DISTINCT coalesce(nullif(grantee, 0::pg_catalog.oid)::pg_catalog.regrole::pg_catalog.text, 'PUBLIC') AS role
+		FROM pg_catalog.pg_default_acl, pg_catalog.aclexplode(defaclacl)
+		WHERE grantee OPERATOR(pg_catalog.<>) defaclrole
+	LOOP
+		EXECUTE pg_catalog.format('REVOKE ALL ON SCHEMA idgen_catalog FROM %1$s;
+			REVOKE ALL ON ALL TABLES IN SCHEMA idgen_catalog FROM %1$s;
+			REVOKE ALL ON ALL SEQUENCES IN SCHEMA idgen_catalog FROM %1$s', granted.role);
+	END LOOP;
+END $$;
+
+ALTER TABLE idgen_catalog.claims OWNER TO pg_database_owner;
+ALTER TABLE idgen_catalog.leases OWNER TO pg_database_owner;
+GRANT USAGE ON SCHEMA idgen_catalog TO PUBLIC;
+GRANT SELECT ON idgen_catalog.claims, idgen_catalog.leases, idgen_leases TO PUBLIC;
+GRANT INSERT, UPDATE, DELETE ON idgen_leases TO pg_database_owner;
+GRANT SELECT ON ALL SEQUENCES IN SCHEMA idgen_catalog TO PUBLIC;
+GRANT UPDATE ON ALL SEQUENCES IN SCHEMA idgen_catalog TO pg_database_owner;
+
+SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.claims', '');
+SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.leases', '');
+
+-- A restore with --disable-triggers turns the tables' triggers off, and then on in a mode that subscriptions skip.
+CREATE FUNCTION idgen_catalog.keep_triggers() RETURNS event_trigger
+	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+	command text;
+BEGIN
+	FOR command IN
+		SELECT DISTINCT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', object_identity, tgname)
+		FROM pg_event_trigger_ddl_commands() JOIN pg_trigger ON tgrelid = objid
+		WHERE object_identity IN ('idgen_catalog.claims', 'idgen_catalog.leases') AND tgenabled <> 'A'
+			AND NOT tgisinternal
+	LOOP
+		EXECUTE command;
+	END LOOP;
+END $$;
+CREATE EVENT TRIGGER idgen_keep_triggers ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
+	EXECUTE FUNCTION idgen_catalog.keep_triggers();
+ALTER EVENT TRIGGER idgen_keep_triggers ENABLE ALWAYS;
+COMMENT ON FUNCTION idgen_catalog.keep_triggers() IS 'turns the triggers on idgen''s tables back on';
+COMMENT ON EVENT TRIGGER idgen_keep_triggers IS 'keeps the triggers on idgen''s tables on';
+
