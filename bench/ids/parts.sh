@@ -4,7 +4,7 @@
 # shellcheck disable=SC2154 # scripts/bench sets $checkout and $sandbox
 
 # shellcheck disable=SC2034 # for scripts/bench
-PARTS=(rows limit bulk statements latency sustained connect insert)
+PARTS=(rows limit bulk statements latency sustained connect rollbacks insert)
 
 WIDE="idgen.layout = 'default machine=6 sequence=16'"
 PRELOADED="shared_preload_libraries = 'idgen, floor'"
@@ -127,6 +127,19 @@ measure_connect() {
 				1 'nothing()' 'snowflake_next()'
 		done
 	done
+}
+
+# time_rollbacks "after N". The database begins without the server's claim.
+time_rollbacks() {
+	local script=$'BEGIN;\nSELECT snowflake_next();\nROLLBACK;' earlier=${1#after }
+	value -c 'TRUNCATE idgen_catalog.claims'
+	((earlier == 0)) || run_pgbench "$script" 1 -t "$(size "$earlier" 100)" >/dev/null
+	run_pgbench "$script" 1 -t "$(size 2000 100)" | awk '{ print "us a transaction," 1e6 / $1 }'
+}
+
+measure_rollbacks() {
+	new_server "$PRELOADED" 'autovacuum = off'
+	interleave 'first IDs that roll back' "$(size 11 1)" time_rollbacks 'after 0' 'after 20000'
 }
 
 time_insert() {

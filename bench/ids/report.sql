@@ -40,6 +40,7 @@ INSERT INTO comparisons VALUES
 	('connect', '^preloaded', '^snowflake', 'us a connection', '1', false, '<=', 1.1),
 	('connect', '^not', '^snowflake', 'us a connection', '1', false, '<=', 1.4),
 	('connect', '', '^nothing', 'us a connection', '1', false, NULL, NULL),
+	('rollbacks', '', '20000', 'us a transaction', 'after 0', false, '<=', 1.1),
 	('insert', '', '^snowflake', 'ns a row', 'bigserial', true, '>=', 1),
 	('insert', '', '^snowflake', 'index bytes', 'bigserial', false, '<=', 1),
 	('insert', '', '^snowflake', 'WAL bytes', 'bigserial', false, NULL, NULL);

@@ -1,5 +1,8 @@
 -- All that idgen stores is in a schema of its own, out of the way of tools that go through the user's.
 
+-- Some dumps, such as Rails' schema.rb, create every schema before the extensions.  An empty one is made anew, as its
+-- owner could tamper with what is put there.  One that holds anything is an error.
+DROP SCHEMA IF EXISTS idgen_catalog RESTRICT;
 CREATE SCHEMA idgen_catalog;
 COMMENT ON SCHEMA idgen_catalog IS 'idgen''s own records';
 

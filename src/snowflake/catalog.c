@@ -9,10 +9,12 @@
 #include "access/relation.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_database.h"
 #include "catalog/pg_namespace.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
+#include "utils/catcache.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
@@ -49,6 +51,17 @@ catalog_schema(void)
 	return schema;
 }
 
+static bool
+has_members(Oid role)
+{
+	CatCList *members =
+		SearchSysCacheList1(AUTHMEMROLEMEM, ObjectIdGetDatum(role));
+	bool found = members->n_members > 0;
+
+	ReleaseSysCacheList(members);
+	return found;
+}
+
 bool
 catalog_is_trusted(void)
 {
@@ -60,7 +73,7 @@ catalog_is_trusted(void)
 		elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
 	owner = ((Form_pg_database) GETSTRUCT(tuple))->datdba;
 	ReleaseSysCache(tuple);
-	return superuser_arg(owner);
+	return superuser_arg(owner) && !has_members(ROLE_PG_WRITE_ALL_DATA);
 }
 
 Relation

@@ -7,8 +7,8 @@
  * the generator serves all databases, so it must not be at any owner's mercy.
  * Hence idgen puts a "seal" on what it writes, which SQL cannot forge.  A seal
  * holds on standbys and in physical copies, and is lost in a dump or
- * pg_upgrade.  A row or a value is trusted if it is sealed, or if a superuser
- * owns the database.  untrusted.h says what becomes of the rest.
+ * pg_upgrade.  A row or a value is trusted if it is sealed, or if only a
+ * superuser can have written it.  untrusted.h says what becomes of the rest.
  *
  * All of this needs a transaction.
  */
@@ -21,7 +21,7 @@
 /* Returns InvalidOid if the extension is missing or is still at 0.1.0. */
 extern Oid catalog_schema(void);
 
-/* Does a superuser own this database? */
+/* Does a superuser own this database, and may no other role write all data? */
 extern bool catalog_is_trusted(void);
 
 typedef struct CatalogValue

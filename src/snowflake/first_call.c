@@ -35,17 +35,17 @@ choice_needs_change(const Generator *generator, bool is_running,
 
 /*
  * A take-over is safe because it starts above the record's horizon, and the
- * operator who asks for one vouches for that record.  But no operator means to
+ * operator who asks for one vouches for that horizon.  But no operator means to
  * take all databases far into the future.
  */
 static void
-trust_record(ServerFacts *facts)
+trust_horizon(ServerFacts *facts)
 {
-	const DatabaseRecord *whole = &facts->untrusted_record;
+	int64_t until_ms = facts->untrusted_record.horizon.until_ms;
 
-	if (whole->horizon.until_ms > facts->record.horizon.until_ms &&
-		!is_far_ahead(whole->horizon.until_ms, facts->now_ms))
-		facts->record.horizon.until_ms = whole->horizon.until_ms;
+	if (until_ms > facts->record.horizon.until_ms &&
+		!is_far_ahead(until_ms, facts->now_ms))
+		facts->record.horizon.until_ms = until_ms;
 }
 
 /* This changes nothing outside "call", so it is safe to do without a lock. */
@@ -62,8 +62,8 @@ read_and_choose(const FirstCallOps *ops, FirstCall *call)
 	facts->rows = call->rows;
 	facts->record = call->record;
 	facts->untrusted_record = call->untrusted_record;
-	if (call->command == COMMAND_TAKE_OVER)
-		trust_record(facts);
+	if (call->trusts_horizon)
+		trust_horizon(facts);
 	facts_note_generator(&call->generator, facts);
 
 	current = state_file_horizon(&call->file, call->file.machine_id);
@@ -86,6 +86,7 @@ first_call(const FirstCallOps *ops, FirstCall *call)
 {
 	const Choice *choice = &call->choice;
 
+	call->trusts_horizon = call->command == COMMAND_TAKE_OVER;
 	for (int attempt = 0; attempt < FIRST_CALL_MAX_ATTEMPTS; attempt++)
 	{
 		/* 1. Look at the claims and the state file, and choose a machine ID. */

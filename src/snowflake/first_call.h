@@ -27,6 +27,9 @@ typedef struct FirstCall
 	Command command;
 	int32_t named_machine_id; /* to take over, or NO_MACHINE_ID */
 
+	/* In a take-over, and in the check that follows it. */
+	bool trusts_horizon;
+
 	/* A copy of shared memory, and what this database has on record. */
 	uint64_t generation;
 	Generator generator;

@@ -32,6 +32,7 @@ typedef struct SessionCall
 	SharedState state;
 	uint64 table_version;
 	MarkAttempt mark;
+	bool skips_rows;
 	bool may_wait;
 	LeaseWait lease_wait;
 } SessionCall;
@@ -309,7 +310,8 @@ look(FirstCall *call)
 
 	session->table_version = claim_table_watch();
 	session->mark = check_mark_prepare();
-	call->rows = claim_table_read();
+	if (!session->skips_rows)
+		call->rows = claim_table_read();
 	record_read(&call->record, &call->untrusted_record);
 }
 
@@ -508,10 +510,11 @@ session_try(Command command)
 }
 
 FirstCall
-session_dry_run(SharedState *state)
+session_dry_run(SharedState *state, bool reads_rows)
 {
 	SessionCall session = {
 		.call = {.command = COMMAND_CHECK, .named_machine_id = NO_MACHINE_ID},
+		.skips_rows = !reads_rows,
 		.memory = AllocSetContextCreate(CurrentMemoryContext, "idgen dry run",
 										ALLOCSET_SMALL_SIZES)};
 

@@ -68,7 +68,7 @@ extern FirstCall session_try(Command command);
  * the copy of shared memory that it worked on.  On an embedded standby it
  * answers as if the server had been promoted.
  */
-extern FirstCall session_dry_run(SharedState *state);
+extern FirstCall session_dry_run(SharedState *state, bool reads_rows);
 
 /* Raises the error for a refused choice, and otherwise does nothing. */
 extern void raise_if_choice_refused(const FirstCall *call);

@@ -8,6 +8,7 @@
 
 #include "access/xlog.h"
 
+#include "snowflake/check_mark.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
 #include "status/status.h"
@@ -40,18 +41,23 @@ rehearse_call(void *argument)
 	const Choice *choice = &run->first.choice;
 	Generator *generator = &run->first.generator;
 	IdRequest request;
+	bool can_read;
 
 	(void) shared_snapshot(&run->state);
 	run->have_state = true;
 	if (run->state.settings.coordinator_hash != 0)
 		note_fleet(run);
 
-	/* A health check or a login must not queue behind a lock on the table. */
-	run->table_locked = !claim_table_try_lock();
+	/*
+	 * A health check or a login must not queue behind a lock on the tables.  A
+	 * call would not either, if the database has been checked.
+	 */
+	can_read = claim_table_try_lock();
+	run->table_locked = !can_read && !check_mark_is_set(shared_generation());
 	if (run->table_locked)
 		return;
 
-	run->first = session_dry_run(&run->state);
+	run->first = session_dry_run(&run->state, can_read);
 	run->have_choice = true;
 	if (choice->in_fleet)
 		note_fleet(run);

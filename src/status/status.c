@@ -99,7 +99,7 @@ describe_standby(StringInfo text, const DryRun *run)
 		describe_refusal(text, run->refusal);
 	}
 	else if (run->table_locked)
-		appendStringInfoString(text, "check idgen_leases, which is locked.");
+		appendStringInfoString(text, "check idgen's tables, which are locked.");
 	else if (choice->result == CHOICE_PICKED)
 		appendStringInfoString(text, "take a machine ID of its own.");
 	else
@@ -190,7 +190,7 @@ status_detail(const DryRun *run)
 	}
 	else if (run->table_locked)
 		appendStringInfoString(text, "Another transaction has locked "
-									 "idgen_leases; a session's first ID waits "
+									 "idgen's tables; the next ID waits "
 									 "until it ends.");
 	else if (run->awaits_lease)
 		appendStringInfoString(text, "Calls wait while the keeper asks the "

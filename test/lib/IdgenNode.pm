@@ -328,6 +328,29 @@ sub restore_dump_of
 	return $self->sql($dump);
 }
 
+# A database with idgen, which a role of the same name owns and has set up.
+sub create_tenant
+{
+	my ($self, $name, %options) = @_;
+
+	$self->sql("CREATE ROLE $name LOGIN; CREATE DATABASE $name OWNER $name");
+	$self->as_owner($name, 'CREATE EXTENSION idgen') if !$options{empty};
+	return $name;
+}
+
+sub owner_connstr
+{
+	my ($self, $tenant) = @_;
+	return $self->connstr($tenant) . " user=$tenant";
+}
+
+sub as_owner
+{
+	my ($self, $tenant, $sql) = @_;
+	local $ENV{PGUSER} = $tenant;
+	return $self->sql($sql, $tenant);
+}
+
 # Enters IDs in the scenario's ledger, and returns them.
 sub note_ids
 {

@@ -187,7 +187,7 @@ automatic_scenario 'an embedded server and its standby' => sub {
 	raises($standby_exporter->scrape, 'standby that is called', ['CallsFailing'], $idle);
 
 	my $lock = $node->background_psql('postgres');
-	$lock->query_safe('BEGIN; LOCK idgen_leases');
+	$lock->query_safe('BEGIN; LOCK idgen_catalog.leases');
 	shows($exporter->scrape, 'table locked', refusing => 0, free_machine_ids => 'NaN');
 	$lock->quit;
 

@@ -88,7 +88,7 @@ $node->configure(machine_id => 15);
 is($node->messages_of('SELECT 1'), '', 'and only when it refuses');
 
 my $locker = $node->background_psql('postgres');
-$locker->query_safe('BEGIN; LOCK idgen_leases');
+$locker->query_safe('BEGIN; LOCK idgen_catalog.claims');
 is($node->status('state'), 'waiting', 'neither login nor status waits for a lock');
 $locker->quit;
 $node->stop;

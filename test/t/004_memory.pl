@@ -32,12 +32,12 @@ $node->sql(
 	END $$});
 
 # Takes SQL that gives ten samples. The table is emptied, so that the calls run
-# while their transaction's row is uncommitted, or cannot be written at all.
+# in the transaction that writes the row, or in one that cannot.
 sub growth_kb
 {
 	my ($sql, $access) = @_;
 	my @samples = split ' ', $node->sql(
-		"TRUNCATE idgen_leases; SET jit = off; SET temp_file_limit = 0;
+		"DELETE FROM idgen_leases; SET jit = off; SET temp_file_limit = 0;
 		 BEGIN " . ($access // '') . "; $sql; COMMIT");
 
 	die "expected ten samples, got: @samples" if @samples != 10;

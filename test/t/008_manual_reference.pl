@@ -11,12 +11,14 @@ use Test::More;
 my $node = IdgenNode->create('main');
 my $REFERENCE = slurp_file('docs/sql.md');
 
-# "ours" are the extension's objects. "functions" are those for users: no type,
+# "ours" are the extension's objects, but for its private ones.
+# "functions" are those for users: no type,
 # cast, operator, aggregate, trigger or other function is built on them.
 $node->sql(<<'SQL');
 CREATE VIEW ours AS
 SELECT classid, objid FROM pg_depend
-WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'idgen');
+WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'idgen')
+	AND (pg_identify_object(classid, objid, 0)).schema IS DISTINCT FROM 'idgen_catalog';
 
 CREATE VIEW functions AS
 SELECT oid, proname, pronargs, pronargdefaults, provolatile, proparallel, proisstrict, proretset, prorettype,
@@ -149,7 +151,6 @@ for my $relation ($REFERENCE =~ /^## `(\w+)`$/mg)
 agrees('columns of tables and views', \@columns, <<'SQL');
 SELECT attrelid::regclass, attname, atttypid::regtype FROM pg_attribute
 WHERE ('pg_class'::regclass, attrelid) IN (TABLE ours) AND attnum > 0 AND NOT attisdropped
-	AND attrelid NOT IN (SELECT seqrelid FROM pg_sequence)
 SQL
 
 my @settings = table_rows(slurp_file('docs/settings.md'), 'Name');

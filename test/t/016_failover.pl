@@ -30,7 +30,7 @@ sub foresees_pin_and_lock
 	like($standby->status('detail'), qr/would use machine ID 2\./, 'with a pin of its own');
 	$standby->configure(machine_id => undef);
 
-	$locker->query_safe('BEGIN; LOCK idgen_leases; SELECT pg_switch_wal()');
+	$locker->query_safe('BEGIN; LOCK idgen_catalog.claims; SELECT pg_switch_wal()');
 	$primary->wait_for_catchup($standby);
 	like($standby->status('detail'), qr/would check idgen_leases, which is locked/,
 		'the status does not wait for a lock on the primary');

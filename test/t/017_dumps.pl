@@ -72,6 +72,37 @@ for my $format (qw(plain custom))
 	}
 }
 
+for my $format (qw(plain custom))
+{
+	scenario "a $format dump and its restore, both by the database's owner" => sub {
+		my ($original, $other) = map { small_server($_) } qw(original other);
+		my $shop = $original->create_tenant('shop');
+		my $file = $other->basedir . '/dump';
+
+		$original->as_owner($shop, 'CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_next())');
+		my $machine_id = $original->machine_id_of($original->draw($INSERT, $shop));
+		$original->as_owner($shop, "SELECT idgen_lease_acquire('web', 'default machine=2', '1 h', machine_id => 3)");
+		my $rows = $original->sql('TABLE idgen_leases', $shop);
+
+		# With bad luck, the other server has the same machine ID already.
+		$other->sql("SELECT idgen_take_over($machine_id)");
+		$other->create_tenant($shop, empty => 1);
+		command_ok([ 'pg_dump', "--format=$format", "--file=$file", '--no-sync', $original->owner_connstr($shop) ],
+			'the dump');
+		command_checks_all(
+			[
+				$format eq 'plain' ? qw(psql -Xq -v ON_ERROR_STOP=1 -f) : qw(pg_restore --jobs=2), $file,
+				'-d' => $other->owner_connstr($shop)
+			],
+			0, [], [qr/^$/], 'the restore');
+		is($other->as_owner($shop, 'TABLE idgen_leases'), $rows, 'the claims and leases have come along');
+
+		give_own_machine_id($other, 2, $shop);
+		isnt($other->machine_id_of($other->draw($INSERT, $shop)), $machine_id, "it keeps off the original's machine ID");
+		draw_side_by_side($original, $other);
+	};
+}
+
 scenario 'a restore under running sessions' => sub {
 	my $original = server_with_shop();
 	my $machine_id = $original->next_machine_id;

@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
 
@@ -51,9 +52,6 @@ scenario 'SET and ALTER ROLE' => sub {
 	my $node = server_with_user();
 	my $before = fingerprint($node);
 	my $machine_id = $node->next_machine_id;
-
-	$node->sql('CREATE DATABASE own OWNER app');
-	user_meets($node, 42501, "\\connect own\nCREATE EXTENSION idgen");
 
 	for my $name (sort keys %SETTINGS)
 	{
@@ -117,16 +115,20 @@ scenario 'writing idgen_leases and calling the administration functions' => sub 
 		'INSERT INTO idgen_leases SELECT * FROM idgen_leases',
 		'UPDATE idgen_leases SET machine_id = 9',
 		'DELETE FROM idgen_leases',
-		'TRUNCATE idgen_leases',
-		"COPY idgen_leases FROM STDIN;\n\\.",
-		'MERGE INTO idgen_leases USING (SELECT) x ON true WHEN MATCHED THEN DELETE'
-	);
+		"COPY idgen_leases FROM STDIN;\n\\.");
 
+	$node->sql('DROP EXTENSION idgen');
+	as_user(sub { $node->sql('CREATE EXTENSION idgen') });
 	user_meets($node, '42501', $_)
-	  for @writes, 'ALTER TABLE idgen_leases RENAME TO mine',
-	  'DROP EXTENSION idgen',
-	  map { "SELECT idgen_$_" }
-	  qw{take_over() take_over(9) switch_machine_id() accept_layout()};
+	  for 'ALTER VIEW idgen_leases RENAME TO mine', 'ALTER FUNCTION snowflake_next() RENAME TO mine',
+	  'ALTER SEQUENCE idgen_catalog.lamport_horizon RENAME TO mine', 'CREATE TABLE idgen_catalog.mine ()',
+	  'ALTER EXTENSION idgen DROP SCHEMA idgen_catalog',
+	  map { "SELECT idgen_$_" } qw{take_over() take_over(9) switch_machine_id() accept_layout()};
+
+	# From here on it is not the owner.
+	$node->draw;
+	$node->sql('ALTER DATABASE postgres OWNER TO CURRENT_USER');
+	user_meets($node, '42501', $_) for @writes, 'TRUNCATE idgen_catalog.claims', 'LOCK idgen_catalog.claims';
 
 	$node->sql('GRANT ALL ON ALL TABLES IN SCHEMA public TO app');
 	as_user(
@@ -150,9 +152,9 @@ scenario 'search_path and pg_temp' => sub {
 		sub {
 			$copy->sql(
 				'CREATE SCHEMA mine;
-				 CREATE TABLE mine.idgen_leases (LIKE idgen_leases)');
+				 CREATE TABLE mine.claims (LIKE idgen_catalog.claims)');
 		});
-	my $decoys = 'CREATE TEMP TABLE idgen_leases (LIKE public.idgen_leases);
+	my $decoys = 'CREATE TEMP TABLE claims (LIKE idgen_catalog.claims);
 		SET search_path = pg_temp, mine, public, pg_catalog;';
 
 	as_user(
@@ -168,7 +170,7 @@ scenario 'search_path and pg_temp' => sub {
 		'the real table is read');
 	is($copy->status('free_machine_ids'), 1, 'and not by luck') if !pinned();
 	is( $copy->sql(
-			'SELECT count(*), (SELECT count(*) FROM mine.idgen_leases)
+			'SELECT count(*), (SELECT count(*) FROM mine.claims)
 			 FROM public.idgen_leases'),
 		'2|0',
 		'and written');
@@ -194,20 +196,45 @@ scenario "a user's objects in the extension's schema" => sub {
 		'a table of the same name is not adopted');
 
 	$node->sql('DROP TABLE idgen_leases');
-	is($node->messages_of('CREATE EXTENSION idgen'),
+	is(as_user(sub { $node->messages_of('CREATE EXTENSION idgen') }),
 		'', 'functions of the same names do not get in the way');
 	ok(as_user(sub { $node->draw }), 'IDs flow');
 };
 
-automatic_scenario 'default privileges on sequences' => sub {
+# The script runs as a superuser, with the user's schema on its search_path.
+automatic_scenario "a user's objects that are closer matches than the server's" => sub {
 	my $node = server_with_user();
 
+	$node->sql('DROP EXTENSION idgen; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO app');
+	as_user(sub { $node->sql(slurp_file('test/lib/decoys.sql')) });
+	is(as_user(sub { $node->messages_of('CREATE EXTENSION idgen') }), '', 'the script calls none of them');
+	is( $node->sql(
+			"SET search_path = pg_catalog;
+			 SELECT count(*) FROM pg_depend WHERE deptype = 'n' AND refobjid IN (
+				SELECT oid FROM pg_proc WHERE proowner = 'app'::regrole UNION ALL
+				SELECT oid FROM pg_operator WHERE oprowner = 'app'::regrole)
+				AND objid NOT IN (SELECT oid FROM pg_operator WHERE oprowner = 'app'::regrole)"),
+		0, 'nor does it build on any');
+	is( $node->messages_of(
+			"SELECT snowflake_next(); TABLE idgen_status; UPDATE idgen_leases SET label = 'mine';
+			 SELECT idgen_lease_release(token) FROM idgen_lease_renew(
+				(SELECT token FROM idgen_lease_acquire('web', 'default', '1 min')));
+			 DELETE FROM idgen_leases; ALTER TABLE idgen_catalog.claims DISABLE TRIGGER ALL"),
+		'', "nor do idgen's functions, when a superuser calls them");
+};
+
+automatic_scenario 'default privileges' => sub {
+	my $node = server('main');
+
 	$node->sql(
-		'DROP EXTENSION idgen;
+		'CREATE ROLE app LOGIN; DROP EXTENSION idgen;
 		 ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO app, PUBLIC;
+		 ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO app, PUBLIC;
+		 ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO app;
 		 CREATE EXTENSION idgen');
-	user_meets($node, '42501', "SELECT $_")
-	  for "setval('idgen_catalog.snowflake_horizon', hlc_next())", "nextval('idgen_catalog.last_holder')";
+	user_meets($node, '42501', $_)
+	  for "SELECT setval('idgen_catalog.snowflake_horizon', hlc_next())", "SELECT nextval('idgen_catalog.last_holder')",
+	  'DELETE FROM idgen_catalog.claims', 'LOCK idgen_catalog.leases', 'CREATE TABLE idgen_catalog.mine ()';
 	ok(as_user(sub { $node->draw }), 'the record is still kept for that user');
 	cmp_ok(as_user(sub { $node->sql('SELECT last_value FROM idgen_catalog.snowflake_horizon') }),
 		'>', 0, 'who can read it');

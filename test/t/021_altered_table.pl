@@ -1,4 +1,5 @@
-# A superuser's DDL on idgen_leases neither crashes the server nor loses a lease.
+# An owner's DDL on idgen's tables does not crash the server, and stops at most
+# that database.
 use strict;
 use warnings;
 
@@ -6,33 +7,37 @@ use Scenario;
 use Test::More;
 
 my $ALTERED = qr/has been altered/;
-my $ADD_NULL = 'ALTER TABLE idgen_leases ALTER holder DROP NOT NULL;
-	INSERT INTO idgen_leases SELECT machine_id, NULL, label, layout, valid_from, valid_until,
-		displaces, holder_term, layout_term, kind FROM idgen_leases';
+my $CLAIMS = 'idgen_catalog.claims';
 
-sub acquire
+# Sessions read the tables again only after a restart, or when rows change.
+sub altered
 {
-	my ($holder) = @_;
-	return "SELECT machine_id FROM idgen_lease_acquire('$holder', 'default', '1h', machine_id => 5)";
+	my ($node, $sql) = @_;
+
+	$node->sql($sql);
+	return $node->restart;
 }
 
 automatic_scenario 'another table in its place' => sub {
 	my $node = server('main');
 	my $first = $node->draw;
+	my $like = 'LIKE idgen_catalog.aside';
 
 	# From 17 on it can name an access method, though it has no storage.
-	my %tables = (partitioned => 'TABLE idgen_leases (LIKE aside) PARTITION BY HASH (machine_id)'
+	my %tables = (
+		partitioned => "TABLE $CLAIMS ($like) PARTITION BY HASH (machine_id)"
 		  . ($node->pg_version >= 17 ? ' USING heap' : ''),
-		unlogged => 'UNLOGGED TABLE idgen_leases (LIKE aside)',
-		generated => 'TABLE idgen_leases (LIKE head, grantor bigint GENERATED ALWAYS AS (1) STORED)');
+		unlogged => "UNLOGGED TABLE $CLAIMS ($like)",
+		generated => "TABLE $CLAIMS (LIKE head, kind text GENERATED ALWAYS AS ('member') STORED)",
+		retyped => "TABLE $CLAIMS (LIKE head, kind integer)",
+		narrower => "TABLE $CLAIMS (LIKE head)");
 
-	$node->sql('CREATE TABLE head (LIKE idgen_leases); ALTER TABLE head DROP grantor');
+	$node->sql("CREATE TABLE head (LIKE $CLAIMS); ALTER TABLE head DROP kind");
 	for my $kind (sort keys %tables)
 	{
-		$node->sql("ALTER TABLE idgen_leases RENAME TO aside; CREATE $tables{$kind}");
-		$node->refuses('55000', $ALTERED, "$kind: no ID");
-		$node->fails(acquire('a'), '55000', $ALTERED, "$kind: no lease");
-		$node->sql('DROP TABLE idgen_leases; ALTER TABLE aside RENAME TO idgen_leases');
+		altered($node, "ALTER TABLE $CLAIMS RENAME TO aside; CREATE $tables{$kind}");
+		$node->refuses('55000', $ALTERED, $kind);
+		$node->sql("DROP TABLE $CLAIMS; ALTER TABLE idgen_catalog.aside RENAME TO claims");
 	}
 	cmp_ok($node->draw, '>', $first, 'IDs flow once the table is back');
 };
@@ -41,53 +46,39 @@ automatic_scenario 'a null in a column that claims to have none' => sub {
 	my $node = server('main');
 	my $first = $node->draw;
 
-	$node->sql($ADD_NULL);
-	$node->fails('ALTER TABLE idgen_leases ALTER holder SET NOT NULL, ADD CHECK (snowflake_next() > 0)',
+	$node->sql(
+		"ALTER TABLE $CLAIMS ALTER holder DROP NOT NULL;
+		 INSERT INTO $CLAIMS SELECT machine_id, NULL, label, layout, valid_from, valid_until,
+			displaces, holder_term, layout_term, kind FROM $CLAIMS");
+	$node->fails("ALTER TABLE $CLAIMS ALTER holder SET NOT NULL, ADD CHECK (snowflake_next() > 0)",
 		'55000', $ALTERED, 'while NOT NULL is verified');
 
-	$node->sql('ALTER TABLE idgen_leases ADD NOT NULL holder NOT VALID') if $node->pg_version >= 18;
+	$node->sql("ALTER TABLE $CLAIMS ADD NOT NULL holder NOT VALID") if $node->pg_version >= 18;
 	$node->refuses('55000', $ALTERED, 'afterwards');
 	$node->sql('DELETE FROM idgen_leases WHERE holder IS NULL');
 	cmp_ok($node->draw, '>', $first, 'IDs flow once the row is gone');
 };
 
-automatic_scenario 'an index, through which CLUSTER would lose a lease' => sub {
+automatic_scenario 'a column more' => sub {
 	my $node = server('main');
 
-	$node->sql('CREATE INDEX unkept ON idgen_leases (machine_id)');
-	$node->fails(acquire('a'), '55000', qr/has an index/, 'a coordinator');
-	$node->sql('DROP INDEX unkept');
-	is($node->sql(acquire('a')), 5, 'leases flow once it is dropped');
-	isnt($node->machine_id_of($node->draw), 5, 'and the server keeps off that one');
+	$node->sql("ALTER TABLE $CLAIMS ADD tenant integer NOT NULL");
+	$node->fails('SELECT snowflake_next()', '55000', $ALTERED, 'one that idgen would have to fill');
+	$node->sql("ALTER TABLE $CLAIMS ALTER tenant DROP NOT NULL");
+	is($node->machine_id_of($node->draw), $node->sql('SELECT machine_id FROM idgen_leases'), 'any other is passed over');
 };
 
-# REPACK (CONCURRENTLY) would miss the rows that come meanwhile, as idgen keeps
-# them from logical decoding. It needs an index, which stops all grants.
 automatic_scenario 'REPACK' => sub {
 	my $node = server('main');
 	my $first = $node->draw;
 
-  SKIP:
-	{
-		skip 'REPACK came with PostgreSQL 19', 1 if $node->pg_version->major < 19;
-
-		is($node->sql(acquire('a')), 5, 'a lease is granted');
-		like($node->messages_of('REPACK (CONCURRENTLY) idgen_leases'),
-			qr/ERROR: .*cannot .* "idgen_leases".*identity/is,
-			'the server refuses to repack concurrently');
-		$node->sql('REPACK idgen_leases');
-		$node->fails(acquire('b'), '55006', qr/leased to another holder/, 'a plain REPACK keeps the lease');
-		cmp_ok($node->draw, '>', $first, 'and IDs flow');
-	}
-};
-
-automatic_scenario 'a copy takes its place while a lease waits' => sub {
-	my $node = server('main');
-	my $swap = 'ALTER TABLE idgen_leases RENAME TO aside; CREATE TABLE idgen_leases (LIKE aside)';
-
-	like($node->after_commit_of($swap, acquire('a')), qr/^5$/m, 'the lease is granted');
-	$node->fails(acquire('b'), '55006', qr/leased to another holder/, 'and is in the new table');
-	isnt($node->machine_id_of($node->draw), 5, 'where the server sees it too');
+	# It would miss the rows that come meanwhile, as idgen keeps them from logical decoding.
+	like($node->messages_of("REPACK (CONCURRENTLY) $CLAIMS"),
+		qr/ERROR: .*cannot .* "claims".*identity/is, 'the server refuses to repack concurrently')
+	  if $node->pg_version->major >= 19;
+	altered($node, $node->pg_version->major >= 19 ? "REPACK $CLAIMS" : "VACUUM FULL $CLAIMS");
+	is($node->sql('SELECT count(*) FROM idgen_leases'), 1, 'a plain rewrite keeps the row');
+	cmp_ok($node->draw, '>', $first, 'and IDs flow');
 };
 
 automatic_scenario 'its trigger on a view' => sub {
@@ -97,7 +88,7 @@ automatic_scenario 'its trigger on a view' => sub {
 	$node->fails(
 		'CREATE VIEW v AS SELECT 1 AS a;
 		CREATE TRIGGER t INSTEAD OF INSERT ON v FOR EACH ROW EXECUTE FUNCTION idgen_leases_receive();
-		INSERT INTO v VALUES (1)', '39P01', qr/only for a trigger on idgen_leases/, 'an insert');
+		INSERT INTO v VALUES (1)', '39P01', qr/only for a trigger on idgen's tables/, 'an insert');
 };
 
 done_testing();

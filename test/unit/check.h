@@ -35,6 +35,7 @@ extern void test_stored(void);
 extern void test_machine_id(void);
 extern void test_pick(void);
 extern void test_record(void);
+extern void test_untrusted(void);
 extern void test_first_call(void);
 extern void test_claims(void);
 extern void test_free_machine_ids(void);

@@ -68,6 +68,7 @@ main(void)
 	test_machine_id();
 	test_pick();
 	test_record();
+	test_untrusted();
 	test_first_call();
 	test_claims();
 	test_free_machine_ids();

@@ -123,6 +123,10 @@ scenario 'a data directory' => from_release sub {
 
 	$node->sql(
 		'CREATE VIEW health AS SELECT * FROM idgen_status;
+		 CREATE SCHEMA "Ops"; CREATE ROLE operator;
+		 CREATE VIEW "Ops".holders WITH (security_barrier) AS SELECT l.kind, l.label FROM idgen_leases l;
+		 CREATE VIEW kinds AS SELECT DISTINCT kind FROM "Ops".holders JOIN idgen_leases USING (kind);
+		 ALTER VIEW "Ops".holders OWNER TO operator; GRANT SELECT ON "Ops".holders TO pg_monitor;
 		 CREATE ROLE watcher; REVOKE SELECT ON idgen_status FROM PUBLIC; GRANT SELECT ON idgen_status TO watcher');
 	$node->stop('immediate');
 	upgrade_package();
@@ -145,6 +149,13 @@ scenario 'a data directory' => from_release sub {
 			"SELECT has_table_privilege('watcher', 'idgen_status', 'SELECT'),
 				has_table_privilege('public', 'idgen_status', 'SELECT')"),
 		't|f', 'so have its grants');
+	$node->sql("SELECT idgen_lease_acquire('web', layout, '1 h', label => 'new') FROM idgen_status");
+	is($node->sql(q{SELECT kind FROM kinds JOIN "Ops".holders USING (kind) WHERE label = 'new'}),
+		'lease', 'views on idgen_leases show a new lease');
+	like(
+		slurp_file(dump_of($node, 'plain')),
+		qr/"Ops".holders WITH \(security_barrier.*OWNER TO operator.*GRANT SELECT ON TABLE "Ops".holders TO pg_monitor/s,
+		"and are still the user's own");
 	is($node->status("ahead_by > '30 min'"), 't', 'the status shows how far IDs are ahead');
 	check_order($node, 'postgres', 'after the update', @IN_STATE_FILE);
 	check_database($node, 'postgres', 'after the update');
@@ -213,6 +224,8 @@ scenario 'dumps' => from_release sub {
 	my $rows = rows_of($original);
 	my $leases = $original->sql('TABLE idgen_leases');
 	my $machine_id = $original->next_machine_id;
+
+	$original->sql('GRANT ALL ON ALL TABLES IN SCHEMA public TO pg_monitor; GRANT ALL ON ALL FUNCTIONS IN SCHEMA public TO pg_monitor');
 	my @dumps = map { dump_of($original, $_) } qw(plain custom);
 	my $pin = 1;
 

@@ -242,8 +242,8 @@ upgrade_scenario 'SQL that is newer than the library' => sub {
 			AS 'idgen', 'idgen_adopt' LANGUAGE C;
 		 CREATE TABLE unadopted (id int);
 		 SELECT newer('unadopted', 'id', true)", '55000', qr/does not match/, 'idgen_adopt')->advises($remedy);
-	$node->sql('ALTER TABLE idgen_leases ADD newer text');
-	$node->refuses('55000', qr/has been altered/, 'a new column')->advises($remedy);
+	$node->sql('ALTER TABLE idgen_catalog.claims RENAME kind TO newer; DELETE FROM idgen_catalog.claims');
+	$node->refuses('55000', qr/has been altered/, 'a changed column')->advises($remedy);
 };
 
 done_testing();

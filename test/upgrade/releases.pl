@@ -63,7 +63,7 @@ for my $release (releases())
 
 	install_release("bare_$name", $release, $script);
 	is(update_and_compare("bare_$name"), '', "$release, updated, is a fresh install of $current")
-	  or diag "Released SQL cannot change. Raise the version, and add sql/idgen--$current--NEW.sql.";
+	  or diag "Released SQL cannot change. Raise the version, and add to sql/upgrade.";
 
 	my $database = "full_$name";
 	install_release($database, $release, $script);
