@@ -14,9 +14,10 @@
 /* Leaves room for later holders to outrank an admitted one. */
 #define MAX_ADMITTED_TERM (INT32_MAX / 2)
 
-/* The latest ones, normalized. */
+/* The latest untrusted claims together with the file's, normalized. */
 static Claims
-untrusted_claims_on(const ServerFacts *facts, int32_t machine_id)
+all_claims_on(const ServerFacts *facts, const StateFile *file,
+			  int32_t machine_id)
 {
 	ClaimRows rows = claim_rows_on(facts->rows, machine_id, facts->allocate);
 	Claims claims = {facts->allocate((size_t) rows.count * sizeof(Claim)), 0};
@@ -29,6 +30,8 @@ untrusted_claims_on(const ServerFacts *facts, int32_t machine_id)
 	claims_normalize(&claims);
 	claims.count = MIN(claims.count, MAX_CLAIMS);
 
+	(void) claims_merge(&claims, claims_on(file->claims, machine_id),
+						facts->allocate);
 	if (record_has_machine_id(&facts->untrusted_record, machine_id))
 		(void) record_merge_holder(&facts->untrusted_record, &facts->self,
 								   &claims, facts->allocate);
@@ -40,13 +43,11 @@ untrusted_conflict(const ServerFacts *facts, const StateFile *file,
 				   int32_t machine_id, bool has_lease, HolderMatch ignored)
 {
 	const Holder *self = &facts->self;
-	Claims claims = untrusted_claims_on(facts, machine_id);
+	Claims claims = all_claims_on(facts, file, machine_id);
 	const Claim *conflict;
 
-	if (claims.count == 0)
+	if (untrusted_last_seen_ms(facts, machine_id) == 0)
 		return NULL;
-	(void) claims_merge(&claims, claims_on(file->claims, machine_id),
-						facts->allocate);
 	if (has_lease)
 		return claims_embedded_conflict(claims, self, ignored);
 
@@ -93,7 +94,7 @@ untrusted_last_seen_ms(const ServerFacts *facts, int32_t machine_id)
 void
 untrusted_admit(const ServerFacts *facts, StateFile *file, int32_t machine_id)
 {
-	Claims claims = untrusted_claims_on(facts, machine_id);
+	Claims claims = all_claims_on(facts, file, machine_id);
 	int count = 0;
 
 	for (int i = 0; i < claims.count; i++)
@@ -101,6 +102,7 @@ untrusted_admit(const ServerFacts *facts, StateFile *file, int32_t machine_id)
 		Claim claim = claims.items[i];
 
 		if (claim.until_ms != FOREVER_MS ||
+			claims_cover(file->claims, &claim) ||
 			holder_equal(&claim.holder, &facts->self))
 			continue;
 		claim.term = MIN(claim.term, MAX_ADMITTED_TERM);

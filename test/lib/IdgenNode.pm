@@ -38,13 +38,15 @@ sub blank
 	return $self;
 }
 
-# One initdb serves a whole file: a copy takes a fraction of the time.
+# One initdb serves a whole file: a copy takes a fraction of the time. But
+# copies accept each other's seals, so there is a second for unrelated servers.
 sub template
 {
-	state $template;
-	return $template if $template;
+	my ($name) = @_;
+	state %templates;
+	return $templates{$name} if $templates{$name};
 
-	$template = PostgreSQL::Test::Cluster->new('template');
+	my $template = $templates{$name} = PostgreSQL::Test::Cluster->new($name);
 	$template->init(
 		allows_streaming => 'logical',
 		extra => [qw(--wal-segsize=1 --encoding=UTF8 --locale=C)]);
@@ -70,14 +72,14 @@ sub restore_port
 	return $self->append_conf('postgresql.conf', 'port = ' . $self->port);
 }
 
-# More options: conf (text), has_archiving, and empty (neither started nor with
-# the extension).
+# More options: conf (text), has_archiving, unrelated (to servers without this
+# option), and empty (neither started nor with the extension).
 sub create
 {
 	my ($class, $name, %options) = @_;
 	my $self = $class->blank($name, %options);
 
-	$self->init_by_cp(template());
+	$self->init_by_cp(template($options{unrelated} ? 'second_template' : 'template'));
 	$self->enable_archiving if $options{has_archiving};
 	$self->append_conf('postgresql.conf',
 		($options{faulty_disk} ? "fsync = on\n" : '') . ($options{conf} // ''));

@@ -9,6 +9,13 @@ use Scenario;
 use Test::More;
 use Wait;
 
+# The file is read when the horizon next moves, or when a database is checked.
+sub force_check
+{
+	my ($node) = @_;
+	return $node->sql("SELECT setval('idgen_catalog.checked_generation', 0)");
+}
+
 # With the file gone and the clock set back to the first burst of IDs.
 sub goes_on_without_file
 {
@@ -90,6 +97,7 @@ sub refuses_until_removed
 	my ($node, $sqlstate, $first) = @_;
 	my $bytes = slurp_file($node->state_file);
 
+	force_check($node);
 	$node->refuses($sqlstate, qr/state file/, 'while running');
 	$node->restart;
 	my $refusal = $node->refuses($sqlstate, qr/state file/, 'after a restart');
@@ -134,7 +142,7 @@ for my $case (
 			my $bytes = $spoil->(slurp_file($node->state_file));
 
 			replace_file($node->state_file, $bytes);
-			$node->restart if $is_restarted;
+			$is_restarted ? $node->restart : force_check($node);
 			is($node->status('state'), 'ready', 'the server is ready');
 			my $next = $node->draw_at($node->time_of($first));
 			cmp_ok($next, '>', $last, 'IDs go on rising');
@@ -201,6 +209,7 @@ scenario 'a write or flush fails' => sub {
 
 	# A file that cannot be read must not pass for a missing one.
 	my $last = $node->next_id;
+	force_check($node);
 	$node->disk->fail_at('read', EIO, '/idgen/state');
 	$node->refuses('58030', qr/could not read file "idgen\/state"/, 'a read')
 	  ->advises(qr/IDs flow again as soon as it works/);

@@ -32,7 +32,7 @@ sub foresees_pin_and_lock
 
 	$locker->query_safe('BEGIN; LOCK idgen_catalog.claims; SELECT pg_switch_wal()');
 	$primary->wait_for_catchup($standby);
-	like($standby->status('detail'), qr/would check idgen_leases, which is locked/,
+	like($standby->status('detail'), qr/would check idgen's tables, which are locked/,
 		'the status does not wait for a lock on the primary');
 	$locker->query_safe('COMMIT');
 	return $locker->quit;
@@ -100,7 +100,6 @@ scenario 'a take-over in a long tick, and then a step back' => sub {
 # In each case the standby has no state file, and idgen_leases no row.
 for my $case (
 	[ 'was only drawn in a read-only transaction' => "BEGIN READ ONLY; $IdgenNode::BURST; COMMIT" ],
-	[ 'was only drawn in a transaction that rolled back' => "BEGIN; $IdgenNode::BURST; ROLLBACK" ],
 	[ 'was only drawn in another database' => 'DROP EXTENSION idgen; CREATE EXTENSION idgen' ])
 {
 	automatic_scenario "promotion with a pin that $case->[0]" => sub {

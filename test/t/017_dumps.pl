@@ -75,7 +75,7 @@ for my $format (qw(plain custom))
 for my $format (qw(plain custom))
 {
 	scenario "a $format dump and its restore, both by the database's owner" => sub {
-		my ($original, $other) = map { small_server($_) } qw(original other);
+		my ($original, $other) = (small_server('original'), small_server('other', unrelated => 1));
 		my $shop = $original->create_tenant('shop');
 		my $file = $other->basedir . '/dump';
 
@@ -183,7 +183,7 @@ scenario 'a dump onto a server that uses another layout' => sub {
 
 scenario 'pg_upgrade' => sub {
 	my $old = server_with_shop();
-	my $new = small_server('new', empty => 1, fake_clock => 1);
+	my $new = small_server('new', unrelated => 1, empty => 1, fake_clock => 1);
 	my $id = $old->draw;
 	my $time = $old->time_of($id);
 

@@ -121,7 +121,7 @@ for my $restored ('', ', after restores that disable triggers')
 }
 
 scenario "a subscription that is the database owner's" => sub {
-	my ($publisher, $subscriber) = map { small_server($_) } qw(publisher subscriber);
+	my ($publisher, $subscriber) = (small_server('publisher'), small_server('subscriber', unrelated => 1));
 	my $table = 'CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_next())';
 	my $shop = $subscriber->create_tenant('shop');
 	my $source = $publisher->connstr . ' dbname=postgres';

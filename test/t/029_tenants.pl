@@ -183,7 +183,7 @@ automatic_scenario 'a promotion with a forged record' => sub {
 
 # The restore is honest here, and its horizon is what keeps the IDs apart.
 automatic_scenario "a take-over after an owner's restore, with the clock behind" => sub {
-	my ($old, $new) = map { server($_, conf => 'idgen.machine_id = 1', fake_clock => 1) } qw(old new);
+	my ($old, $new) = map { server($_, conf => 'idgen.machine_id = 1', fake_clock => 1, unrelated => $_ eq 'new') } qw(old new);
 	my $shop = $old->create_tenant('shop');
 
 	$old->clock->step($HOUR);
