@@ -38,6 +38,14 @@ FROM (SELECT kind, place
       GROUP BY 1, 2 HAVING avg(get_bit(flips, place)) BETWEEN 0.44 AND 0.56) fresh
 GROUP BY kind ORDER BY kind COLLATE "C";
 
+-- They sort as their times do, to the microsecond, also across the millisecond before PostgreSQL's own epoch.
+SELECT count(*), count(*) FILTER (WHERE uuid <= uuid_before OR ulid <= ulid_before) AS out_of_order,
+       bool_and(uuid_v7_time(uuid) = date_trunc('ms', at) AND ulid_time(ulid) = date_trunc('ms', at)) AS times
+FROM (SELECT *, lag(uuid) OVER w AS uuid_before, lag(ulid) OVER w AS ulid_before
+      FROM generate_series(timestamptz '1999-12-31 23:59:59.995', '2000-01-01 00:00:00.005', '1 us') at,
+           uuid_v7_at(at) uuid, ulid_at(at) ulid
+      WINDOW w AS (ORDER BY at)) pairs;
+
 -- A time to come does not move the generator, though it would keep to a clock that far ahead.
 SELECT uuid_v7_at(now() + '1 hour') > uuid_v7_next() AS uuid, ulid_at(now() + '1 hour') > ulid_next() AS ulid,
        uuid_v7_time(uuid_v7_next()) < now() + '30 min' AS untouched;

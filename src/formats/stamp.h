@@ -39,6 +39,16 @@ stamp_of_clock(int64_t unix_us)
 					(uint16_t) ((us % 1000 << STAMP_FRACTION_BITS) / 1000));
 }
 
+/*
+ * The stamp for a given time.  A microsecond spans 65 or 66 stamps, so six
+ * random bits can choose among them and still keep the order of the times.
+ */
+static inline uint64_t
+stamp_within_microsecond(int64_t unix_us, uint8_t random)
+{
+	return stamp_of_clock(unix_us) + random % 64;
+}
+
 static inline uint64_t
 stamp_next(uint64_t last, uint64_t now)
 {

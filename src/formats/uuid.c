@@ -135,14 +135,14 @@ make_id(StampWriter write, uint64 stamp)
 }
 
 /*
- * The stamp for a given time.  Old rows often share a time, so the fraction of
- * the millisecond is random, which makes a repeat less likely.
+ * The stamp for a given time.  Old rows often share a time, so the bits below
+ * the microsecond are random, which makes a repeat less likely.
  */
 static uint64
 stamp_at(TimestampTz at)
 {
 	int64 unix_ms = timestamptz_to_unix_ms(at);
-	uint16 fraction;
+	uint8 random;
 
 	if (unix_ms < 0 || unix_ms > STAMP_MAX_MS)
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
@@ -150,8 +150,8 @@ stamp_at(TimestampTz at)
 					   timestamptz_to_str(at)),
 				errdetail("They hold times from 1970 to August 10889."),
 				errhint("For an earlier time, pass greatest(time, 'epoch')."));
-	random_fill(&fraction, sizeof(fraction));
-	return stamp_of(unix_ms, fraction);
+	random_fill(&random, sizeof(random));
+	return stamp_within_microsecond(at - SetEpochTimestamp(), random);
 }
 
 /*

@@ -63,6 +63,18 @@ stamps_always_rise(void)
 	CHECK_EQUAL(stamp_next(now + year, now), now + year + 1);
 }
 
+/* Into the next millisecond, and with the random bits against it. */
+static void
+given_times_keep_their_order(void)
+{
+	int out_of_order = 0;
+
+	for (int64_t us = NOW_MS * 1000; us <= (NOW_MS + 1) * 1000; us++)
+		out_of_order += stamp_within_microsecond(us, UINT8_MAX) >=
+						stamp_within_microsecond(us + 1, 0);
+	CHECK_EQUAL(out_of_order, 0);
+}
+
 static uint8_t next_byte;
 
 static void
@@ -116,6 +128,7 @@ test_schemes(void)
 	a_uuid_has_the_layout_of_the_rfc();
 	the_stamp_alone_decides_the_order();
 	stamps_always_rise();
+	given_times_keep_their_order();
 	no_alphabet_has_a_bias();
 	an_object_id_series_changes_before_it_repeats();
 }
