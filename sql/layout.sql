@@ -13,6 +13,7 @@ INSERT INTO presets VALUES
   ('instagram', 1314220021721, 1, 40, 13, 0, 10, 'machine-sequence', '2046-06-27 17:00:49.496'),
   ('mastodon', 0, 1, 47, 0, 0, 16, 'machine-sequence', '6429-10-17 02:45:55.327'),
   ('sonyflake', 1409529600000, 10, 39, 16, 0, 8, 'sequence-machine', '2188-11-16 03:28:58.870'),
+  ('sonyflake2', 1735689600000, 10, 39, 16, 0, 8, 'sequence-machine', '2199-03-19 03:28:58.870'),
   ('pgedge', 1672531200000, 1, 41, 10, 0, 12, 'machine-sequence', '2092-09-06 15:47:35.551'),
   ('tsid', 1577836800000, 1, 41, 10, 0, 12, 'machine-sequence', '2089-09-06 15:47:35.551'),
   ('snowid', 1704067200000, 1, 41, 10, 0, 12, 'machine-sequence', '2093-09-06 15:47:35.551');
@@ -40,6 +41,12 @@ SELECT typed, typed::snowflake_layout AS layout FROM unnest(ARRAY[
     'epoch=2020-01-02 03:04 UTC time=40',
     'epoch=''2020-01-02 03:04:05.678000+05:30''',
     'js53 epoch="2020-01-02 00:00:00 -0800"',
+    '{twitter, machine=6}',
+    '`epoch=1,288,834,974,657, tick=10`',
+    'epoch=1_288_834_974_657',
+    'epoch=1420070400s',
+    'epoch=1420070400 ms',
+    'epoch=0',
     'epoch=2020-01-02+02']) typed;
 SELECT E'default\r\n\tmachine=6\n'::snowflake_layout = 'machine=6' AS any_white_space;
 
@@ -57,7 +64,9 @@ SELECT left(typed, 40) AS typed, pg_temp.error_of(typed) FROM unnest(ARRAY[
     'machine=6sequence=16', 'machine=6 machine=6', 'machine=six', 'machine=-1', 'machine=32', 'sequence=32',
     'time=0', 'time=64', 'time=99999999999999999999', 'region=11', 'tick=0', 'tick=61s', 'tick=1.5ms',
     'tick=999999999999999999min', 'order=up', 'epoch=now', 'epoch=01/02/2020', 'epoch=2021-02-29',
-    'epoch=2020-01-01 00:00 Europe/Paris', 'epoch=253402300800000', repeat('x', 1001)]) typed;
+    'epoch=2020-01-01 00:00 Europe/Paris', 'epoch=253402300800000', 'epoch=1420070400', 'epoch=2020', 'epoch=-86400',
+    'epoch=1420070400000000', 'epoch=9223372036854775807s', 'tick=1,000', repeat('x', 1001)]) typed;
+SELECT 'epoch=1420070400'::snowflake_layout;
 SELECT 'default node=4'::snowflake_layout;
 \echo :SQLSTATE
 SELECT 'default sequence=13'::snowflake_layout;

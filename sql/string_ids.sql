@@ -21,7 +21,8 @@ FROM drawn;
 
 SELECT DISTINCT objectid_time(id => pasted)
 FROM unnest(ARRAY['507f1f77bcf86cd799439011', E' 507F1F77BCF86CD799439011\n', 'ObjectId("507f1f77bcf86cd799439011")',
-                  $$ObjectId('507f1f77bcf86cd799439011')$$]) pasted;
+                  $$ObjectId('507f1f77bcf86cd799439011')$$, '"507f1f77bcf86cd799439011"',
+                  '507f1f77-bcf86cd799-439011']) pasted;
 SELECT objectid_time('ffffffff0000000000000000'), objectid_time(repeat('0', 24));
 SELECT objectid_time('507f1f77bcf86cd79943901');
 \set VERBOSITY terse

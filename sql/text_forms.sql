@@ -24,9 +24,10 @@ FROM samples, snowflake_to_base62(id) base62, snowflake_to_base32(id) base32;
 \pset format unaligned
 \pset tuples_only on
 SELECT count(*), array_agg(DISTINCT snowflake_from_base62(encoded => pasted))
-FROM unnest(ARRAY['13r5E5', ' 13r5E5', E'\t0000013r5E5 \r\n', repeat('0', 994) || '13r5E5']) pasted;
+FROM unnest(ARRAY['13r5E5', ' 13r5E5', E'\t0000013r5E5 \r\n', '"13r5E5"', '(`13r5E5`)', repeat('0', 994) || '13r5E5']) pasted;
 SELECT count(*), array_agg(DISTINCT snowflake_from_base32(pasted))
-FROM unnest(ARRAY['X011Z5', 'x011z5', 'XoIlZ5', 'XOiLZ5', 'X01-1Z5', E' 0000-000X-011Z-5\n', '-X0--11Z5- ']) pasted;
+FROM unnest(ARRAY['X011Z5', 'x011z5', 'XoIlZ5', 'XOiLZ5', 'X01-1Z5', E' 0000-000X-011Z-5\n', '-X0--11Z5- ',
+                  '0000 000X 011Z 5', '{X011Z5}']) pasted;
 SELECT snowflake_from_base62('a'), snowflake_from_base62('A'), snowflake_from_base62('O'), snowflake_to_base62(NULL),
        snowflake_from_base32(NULL);
 

@@ -8,13 +8,19 @@ FROM unnest('{01ARYZ6S41TSV4RRFFQ69G5FAV, 7ZZZZZZZZZZZZZZZZZZZZZZZZZ, 0000000000
 
 -- What people paste.
 SELECT count(*), array_agg(DISTINCT pasted::ulid)
-FROM unnest(ARRAY['01aryz6s41tsv4rrffq69g5fav', E' 01ARYZ6S41TSV4RRFFQ69G5FAV\r\n', 'OIARYZ6S4lTSV4RRFFQ69G5FAV']) pasted;
+FROM unnest(ARRAY['01aryz6s41tsv4rrffq69g5fav', E' 01ARYZ6S41TSV4RRFFQ69G5FAV\r\n', 'OIARYZ6S4lTSV4RRFFQ69G5FAV',
+                  '{01ARYZ6S41TSV4RRFFQ69G5FAV}', '[ "01ARYZ6S41TSV4RRFFQ69G5FAV" ]', '01ARYZ6S41-TSV4RRFFQ69G5FAV',
+                  '01AR YZ6S 41TS V4RR FFQ6 9G5F AV', '01AR-YZ6S-41TS-V4RR-FFQ6-9G5F-AV',
+                  '01563df3-6481-d676-4c61-efb99302bd5b', '{01563DF36481D6764C61EFB99302BD5B}']) pasted;
 
 SELECT '81ARYZ6S41TSV4RRFFQ69G5FAV'::text::ulid;
 SELECT '01ARYZ6S41TSV4RRFFQ69G5FA'::text::ulid;
 SELECT '01ARYZ6S41TSV4RRFFQ69G5FAVV'::text::ulid;
 SELECT '01ARYZ6S41TSV4RRFFQ69G5FAU'::text::ulid;
-SELECT '01563df3-6481-d676-4c61-efb99302bd5b'::text::ulid;
+SELECT '{01ARYZ6S41TSV4RRFFQ69G5FAV'::text::ulid;
+SELECT '01563df3-6481-d676-4c61-efb99302bd5g'::text::ulid;
+-- A UUID that is cut short at 26 digits is no ULID.
+SELECT '01563df3-6481-d676-4c61-efb993'::text::ulid;
 SELECT ''::text::ulid;
 SELECT repeat('0', 100000)::ulid;
 SELECT '\x00'::bytea::ulid;
@@ -34,7 +40,7 @@ SELECT count(*), bool_and((a.id < b.id, a.id <= b.id, a.id = b.id, a.id <> b.id,
 FROM ulids a, ulids b, CAST(a.id AS bytea) x, CAST(b.id AS bytea) y WHERE a.n <= 30 AND b.n <= 30;
 
 SELECT oprname, oprcom::regoperator, oprnegate::regoperator, oprcanhash, oprcanmerge
-FROM pg_operator WHERE oprleft = 'ulid'::regtype ORDER BY oprname COLLATE "C";
+FROM pg_operator WHERE oprright = 'ulid'::regtype ORDER BY oprname COLLATE "C";
 SELECT amname, amvalidate(class.oid),
        (SELECT array_agg(amprocnum ORDER BY amprocnum) FROM pg_amproc WHERE amprocfamily = opcfamily) AS support
 FROM pg_opclass class JOIN pg_am am ON am.oid = opcmethod WHERE opcintype = 'ulid'::regtype ORDER BY 1;

@@ -1,12 +1,12 @@
 -- The type snowflake: a bigint that JSON carries as a string, which a domain would not be.
 --
--- It has no operators, operator classes or aggregates.  It borrows bigint's through the cast, so that indexes, joins
--- and pruning work across the two types.  Adding operators to integer_ops instead would break pg_upgrade.
+-- It borrows bigint's operators and operator classes through the cast, so that indexes, joins and pruning work across
+-- the two types.  Adding operators to integer_ops instead would break pg_upgrade.
 
 CREATE TYPE snowflake;
 
 CREATE FUNCTION snowflake_in(cstring) RETURNS snowflake
-	AS 'int8in' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION snowflake_out(snowflake) RETURNS cstring
 	AS 'int8out' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION snowflake_recv(internal) RETURNS snowflake

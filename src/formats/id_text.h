@@ -1,12 +1,15 @@
 /*
  * id_text.h
  *	  IDs as Base62 and Crockford's Base32.  Both alphabets are in ASCII order
- *	  and the width is fixed, so the text sorts as the numbers do.
+ *	  and the width is fixed, so the text sorts as the numbers do.  Decimal and
+ *	  hexadecimal IDs are only read.
  *
  * Pure C.
  */
 #ifndef IDGEN_FORMATS_ID_TEXT_H
 #define IDGEN_FORMATS_ID_TEXT_H
+
+#include <stddef.h>
 
 #include "formats/stamp.h"
 #include "util/scanner.h"
@@ -30,13 +33,25 @@ extern void base32_format(int64_t id, char text[BASE32_LENGTH]);
 extern void ulid_format(const uint8_t id[WIDE_ID_SIZE], char text[ULID_LENGTH]);
 
 /*
- * These read an ID from the whole of a UTF-8 text, apart from blanks around it.
- * After ID_TEXT_FOREIGN_CHARACTER, text->next points at that character.
+ * These read an ID from the whole of a UTF-8 text, as people paste it: with
+ * blanks, quotes and brackets around it, and spaces and hyphens between its
+ * digits.  After ID_TEXT_FOREIGN_CHARACTER, text->next points at that
+ * character, and after ID_TEXT_WRONG_LENGTH the text is without its wrapping.
  */
-extern IdTextResult base62_parse(Scanner *text, int64_t *id);
 extern IdTextResult base32_parse(Scanner *text, int64_t *id);
+extern IdTextResult hex_parse(Scanner *text, uint8_t *id, size_t size);
 
-/* The same for a ULID, which must have all 26 digits and no hyphens. */
+/* A ULID has all 26 digits, or the 32 of the UUID with the same bytes. */
 extern IdTextResult ulid_parse(Scanner *text, uint8_t id[WIDE_ID_SIZE]);
+
+/* Takes nothing between digits, as a hyphen is a digit of Base64's IDs. */
+extern IdTextResult base62_parse(Scanner *text, int64_t *id);
+
+/* Takes separators as scan_number() does, and no brackets, which mean a list.
+ */
+extern IdTextResult decimal_parse(Scanner *text, int64_t *id);
+
+/* How many characters of a text are not spaces or hyphens. */
+extern int id_text_digit_count(Scanner text);
 
 #endif

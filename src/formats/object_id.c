@@ -62,23 +62,20 @@ object_id_next(ObjectIdSeries *series, int64_t unix_s,
 	series->left--;
 }
 
-bool
-object_id_read_time(Scanner text, int64_t *unix_s)
+IdTextResult
+object_id_read_time(Scanner *text, int64_t *unix_s)
 {
 	uint8_t bytes[OBJECT_ID_SIZE];
 	const uint8_t *cursor = bytes;
+	IdTextResult result;
 
-	scan_trim_blanks(&text);
-	if (scan_word(&text, "objectid("))
+	if (scan_remaining(text) > OBJECT_ID_LENGTH)
 	{
-		if (scan_done(&text) || *--text.end != ')')
-			return false;
-		scan_trim(&text, "'\" ");
+		scan_unwrap(text, SCAN_QUOTES SCAN_BRACKETS);
+		(void) scan_word(text, "objectid");
 	}
-	if (scan_remaining(&text) != OBJECT_ID_LENGTH ||
-		sodium_hex2bin(bytes, sizeof(bytes), text.next, OBJECT_ID_LENGTH, NULL,
-					   NULL, NULL) != 0)
-		return false;
-	*unix_s = (int64_t) bytes_get(&cursor, SECONDS_SIZE);
-	return true;
+	result = hex_parse(text, bytes, sizeof(bytes));
+	if (result == ID_TEXT_OK)
+		*unix_s = (int64_t) bytes_get(&cursor, SECONDS_SIZE);
+	return result;
 }

@@ -13,7 +13,7 @@
 
 #include <stddef.h>
 
-#include "util/scanner.h"
+#include "formats/id_text.h"
 
 #define OBJECT_ID_LENGTH 24
 
@@ -35,9 +35,9 @@ extern void object_id_next(ObjectIdSeries *series, int64_t unix_s,
 						   char text[OBJECT_ID_LENGTH]);
 
 /*
- * Reads the seconds of an ID, in either letter case, and also from
- * ObjectId("...") as MongoDB's shell prints it.  Returns false for other text.
+ * Reads the seconds of an ID as hex_parse() would read its digits, and also
+ * from ObjectId("...") as MongoDB's shell prints it.
  */
-extern bool object_id_read_time(Scanner text, int64_t *unix_s);
+extern IdTextResult object_id_read_time(Scanner *text, int64_t *unix_s);
 
 #endif

@@ -12,6 +12,7 @@
 #include "formats/alphabet.h"
 #include "formats/formats.h"
 #include "formats/object_id.h"
+#include "formats/text_forms.h"
 #include "util/clock.h"
 #include "util/random.h"
 #include "util/sql_function.h"
@@ -33,16 +34,18 @@ SQL_FUNCTION(objectid_time);
 Datum
 objectid_time(PG_FUNCTION_ARGS)
 {
-	int64_t unix_s;
+	const Scanner whole =
+		utf8_argument(fcinfo, 0, "ObjectID", MAX_ID_TEXT_SIZE);
+	Scanner rest = whole;
+	int64_t unix_s = 0;
+	IdTextResult result = object_id_read_time(&rest, &unix_s);
 
-	if (!object_id_read_time(
-			utf8_argument(fcinfo, 0, "ObjectID", MAX_ID_TEXT_SIZE), &unix_s))
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-			errmsg("invalid ObjectID: \"%s\"",
-				   TextDatumGetCString(PG_GETARG_DATUM(0))),
-			errdetail("An ObjectID has 24 hexadecimal digits."),
-			errhint("Check that it is whole, and has no other characters."));
+	if (result != ID_TEXT_OK)
+		ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+				errmsg("invalid ObjectID: \"%s\"",
+					   TextDatumGetCString(PG_GETARG_DATUM(0))),
+				errdetail_id_text(result, whole, rest),
+				errhint("Write 24 hexadecimal digits."));
 	return unix_ms_to_datum(unix_s * 1000);
 }
 

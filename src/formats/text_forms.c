@@ -10,7 +10,7 @@
 #include "utils/builtins.h"
 
 #include "formats/formats.h"
-#include "formats/id_text.h"
+#include "formats/text_forms.h"
 #include "util/sql_function.h"
 
 typedef struct TextForm
@@ -35,7 +35,7 @@ static const TextForm base62 = {
 static const TextForm base32 = {
 	.name = "Base32",
 	.alphabet_hint = "Write it with 0 to 9 and the letters other than U. "
-					 "Hyphens are ignored.",
+					 "Spaces and hyphens are ignored.",
 	.greatest = "7ZZZZZZZZZZZZ",
 	.length = BASE32_LENGTH,
 	.format = base32_format,
@@ -52,32 +52,30 @@ format_id(FunctionCallInfo fcinfo, const TextForm *form)
 	PG_RETURN_TEXT_P(result);
 }
 
-/*
- * Shows a character that is not printable ASCII by its code point, because it
- * may be invisible or look like a digit.
- */
-static int
-errdetail_foreign(const char *start, const char *character)
+int
+errdetail_id_text(IdTextResult result, Scanner whole, Scanner rest)
 {
-	pg_wchar code = utf8_to_unicode((const unsigned char *) character);
-	int position = 1;
+	char character[SCAN_NAME_SIZE];
 
-	for (; start < character; start += pg_utf_mblen((const uint8 *) start))
-		position++;
-	if (code >= ' ' && code <= '~')
-		return errdetail("Character %d, \"%c\", is not in the alphabet.",
-						 position, *character);
-	return errdetail("Character %d, U+%04X, is not in the alphabet.", position,
-					 code);
+	if (result == ID_TEXT_EMPTY)
+		return errdetail("It is empty: it has no digits.");
+	if (result == ID_TEXT_TOO_LARGE)
+		return errdetail("It is too large.");
+	if (result == ID_TEXT_WRONG_LENGTH)
+		return errdetail("Its number of digits is %d.",
+						 id_text_digit_count(rest));
+	scan_name_character(whole, rest.next, character);
+	return errdetail("%s, is not in the alphabet.", character);
 }
 
 static inline Datum
 parse_id(FunctionCallInfo fcinfo, const TextForm *form)
 {
-	Scanner input = utf8_argument(fcinfo, 0, "encoded ID", MAX_ID_TEXT_SIZE);
-	const char *start = input.next;
+	const Scanner whole =
+		utf8_argument(fcinfo, 0, "encoded ID", MAX_ID_TEXT_SIZE);
+	Scanner rest = whole;
 	int64_t id;
-	IdTextResult result = form->parse(&input, &id);
+	IdTextResult result = form->parse(&rest, &id);
 	const char *given;
 
 	if (likely(result == ID_TEXT_OK))
@@ -93,9 +91,7 @@ parse_id(FunctionCallInfo fcinfo, const TextForm *form)
 						form->name));
 	ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 			errmsg("invalid %s ID: \"%s\"", form->name, given),
-			result == ID_TEXT_EMPTY
-				? errdetail("It is empty: it has no digits.")
-				: errdetail_foreign(start, input.next),
+			errdetail_id_text(result, whole, rest),
 			errhint("%s", form->alphabet_hint));
 }
 

@@ -8,22 +8,25 @@
 
 #include "compat.h"
 
-#include "mb/pg_wchar.h"
 #include "utils/uuid.h"
 
 #include "formats/formats.h"
-#include "formats/id_text.h"
+#include "formats/text_forms.h"
+#include "util/input_text.h"
+
+#define ULID_HINT                                                              \
+	"Write 26 digits or letters other than U, or the 32 hexadecimal "          \
+	"digits of a UUID."
 
 static int
-errdetail_ulid(IdTextResult result, const char *given, const Scanner *rest)
+errdetail_ulid(IdTextResult result, Scanner whole, Scanner rest)
 {
-	if (result == ID_TEXT_FOREIGN_CHARACTER)
-		return errdetail(
-			"Character %d is not in the alphabet.",
-			pg_mbstrlen_with_len(given, (int) (rest->next - given)) + 1);
 	if (result == ID_TEXT_TOO_LARGE)
-		return errdetail("The first character is above 7.");
-	return errdetail("Its length is %d.", scan_remaining(rest));
+		return errdetail("The first digit is above 7.");
+	if (result == ID_TEXT_WRONG_LENGTH &&
+		id_text_digit_count(rest) == ULID_LENGTH)
+		return errdetail("It begins like a UUID, and is cut short.");
+	return errdetail_id_text(result, whole, rest);
 }
 
 SQL_FUNCTION(ulid_in);
@@ -31,23 +34,26 @@ Datum
 ulid_in(PG_FUNCTION_ARGS)
 {
 	const char *given = PG_GETARG_CSTRING(0);
-	size_t size = strlen(given);
-	Scanner input = {given, given + size};
+	const Scanner whole = utf8_input(given);
+	Scanner rest = whole;
 	pg_uuid_t *ulid = palloc(sizeof(pg_uuid_t));
-	IdTextResult result = size > MAX_ID_TEXT_SIZE
-							  ? ID_TEXT_WRONG_LENGTH
-							  : ulid_parse(&input, ulid->data);
+	IdTextResult result;
 
+	if (unlikely(scan_remaining(&whole) > MAX_ID_TEXT_SIZE))
+		ereturn(fcinfo->context, (Datum) 0,
+				errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+				errmsg("invalid ULID"),
+				errdetail("Its length is %d.", scan_remaining(&whole)),
+				errhint(ULID_HINT));
+
+	result = ulid_parse(&rest, ulid->data);
 	if (likely(result == ID_TEXT_OK))
 		PG_RETURN_UUID_P(ulid);
 
 	ereturn(fcinfo->context, (Datum) 0,
 			errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-			size > MAX_ID_TEXT_SIZE ? errmsg("invalid ULID")
-									: errmsg("invalid ULID: \"%s\"", given),
-			errdetail_ulid(result, given, &input),
-			errhint("Write 26 digits or letters other than U. Cast the text of "
-					"a UUID to uuid first."));
+			errmsg("invalid ULID: \"%s\"", given),
+			errdetail_ulid(result, whole, rest), errhint(ULID_HINT));
 }
 
 SQL_FUNCTION(ulid_out);

@@ -12,7 +12,7 @@
 
 #define COUNT_OF(array) ((int) (sizeof(array) / sizeof((array)[0])))
 
-#define SEPARATORS ",;" SCAN_SPACES
+#define SEPARATORS ",; "
 #define QUOTES	   "'\""
 
 /* The two arguments that "%.*s" takes. */
@@ -23,7 +23,7 @@
 	"\"default machine=6 sequence=16\"."
 #define HINT_PRESETS                                                           \
 	"The presets are default, js53, twitter, discord, instagram, mastodon, "   \
-	"sonyflake, pgedge, tsid and snowid."
+	"sonyflake, sonyflake2, pgedge, tsid and snowid."
 #define HINT_KEYS                                                              \
 	"The keys are epoch, tick, time, machine, region, sequence and order."
 
@@ -40,6 +40,7 @@ static const struct
 	{"instagram", {INT64_C(1314220021721), 1, 40, 13, 0, 10, false}},
 	{"mastodon", {0, 1, 47, 0, 0, 16, false}},
 	{"sonyflake", {INT64_C(1409529600000), 10, 39, 16, 0, 8, true}},
+	{"sonyflake2", {INT64_C(1735689600000), 10, 39, 16, 0, 8, true}},
 	{"pgedge", {INT64_C(1672531200000), 1, 41, 10, 0, 12, false}},
 	{"tsid", {INT64_C(1577836800000), 1, 41, 10, 0, 12, false}},
 	{"snowid", {INT64_C(1704067200000), 1, 41, 10, 0, 12, false}},
@@ -62,7 +63,7 @@ read_number(Scanner *text, int64_t *value)
 {
 	bool negative = scan_any_of(text, "-");
 
-	if (scan_digits(text, 18, value) == 0)
+	if (!scan_number(text, value))
 		return false;
 	if (negative)
 		*value = -*value;
@@ -75,20 +76,15 @@ read_integer(Scanner text, int64_t *value)
 	return read_number(&text, value) && scan_done(&text);
 }
 
+/* Milliseconds, unless a unit follows the number. */
 static bool
-read_epoch(Scanner text, int64_t *epoch_ms)
-{
-	return read_integer(text, epoch_ms) || calendar_parse(text, epoch_ms);
-}
-
-static bool
-read_tick(Scanner text, int64_t *tick_ms)
+read_duration(Scanner text, int64_t *ms)
 {
 	int64_t unit_ms;
 
-	if (!read_number(&text, tick_ms))
+	if (!read_number(&text, ms))
 		return false;
-	scan_skip(&text, SCAN_SPACES);
+	scan_skip(&text, " ");
 	if (scan_done(&text) || scan_equals(text, "ms"))
 		unit_ms = 1;
 	else if (scan_equals(text, "s") || scan_equals(text, "sec"))
@@ -98,10 +94,16 @@ read_tick(Scanner text, int64_t *tick_ms)
 	else
 		return false;
 
-	/* A number that is out of range already could overflow here. */
-	if (*tick_ms > 0 && *tick_ms <= LAYOUT_MAX_TICK_MS)
-		*tick_ms *= unit_ms;
+	/* A number that would overflow is out of every key's range as it is. */
+	if (*ms<INT64_MAX / unit_ms && * ms> INT64_MIN / unit_ms)
+		*ms *= unit_ms;
 	return true;
+}
+
+static bool
+read_epoch(Scanner text, int64_t *epoch_ms)
+{
+	return read_duration(text, epoch_ms) || calendar_parse(text, epoch_ms);
 }
 
 static bool
@@ -119,11 +121,11 @@ static const struct
 	int64_t max;
 	const char *hint;
 } keys[KEY_COUNT] = {
-	[KEY_EPOCH] = {"epoch", read_epoch, LAYOUT_MIN_EPOCH_MS,
-				   LAYOUT_MAX_EPOCH_MS,
-				   "Give a date in the years 1 to 9999, as in 2020-01-01 or "
-				   "2020-01-01T09:30:00+02:00, or Unix milliseconds."},
-	[KEY_TICK] = {"tick", read_tick, 1, LAYOUT_MAX_TICK_MS,
+	[KEY_EPOCH] =
+		{"epoch", read_epoch, LAYOUT_MIN_EPOCH_MS, LAYOUT_MAX_EPOCH_MS,
+		 "Give a date in the years 1 to 9999, as in 2020-01-01 or "
+		 "2020-01-01T09:30:00+02:00, or a Unix time with its unit, s or ms."},
+	[KEY_TICK] = {"tick", read_duration, 1, LAYOUT_MAX_TICK_MS,
 				  "Give a whole number of ms, s or min, from 1ms to 1min."},
 	[KEY_TIME] = {"time", read_integer, 1, LAYOUT_MAX_BITS,
 				  "Give a number of bits from 1 to 63."},
@@ -165,7 +167,7 @@ take_until_key(Scanner *text)
 	if (equals != NULL)
 	{
 		taken.end = equals;
-		scan_trim(&taken, SCAN_SPACES);
+		scan_trim(&taken, " ");
 		while (!scan_done(&taken) && strchr(SEPARATORS, taken.end[-1]) == NULL)
 			taken.end--;
 	}
@@ -215,6 +217,34 @@ assign(Layout *layout, Key key, int64_t value)
 		layout->sequence_first = value != 0;
 }
 
+/*
+ * A bare number is Unix milliseconds.  One that could as well be seconds is far
+ * more often meant so, and would put the epoch in the 1970s.  Reading it as
+ * seconds would be no safer: version 0.1.0 took it for milliseconds.
+ */
+static bool
+check_epoch_unit(Scanner text, LayoutError *error)
+{
+	int64_t number;
+	char as_s[CALENDAR_TEXT_SIZE];
+	char as_ms[CALENDAR_TEXT_SIZE];
+
+	if (!read_integer(text, &number) || number == 0 ||
+		number < LAYOUT_MIN_EPOCH_MS / MS_PER_SECOND ||
+		number > LAYOUT_MAX_EPOCH_MS / MS_PER_SECOND)
+		return true;
+
+	calendar_format(number * MS_PER_SECOND, as_s);
+	calendar_format(number, as_ms);
+	error->out_of_range = true;
+	return fail(error,
+				"Give the date, or add the unit s or ms. If idgen 0.1.0 has "
+				"issued IDs with this layout, it is ms.",
+				"The epoch \"%.*s\" looks like seconds, which give %s. "
+				"Milliseconds give %s.",
+				SPAN(text), as_s, as_ms);
+}
+
 /* The text starts at a key: take_until_key() has seen its equals sign. */
 static bool
 read_pair(Scanner *text, Layout *layout, bool given[KEY_COUNT],
@@ -227,7 +257,7 @@ read_pair(Scanner *text, Layout *layout, bool given[KEY_COUNT],
 
 	text->next = name.end + 1;
 	value_text = take_until_key(text);
-	scan_trim(&name, SCAN_SPACES);
+	scan_trim(&name, " ");
 
 	while (key < KEY_COUNT && !scan_equals(name, keys[key].name))
 		key++;
@@ -247,6 +277,8 @@ read_pair(Scanner *text, Layout *layout, bool given[KEY_COUNT],
 					"\"%.*s\" is out of range for \"%s\".", SPAN(value_text),
 					keys[key].name);
 	}
+	if (key == KEY_EPOCH && !check_epoch_unit(value_text, error))
+		return false;
 
 	given[key] = true;
 	assign(layout, key, value);
@@ -271,10 +303,42 @@ check_widths(const Layout *layout, LayoutError *error)
 	return true;
 }
 
+/*
+ * Leaves the text in a buffer, unwrapped and in plain ASCII.  So what an error
+ * quotes of it is valid in any encoding.
+ */
+static bool
+make_plain(Scanner *text, char *buffer, LayoutError *error)
+{
+	Scanner rest = *text;
+	char *end = buffer;
+
+	scan_unwrap(&rest, SCAN_QUOTES SCAN_BRACKETS);
+	while (!scan_done(&rest))
+	{
+		const char *start = rest.next;
+		int character = scan_character(&rest);
+
+		if (character == SCAN_FOREIGN)
+		{
+			char name[SCAN_NAME_SIZE];
+
+			scan_name_character(*text, start, name);
+			return fail(error, HINT_SYNTAX, "%s, has no place in a layout.",
+						name);
+		}
+		*end++ = (char) character;
+	}
+	*end = '\0';
+	*text = (Scanner){buffer, end};
+	return true;
+}
+
 bool
 layout_parse(const char *text, Layout *layout, LayoutError *error)
 {
 	Scanner rest = {text, text};
+	char plain[LAYOUT_MAX_INPUT_LENGTH + 1];
 	Scanner preset;
 	bool given[KEY_COUNT] = {false};
 
@@ -284,6 +348,8 @@ layout_parse(const char *text, Layout *layout, LayoutError *error)
 	if (error->out_of_range)
 		return fail(error, HINT_SYNTAX, "The text is longer than %d bytes.",
 					LAYOUT_MAX_INPUT_LENGTH);
+	if (!make_plain(&rest, plain, error))
+		return false;
 
 	scan_trim(&rest, SEPARATORS QUOTES);
 	if (scan_done(&rest))

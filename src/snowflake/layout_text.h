@@ -17,11 +17,11 @@ typedef struct LayoutError
 	bool out_of_range; /* or else the text is malformed */
 	const char *hint;
 
-	/* Has room to quote all of the input, so no character is cut in two. */
+	/* Has room to quote all of the input. */
 	char detail[LAYOUT_MAX_INPUT_LENGTH + 200];
 } LayoutError;
 
-/* Takes any text.  Gives a valid layout, or returns false and says why. */
+/* Takes any bytes, as UTF-8.  Gives a valid layout, or false and the reason. */
 extern bool layout_parse(const char *text, Layout *layout, LayoutError *error);
 
 /* Returns the name of a preset, counting from 0, or NULL after the last. */

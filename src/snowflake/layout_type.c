@@ -11,6 +11,7 @@
 #include "libpq/pqformat.h"
 
 #include "snowflake/snowflake.h"
+#include "util/input_text.h"
 
 SQL_FUNCTION(snowflake_layout_in);
 Datum
@@ -20,7 +21,7 @@ snowflake_layout_in(PG_FUNCTION_ARGS)
 	Layout layout;
 	LayoutError error;
 
-	if (layout_parse(text, &layout, &error))
+	if (layout_parse(utf8_input(text).next, &layout, &error))
 		PG_RETURN_DATUM(layout_to_datum(&layout));
 
 	ereturn(fcinfo->context, (Datum) 0,

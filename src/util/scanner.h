@@ -43,10 +43,42 @@ extern void scan_skip(Scanner *scanner, const char *characters);
 extern void scan_trim(Scanner *scanner, const char *characters);
 
 /*
- * Drops white space from both ends of UTF-8 text, and also the invisible
- * characters that come with pasted text, such as a byte-order mark.
+ * Pasted text is UTF-8, and word processors and keyboards put their own kinds
+ * of space, dash, quote and digit into it.  This consumes one character, and
+ * returns the ASCII one that it stands for, or SCAN_FOREIGN.  All white space
+ * and invisible characters, such as a byte-order mark, stand for a space.
  */
+extern int scan_character(Scanner *scanner);
+
+#define SCAN_FOREIGN (-1)
+
+/* Drops all that stands for a space from both ends. */
 extern void scan_trim_blanks(Scanner *scanner);
+
+/*
+ * Drops blanks too, and any of these pairs that enclose the text.  Half a pair
+ * stays, as it is a sign that the text was cut short.
+ */
+extern void scan_unwrap(Scanner *scanner, const char *pairs);
+
+#define SCAN_QUOTES	  "\"\"''``"
+#define SCAN_BRACKETS "(){}[]<>"
+
+/*
+ * Reads a number with no sign, which may have a separator between thousands.
+ * It then needs at least ten digits, since 1.234 may be a fraction and 101,102
+ * a list.  Consumes nothing, and returns false, if there is no such int64.
+ */
+extern bool scan_number(Scanner *scanner, int64_t *value);
+
+#define SCAN_NAME_SIZE 40
+
+/*
+ * Names a character of a text for a message, as in: Character 3, "x".  One that
+ * may be invisible or look like another is given by its code point.
+ */
+extern void scan_name_character(Scanner text, const char *character,
+								char name[SCAN_NAME_SIZE]);
 
 /* Is all that remains this word, in any letter case? */
 extern bool scan_equals(Scanner scanner, const char *lower_case_word);

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -54,7 +55,8 @@ spell_epoch(Dice *dice, int64_t epoch_ms, char value[VALUE_SIZE])
 
 	REQUIRE(gmtime_r(&seconds, &date) != NULL);
 	if (dice_one_in(dice, 4))
-		(void) snprintf(value, VALUE_SIZE, "%" PRId64, epoch_ms);
+		(void) snprintf(value, VALUE_SIZE, "%" PRId64 "%s", epoch_ms,
+						llabs(epoch_ms) > INT64_C(260000000000) ? "" : "ms");
 	else
 		(void) snprintf(
 			value, VALUE_SIZE, "%04d-%02d-%02d%c%02d:%02d:%02d.%03d%c%02d:%02d",
@@ -88,12 +90,14 @@ spell_values(Dice *dice, const Layout *layout,
 static void
 append_in_any_case(Dice *dice, Input *input, const char *text)
 {
-	size_t start = input->size;
 	bool upper_case = dice_one_in(dice, 4);
 
-	input_append(input, text);
-	for (size_t i = start; upper_case && i < input->size; i++)
-		input->bytes[i] = toupper(input->bytes[i]);
+	for (; *text != '\0'; text++)
+	{
+		char character = (char) (upper_case ? toupper(*text) : *text);
+
+		input_append_disguised(dice, input, (char[]){character, '\0'});
+	}
 }
 
 /* As a person might: in any order and case, and with any spacing. */
@@ -122,6 +126,7 @@ round_trip(Dice *dice, Input *written)
 		append_in_any_case(dice, written, values[key]);
 		input_append(written, DICE_PICK(dice, separators));
 	}
+	input_wrap(dice, written, SCAN_QUOTES SCAN_BRACKETS);
 	require_text_means((const char *) written->bytes, &layout);
 }
 
@@ -142,6 +147,10 @@ examine(const uint8_t *bytes, size_t size)
 		/* The full stop shows that the detail was not cut short. */
 		REQUIRE(error.hint != NULL && error.detail[0] != '\0');
 		REQUIRE(error.detail[strlen(error.detail) - 1] == '.');
+
+		/* ASCII is valid in the encoding of any database. */
+		for (const char *next = error.detail; *next != '\0'; next++)
+			REQUIRE(isascii(*next));
 		return false;
 	}
 	REQUIRE(layout_is_valid(&layout));

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "formats/object_id.h"
 #include "parser.h"
@@ -27,6 +28,7 @@ round_trip(Dice *dice, Input *written)
 	int64_t unix_s = dice_edgy(dice, 0, UINT32_MAX);
 	ObjectIdSeries series = {0};
 	char text[OBJECT_ID_LENGTH + 1] = "";
+	Scanner scanner;
 	int64_t parsed;
 
 	random_bits = dice_bits(dice);
@@ -38,39 +40,38 @@ round_trip(Dice *dice, Input *written)
 		*digit = (char) (dice_one_in(dice, 4) ? toupper(*digit) : *digit);
 
 	written->size = 0;
-	input_append_blank(dice, written);
 	input_append(written, wrapper[0]);
-	input_append(written, text);
+	input_append_disguised(dice, written, text);
 	input_append(written, wrapper[1]);
-	input_append_blank(dice, written);
-	REQUIRE(object_id_read_time(input_scanner(written), &parsed));
+	input_wrap(dice, written, SCAN_QUOTES SCAN_BRACKETS);
+	scanner = input_scanner(written);
+	REQUIRE(object_id_read_time(&scanner, &parsed) == ID_TEXT_OK);
 	REQUIRE(parsed == unix_s);
 }
 
-/* Whatever is read has a run of just 24 digits, which begins with the time. */
+/* Whatever is read has just 24 digits, which begin with the time. */
 static bool
 examine(const uint8_t *bytes, size_t size)
 {
 	const char *text = test_copy(bytes, size);
+	Scanner rest = {text, text + size};
+	const char *plain = plain_text(rest, SCAN_QUOTES SCAN_BRACKETS);
 	char seconds[8 + 1] = "";
-	size_t run = 0;
+	size_t count = 0;
 	int64_t unix_s;
 
-	if (!object_id_read_time((Scanner){text, text + size}, &unix_s))
+	if (object_id_read_time(&rest, &unix_s) != ID_TEXT_OK)
 		return false;
-	for (size_t i = 0; i <= size; i++)
+	if (strncasecmp(plain, "objectid", strlen("objectid")) == 0)
+		plain += strlen("objectid");
+	for (; *plain != '\0'; plain++)
 	{
-		if (i < size && isxdigit(bytes[i]))
-			run++;
-		else if (run == OBJECT_ID_LENGTH)
-		{
-			memcpy(seconds, text + i - run, 8);
-			break;
-		}
-		else
-			run = 0;
+		REQUIRE(isxdigit(*plain) ||
+				strchr(" -" SCAN_QUOTES SCAN_BRACKETS, *plain) != NULL);
+		if (isxdigit(*plain) && count++ < 8)
+			seconds[count - 1] = *plain;
 	}
-	REQUIRE(seconds[0] != '\0' && strtoll(seconds, NULL, 16) == unix_s);
+	REQUIRE(count == OBJECT_ID_LENGTH && strtoll(seconds, NULL, 16) == unix_s);
 	return true;
 }
 

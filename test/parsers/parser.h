@@ -39,6 +39,7 @@ typedef struct Parser
 
 extern const Parser base32_parser;
 extern const Parser base62_parser;
+extern const Parser decimal_parser;
 extern const Parser key_text_parser;
 extern const Parser layout_text_parser;
 extern const Parser object_id_parser;
@@ -54,7 +55,20 @@ extern _Noreturn void property_failed(const char *file, int line,
 
 extern void input_append(Input *input, const char *text);
 extern void input_append_blank(Dice *dice, Input *input);
+
+/* Appends ASCII text as it may be pasted: some of it in other characters. */
+extern void input_append_disguised(Dice *dice, Input *input, const char *text);
+
+/* Puts blanks around all of the input, and perhaps some of these pairs. */
+extern void input_wrap(Dice *dice, Input *input, const char *pairs);
+
 extern Scanner input_scanner(const Input *input);
+
+/*
+ * Returns the ASCII that a text stands for, unwrapped and with a terminator.  A
+ * foreign character becomes "?".
+ */
+extern char *plain_text(Scanner text, const char *pairs);
 
 /* The character as a writer of Base32 would have spelled it. */
 extern int base32_spelling(char character);

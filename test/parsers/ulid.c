@@ -3,12 +3,44 @@
  *	  The properties of a ULID's text, against a reader that goes bit by bit.
  */
 #include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "formats/id_text.h"
 #include "parser.h"
 
-#define SPARE_BITS (5 * ULID_LENGTH - 8 * WIDE_ID_SIZE)
+static void
+write_as_uuid(Dice *dice, const uint8_t id[WIDE_ID_SIZE], Input *written)
+{
+	bool has_hyphens = dice_one_in(dice, 2);
+
+	for (int i = 0; i < WIDE_ID_SIZE; i++)
+	{
+		char hex[3];
+
+		if (has_hyphens && i >= 4 && i <= 10 && i % 2 == 0)
+			input_append_disguised(dice, written, "-");
+		(void) snprintf(hex, sizeof(hex), i % 2 == 0 ? "%02x" : "%02X", id[i]);
+		input_append_disguised(dice, written, hex);
+	}
+}
+
+static void
+write_in_groups(Dice *dice, const char *text, Input *written)
+{
+	int group = 1 + dice_below(dice, 2 * ULID_LENGTH);
+
+	for (int i = 0; i < ULID_LENGTH; i++)
+	{
+		char digit = (char) (dice_one_in(dice, 2) ? tolower(text[i]) : text[i]);
+
+		if (i > 0 && i % group == 0)
+			input_append_disguised(dice, written,
+								   dice_one_in(dice, 2) ? "-" : " ");
+		input_append_disguised(dice, written, (char[]){digit, '\0'});
+	}
+}
 
 static void
 round_trip(Dice *dice, Input *written)
@@ -29,12 +61,12 @@ round_trip(Dice *dice, Input *written)
 	REQUIRE((strcmp(text, other_text) < 0) ==
 			(memcmp(id, other, WIDE_ID_SIZE) < 0));
 
-	for (char *digit = text; *digit != '\0'; digit++)
-		*digit = (char) (dice_one_in(dice, 2) ? tolower(*digit) : *digit);
 	written->size = 0;
-	input_append_blank(dice, written);
-	input_append(written, text);
-	input_append_blank(dice, written);
+	if (dice_one_in(dice, 4))
+		write_as_uuid(dice, id, written);
+	else
+		write_in_groups(dice, text, written);
+	input_wrap(dice, written, SCAN_QUOTES SCAN_BRACKETS);
 
 	scanner = input_scanner(written);
 	REQUIRE(ulid_parse(&scanner, parsed) == ID_TEXT_OK);
@@ -44,19 +76,36 @@ round_trip(Dice *dice, Input *written)
 static bool
 read_plainly(Scanner text, uint8_t id[WIDE_ID_SIZE])
 {
-	const char *digits = BASE32_DIGITS;
+	char *plain = plain_text(text, SCAN_QUOTES SCAN_BRACKETS);
+	bool is_uuid = fnmatch("[!-][!-][!-][!-][!-][!-][!-][!-]-[!-][!-][!-][!-]-"
+						   "[!-][!-][!-][!-]-[!-][!-][!-][!-]-*",
+						   plain, 0) == 0;
+	const char *digits;
+	int count = 0;
+	int width;
+	int spare;
 
-	scan_trim_blanks(&text);
-	if (scan_remaining(&text) != ULID_LENGTH)
-		return false;
-	for (int bit = -SPARE_BITS; bit < 8 * WIDE_ID_SIZE; bit++)
+	for (const char *next = plain; *next != '\0'; next++)
 	{
-		int c = base32_spelling(text.next[(bit + SPARE_BITS) / 5]);
-		const char *digit = c != '\0' ? strchr(digits, c) : NULL;
+		if (*next != '-' && *next != ' ')
+			plain[count++] = *next;
+	}
+	is_uuid |= count == 2 * WIDE_ID_SIZE;
+	if (count != (is_uuid ? 2 * WIDE_ID_SIZE : ULID_LENGTH))
+		return false;
+
+	digits = is_uuid ? "0123456789ABCDEF" : BASE32_DIGITS;
+	width = is_uuid ? 4 : 5;
+	spare = width * count - 8 * WIDE_ID_SIZE;
+	for (int bit = -spare; bit < 8 * WIDE_ID_SIZE; bit++)
+	{
+		char given = plain[(bit + spare) / width];
+		const char *digit =
+			strchr(digits, is_uuid ? toupper(given) : base32_spelling(given));
 
 		if (digit == NULL)
 			return false;
-		if (((digit - digits) & 16 >> (bit + SPARE_BITS) % 5) == 0)
+		if (((digit - digits) >> (width - 1 - (bit + spare) % width) & 1) == 0)
 			continue;
 		if (bit < 0)
 			return false;

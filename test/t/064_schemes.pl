@@ -48,6 +48,25 @@ SQL
 		"a repeat in $encoding", $encoding);
 }
 
+# What word processors, spreadsheets and keyboards make of an ID.
+my %PASTED = (
+	q{U&'\FEFF\201C01ARYZ6S41\2013TSV4RRFFQ69G5FAV\201D\00A0'::text::ulid} => '01ARYZ6S41TSV4RRFFQ69G5FAV',
+	q{U&'175\202F928\202F847\202F299\202F117\202F063\200E'::text::snowflake} => '175928847299117063',
+	q{snowflake_from_base32(U&'\FF38\FF10\FF11\00AD1Z5')} => '973113317',
+	q{U&'\FEFF\2018epoch=2015\201101\201101\00A0tick=1ms\2019'::text::snowflake_layout = 'discord'} => 't');
+is($node->sql("SELECT $_", 'UTF8'), $PASTED{$_}, $_) for sort keys %PASTED;
+
+for my $encoding (qw(UTF8 LATIN1))
+{
+	is( $node->sql(<<'SQL', $encoding), '01ARYZ6S41TSV4RRFFQ69G5FAV|7|t', "a no-break space in $encoding");
+SELECT U&'01ARYZ6S41TSV4RRFFQ69G5FAV\00A0'::text::ulid, U&'\00A07'::text::snowflake,
+	U&'twitter\00A0'::text::snowflake_layout = 'twitter'
+SQL
+	$node->fails("SELECT U&'\\00A0\\00e9'::text::$_", '22P02', qr/Character 2, U\+00E9/,
+		"a foreign character of a $_ in $encoding", $encoding)
+	  for qw(ulid snowflake snowflake_layout);
+}
+
 # Characters of one to four bytes.
 my $alphabet = '(SELECT string_agg(chr((ARRAY[33, 200, 20000, 128000])[n % 4 + 1] + n / 4), \'\')
 	FROM generate_series(1, SIZE) n)';
@@ -62,5 +81,16 @@ for my $size (3, 171, 256)
 }
 $node->fails('SELECT nanoid_next(1, ' . $alphabet =~ s/SIZE/257/r . ')',
 	'22023', qr/too long/, 'one of 257', 'UTF8');
+
+# 0.1.0 took this for milliseconds, so neither seconds nor the default may take its place.
+$node->append_conf('postgresql.conf', "idgen.layout = 'epoch=1420070400'");
+$node->restart;
+like(
+	$node->messages_of('SELECT snowflake_next()'),
+	qr/looks like seconds.*ERROR:  55000: cannot tell the server's value of idgen.layout/s,
+	'an epoch with no unit stops IDs');
+$node->append_conf('postgresql.conf', "idgen.layout = 'epoch=1420070400ms'");
+$node->restart;
+like($node->sql('SELECT layout FROM idgen_status'), qr/^epoch=1970-01-17T10:27:50.400Z /, 'until it has one');
 
 done_testing();
