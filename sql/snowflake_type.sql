@@ -8,20 +8,30 @@ SET search_path = typed, public;
 \pset format unaligned
 \pset tuples_only on
 
--- Its text is bigint's.  It brings no operator, operator class or aggregate.
+-- Its text is bigint's.  It brings no operator or operator class that would be chosen before bigint's.
 SELECT ' +42 '::snowflake, '9223372036854775807'::snowflake, '-1'::snowflake, pg_column_size(1::snowflake);
 SELECT '9223372036854775808'::snowflake;
 SELECT '1.5'::snowflake;
 SELECT castsource::regtype, casttarget::regtype, castcontext, castmethod FROM pg_cast
 WHERE 'snowflake'::regtype IN (castsource, casttarget) ORDER BY castsource, casttarget;
-SELECT (SELECT count(*) FROM pg_operator WHERE 'snowflake'::regtype IN (oprleft, oprright)),
-       (SELECT count(*) FROM pg_opclass WHERE opcintype = 'snowflake'::regtype),
-       (SELECT count(*) FROM pg_proc WHERE prokind = 'a' AND 'snowflake'::regtype = ANY (proargtypes));
+SELECT string_agg(oprname, ' ' ORDER BY oprname COLLATE "C") FROM pg_operator WHERE 'snowflake'::regtype IN (oprleft, oprright);
+SELECT opcname, opcdefault, amvalidate(oid) FROM pg_opclass WHERE opcintype = 'snowflake'::regtype;
 SELECT (-7)::smallint::snowflake, (-7)::snowflake, 9007199254740993.4::snowflake, 9007199254740993::snowflake::numeric,
        7::snowflake::smallint, 7::snowflake::integer;
 SELECT 32768::snowflake::smallint;
 SELECT 2147483648::snowflake::integer;
 SELECT 9223372036854775808::snowflake;
+
+-- What people paste, and what only looks like an ID.
+SELECT count(*), array_agg(DISTINCT pasted::snowflake)
+FROM unnest(ARRAY['"175928847299117063"', E' \'175928847299117063\'\r\n', '175,928,847,299,117,063', '175 928 847 299 117 063',
+                  '175.928.847.299.117.063', '175_928_847_299_117_063', '000175928847299117063']) pasted;
+SELECT '1.75929E+17'::text::snowflake;
+SELECT '101,102'::text::snowflake;
+SELECT '[101,102,103,104]'::text::snowflake;
+SELECT '"17592884'::text::snowflake;
+SELECT '"9223372036854775808"'::text::snowflake;
+\echo :SQLSTATE
 
 -- JSON gets strings, and gives strings or numbers.
 CREATE TABLE docs (id snowflake, related snowflake[], plain bigint);
@@ -43,9 +53,28 @@ FROM docs;
 SELECT pg_typeof(id + 1), pg_typeof(nullif(id, 0)), pg_typeof(coalesce(plain, id)), pg_typeof(snowflake_after(0::snowflake)),
        pg_typeof(CASE WHEN true THEN id ELSE plain END)
 FROM docs;
-SELECT pg_typeof(min(id)), to_json(max(id)), to_json(max(id)::snowflake) FROM docs;
+SELECT to_json(min(id)), to_json(max(id)), to_json(max(id::doc_id)), to_json(max(plain)) FROM docs;
 SELECT to_json(id) FROM (SELECT id FROM docs UNION SELECT plain FROM docs) t;
 SELECT to_json(plain) FROM (SELECT plain FROM docs UNION SELECT id FROM docs) t;
+
+-- min() and max() give what bigint's do, for the extremes, nulls and no rows too.
+SELECT min(id), max(id), min(id) FILTER (WHERE id < 0), max(id) FILTER (WHERE id < -1), min(id) FILTER (WHERE id > 1),
+       max(id) FILTER (WHERE id IS NULL) IS NULL, min(id) FILTER (WHERE false) IS NULL
+FROM unnest('{NULL, 1, -9223372036854775808, 9223372036854775807, NULL, -1}'::snowflake[]) id;
+SELECT count(*), bool_and(same)
+FROM (SELECT (min(id) OVER w, max(id) OVER w, max(id) OVER (ORDER BY n)) =
+             (min(plain) OVER w, max(plain) OVER w, max(plain) OVER (ORDER BY n)) AS same
+      FROM generate_series(1, 500) n, hashint4extended(n, 0) plain, CAST(plain AS snowflake) id
+      WINDOW w AS (ORDER BY n ROWS 3 PRECEDING)) t;
+SELECT snowflake_max_step(state, 2), state FROM (SELECT '{1}'::snowflake[] OFFSET 0) t(state);
+SELECT snowflake_min_max_final('{NULL}');
+
+-- Those of other types are chosen as before.
+CREATE DOMAIN small_id AS integer;
+SELECT pg_typeof(max(1::smallint)), pg_typeof(min(1)), pg_typeof(max(1::bigint)), pg_typeof(max(1::small_id)),
+       pg_typeof(max(1.0)), pg_typeof(max(1::oid)), pg_typeof(min('1')), pg_typeof(max(NULL)), pg_typeof(sum(1::snowflake));
+PREPARE untyped AS SELECT max($1);
+SELECT parameter_types FROM pg_prepared_statements WHERE name = 'untyped';
 
 -- It compares with any integer, and with a numeric only after a cast.
 SELECT id = '9007199254740993', id = plain, plain = id, id > 1, id > 1::smallint, id IN (1, 9007199254740993),
@@ -117,6 +146,11 @@ CREATE TABLE nullable (id snowflake UNIQUE) WITH (autovacuum_enabled = off);
 INSERT INTO nullable SELECT id FROM typed;
 ANALYZE nullable;
 SELECT plan('SELECT max(id) FROM nullable');
+SELECT plan('SELECT min(id), max(id), max(id::bigint) FROM nullable'), min(id), max(id) FROM nullable;
+SELECT plan('SELECT max(id) FROM nullable WHERE id < 15099494400001'), max(id) FROM nullable WHERE id < 15099494400001;
+SELECT plan('SELECT (SELECT min(id) FROM nullable WHERE id > typed.id) FROM typed WHERE id = 0'),
+       (SELECT min(id) FROM nullable WHERE id > typed.id) FROM typed WHERE id = 0;
+SELECT plan('SELECT max(id) FROM (TABLE nullable UNION ALL TABLE nullable) t');
 DROP TABLE nullable;
 SELECT plan('SELECT * FROM plain JOIN typed USING (id) WHERE plain.n = 1');
 SELECT plan('SELECT * FROM typed JOIN plain USING (id) WHERE typed.n = 1');
@@ -156,6 +190,26 @@ ANALYZE ranged;
 SELECT plan($$SELECT * FROM ranged WHERE snowflake_during(id, '[2026-01-01,)')$$);
 PREPARE ranged_by_id(snowflake) AS SELECT tableoid FROM ranged WHERE id = $1;
 SELECT plan('EXECUTE ranged_by_id(0)');
+
+-- min() and max() ask each partition's index, or else combine the results of partitions and workers.
+SELECT plan('SELECT min(id), max(id) FROM ranged') ~ '^(Index Only Scan ranged_\w+_pkey( by key)?(, |$)){4}$',
+       min(id), max(id) FROM ranged;
+SET enable_partitionwise_aggregate = on;
+SET max_parallel_workers_per_gather = 2;
+SET min_parallel_table_scan_size = 0;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+\set extremes 'SELECT id < 0, min(id), max(id), max(id) FILTER (WHERE id = 0), min(id) FILTER (WHERE id < 0) FROM ranged GROUP BY 1'
+CREATE FUNCTION plan_has(query text, part text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+	plan jsonb;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT json) ' || query INTO plan;
+	RETURN strpos(plan::text, part) > 0;
+END $$;
+SELECT plan_has(:'extremes', '"Partial Mode": "Partial"'), plan_has(:'extremes', 'Gather');
+:extremes;
+SET max_parallel_workers_per_gather = 0;
 
 -- A hash partition holds the rows that bigint's would.
 CREATE TABLE hashed (id snowflake) PARTITION BY HASH (id);

@@ -17,6 +17,9 @@ is( $node->sql(examples('json-and-text', 'Changing a column')
 	'string', 'also after a change of type');
 is($node->sql(scalar examples('json-and-text', 'Text forms')), "Hello\nHello", 'text finds its row');
 
+is($node->sql(scalar examples('json-and-text', 'Pasted IDs')),
+	'175928847299117063|175928847299117063', 'pasted IDs are read');
+
 my @rows = section('json-and-text', 'Text forms') =~ /^\| (\d.*) \|$/mg;
 is(scalar @rows, 4, 'the manual has test values');
 for (@rows)
@@ -41,6 +44,7 @@ CREATE TABLE children_0 PARTITION OF children FOR VALUES WITH (MODULUS 2, REMAIN
 CREATE TABLE children_1 PARTITION OF children FOR VALUES WITH (MODULUS 2, REMAINDER 1) PARTITION BY RANGE (id);
 CREATE TABLE children_low PARTITION OF children_1 FOR VALUES FROM (MINVALUE) TO (9007199254740993);
 CREATE TABLE children_high PARTITION OF children_1 FOR VALUES FROM (9007199254740993) TO (MAXVALUE);
+CREATE VIEW newest AS SELECT max(id) FROM parents;
 CREATE VIEW families AS
 SELECT p.*, c.id::numeric AS child, c.tableoid::regclass AS place
 FROM parents p JOIN children c ON p.id = parent_id WHERE p.id IN (0, 1) OR p.id > 1;
@@ -81,6 +85,12 @@ sub is_whole
 	like(
 		$server->sql('EXPLAIN (ANALYZE) SELECT * FROM parents WHERE id = 9007199254740993', $database),
 		qr/^Index Scan using parents_pkey .*actual .* rows=1\b/, "$name: the index finds a row");
+
+	# As its session's first query, which has not loaded the library.
+	like(
+		$server->sql('EXPLAIN SELECT min(id), max(id) FROM parents', $database),
+		qr/Scan using parents_pkey.*Scan Backward using parents_pkey/s, "$name: min and max use the index");
+	is($server->sql('SELECT pg_typeof(max) FROM newest', $database), 'ids.snowflake', "$name: and keep the type");
 	is( $server->sql(
 			"INSERT INTO parents DEFAULT VALUES RETURNING ids.snowflake_unmask(link, '', sha256('')) = id",
 			$database),
