@@ -22,7 +22,7 @@ CREATE FUNCTION ulid_from_bytea(bytea) RETURNS ulid
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ulid_from_bytea(bytea) IS 'convert bytea to ulid';
 
--- Implicit, so that a dump restores: it cannot name the schema of the "=" in IS DISTINCT FROM, NULLIF or USING.
+-- Implicit, so that a ulid goes wherever a uuid does.
 CREATE CAST (ulid AS uuid) WITHOUT FUNCTION AS IMPLICIT;
 COMMENT ON CAST (ulid AS uuid) IS 'the same 16 bytes';
 CREATE CAST (uuid AS ulid) WITHOUT FUNCTION AS ASSIGNMENT;

@@ -33,7 +33,7 @@ COMMENT ON FUNCTION vector_clock_to_json(vector_clock) IS 'convert vector_clock 
 
 CREATE CAST (jsonb AS vector_clock) WITH FUNCTION vector_clock_from_jsonb(jsonb) AS ASSIGNMENT;
 COMMENT ON CAST (jsonb AS vector_clock) IS 'an object of counts';
--- Implicit, so that a dump restores: it cannot name the schema of the "=" in IS DISTINCT FROM, NULLIF or USING.
+-- Implicit, so that jsonb's functions and operators read a clock.
 CREATE CAST (vector_clock AS jsonb) WITH FUNCTION vector_clock_to_jsonb(vector_clock) AS IMPLICIT;
 COMMENT ON CAST (vector_clock AS jsonb) IS 'an object of counts';
 CREATE CAST (json AS vector_clock) WITH INOUT AS ASSIGNMENT;
