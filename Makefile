@@ -12,17 +12,17 @@ SOURCES = $(filter-out $(MODULES).c,$(call find_files,src/*.c src/*/*.c))
 HEADER_FILES = $(call find_files,src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 
-SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type generators reading queries \
-	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock \
+SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type min_max generators reading queries \
+	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock search_path \
 	admin record claims lease_table leases catalog migration coordinator status)
 UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade/types upgrade/masking \
-	extension/record upgrade/set_aside extension/claims extension/lease_table extension/leases \
-	upgrade/catalog extension/catalog upgrade/coordinator upgrade/status)
+	extension/min_max extension/search_path extension/record upgrade/set_aside extension/claims \
+	extension/lease_table extension/leases upgrade/catalog extension/catalog upgrade/coordinator upgrade/status)
 DATA_built = sql/idgen--$(EXTVERSION).sql sql/idgen--0.1.0--$(EXTVERSION).sql
 DATA = idgen--0.1.0.control
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
-	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock privileges coordinator catalog interface
+	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock search_path privileges coordinator catalog interface
 EXTRA_CLEAN = .built-for-* src/migrate/queries.inc test/bin tmp_check
 
 PG_CONFIG ?= pg_config

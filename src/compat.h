@@ -28,6 +28,8 @@
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/plancat.h"
 #include "replication/walsender_private.h"
 #include "storage/lwlock.h"
 #include "utils/acl.h"
@@ -51,6 +53,21 @@
 #define SQL_FUNCTION(name)                                                     \
 	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                           \
 	PG_FUNCTION_INFO_V1(name)
+
+/* The planner's hook for each table of a query, which 19 replaces. */
+#if PG_VERSION_NUM >= 190000
+typedef build_simple_rel_hook_type CompatRelationHook;
+#define compat_relation_hook build_simple_rel_hook
+#define COMPAT_RELATION_HOOK_PARAMETERS                                        \
+	PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry
+#define COMPAT_RELATION_HOOK_ARGUMENTS root, rel, entry
+#else
+typedef get_relation_info_hook_type CompatRelationHook;
+#define compat_relation_hook get_relation_info_hook
+#define COMPAT_RELATION_HOOK_PARAMETERS                                        \
+	PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel
+#define COMPAT_RELATION_HOOK_ARGUMENTS root, table, is_parent, rel
+#endif
 
 /* Finds a setting or its placeholder, or returns NULL. */
 static inline const struct config_generic *

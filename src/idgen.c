@@ -16,6 +16,7 @@
 #include "lease/lease.h"
 #include "lease/remote.h"
 #include "snowflake/claim_table.h"
+#include "snowflake/min_max.h"
 #include "snowflake/record.h"
 #include "snowflake/session.h"
 #include "snowflake/settings.h"
@@ -85,6 +86,7 @@ _PG_init(void)
 	claim_table_init();
 	record_init();
 	session_check_init();
+	min_max_init();
 	lease_init(&ticket_refill_job);
 
 	if (process_shared_preload_libraries_in_progress)

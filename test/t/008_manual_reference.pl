@@ -84,7 +84,7 @@ sub documented_functions
 
 # The columns of a function that is behind a view are checked as the view's.
 agrees('forms of functions', [ map { documented_functions($_) } table_rows($REFERENCE, 'Function') ], <<'SQL');
-SELECT format('%s(%s) → %s%s', proname, array_to_string(inputs[:n], ', '), CASE WHEN proretset THEN 'setof ' END,
+SELECT DISTINCT format('%s(%s) → %s%s', proname, array_to_string(inputs[:n], ', '), CASE WHEN proretset THEN 'setof ' END,
 		CASE WHEN outputs = '{}' OR to_regclass(proname) IS NOT NULL THEN prorettype::regtype::text
 		ELSE '(' || array_to_string(outputs, ', ') || ')' END),
 	CASE provolatile WHEN 'i' THEN 'immutable' WHEN 's' THEN 'stable' ELSE 'volatile' END
@@ -103,7 +103,7 @@ agrees($_, $exceptions{$_} // [], "SELECT DISTINCT proname FROM functions WHERE 
 agrees('types',
 	[ map { join '|', names($_->{Type}), $_->{Bytes} } table_rows(section('sql', 'Types'), 'Type') ], <<'SQL');
 SELECT typname, coalesce(nullif(typlen, -1)::text, 'varies') FROM pg_type
-WHERE (tableoid, oid) IN (TABLE ours) AND typrelid = 0 AND typarray <> 0
+WHERE (tableoid, oid) IN (TABLE ours) AND typrelid = 0 AND typarray <> 0 AND typtype <> 'd'
 SQL
 
 my @casts;
@@ -133,11 +133,12 @@ for my $row (table_rows(section('sql', 'Operators'), 'Type'))
 	}
 }
 agrees('operators', \@operators,
-	'SELECT oprleft::regtype, oprname, oprright::regtype FROM pg_operator WHERE (tableoid, oid) IN (TABLE ours)');
+	q{SELECT oprleft::regtype, oprname, oprright::regtype FROM pg_operator
+	  WHERE (tableoid, oid) IN (TABLE ours) AND oprnamespace = 'pg_catalog'::regnamespace});
 agrees('operator classes and families', \@classes, <<'SQL');
 SELECT opcintype::regtype, opcname, opfname, amname, opcdefault
 FROM pg_opfamily f JOIN pg_am ON pg_am.oid = opfmethod LEFT JOIN pg_opclass ON opcfamily = f.oid
-WHERE (f.tableoid, f.oid) IN (TABLE ours)
+WHERE (f.tableoid, f.oid) IN (TABLE ours) AND opfname <> 'snowflake_min_max_ops'
 SQL
 
 my @columns;

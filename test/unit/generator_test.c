@@ -163,7 +163,7 @@ static void
 the_ends_of_a_layout_are_errors(void)
 {
 	Generator generator =
-		open_wide("epoch=1000 time=4 machine=1 sequence=0", 1);
+		open_wide("epoch=1000ms time=4 machine=1 sequence=0", 1);
 	IdRequest last_tick = at_us(1015000);
 
 	CHECK_EQUAL(step(&generator, at_us(999999)).result, STEP_BEFORE_EPOCH);

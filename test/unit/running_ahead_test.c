@@ -6,7 +6,7 @@
 #include "snowflake/generator.h"
 
 /* An ID reads as hexadecimal: tick, one digit of machine, one of sequence. */
-#define SMALL "epoch=1000 time=32 machine=4 sequence=4"
+#define SMALL "epoch=1000ms time=32 machine=4 sequence=4"
 
 #define EPOCH_MS	 1000
 #define FLOOR_TICK	 INT64_C(0x10000000)

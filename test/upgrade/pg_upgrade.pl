@@ -25,7 +25,7 @@ $old->sql(release_file((releases())[-1], 'data.sql'));
 is( $old->sql(
 		q{WITH ours AS (SELECT objid AS oid FROM pg_depend JOIN pg_extension ON refobjid = oid
 			WHERE extname = 'idgen' AND deptype = 'e')
-		SELECT typname FROM pg_type JOIN ours USING (oid) WHERE typelem = 0 AND typrelid = 0
+		SELECT typname FROM pg_type JOIN ours USING (oid) WHERE typelem = 0 AND typtype = 'b'
 			AND oid NOT IN (SELECT atttypid FROM pg_attribute WHERE attrelid = 'keys'::regclass)
 		UNION ALL
 		SELECT proname FROM pg_proc JOIN ours USING (oid) WHERE proname ~ '_(next|opaque|after)$'
