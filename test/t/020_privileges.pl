@@ -128,7 +128,7 @@ scenario 'writing idgen_leases and calling the administration functions' => sub 
 	# From here on it is not the owner.
 	$node->draw;
 	$node->sql('ALTER DATABASE postgres OWNER TO CURRENT_USER');
-	user_meets($node, '42501', $_) for @writes, 'TRUNCATE idgen_catalog.claims', 'LOCK idgen_catalog.claims';
+	user_meets($node, '42501', $_) for @writes, 'TRUNCATE idgen_catalog.claims', 'BEGIN; LOCK idgen_catalog.claims';
 
 	$node->sql('GRANT ALL ON ALL TABLES IN SCHEMA public TO app');
 	as_user(
@@ -221,6 +221,7 @@ automatic_scenario "a user's objects that are closer matches than the server's" 
 				(SELECT token FROM idgen_lease_acquire('web', 'default', '1 min')));
 			 DELETE FROM idgen_leases; ALTER TABLE idgen_catalog.claims DISABLE TRIGGER ALL"),
 		'', "nor do idgen's functions, when a superuser calls them");
+	ok($node->draw, 'IDs flow');
 };
 
 automatic_scenario 'default privileges' => sub {
@@ -234,7 +235,7 @@ automatic_scenario 'default privileges' => sub {
 		 CREATE EXTENSION idgen');
 	user_meets($node, '42501', $_)
 	  for "SELECT setval('idgen_catalog.snowflake_horizon', hlc_next())", "SELECT nextval('idgen_catalog.last_holder')",
-	  'DELETE FROM idgen_catalog.claims', 'LOCK idgen_catalog.leases', 'CREATE TABLE idgen_catalog.mine ()';
+	  'DELETE FROM idgen_catalog.claims', 'BEGIN; LOCK idgen_catalog.leases', 'CREATE TABLE idgen_catalog.mine ()';
 	ok(as_user(sub { $node->draw }), 'the record is still kept for that user');
 	cmp_ok(as_user(sub { $node->sql('SELECT last_value FROM idgen_catalog.snowflake_horizon') }),
 		'>', 0, 'who can read it');
