@@ -1,12 +1,14 @@
 /*
  * cache.h
  *	  The tickets that a server has yet to serve: a cache in shared memory with
- *	  one entry for each sequence.
+ *	  one entry for each sequence.  Each database has entries of its own, for
+ *	  the coordinator's sequences too, so that none can push out or use up the
+ *	  blocks of another.
  *
  * The order of locks is: the lock on a local sequence, the lock on taking its
- * blocks (both in local.c), the cache's LWLock, and one entry's LWLock.  Waits
- * for an LWLock cannot be cancelled and are not checked for deadlock.  So under
- * those two, nothing takes another lock, sleeps, does I/O or raises an error: a
+ * blocks (both in local.c), the LWLock of a database's cache, and one entry's
+ * LWLock.  Waits for an LWLock cannot be cancelled and are not checked for
+ * deadlock.  So under those two, nothing waits for more than shared memory: a
  * sequence's page is read, and the coordinator is called, with neither held.
  *
  * An entry can go to another sequence whenever its lock is not held.  So a
@@ -21,14 +23,15 @@
 #include "lease/lease.h"
 #include "tickets/block.h"
 
-#define CACHE_ENTRIES		   1024
+#define CACHE_ENTRIES		   1024 /* for each database */
 #define MAX_SEQUENCE_NAME_SIZE 255
 
 /* Compared as bytes: it has no padding, and what is unused is zero. */
 typedef struct CacheKey
 {
-	/* A sequence on this server... */
 	Oid database;
+
+	/* A sequence in that database... */
 	Oid sequence;
 
 	/* ...or on a coordinator, by its quoted name in UTF-8. */
@@ -77,9 +80,9 @@ typedef struct CacheHandle
 } CacheHandle;
 
 /*
- * Finds the key's entry, or makes one.  In a full cache that replaces the entry
- * that was opened longest ago, whose tickets become a gap.  Hold no entry's
- * lock.
+ * Finds the key's entry, or makes one.  If this database has all its entries,
+ * that replaces the one that it opened longest ago, whose tickets become a gap.
+ * Hold no entry's lock.
  */
 extern CacheHandle cache_open(const CacheKey *key);
 
@@ -111,12 +114,29 @@ cache_unlock(CacheEntry *entry)
  */
 extern bool cache_take_ticket(CacheHandle handle, int64_t *ticket);
 
+/* One database's entries.  It is never freed, but can go to another. */
+typedef struct DatabaseCache DatabaseCache;
+
+/* The keeper goes through a database's entries for each of these. */
+typedef enum RefillPass
+{
+	PASS_AWAITED, /* blocks that a backend is waiting for */
+	PASS_AHEAD,	  /* any other work */
+	PASS_COUNT
+} RefillPass;
+
 /*
- * For the keeper to go through the entries.  The count never falls, so an index
- * stays valid.  Take the lock of an entry before reading it.
+ * For the keeper: gives the databases in turn, round and round, or NULL if
+ * there are none.  Pass NULL to begin.
  */
-extern int cache_entry_count(void);
-extern CacheEntry *cache_entry_at(int index);
+extern DatabaseCache *cache_next_database(const DatabaseCache *previous);
+extern int cache_entry_count(DatabaseCache *database);
+
+/*
+ * The same for a database's entries, of which it must have had one.  Each pass
+ * goes on from where it last was.  Take the lock of an entry before reading it.
+ */
+extern CacheEntry *cache_next_entry(DatabaseCache *database, RefillPass pass);
 
 /* Broadcast after each of the keeper's attempts. */
 extern ConditionVariable *cache_refill_ended(void);

@@ -180,7 +180,7 @@ call_coordinator(const KeeperTurn *turn, const RefillRequest *request)
  * block if a backend waits or it has run low.  Hold the entry's lock.
  */
 static bool
-make_request(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only,
+make_request(CacheEntry *entry, const KeeperTurn *turn, RefillPass pass,
 			 RefillRequest *request)
 {
 	RefillState *refill = &entry->refill;
@@ -191,7 +191,7 @@ make_request(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only,
 
 	if (entry->key.coordinator_hash != turn->coordinator_hash ||
 		since_failure_us < PAUSE_US ||
-		(!refill->is_awaited && (awaited_only || !may_retry)))
+		(!refill->is_awaited && (pass == PASS_AWAITED || !may_retry)))
 		return false;
 
 	request->wants_check =
@@ -241,7 +241,7 @@ store_result(CacheEntry *entry, const RefillResult *result, uint64 period)
 
 /* Returns whether there was anything to do. */
 static bool
-refill_entry(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only)
+refill_entry(CacheEntry *entry, const KeeperTurn *turn, RefillPass pass)
 {
 	bool was_connected = coordinator.remote.connection != NULL;
 	RefillRequest request;
@@ -249,7 +249,7 @@ refill_entry(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only)
 	bool has_request;
 
 	LWLockAcquire(&entry->lock, LW_EXCLUSIVE);
-	has_request = make_request(entry, turn, awaited_only, &request);
+	has_request = make_request(entry, turn, pass, &request);
 	cache_unlock(entry);
 	if (!has_request)
 		return false;
@@ -274,23 +274,45 @@ refill_entry(CacheEntry *entry, const KeeperTurn *turn, bool awaited_only)
 	return true;
 }
 
-/* Goes on from where the last pass ended, so that no entry starves another. */
+/* Serves the next of the database's entries that needs it, if there is one. */
 static bool
-refill_entries(const KeeperTurn *turn, bool awaited_only, int *cursor)
+refill_database(DatabaseCache *database, const KeeperTurn *turn,
+				RefillPass pass)
 {
+	for (int left = cache_entry_count(database); left > 0; left--)
+	{
+		if (refill_entry(cache_next_entry(database, pass), turn, pass))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Gives each database one call, however many it has asked for.  It goes on from
+ * where the last such pass ended, so that none starves another.
+ */
+static bool
+refill_databases(const KeeperTurn *turn, RefillPass pass)
+{
+	static DatabaseCache *cursors[PASS_COUNT];
 	int64 ends_us = clock_monotonic_us() + TURN_US;
-	int count = cache_entry_count();
+	DatabaseCache *first = cache_next_database(cursors[pass]);
+	DatabaseCache *database = first;
 	bool has_worked = false;
 
-	for (int i = 0; i < count; i++)
+	if (first == NULL)
+		return false;
+	do
 	{
-		*cursor = (*cursor + 1) % count;
-		if (!refill_entry(cache_entry_at(*cursor), turn, awaited_only))
-			continue;
-		has_worked = true;
-		if (clock_monotonic_us() >= ends_us || turn->should_stop())
-			break;
-	}
+		cursors[pass] = database;
+		if (refill_database(database, turn, pass))
+		{
+			has_worked = true;
+			if (clock_monotonic_us() >= ends_us || turn->should_stop())
+				break;
+		}
+		database = cache_next_database(database);
+	} while (database != first);
 	return has_worked;
 }
 
@@ -301,17 +323,15 @@ refill_entries(const KeeperTurn *turn, bool awaited_only, int *cursor)
 static bool
 refill_run(const KeeperTurn *turn)
 {
-	static int awaited_cursor;
-	static int other_cursor;
 	bool has_worked;
 
 	if (connected_to_hash != turn->coordinator_hash ||
 		clock_monotonic_us() - last_call_us > LINGER_US)
 		refill_disconnect();
 
-	has_worked = refill_entries(turn, true, &awaited_cursor);
+	has_worked = refill_databases(turn, PASS_AWAITED);
 	if (!turn->is_cut_off && !turn->should_stop())
-		has_worked |= refill_entries(turn, false, &other_cursor);
+		has_worked |= refill_databases(turn, PASS_AHEAD);
 	return has_worked;
 }
 

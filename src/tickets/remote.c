@@ -41,7 +41,8 @@ make_key(List *name, bool whole_blocks, CacheKey *key)
 	if (coordinator_hash == 0)
 		return false;
 
-	*key = (CacheKey){.coordinator_hash = coordinator_hash,
+	*key = (CacheKey){.database = MyDatabaseId,
+					  .coordinator_hash = coordinator_hash,
 					  .serves_whole_blocks = whole_blocks};
 	quoted = NameListToQuotedString(name);
 	quoted = pg_server_to_any(quoted, (int) strlen(quoted), PG_UTF8);

@@ -204,6 +204,28 @@ automatic_scenario 'more sequences than cache entries' => sub {
 		0, 'and no other sequence gets its tickets');
 };
 
+automatic_scenario 'other databases use many sequences' => sub {
+	my $node = ticket_server(1000, conf => "fsync = off\ndynamic_shared_memory_type = mmap");
+	my $memory = "SELECT sum((pg_stat_file('pg_dynshmem/' || name)).size) FROM pg_ls_dir('pg_dynshmem') name";
+	my @sizes;
+
+	$node->draw($TICKETS);
+	$node->sql('CREATE ROLE tenant; CREATE DATABASE pattern OWNER tenant');
+	$node->sql("SET ROLE tenant; CREATE EXTENSION idgen;
+		SELECT format('CREATE SEQUENCE s%s INCREMENT 100', n) FROM generate_series(1, 1100) n \\gexec", 'pattern');
+	for (1 .. 5)
+	{
+		$node->sql('CREATE DATABASE rented TEMPLATE pattern OWNER tenant');
+		is($node->sql("SET ROLE tenant; SELECT sum(ticket_next('s' || n)) FROM generate_series(1, 1100) n",
+			'rented'), 1100, 'a new database starts its sequences');
+		is($node->sql("SELECT ticket_next('s1100') FROM generate_series(1, 2)", 'rented'), "2\n3", 'and goes on');
+		$node->sql('DROP DATABASE rented');
+		push @sizes, $node->sql($memory);
+	}
+	is($node->draw($TICKETS), 26, 'this one has kept its block');
+	is($sizes[-1], $sizes[0], "a dropped database's memory is used again");
+};
+
 automatic_scenario 'a sequence whose page is zeroed' => sub {
 	my $node = ticket_server(10);
 	my $file = $node->data_dir . '/' . $node->sql("SELECT pg_relation_filepath('numbers')");

@@ -231,4 +231,81 @@ automatic_scenario 'refusals and privileges' => sub {
 	is($node->status('failed_renewals'), 0, 'none of this harms the lease');
 };
 
+# Adds a database whose owner is no superuser, and has installed idgen.
+sub add_tenant
+{
+	my ($node) = @_;
+
+	$node->sql('CREATE ROLE app; CREATE DATABASE rented OWNER app');
+	return $node->sql('SET ROLE app; CREATE EXTENSION idgen', 'rented');
+}
+
+# Asks for so many sequences, and leaves each request behind without waiting for it.
+sub ask_for_many
+{
+	my ($node, $count) = @_;
+
+	return $node->psql('rented',
+		"SET ROLE app; SET statement_timeout = '2ms';" . join('', map { "SELECT ticket_next('s$_');" } 1 .. $count),
+		on_error_stop => 0, stderr => \my $errors);
+}
+
+automatic_scenario "a database's owner has no grant" => sub {
+	my $node = member('node', office(10));
+	my $planted = "FUNCTION ticket_block_remote(text) RETURNS int8range RETURN 'empty'::int8range";
+	my $refused = sub {
+		$node->fails("SET ROLE app; $_[0]; $_", '42501', qr/permission denied for the coordinator's/, $_[1], 'rented')
+		  for tickets(1), $BLOCK;
+	};
+
+	add_tenant($node);
+	$refused->('', 'after installing idgen');
+	$refused->('ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO app; DROP EXTENSION idgen; CREATE EXTENSION idgen',
+		'with default privileges');
+	$refused->("BEGIN; CREATE SCHEMA app; CREATE $planted; ALTER EXTENSION idgen ADD FUNCTION app.ticket_block_remote(text)",
+		'with a namesake in the extension');
+	like($node->messages_of("SET ROLE app; $_", 'rented'), qr/ERROR:  (42501|2BP01|42723)/, $_)
+	  for "SELECT ticket_block_remote('order_numbers')", 'GRANT EXECUTE ON FUNCTION ticket_block_remote TO app',
+	  'ALTER EXTENSION idgen DROP FUNCTION ticket_block_remote', 'DROP FUNCTION ticket_block_remote',
+	  'ALTER FUNCTION ticket_block_remote RENAME TO other', "CREATE OR REPLACE $planted",
+	  "BEGIN; DROP EXTENSION idgen; CREATE $planted; CREATE EXTENSION idgen";
+	is($node->draw(tickets(5)), 1, 'no ticket was taken');
+};
+
+automatic_scenario 'another database with the grant, while the coordinator is down' => sub {
+	my $coordinator = office(100);
+	my $node = member('node', $coordinator);
+
+	add_tenant($node);
+	$node->sql($GRANT, 'rented');
+	$node->draw(tickets(2));
+	$coordinator->stop;
+
+	$node->fails('SET ROLE app;' . tickets(1000), '55006', qr/could not get tickets/, 'it runs out', 'rented');
+	is($node->draw(tickets(1)), 3, 'without using up the block of this one');
+	ask_for_many($node, 1500);
+	is($node->draw(tickets(1)), 4, 'or pushing it out');
+};
+
+automatic_scenario 'another database keeps the keeper busy' => sub {
+	my $coordinator = office(10);
+	my $node = member('node', $coordinator, ttl => '2s');
+	my $session = $coordinator->background_psql('postgres');
+	my $calls = sub { $coordinator->times_logged(qr/due to lock timeout/) };
+
+	add_tenant($node);
+	$node->sql($GRANT, 'rented');
+	$node->draw($BLOCK);
+
+	# Each call for one of these takes the keeper 100 ms.
+	$coordinator->sql(join '', map { "CREATE SEQUENCE s$_;" } 1 .. 300);
+	$session->query_safe(join '', 'BEGIN;', map { "DROP SEQUENCE s$_;" } 1 .. 300);
+	ask_for_many($node, 300);
+
+	is($node->messages_of("$BLOCK;" x 3), '', 'this one gets its blocks');
+	wait_for_renewal($node);
+	cmp_ok($calls->(), '<', 250, 'and the lease is renewed, before the other has had all its calls');
+	$session->quit;
+};
+
 done_testing();
