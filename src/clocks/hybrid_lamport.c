@@ -16,6 +16,9 @@
  * is above all earlier ones.  The horizon that was read may be out of date,
  * which is safe while horizons only rise.  Only return_to_clock() lowers one:
  * see there.
+ *
+ * Whoever would take a clock beyond its reach waits first, and holds nothing
+ * that others need meanwhile.  So a cancel leaves the clock as it was.
  */
 #include "postgres.h"
 
@@ -33,6 +36,15 @@
 
 #define DEFAULT_MAX_OFFSET_MS 500
 
+/*
+ * A backend compares the Lamport clock with its reach whenever it has advanced
+ * it by this much, which is 64 events under the default layout.
+ */
+#define LAMPORT_STRIDE (UINT64CONST(1) << 16)
+
+/* See await_turn_to_flush(). */
+#define JUMP_INTERVAL_US 100000
+
 static int max_offset_ms = DEFAULT_MAX_OFFSET_MS;
 
 StaticAssertDecl(HLC_COUNTER_BITS == RECORD_LOW_BITS,
@@ -41,12 +53,25 @@ StaticAssertDecl(HLC_COUNTER_BITS == RECORD_LOW_BITS,
 /* Has this backend been through start() for the clock? */
 static bool has_started[LOGICAL_CLOCK_COUNT];
 
+/* lamport_reach(), as this backend last worked it out. */
+static uint64 known_reach;
+
 static StateFile
 read_state_file(void)
 {
 	Layout layout = shared_settings().layout;
 
 	return state_file_read(&layout);
+}
+
+/* Not shared_wait(): the server is well, so idgen_status must not count it. */
+static int64
+sleep_and_check(int64 wait_us)
+{
+	int64 waited_us = clock_sleep(wait_us);
+
+	CHECK_FOR_INTERRUPTS();
+	return waited_us;
 }
 
 /* Starts the clock from its horizon, unless another backend has done so. */
@@ -87,7 +112,8 @@ position_of(LogicalClock which, uint64 value, const ClockEvent *event)
 {
 	return (ClockPosition){.value = Min(value, LOGICAL_END),
 						   .start = idgen_shared->clocks[which].start,
-						   .physical = event->physical};
+						   .physical = which == LOGICAL_HYBRID ? event->physical
+															   : known_reach};
 }
 
 /* Puts a new horizon on disk.  The caller holds the file lock. */
@@ -95,7 +121,8 @@ static void
 flush_horizon(LogicalClock which, StateFile *file, ClockPosition at)
 {
 	file->clock_horizons[which] = logical_next_horizon(which, at);
-	clock_history_note(&file->clock, hlc_to_ms(at.physical));
+	if (which == LOGICAL_HYBRID)
+		clock_history_note(&file->clock, hlc_to_ms(at.physical));
 	state_file_write(file);
 }
 
@@ -324,7 +351,8 @@ Datum
 hlc_next(PG_FUNCTION_ARGS)
 {
 	uint64 seen = timestamp_argument(fcinfo);
-	uint64 next;
+	uint64 next = 0;
+	int64 waited_us = 0;
 
 	prepare_hybrid_clock();
 
@@ -336,6 +364,8 @@ hlc_next(PG_FUNCTION_ARGS)
 	do
 	{
 		int64 now_ms = clock_wall_ms();
+		int64 ahead_ms = hlc_to_ms(seen) - now_ms;
+		int64 wait_ms = ahead_ms - hlc_reach_ms(max_offset_ms);
 		ClockEvent event = {.physical = hlc_of_ms(now_ms)};
 
 		if (unlikely(
@@ -343,14 +373,19 @@ hlc_next(PG_FUNCTION_ARGS)
 			consider_return(now_ms);
 		if (seen > last_value(LOGICAL_HYBRID))
 			event.seen = seen;
-		if (unlikely(event.seen > event.physical) &&
-			hlc_to_ms(seen) - now_ms > max_offset_ms)
+		if (unlikely(event.seen > event.physical && ahead_ms > max_offset_ms))
 		{
 			if (is_from_own_leap(seen, now_ms))
 				PG_RETURN_INT64((int64) seen + 1);
 			raise_too_far_ahead(seen, now_ms);
 		}
-		next = advance(LOGICAL_HYBRID, &event);
+
+		/* The wait has an end even if the time stands still. */
+		if (unlikely(event.seen > event.physical && wait_ms > 0) &&
+			waited_us / 1000 < max_offset_ms)
+			waited_us += sleep_and_check(wait_ms * 1000);
+		else
+			next = advance(LOGICAL_HYBRID, &event);
 	} while (unlikely(next <= seen));
 
 	record_cover(COUNTER_HYBRID, next, hybrid_horizon);
@@ -378,6 +413,71 @@ check_lamport_limit(uint64 seen)
 				errhint("Pass a value that lamport_next() returned."));
 }
 
+/* Waits until the value is within the Lamport clock's reach, or for so long. */
+static void
+await_reach(uint64 value, int64 left_us)
+{
+	for (;;)
+	{
+		known_reach = lamport_reach(clock_wall_ms());
+		if (value <= known_reach || left_us <= 0)
+			return;
+		left_us -=
+			sleep_and_check(Min(lamport_rise_us(value - known_reach), left_us));
+	}
+}
+
+/*
+ * Each of a series of jumps can need a new horizon, and would keep the file
+ * lock from the Snowflakes.  So such jumps all wait for the next of a few
+ * moments in each second, when the flush for a high one serves the lower ones.
+ */
+static void
+await_turn_to_flush(void)
+{
+	int64 left_us = JUMP_INTERVAL_US - clock_monotonic_us() % JUMP_INTERVAL_US;
+
+	while (left_us > 0)
+		left_us -= sleep_and_check(left_us);
+}
+
+/* Returns once a caller may move the Lamport clock up to this value. */
+static pg_noinline void
+await_lamport_jump(uint64 seen)
+{
+	SharedClock *clock = &idgen_shared->clocks[LOGICAL_LAMPORT];
+
+	check_lamport_limit(seen);
+	await_reach(seen, LAMPORT_MARGIN_MS * INT64CONST(1000));
+	if (logical_horizon_due(LOGICAL_LAMPORT,
+							pg_atomic_read_u64(&clock->horizon),
+							position_of(LOGICAL_LAMPORT, seen, NULL)))
+		await_turn_to_flush();
+}
+
+/*
+ * Calls at full speed are faster than the reach rises, so from there they would
+ * carry the clock past the limit.  A backend that finds the clock beyond its
+ * reach therefore waits after each stride.  The time in which the reach covers
+ * a stride of every backend is enough, even if the clock has stepped back.
+ */
+static inline void
+keep_lamport_pace(int machine_bits)
+{
+	static uint64 stride_left;
+	uint64 step = UINT64CONST(1) << machine_bits;
+
+	if (unlikely(stride_left < step))
+	{
+		uint64 stride = Max(LAMPORT_STRIDE, step);
+
+		await_reach(last_value(LOGICAL_LAMPORT),
+					lamport_rise_us(stride * (uint64) MaxBackends));
+		stride_left = stride;
+	}
+	stride_left -= step;
+}
+
 SQL_FUNCTION(lamport_next);
 Datum
 lamport_next(PG_FUNCTION_ARGS)
@@ -389,10 +489,11 @@ lamport_next(PG_FUNCTION_ARGS)
 	session_check_if_stale();
 	if (unlikely(!has_started[LOGICAL_LAMPORT]))
 		start(LOGICAL_LAMPORT);
+	keep_lamport_pace(last_check.layout.machine_bits);
 
 	/* A "seen" that the clock has passed moves nothing, and needs no check. */
 	if (seen > last_value(LOGICAL_LAMPORT))
-		check_lamport_limit(seen);
+		await_lamport_jump(seen);
 
 	/* No clock that kept to that limit has left a horizon any higher. */
 	inherited = record_inherited(COUNTER_LAMPORT);
@@ -400,6 +501,8 @@ lamport_next(PG_FUNCTION_ARGS)
 		inherited <= lamport_seen_limit(FOREVER_MS))
 		seen = inherited;
 
+	/* The machine ID may have changed during a wait. */
+	session_check_if_stale();
 	next = advance(LOGICAL_LAMPORT,
 				   &(ClockEvent){.seen = seen,
 								 .machine_bits = last_check.layout.machine_bits,

@@ -11,17 +11,26 @@
 #include "snowflake/generator.h"
 #include "util/pure.h"
 
-#define LIMIT_BITS_PER_MS 20
-#define LIMIT_LAST_MS	  (INT64_C(1) << 42) /* 2109: half of all values */
+#define LIMIT_LAST_MS (INT64_C(1) << 42) /* 2109: half of all values */
 
+/*
+ * A restart goes on from the horizon.  So that stays RESTART_LEAD_MS ahead of
+ * the time, wherever callers have moved the clock.  Only a value that is ahead
+ * by most of that, as after a restart or a step back, is given more.
+ */
 static uint64_t
 room(LogicalClock clock, ClockPosition at)
 {
+	bool is_hybrid = clock == LOGICAL_HYBRID;
+	int64_t lead = (int64_t) RESTART_LEAD_MS
+				   << (is_hybrid ? HLC_COUNTER_BITS : LAMPORT_BITS_PER_MS);
+	int64_t most = is_hybrid ? lead : (int64_t) LAMPORT_DISTANCE;
+	int64_t ahead = (int64_t) at.value - (int64_t) at.physical;
+
 	assert(clock < LOGICAL_CLOCK_COUNT && at.value <= LOGICAL_END);
-	if (clock == LOGICAL_LAMPORT)
-		return LAMPORT_DISTANCE;
-	return (uint64_t) horizon_room(HYBRID_DISTANCE_MS << HLC_COUNTER_BITS,
-								   (int64_t) at.value - (int64_t) at.physical,
+	if (ahead <= lead / 2)
+		return (uint64_t) (lead - MAX(ahead, lead - most));
+	return (uint64_t) horizon_room(lead, ahead,
 								   (int64_t) at.value - (int64_t) at.start);
 }
 
@@ -49,5 +58,18 @@ uint64_t
 lamport_seen_limit(int64_t now_ms)
 {
 	now_ms = MIN(MAX(now_ms, CLOCK_SET_FROM_MS), LIMIT_LAST_MS);
-	return (uint64_t) now_ms << LIMIT_BITS_PER_MS;
+	return (uint64_t) now_ms << LAMPORT_BITS_PER_MS;
+}
+
+uint64_t
+lamport_reach(int64_t now_ms)
+{
+	return lamport_seen_limit(now_ms) -
+		   ((uint64_t) LAMPORT_MARGIN_MS << LAMPORT_BITS_PER_MS);
+}
+
+int64_t
+lamport_rise_us(uint64_t distance)
+{
+	return (int64_t) (distance / ((1 << LAMPORT_BITS_PER_MS) / 1000)) + 1;
 }

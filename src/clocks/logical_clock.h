@@ -4,6 +4,14 @@
  *	  below a horizon that is on disk, and starts from that horizon after a
  *	  restart.  hybrid_lamport.c applies them.
  *
+ * All databases share a clock, so no caller may take it to where peers refuse
+ * its values.  Each clock therefore has two bounds, which rise with the time.
+ * A "seen" above the limit is refused.  The reach lies a margin below that, and
+ * is as far as a caller can move the clock: one who brings a "seen" from in
+ * between waits for the reach to get there.  A peer whose time is behind by
+ * less than the margin thus accepts whatever we issue, and keeps within its own
+ * reach in turn.
+ *
  * Pure C.
  */
 #ifndef IDGEN_CLOCKS_LOGICAL_CLOCK_H
@@ -17,11 +25,16 @@
 
 #define HLC_COUNTER_BITS 16
 
+/* The Lamport clock's limit and reach rise by 2^20 in a millisecond. */
+#define LAMPORT_BITS_PER_MS 20
+#define LAMPORT_MARGIN_MS	5000
+
 /*
  * After a restart or a failover, the hybrid clock can be this far ahead of the
- * time.  Peers must accept that, so it is below idgen.hlc_max_offset's default.
+ * time, and the Lamport clock of its reach.  Peers must accept that, so it is
+ * below idgen.hlc_max_offset's default and LAMPORT_MARGIN_MS.
  */
-#define HYBRID_DISTANCE_MS 400
+#define RESTART_LEAD_MS 400
 
 /* 16 million events under the default layout: a second at full speed. */
 #define LAMPORT_DISTANCE (UINT64_C(1) << 34)
@@ -71,12 +84,19 @@ hlc_to_ms(uint64_t value)
 	return (int64_t) (value >> HLC_COUNTER_BITS);
 }
 
+/* How far the hybrid clock's reach is ahead of the time. */
+static inline int64_t
+hlc_reach_ms(int max_offset_ms)
+{
+	return max_offset_ms / 5;
+}
+
 /* Where a clock stands, for moving its horizon. */
 typedef struct ClockPosition
 {
 	uint64_t value;
 	uint64_t start;	   /* the horizon that it started from */
-	uint64_t physical; /* as in ClockEvent */
+	uint64_t physical; /* as in ClockEvent, or lamport_reach() */
 } ClockPosition;
 
 /* The horizon to flush, which is above the value or else LOGICAL_END. */
@@ -89,7 +109,13 @@ extern uint64_t logical_next_horizon(LogicalClock clock, ClockPosition at);
 extern bool logical_horizon_due(LogicalClock clock, uint64_t horizon,
 								ClockPosition at);
 
-/* The highest "seen" that may move a Lamport clock. */
+/* The highest "seen" that a Lamport clock accepts. */
 extern uint64_t lamport_seen_limit(int64_t now_ms);
+
+/* The highest that it follows without a wait. */
+extern uint64_t lamport_reach(int64_t now_ms);
+
+/* How long the reach takes to rise by so much, rounded up. */
+extern int64_t lamport_rise_us(uint64_t distance);
 
 #endif

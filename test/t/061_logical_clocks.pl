@@ -290,4 +290,110 @@ automatic_scenario 'the largest value that a Lamport clock accepts' => sub {
 	is(load_side_by_side([ $node, $peer ], sql => [$LAMPORT]), '', 'with no ties');
 };
 
+# With a second database, whose owner is no superuser and has installed idgen.
+sub shared_server
+{
+	my $node = server('node', @_);
+
+	$node->sql('CREATE ROLE tenant; CREATE DATABASE rented OWNER tenant');
+	as_tenant($node, 'CREATE EXTENSION idgen');
+	return $node;
+}
+
+sub as_tenant
+{
+	my ($node, $sql) = @_;
+	return $node->sql("SET ROLE tenant; $sql", 'rented');
+}
+
+my $NOW_MS = 'floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint';
+
+# In milliseconds: how far the hybrid clock is ahead of the time, and the Lamport clock of its limit.
+my %AHEAD = (
+	hlc_next => "SELECT (hlc_next() >> 16) - ($NOW_MS)",
+	lamport_next => "SELECT (lamport_next() >> 20) - ($NOW_MS)");
+
+automatic_scenario 'another database pushes the hybrid clock' => sub {
+	my $node = shared_server(fake_clock => 1);
+	my $peer = server('peer', fake_clock => 1);
+	my $push = sub { as_tenant($node, "SELECT hlc_next(seen) > seen FROM (SELECT ($NOW_MS + $_[0]) << 16 OFFSET 0) x (seen)") };
+
+	is($push->(500), 't', 'a value at the limit is passed');
+	cmp_ok($node->sql($AHEAD{hlc_next}), '<=', 100, 'but the clock is at most a fifth of that ahead');
+
+	# The time stands still from here on, so the test's own pace cannot help.
+	my $now_ms = (time + 10) * 1000;
+	$node->clock->freeze_at_ms($now_ms);
+	$push->(100);
+	$peer->clock->freeze_at_ms($now_ms - 400);
+	my $value = $node->draw($HYBRID);
+	cmp_ok($peer->sql("SELECT hlc_next($value)"), '>', $value, 'a peer that is 400 ms behind accepts it');
+
+	$node->crash_and_start;
+	is($node->draw($HYBRID) >> 16, $now_ms + 400, 'a restart is no further ahead than without the push');
+};
+
+automatic_scenario 'a value that is beyond the reach of the hybrid clock' => sub {
+	my $node = server('main', fake_clock => 1, conf => "idgen.hlc_max_offset = '5h'");
+	my $seen = $node->sql("SELECT ($NOW_MS + 7200000) << 16");
+	my $wait = sub { $node->blocked_sql("SELECT hlc_next($seen) > $seen", "wait_event_type = 'Extension'") };
+
+	$node->draw($HYBRID);
+	my $call = $wait->();
+	is($node->sql($IS_ON_TIME), 't', 'others do not notice the wait');
+	$node->sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name ~ '^blocked'");
+	like($call->(), qr/^ERROR:  57014/, 'it can be cancelled');
+	is($node->sql($IS_ON_TIME), 't', 'which leaves the clock as it was');
+
+	$call = $wait->();
+	$node->clock->step(-4 * 3600);
+	like($call->(), qr/^ERROR:  55006/, 'it is refused if the time steps back');
+	$node->clock->correct;
+
+	$call = $wait->();
+	$node->clock->step(3600);
+	is($call->(), 't', 'it ends when the value is a fifth of the offset ahead');
+	cmp_ok($node->draw($HYBRID), '>', $seen, 'and the clock has then passed it');
+};
+
+automatic_scenario 'another database pushes the Lamport clock' => sub {
+	my $node = shared_server();
+	my $peer = server('peer', fake_clock => 1);
+
+	is(as_tenant($node, "SELECT lamport_next(seen) > seen FROM (SELECT ($NOW_MS) << 20 OFFSET 0) x (seen)"),
+		't', 'a value at the limit is passed');
+	cmp_ok($node->sql($AHEAD{lamport_next}), '<=', -4990, 'but the clock stays five seconds under the limit');
+
+	my $push = "SELECT lamport_next(($NOW_MS - 5000) << 20) \\gset\n";
+	cmp_ok(as_tenant($node, "$push SELECT count(lamport_next()) FROM (SELECT generate_series(1, 2000000)) x \\gset
+		$AHEAD{lamport_next}"), '<=', -4990, 'also when it is then drawn at full speed');
+
+	as_tenant($node, $push);
+	$node->crash_and_start;
+	cmp_ok($node->sql($AHEAD{lamport_next}), '<=', -4590, 'a restart adds at most 400 ms');
+
+	my $value = $node->draw($LAMPORT);
+	$peer->clock->step(-4);
+	cmp_ok($peer->sql("SELECT lamport_next($value)"), '>', $value, 'a peer that is four seconds behind accepts it');
+};
+
+automatic_scenario 'a Lamport clock at its reach, and the time steps back' => sub {
+	my $node = server('main', fake_clock => 1);
+
+	my $last = $node->draw("SELECT lamport_next(($NOW_MS - 5000) << 20)");
+	$node->clock->step(-86000);
+	cmp_ok($node->draw('SELECT lamport_next() FROM generate_series(1, 1000)'), '>', $last, 'it goes on');
+};
+
+automatic_scenario 'another database makes the Lamport clock jump again and again' => sub {
+	my $node = shared_server();
+	my ($jumps, $tenths) = split /\|/, as_tenant($node, q{
+		SELECT lamport_next(), clock_timestamp() AS began \gset
+		SELECT count(lamport_next(n::bigint << 35)), ceil(10 * extract(epoch FROM clock_timestamp() - :'began'))
+		FROM generate_series(1, 20) n});
+
+	cmp_ok($jumps, '<=', $tenths + 1, 'it gets ten flushes a second, and leaves the state file to others');
+	cmp_ok($node->draw($LAMPORT), '>', 20 << 35, 'the clock has followed');
+};
+
 done_testing();

@@ -42,7 +42,10 @@ advance(Dice *dice, Server *server, LogicalClock clock, ClockEvent event)
 {
 	uint64_t next = logical_next(server->last[clock], &event);
 	uint64_t *horizon = &server->horizons[clock];
-	ClockPosition at = {next, server->starts[clock], event.physical};
+	ClockPosition at = {next, server->starts[clock],
+						clock == LOGICAL_HYBRID
+							? event.physical
+							: lamport_reach(server->now_ms)};
 
 	if (logical_horizon_due(clock, *horizon, at) &&
 		(next >= *horizon || dice_one_in(dice, 2)))
@@ -160,8 +163,8 @@ the_hybrid_clock_keeps_to_real_time(void)
 	CHECK_EQUAL(logical_next(now - 7, &event), START_MS * 65536);
 	CHECK_EQUAL(logical_next(now + 65535, &event), hlc_of_ms(START_MS + 1));
 
-	CHECK_EQUAL(horizon, hlc_of_ms(START_MS + HYBRID_DISTANCE_MS));
-	at.value = at.physical = hlc_of_ms(START_MS + HYBRID_DISTANCE_MS / 2) - 1;
+	CHECK_EQUAL(horizon, hlc_of_ms(START_MS + RESTART_LEAD_MS));
+	at.value = at.physical = hlc_of_ms(START_MS + RESTART_LEAD_MS / 2) - 1;
 	CHECK(!logical_horizon_due(LOGICAL_HYBRID, horizon, at));
 	at.value = ++at.physical;
 	CHECK(logical_horizon_due(LOGICAL_HYBRID, horizon, at));
@@ -181,7 +184,29 @@ quick_restarts_keep_the_hybrid_clock_near(void)
 			LOGICAL_HYBRID,
 			(ClockPosition){horizon + 1, horizon, hlc_of_ms(now_ms)});
 	}
-	CHECK_EQUAL(hlc_to_ms(horizon), now_ms + HYBRID_DISTANCE_MS);
+	CHECK_EQUAL(hlc_to_ms(horizon), now_ms + RESTART_LEAD_MS);
+}
+
+/* However far callers have moved a clock, and for however long. */
+static void
+a_restart_stays_within_what_peers_accept(void)
+{
+	uint64_t now = hlc_of_ms(START_MS);
+	uint64_t reach = lamport_reach(START_MS);
+	uint64_t lead = (uint64_t) RESTART_LEAD_MS << LAMPORT_BITS_PER_MS;
+	ClockPosition hybrid = {hlc_of_ms(START_MS + hlc_reach_ms(500)), 0, now};
+
+	CHECK_EQUAL(logical_next_horizon(LOGICAL_HYBRID, hybrid),
+				hlc_of_ms(START_MS + RESTART_LEAD_MS));
+	for (uint64_t below = 1; below <= LAMPORT_DISTANCE / 2; below *= 2)
+		CHECK_EQUAL(
+			logical_next_horizon(LOGICAL_LAMPORT,
+								 (ClockPosition){reach - below, 0, reach}),
+			reach + lead);
+	CHECK(reach + lead < lamport_seen_limit(START_MS - 4000));
+	CHECK_EQUAL(
+		logical_next_horizon(LOGICAL_LAMPORT, (ClockPosition){7, 0, reach}),
+		7 + LAMPORT_DISTANCE);
 }
 
 static void
@@ -206,5 +231,6 @@ test_causality(void)
 	all_clocks_follow_causality();
 	the_hybrid_clock_keeps_to_real_time();
 	quick_restarts_keep_the_hybrid_clock_near();
+	a_restart_stays_within_what_peers_accept();
 	no_value_wraps();
 }
