@@ -483,6 +483,7 @@ Datum
 lamport_next(PG_FUNCTION_ARGS)
 {
 	uint64 seen = timestamp_argument(fcinfo);
+	uint64 untrusted;
 	uint64 inherited;
 	uint64 next;
 
@@ -490,6 +491,15 @@ lamport_next(PG_FUNCTION_ARGS)
 	if (unlikely(!has_started[LOGICAL_LAMPORT]))
 		start(LOGICAL_LAMPORT);
 	keep_lamport_pace(last_check.layout.machine_bits);
+
+	/*
+	 * A horizon that the database's owner may have set counts as a "seen".  To
+	 * refuse an absurd one would stop the database, so that is ignored.
+	 */
+	untrusted = record_untrusted(COUNTER_LAMPORT);
+	if (unlikely(untrusted > seen) &&
+		untrusted <= lamport_seen_limit(clock_wall_ms()))
+		seen = untrusted;
 
 	/* A "seen" that the clock has passed moves nothing, and needs no check. */
 	if (seen > last_value(LOGICAL_LAMPORT))

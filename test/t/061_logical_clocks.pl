@@ -377,6 +377,24 @@ automatic_scenario 'another database pushes the Lamport clock' => sub {
 	cmp_ok($peer->sql("SELECT lamport_next($value)"), '>', $value, 'a peer that is four seconds behind accepts it');
 };
 
+automatic_scenario "a database's owner sets its horizons, as a restore does" => sub {
+	my $node = shared_server();
+	my $set = sub { as_tenant($node, "SELECT setval('idgen_catalog.$_[0]_horizon', $_[1]); SELECT $_[2]()") };
+
+	$set->('hybrid', "($NOW_MS + 3600000) << 16", 'hlc_next');
+	cmp_ok($node->sql($AHEAD{hlc_next}), '<=', 100, 'the hybrid clock does not leave the time');
+
+	$set->('lamport', "($NOW_MS + 60000) << 20", 'lamport_next');
+	cmp_ok($node->draw($LAMPORT), '<', 10000, 'the Lamport clock ignores one past its limit');
+
+	my ($horizon, $next) = split ' ', $set->('lamport', 1 << 40, 'lamport_next');
+	cmp_ok($next, '>', $horizon, 'it goes on above an ordinary one');
+
+	($horizon, $next) = split ' ', $set->('lamport', "($NOW_MS - 3000) << 20", 'lamport_next');
+	cmp_ok($next, '>', $horizon, 'and above one that is beyond its reach');
+	cmp_ok($node->sql($AHEAD{lamport_next}), '<=', -4990, 'once the reach is there');
+};
+
 automatic_scenario 'a Lamport clock at its reach, and the time steps back' => sub {
 	my $node = server('main', fake_clock => 1);
 
