@@ -216,9 +216,10 @@ automatic_scenario 'the condition for a take-over' => sub {
 		});
 
 	like($new->status('detail'), qr/this database has all that it wrote/, 'with a record, the clock does not matter');
-	$new->sql('ALTER EXTENSION idgen DROP SCHEMA idgen_catalog');
+	my $horizon = $new->sql('SELECT last_value FROM idgen_catalog.snowflake_horizon');
+	$new->sql("SELECT setval('idgen_catalog.snowflake_horizon', 0)");
 	like($new->status('detail'), qr/stopped for good and this clock is past its last ID/, 'without one, it does');
-	$new->sql('ALTER EXTENSION idgen ADD SCHEMA idgen_catalog; SELECT idgen_take_over()');
+	$new->sql("SELECT setval('idgen_catalog.snowflake_horizon', $horizon); SELECT idgen_take_over()");
 	cmp_ok($new->draw, '>', $last, 'the record also covers IDs that were rolled back');
 };
 
@@ -254,18 +255,6 @@ automatic_scenario 'failover after failover' => sub {
 	is(scalar(uniq @machine_ids[ 0 .. 14 ]), 15, 'each machine ID is used before any is reused');
 	is(scalar(uniq @machine_ids[ $_ - 8 .. $_ ]), 9, 'and then one from the older half') for 15 .. 19;
 	is($node->status('previous_machine_id, free_machine_ids'), "$machine_ids[-1]|0", 'the status shows the last change');
-};
-
-automatic_scenario 'a schema that only has the name of ours' => sub {
-	my $node = server('main');
-	my $last = $node->draw;
-
-	$node->sql(
-		"ALTER EXTENSION idgen DROP SCHEMA idgen_catalog;
-		 SELECT setval('idgen_catalog.snowflake_horizon', hlc_next() + (3600000::bigint << 16) & -65536)");
-	cmp_ok($node->time_of($node->draw), '<', time + 1800, 'its sequences move nothing');
-	$node->sql('ALTER EXTENSION idgen ADD SCHEMA idgen_catalog');
-	cmp_ok($node->time_of($node->draw), '>', time + 1800, 'as ours would');
 };
 
 done_testing();

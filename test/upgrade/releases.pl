@@ -83,6 +83,14 @@ for my $release (releases())
 		"$release: its bytes, text forms and masks mean the same");
 }
 
+# Under 0.1.0, anyone could make a schema with the name of ours.
+install_release('squatted', '0.1.0', release_file('0.1.0', 'install.sql'));
+$node->sql(
+	"CREATE SCHEMA idgen_catalog; CREATE TABLE idgen_catalog.claims (); CREATE SEQUENCE idgen_catalog.snowflake_horizon;
+	 SELECT setval('idgen_catalog.snowflake_horizon', hlc_next() + (3600000::bigint << 16) & -65536)", 'squatted');
+cmp_ok($node->time_of($node->next_id('squatted')), '<', time + 1800, 'a schema that only has our name moves nothing');
+like($node->messages_of('ALTER EXTENSION idgen UPDATE', 'squatted'), qr/ERROR:  2BP01/, 'and the update does not adopt it');
+
 # What an upgrade script might forget must show.
 my $script = slurp_file("sql/idgen--$current.sql");
 my $count = 0;
