@@ -44,7 +44,8 @@ unsigned_id_argument(FunctionCallInfo fcinfo, int position)
 
 /*
  * Returns the keys in idgen.key_file as they were at this statement's first
- * call.  There is at least one, or it raises an error.
+ * call.  It raises an error unless there is at least one, and the current role
+ * may use them.
  */
 extern const KeyRing *key_file_keys(void);
 

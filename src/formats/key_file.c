@@ -1,7 +1,8 @@
 /*
  * key_file.c
- *	  Keeps each backend's copy of the keys in idgen.key_file.  It only reads
- *	  the file, and no message may show any of its text.
+ *	  Keeps each backend's copy of the keys in idgen.key_file, for the roles
+ *	  that may use them.  It only reads the file, and no message may show any of
+ *	  its text.
  *
  * A new backend reads the file as it is now.  If older backends waited for a
  * reload, which an unrelated error in postgresql.conf can stop, they would go
@@ -11,6 +12,12 @@
  * A statement checks only once, so that its masks all use one key.  A parallel
  * worker would check again, so the functions that use the file are PARALLEL
  * RESTRICTED.
+ *
+ * A role needs the privilege SET on the parameter idgen.key_file.  That lets
+ * nobody choose another file, as only a reload can change the setting.  Like
+ * the file, the privilege belongs to the whole server and not to the extension.
+ * So a database's owner has no say in it, and a superuser can grant it before
+ * this library is installed.
  */
 #include "postgres.h"
 
@@ -24,11 +31,14 @@
 
 #include "access/xact.h"
 #include "storage/fd.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/timestamp.h"
 
 #include "formats/formats.h"
 #include "util/errors.h"
 
+#define SETTING_NAME  "idgen.key_file"
 #define MAX_FILE_SIZE 65536
 
 #define FORMAT_HINT                                                            \
@@ -43,6 +53,10 @@ static struct stat read_from;
 static bool ctime_shows_changes;
 static TimestampTz read_at_reload;
 static TimestampTz checked_at_statement;
+
+/* The last role that had the privilege, until any role or grant changes. */
+static Oid allowed_role = InvalidOid;
+static uint64 privileges_version;
 
 /*
  * The server's rule for its TLS key: the file is ours alone, or root's and at
@@ -156,14 +170,9 @@ looks_like_key(const char *path)
 	return length >= KEY_DIGITS && path[length] == '\0';
 }
 
-/* Reads the file again.  An error leaves no keys, so the next call retries. */
 static void
-renew_keys(void)
+require_setting(void)
 {
-	time_t began = time(NULL);
-	char *text;
-
-	sodium_memzero(&ring, sizeof(ring));
 	if (key_file_path[0] == '\0')
 		ereport(
 			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
@@ -174,7 +183,17 @@ renew_keys(void)
 					"rand -hex 32\" in a file of mode 0600, and name it "
 					"(LOAD 'idgen'; ALTER SYSTEM SET idgen.key_file = ...; "
 					"SELECT pg_reload_conf())."));
+}
 
+/* Reads the file again.  An error leaves no keys, so the next call retries. */
+static void
+renew_keys(void)
+{
+	time_t began = time(NULL);
+	char *text;
+
+	sodium_memzero(&ring, sizeof(ring));
+	require_setting();
 	if (looks_like_key(key_file_path))
 		ereport(
 			ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
@@ -214,11 +233,61 @@ keys_are_current(void)
 		   now.st_ctime == read_from.st_ctime;
 }
 
+static void
+on_privilege_change(Datum arg, CompatCacheId cache, uint32 hash)
+{
+	allowed_role = InvalidOid;
+	privileges_version++;
+}
+
+/* Not in every session, as a backend has room for only a few callbacks. */
+static void
+watch_privileges(void)
+{
+	/* The database's owner is a member of pg_database_owner. */
+	static const CompatCacheId caches[] = {PARAMETERACLOID, AUTHOID,
+										   AUTHMEMROLEMEM, DATABASEOID};
+	static bool is_watching;
+
+	if (is_watching)
+		return;
+	for (size_t i = 0; i < lengthof(caches); i++)
+		CacheRegisterSyscacheCallback(caches[i], on_privilege_change,
+									  (Datum) 0);
+	is_watching = true;
+}
+
+static pg_noinline void
+require_privilege(Oid role)
+{
+	uint64 version = privileges_version;
+
+	/* Where there is no file, a grant would not help. */
+	require_setting();
+	watch_privileges();
+	if (pg_parameter_aclcheck(SETTING_NAME, role, ACL_SET) != ACLCHECK_OK)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to use idgen.key_file"),
+				errdetail("Its keys open the masks of every database on this "
+						  "server."),
+				errhint("A superuser can allow it (GRANT SET ON PARAMETER "
+						"idgen.key_file TO %s).",
+						quote_identifier(GetUserNameFromId(role, false))));
+
+	/* Reading the catalogs can itself bring word of a change. */
+	if (version == privileges_version)
+		allowed_role = role;
+}
+
 const KeyRing *
 key_file_keys(void)
 {
 	TimestampTz statement = GetCurrentStatementStartTimestamp();
+	Oid role = GetUserId();
 
+	/* A SECURITY DEFINER function changes the role within a statement. */
+	if (unlikely(role != allowed_role))
+		require_privilege(role);
 	if (unlikely(ring.count == 0 || statement != checked_at_statement))
 	{
 		if (!keys_are_current())
@@ -232,7 +301,7 @@ void
 formats_define_settings(void)
 {
 	DefineCustomStringVariable(
-		"idgen.key_file", "Sets the file of keys that mask IDs.",
+		SETTING_NAME, "Sets the file of keys that mask IDs.",
 		"The first key masks, and all unmask.", &key_file_path, "", PGC_SIGHUP,
 		SETTING_FLAGS, NULL, NULL, NULL);
 }

@@ -217,7 +217,7 @@ symlink "$path.data", $path or die "symlink: $!";
 is($node->sql($MASK), $old_mask, 'a symbolic link');
 
 # Until the library loads, anyone can give the setting a value.
-$node->sql('CREATE ROLE visitor LOGIN');
+$node->sql('CREATE ROLE visitor LOGIN; GRANT SET ON PARAMETER idgen.key_file TO visitor');
 is($node->sql("SET ROLE visitor; SET idgen.key_file = 'PG_VERSION'; $MASK"),
 	$old_mask, 'SET does not choose the file');
 {
