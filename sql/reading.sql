@@ -67,3 +67,9 @@ CREATE TEMP TABLE events (id bigint PRIMARY KEY,
 SET enable_seqscan = off;
 SET enable_bitmapscan = off;
 EXPLAIN (COSTS OFF) SELECT * FROM events WHERE id >= snowflake_floor(now());
+
+-- A layout that a call names must be the server's, in any spelling.  test/t/045_named_layouts.pl has other servers.
+SELECT snowflake_next('default') < snowflake_next() AND snowflake_next() < snowflake_next(layout => 'epoch=2025-01-01')
+       AS one_generator;
+SELECT count(snowflake_next(layout)) FROM unnest('{default, default, js53}'::snowflake_layout[]) layout;
+SELECT snowflake_next(NULL);

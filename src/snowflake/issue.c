@@ -19,6 +19,7 @@
 #include "utils/memutils.h"
 
 #include "snowflake/clock_messages.h"
+#include "snowflake/named_layouts.h"
 #include "snowflake/record.h"
 #include "snowflake/session.h"
 #include "snowflake/snowflake.h"
@@ -34,6 +35,7 @@ typedef struct Call
 {
 	int64 count;
 	int64 after_id;
+	const uint8 *named_layout; /* in its stored form, or NULL */
 	int64 awaited_position;
 	int64 waited_us;
 	int64 flushed_tick;
@@ -56,6 +58,13 @@ typedef struct Batch
 	int64 remaining;
 	Run run; /* taken and not yet returned */
 } Batch;
+
+/* The layout that a call last named, and the generation in which it passed. */
+static struct
+{
+	uint8 layout[LAYOUT_ENCODED_SIZE];
+	uint64 generation;
+} last_named;
 
 /*
  * Returns false if the file is no longer about this generator, because it was
@@ -229,6 +238,37 @@ await_renewal(Call *call)
 	lease_hooks.wait(&call->lease_wait, &state.generator);
 }
 
+static inline bool
+named_layout_has_passed(const uint8 *layout)
+{
+	return layout == NULL ||
+		   (last_named.generation == last_check.generation &&
+			memcmp(last_named.layout, layout, LAYOUT_ENCODED_SIZE) == 0);
+}
+
+static void
+check_named_layout(const uint8 *layout, const Layout *server)
+{
+	Layout named = layout_from_datum(PointerGetDatum(layout));
+
+	named_layouts_check_call(server, &named);
+}
+
+/*
+ * The session's check starts the generator and claims a machine ID under the
+ * server's layout.  A call that is refused for that layout must do neither, so
+ * that correcting the setting is all that a new server needs.
+ */
+static void
+check_layouts_before_session(const Call *call)
+{
+	Layout server = shared_settings().layout;
+
+	named_layouts_check_database(&server);
+	if (call->named_layout != NULL)
+		check_named_layout(call->named_layout, &server);
+}
+
 /*
  * Each turn of the loop follows a change by another process, a flush or a wait.
  * generator_step() limits the wait for the clock, and lease_hooks.wait the wait
@@ -248,6 +288,12 @@ take_with_retries(Call *call)
 			call->generation = last_check.generation;
 			call->waited_us = 0;
 			call->flushed_tick = NO_TICK;
+		}
+		if (!named_layout_has_passed(call->named_layout))
+		{
+			check_named_layout(call->named_layout, &last_check.layout);
+			memcpy(last_named.layout, call->named_layout, LAYOUT_ENCODED_SIZE);
+			last_named.generation = call->generation;
 		}
 		if (!make_attempt(call, &attempt))
 			continue;
@@ -300,15 +346,20 @@ has_foreign_horizon(void)
 
 /* Counts each error but a cancel as a refusal, for idgen_status. */
 static pg_noinline Run
-take_slowly(int64 count, int64 after_id)
+take_slowly(int64 count, int64 after_id, const uint8 *named_layout)
 {
-	Call call = {.count = count, .after_id = after_id};
+	Call call = {
+		.count = count, .after_id = after_id, .named_layout = named_layout};
 	Run run;
 
 	PG_TRY();
 	{
-		/* The check starts the generator above what the database inherited. */
 		shared_attach();
+		if (!session_check_is_current() ||
+			shared_generation() != last_check.generation)
+			check_layouts_before_session(&call);
+
+		/* The check starts the generator above what the database inherited. */
 		if (has_foreign_horizon())
 			session_check(COMMAND_CHECK, NO_MACHINE_ID);
 		run = take_with_retries(&call);
@@ -334,16 +385,17 @@ own_horizon(void)
 }
 
 static pg_attribute_always_inline Run
-take(int64 max_count, int64 after_id)
+take(int64 max_count, int64 after_id, const uint8 *named_layout)
 {
 	const Layout *layout = &last_check.layout;
 	int64 tick;
 	Run run;
 
 	if (unlikely(after_id != NO_ID || !session_check_is_current() ||
+				 !named_layout_has_passed(named_layout) ||
 				 has_foreign_horizon() ||
 				 !take_from_open_tick(last_check.generation, max_count, &run)))
-		run = take_slowly(max_count, after_id);
+		run = take_slowly(max_count, after_id, named_layout);
 
 	tick = run.first_id >> (layout->machine_bits + layout->sequence_bits);
 	record_cover(COUNTER_SNOWFLAKE,
@@ -355,19 +407,19 @@ take(int64 max_count, int64 after_id)
 int64
 issue_id(void)
 {
-	return take(1, NO_ID).first_id;
+	return take(1, NO_ID, NULL).first_id;
 }
 
 Run
 issue_ids(int64 max_count)
 {
-	return take(max_count, NO_ID);
+	return take(max_count, NO_ID, NULL);
 }
 
 int64
 issue_id_after(int64 id)
 {
-	return take(1, id).first_id;
+	return take(1, id, NULL).first_id;
 }
 
 SQL_FUNCTION(snowflake_next);
@@ -375,6 +427,20 @@ Datum
 snowflake_next(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_INT64(issue_id());
+}
+
+/* It is not strict, as a default that gave NULL could leave rows with no ID. */
+SQL_FUNCTION(snowflake_next_in_layout);
+Datum
+snowflake_next_in_layout(PG_FUNCTION_ARGS)
+{
+	if (PG_ARGISNULL(0))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("layout for snowflake_next() is null"),
+				errhint("Name the layout that the server must have, or pass no "
+						"argument to take any."));
+	PG_RETURN_INT64(
+		take(1, NO_ID, (const uint8 *) PG_GETARG_POINTER(0)).first_id);
 }
 
 SQL_FUNCTION(snowflake_after);

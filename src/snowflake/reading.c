@@ -12,6 +12,7 @@
 #include "snowflake/check_mark.h"
 #include "snowflake/claim_table.h"
 #include "snowflake/layout_history.h"
+#include "snowflake/named_layouts.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
 #include "util/clock.h"
@@ -23,6 +24,7 @@ static struct
 	Layout layout;
 	uint64 generation;
 	uint64 table_version;
+	uint64 defaults_version;
 } checked;
 
 /*
@@ -47,6 +49,15 @@ raise_layout_conflict(const Layout *layout, const Layout *earlier,
 					  "'idgen' before ALTER SYSTEM) and reload, or call "
 					  "idgen_accept_layout() in this database on the "
 					  "primary to keep the new one."));
+}
+
+static pg_noinline void
+check_defaults(const Layout *layout)
+{
+	uint64 version = named_layouts_version;
+
+	named_layouts_check_database(layout);
+	checked.defaults_version = version;
 }
 
 static pg_noinline void
@@ -76,6 +87,7 @@ check_layout(void)
 		generation = shared_snapshot(&state);
 	}
 
+	check_defaults(layout);
 	checked.layout = *layout;
 	checked.generation = generation;
 	checked.table_version = table_version;
@@ -88,6 +100,8 @@ server_layout(void)
 				 checked.generation != shared_generation() ||
 				 checked.table_version != claim_table_version))
 		check_layout();
+	else if (unlikely(checked.defaults_version != named_layouts_version))
+		check_defaults(&checked.layout);
 	return &checked.layout;
 }
 

@@ -9,6 +9,7 @@
 #include "access/xlog.h"
 
 #include "snowflake/check_mark.h"
+#include "snowflake/named_layouts.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
 #include "status/status.h"
@@ -57,7 +58,10 @@ rehearse_call(void *argument)
 	if (run->table_locked)
 		return;
 
+	if (can_read)
+		named_layouts_check_database(&run->state.settings.layout);
 	run->first = session_dry_run(&run->state, can_read);
+	run->have_claims = can_read;
 	run->have_choice = true;
 	if (choice->in_fleet)
 		note_fleet(run);

@@ -10,6 +10,7 @@
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 
+#include "snowflake/named_layouts.h"
 #include "snowflake/snowflake.h"
 #include "status/status.h"
 #include "util/clock.h"
@@ -127,7 +128,13 @@ add_warnings(StringInfo text, const DryRun *run)
 {
 	const ServerFacts *facts = &run->first.facts;
 	const Step *step = &run->step;
+	const char *about_defaults =
+		run->have_claims ? named_layouts_advice(&facts->layout,
+												&run->first.file, facts->rows)
+						 : NULL;
 
+	if (about_defaults != NULL)
+		appendStringInfo(text, " %s", about_defaults);
 	if (step->cause == CAUSE_CLOCK_OUTSIDE)
 		appendStringInfoString(text,
 							   " The clock is outside the layout, so new IDs "

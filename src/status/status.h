@@ -24,6 +24,7 @@ typedef struct DryRun
 	bool table_locked;
 
 	bool have_choice;
+	bool have_claims; /* or else the choice went by an earlier check */
 	FirstCall first;
 
 	bool awaits_lease;
