@@ -37,6 +37,7 @@
 #include "utils/rangetypes.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #endif
@@ -67,6 +68,13 @@ typedef get_relation_info_hook_type CompatRelationHook;
 #define COMPAT_RELATION_HOOK_PARAMETERS                                        \
 	PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel
 #define COMPAT_RELATION_HOOK_ARGUMENTS root, table, is_parent, rel
+#endif
+
+/* The second argument of a callback for a system cache. */
+#if PG_VERSION_NUM >= 190000
+typedef SysCacheIdentifier CompatCacheId;
+#else
+typedef int CompatCacheId;
 #endif
 
 /* Finds a setting or its placeholder, or returns NULL. */

@@ -17,6 +17,7 @@
 #include "lease/remote.h"
 #include "snowflake/claim_table.h"
 #include "snowflake/min_max.h"
+#include "snowflake/named_layouts.h"
 #include "snowflake/record.h"
 #include "snowflake/session.h"
 #include "snowflake/settings.h"
@@ -84,6 +85,7 @@ _PG_init(void)
 	random_init();
 	settings_watch_definition(define_settings);
 	claim_table_init();
+	named_layouts_init();
 	record_init();
 	session_check_init();
 	min_max_init();

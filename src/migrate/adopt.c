@@ -23,6 +23,7 @@
 
 #include "migrate/adopt.h"
 #include "migrate/migrate.h"
+#include "snowflake/named_layouts.h"
 #include "snowflake/snowflake.h"
 #include "util/clock.h"
 #include "util/sql_function.h"
@@ -313,9 +314,11 @@ SQL_FUNCTION(idgen_adopt);
 Datum
 idgen_adopt(PG_FUNCTION_ARGS)
 {
-	Target target = {
-		PG_GETARG_OID(0), NameStr(*PG_GETARG_NAME(1)),
-		sibling_function(fcinfo->flinfo->fn_oid, "snowflake_next", NULL, 0)};
+	Target target = {.table = PG_GETARG_OID(0),
+					 .column = NameStr(*PG_GETARG_NAME(1)),
+					 .plain_generator = sibling_function(
+						 fcinfo->flinfo->fn_oid, "snowflake_next", NULL, 0),
+					 .layout_generator = named_layouts_function()};
 	bool dry_run = PG_GETARG_BOOL(2);
 	Adoption *adoption;
 	ListCell *cell;

@@ -16,7 +16,8 @@ typedef struct Target
 {
 	Oid table;
 	const char *column;
-	Oid generator; /* snowflake_next() */
+	Oid plain_generator;  /* snowflake_next() */
+	Oid layout_generator; /* snowflake_next(layout), or InvalidOid */
 } Target;
 
 /*

@@ -15,6 +15,7 @@
 
 #include "migrate/adopt.h"
 #include "migrate/migrate.h"
+#include "snowflake/named_layouts.h"
 #include "snowflake/snowflake.h"
 
 #define DROPPED_HINT                                                           \
@@ -52,16 +53,38 @@ catalog_settings_end(int level)
 	AtEOXact_GUC(true, level);
 }
 
+/* The plain form of the generator stands for the default layout. */
+static bool
+needs_layout_named(void)
+{
+	Layout usual;
+	LayoutError error;
+
+	return layout_parse("default", &usual, &error) &&
+		   !layout_equal(server_layout(), &usual);
+}
+
+static Oid
+generator_for_default(const Target *target)
+{
+	return needs_layout_named() && OidIsValid(target->layout_generator)
+			   ? target->layout_generator
+			   : target->plain_generator;
+}
+
 /* A cancel or a timeout would quote pages of our SQL, as context or query. */
 static void
 run_quietly(const Target *target, const char *sql)
 {
 	MemoryContext context = CurrentMemoryContext;
-	Oid types[] = {OIDOID, NAMEOID, OIDOID};
+	Oid types[] = {OIDOID, NAMEOID, OIDOID, OIDOID, OIDOID, TEXTOID};
 	Datum values[] = {
 		ObjectIdGetDatum(target->table),
 		DirectFunctionCall1(namein, CStringGetDatum(target->column)),
-		ObjectIdGetDatum(target->generator)};
+		ObjectIdGetDatum(generator_for_default(target)),
+		ObjectIdGetDatum(target->plain_generator),
+		ObjectIdGetDatum(target->layout_generator),
+		CStringGetTextDatum(layout_to_cstring(server_layout()))};
 
 	PG_TRY();
 	{
@@ -270,6 +293,11 @@ plan_warnings(Adoption *adoption, const Target *target, Oid type)
 		list_concat(warnings, catalog_strings(target, WARN_OF_LOOKALIKES_SQL));
 	warnings =
 		list_concat(warnings, catalog_strings(target, WARN_OF_FUNCTIONS_SQL));
+	if (needs_layout_named() && !OidIsValid(target->layout_generator))
+		warnings =
+			lappend(warnings, "The default cannot name the layout yet, so a "
+							  "dump of the schema loses it. Run ALTER "
+							  "EXTENSION idgen UPDATE, and adopt again.");
 	if (loses_digits_in_json(type))
 		warnings =
 			lappend(warnings, "JavaScript loses digits of JSON numbers above "
@@ -287,6 +315,7 @@ adoption_plan(const Target *target, const Adoption *earlier)
 	int settings = catalog_settings_begin();
 
 	check_column(column);
+	named_layouts_check_column(server_layout(), target->table, target->column);
 	if (catalog_strings(target, IS_DONE_SQL) == NIL)
 	{
 		check_not_inherited(table, column);

@@ -27,6 +27,7 @@
 #include "migrate/migrate.h"
 #include "migrate/past_ids.h"
 #include "snowflake/claim_table.h"
+#include "snowflake/named_layouts.h"
 #include "snowflake/snowflake.h"
 #include "util/clock.h"
 #include "util/errors.h"
@@ -184,6 +185,7 @@ job_begin(Oid table, const char *id_column, const char *time_column)
 		check_rows_in_reach(lfirst_oid(cell));
 
 	job.layout = *server_layout();
+	named_layouts_check_column(&job.layout, table, id_column);
 	return job;
 }
 

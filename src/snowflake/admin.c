@@ -10,6 +10,7 @@
 #include "access/xlog.h"
 #include "miscadmin.h"
 
+#include "snowflake/named_layouts.h"
 #include "snowflake/session.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
@@ -103,7 +104,15 @@ idgen_accept_layout(PG_FUNCTION_ARGS)
 		(void) session_try(COMMAND_ACCEPT_LAYOUT);
 		warn_if_ids_go_down(&before.choice.earlier_layout, &before.facts);
 	}
-	else if (before.choice.result < CHOICE_LAYOUT_CONFLICT)
-		raise_if_choice_refused(&before);
+	else
+	{
+		const Layout *named;
+
+		if (before.choice.result < CHOICE_LAYOUT_CONFLICT)
+			raise_if_choice_refused(&before);
+		named = named_layouts_accept(&before.facts.layout);
+		if (named != NULL)
+			warn_if_ids_go_down(named, &before.facts);
+	}
 	PG_RETURN_DATUM(layout_to_datum(&before.facts.layout));
 }

@@ -272,6 +272,12 @@ own_timeline(void)
 		   (RecoveryInProgress() ? last : GetWALInsertionTimeLine() & last);
 }
 
+bool
+record_has_horizon(Counter counter)
+{
+	return catalog_read(counters[counter].sequence).value != 0;
+}
+
 static DatabaseRecord
 record_of_holder(uint64 holder)
 {

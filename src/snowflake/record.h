@@ -118,6 +118,9 @@ record_cover(Counter counter, uint64 value, OwnHorizon own)
  */
 extern bool record_should_follow(Counter counter, uint64 value, uint64 own);
 
+/* Has any server drawn a value of the counter in this database? */
+extern bool record_has_horizon(Counter counter);
+
 /* What a choice of machine ID needs of the record: see ServerFacts. */
 extern void record_read(DatabaseRecord *record, DatabaseRecord *untrusted);
 

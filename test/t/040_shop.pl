@@ -104,8 +104,8 @@ my $widened = $schema =~ s/^(    (id|\w+_id|referrer)) integer/$1 bigint/mgr =~
   s/NULL::integer/NULL::bigint/gr;
 my $adopted = dump_of($node, '--schema-only');
 
-is(() = $adopted =~ /DEFAULT public\.snowflake_next\(\)/g,
-	6, 'the dump has the new defaults');
+is(() = $adopted =~ /DEFAULT public\.snowflake_next\('epoch=2015-01-01 /g,
+	6, 'the dump has the new defaults, with the layout');
 like(
 	only_in($widened, $adopted),
 	qr/\AALTER TABLE public.orders ALTER COLUMN id ADD GENERATED ALWAYS .*\n\z/,
@@ -176,7 +176,7 @@ is( $node->sql(
 	'the sequence takes over again');
 
 # A member of the owning roles needs no more than that.
-my $plain = IdgenNode->create('plain');
+my $plain = IdgenNode->create('plain', conf => $conf);
 $plain->sql("$ROLES;" . slurp_file('test/lib/shop.sql'));
 $plain->sql('CREATE ROLE dba IN ROLE shop_owner, shop_reports; SET ROLE dba;'
 	  . example('3. Adopt'));

@@ -22,6 +22,7 @@ my $new = initialize(IdgenNode->blank('new', fake_clock => 1));
 
 $old->start;
 $old->sql(release_file((releases())[-1], 'data.sql'));
+$old->sql("ALTER TABLE adopted ALTER id SET DEFAULT snowflake_next('default')");
 is( $old->sql(
 		q{WITH ours AS (SELECT objid AS oid FROM pg_depend JOIN pg_extension ON refobjid = oid
 			WHERE extname = 'idgen' AND deptype = 'e')

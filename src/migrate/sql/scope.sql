@@ -1,5 +1,6 @@
 -- What an adoption touches.  Every other query here can read these names.
--- $1 is the table, $2 the column's name, and $3 the function snowflake_next().
+-- $1 is the table, and $2 the column's name.  $3 is the function for the new default, which is $4, snowflake_next(), or
+-- $5, snowflake_next(layout).  $5 is 0 until the extension has been updated.  $6 is the server's layout.
 WITH RECURSIVE
 
 -- A domain has the send function of its base type.
@@ -16,11 +17,24 @@ tree(rel) AS (
 	SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = rel
 ),
 
--- The column, in the table and in its partitions and children.
+-- A call of each generator as pg_get_expr() writes it.  Not by regprocedure, which gives the OID of a function that has
+-- just been dropped: that is a valid default, and the same for every row.
+generator_calls(function, call) AS (
+	SELECT oid, format('%s%I(%s)', nullif(pronamespace::regnamespace::text, 'pg_catalog') || '.', proname,
+		CASE WHEN oid = $5 THEN format('%L::%s', $6, proargtypes[0]::regtype) END)
+	FROM pg_proc
+	WHERE oid IN ($4, $5)
+),
+
+-- The column, in the table and in its partitions and children.  A default that names the server's layout is as good as
+-- the one that we would write.  One that lacks it, or names an earlier one, has Snowflakes but is not yet adopted.
 target AS (
-	SELECT columns.*, pg_get_expr(adbin, adrelid) AS old_default,
-		pg_get_expr(adbin, adrelid) IS NOT DISTINCT FROM $3::regprocedure::text AS adopted
-	FROM tree JOIN columns USING (rel) LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, num)
+	SELECT columns.*, old_default,
+		EXISTS (SELECT FROM generator_calls WHERE function IN ($3, $5) AND call = old_default) AS adopted,
+		EXISTS (SELECT FROM generator_calls WHERE call = regexp_replace(old_default, '''[^'']*''', quote_literal($6)))
+			AS has_snowflakes
+	FROM tree JOIN columns USING (rel) LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, num),
+		pg_get_expr(adbin, adrelid) old_default
 	WHERE attname = $2
 ),
 

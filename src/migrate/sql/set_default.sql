@@ -1,8 +1,7 @@
--- A role needs no grant of its own if it inherits one.  If the function has been dropped, the statement must be NULL:
--- regprocedure would give its OID, which is a valid default and the same for every row.
+-- A role needs no grant of its own if it inherits one.  If the function has been dropped, the statement is NULL.
 SELECT statement FROM (
 	SELECT 1, format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT ', $1::regclass, $2)
-		|| (pg_identify_object('pg_proc'::regclass, $3, 0)).identity
+		|| (SELECT call FROM generator_calls WHERE function = $3)
 	WHERE EXISTS (SELECT FROM target WHERE NOT adopted)
 	UNION ALL
 	SELECT 2, format('GRANT EXECUTE ON FUNCTION %s TO %s', $3::regprocedure, name)

@@ -17,11 +17,11 @@ SELECT warning FROM (
 	UNION ALL
 	SELECT DISTINCT 4, format('The default was %s.', old_default)
 	FROM target
-	WHERE NOT adopted AND old_default !~ '^nextval\(''[^'']*''::regclass\)$'
+	WHERE NOT has_snowflakes AND old_default !~ '^nextval\(''[^'']*''::regclass\)$'
 	UNION ALL
 	SELECT 5, format('The column refers to %s by the foreign key %I, which a new ID would violate. You may have meant '
 		'to adopt that table''s key.', confrelid::regclass, conname)
 	FROM target JOIN pg_constraint ON conrelid = rel AND num = ANY (conkey)
-	WHERE contype = 'f' AND rel = $1 AND confrelid <> $1 AND conparentid = 0 AND NOT adopted
+	WHERE contype = 'f' AND rel = $1 AND confrelid <> $1 AND conparentid = 0 AND NOT has_snowflakes
 ) warnings(step, warning)
 ORDER BY step, warning COLLATE "C"
