@@ -298,8 +298,7 @@ lease_request_prepare(LeaseRequestKind kind, const ServerFacts *facts,
 							.ttl_ms = ttl_to_ask(facts, file),
 							.layout = facts->layout,
 							.region = facts->region,
-							.machine_id = facts->pin,
-							.holder_chose_token = true};
+							.machine_id = facts->pin};
 
 	assert(kind != REQUEST_NONE);
 	make_lease_ours(facts, lease);

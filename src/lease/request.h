@@ -17,6 +17,9 @@
  */
 #define MAX_REQUESTS_PER_ROUND 8
 
+/* How far a holder's clock may be off: see idgen_catalog.checked_clock(). */
+#define MAX_CLOCK_SKEW_MS 3900000
+
 typedef enum LeaseRequestKind
 {
 	REQUEST_NONE,	 /* the server is embedded, and needs no keeper */
@@ -27,27 +30,23 @@ typedef enum LeaseRequestKind
 	REQUEST_RELEASE
 } LeaseRequestKind;
 
-/*
- * The arguments of one call.  The keeper fills them in from its state file, and
- * the coordinator from its SQL arguments, with the tokens hashed.
- */
+/* The arguments of one call, which the keeper fills in from its state file. */
 typedef struct LeaseRequest
 {
 	LeaseRequestKind kind;
 	Token token;	  /* of the lease to renew or release */
-	Token next_token; /* the lease's from now on; a renewal may give none */
+	Token next_token; /* the lease's from now on */
 	int64_t clock_ms; /* the holder's */
-	int64_t ttl_ms;	  /* a renewal may give 0 for the same as before */
+	int64_t ttl_ms;
 
 	/* To acquire or reclaim.  The region and machine ID must fit the layout. */
 	const char *name;  /* the holder's */
 	const char *label; /* or NULL */
 	Layout layout;
-	int32_t region;			 /* counts only if there is no machine_id */
-	int32_t machine_id;		 /* or NO_MACHINE_ID for any */
-	bool holder_chose_token; /* or else the coordinator made next_token */
-	int64_t held_until_ms;	 /* the end of the lease to reclaim, or 0 */
-	int32_t *avoid;			 /* machine IDs that the holder could not use */
+	int32_t region;		   /* counts only if there is no machine_id */
+	int32_t machine_id;	   /* or NO_MACHINE_ID for any */
+	int64_t held_until_ms; /* the end of the lease to reclaim, or 0 */
+	int32_t *avoid;		   /* machine IDs that the holder could not use */
 	int avoid_count;
 
 	/* To release: the highest ID used, 0 for none, negative if unknown. */

@@ -10,7 +10,7 @@
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
-#include "lease/coordinator_rules.h"
+#include "lease/request.h"
 #include "migrate/adopt.h"
 #include "migrate/layout_guess.h"
 #include "migrate/migrate.h"

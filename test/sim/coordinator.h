@@ -1,12 +1,10 @@
 /*
  * coordinator.h
- *	  A simulated coordinator: what src/lease/calls.c and coordinator.c do with
- *	  the pure rules.
+ *	  A simulated coordinator, and what src/lease/calls.c makes of its answers.
  */
 #ifndef IDGEN_SIM_COORDINATOR_H
 #define IDGEN_SIM_COORDINATOR_H
 
-#include "lease/coordinator_rules.h"
 #include "world.h"
 
 /* Assigning one makes a backup. */

@@ -38,8 +38,6 @@ extern void test_record(void);
 extern void test_untrusted(void);
 extern void test_first_call(void);
 extern void test_claims(void);
-extern void test_free_machine_ids(void);
-extern void test_coordinator(void);
 extern void test_lease_request(void);
 extern void test_leased(void);
 extern void test_migration(void);

@@ -1,56 +1,10 @@
 /*
  * fleet.c
- *	  Model coordinators and members.
+ *	  Model members, and rows that they may find.
  */
 #include "fleet.h"
 
 #include "snowflake/machine_id.h"
-
-#define MAX_ROWS (LEASE_ROWS_KEPT + 8)
-
-LeaseTable
-new_table(void)
-{
-	Layout layout = layout_of(FLEET_LAYOUT);
-	StateFile file = state_file_blank(&layout);
-
-	return (LeaseTable){.rows = {test_allocate(MAX_ROWS * sizeof(ClaimRow)), 0},
-						.coordinator_id = 1,
-						.now_ms = NOW_MS,
-						.opened_ms = NOW_MS,
-						.file = test_copy(&file, sizeof(file)),
-						.allocate = test_allocate};
-}
-
-LeaseRequest
-request_of(const LeaseTable *table, const char *name, int token)
-{
-	return (LeaseRequest){.kind = REQUEST_ACQUIRE,
-						  .next_token = TOKEN(token),
-						  .clock_ms = table->now_ms,
-						  .ttl_ms = TTL_MS,
-						  .name = name,
-						  .layout = table->file->layout,
-						  .region = ANY_REGION,
-						  .machine_id = NO_MACHINE_ID,
-						  .holder_chose_token = true,
-						  .last_id = -1};
-}
-
-ClaimRow *
-store_lease(LeaseTable *table, ClaimRow row)
-{
-	ClaimRow *rows = table->rows.items;
-	int i = 0;
-
-	while (i < table->rows.count &&
-		   (rows[i].kind != KIND_LEASE ||
-			rows[i].claim.machine_id != row.claim.machine_id))
-		i++;
-	table->rows.count += i == table->rows.count;
-	rows[i] = row;
-	return &rows[i];
-}
 
 ClaimRow
 embedded_row(const char *name, int32_t machine_id)

@@ -6,7 +6,6 @@
 #define IDGEN_UNIT_FLEET_H
 
 #include "check.h"
-#include "lease/coordinator_rules.h"
 #include "lease/request.h"
 #include "util/calendar.h"
 
@@ -21,16 +20,6 @@
 #define HELD 2
 
 #define TOKEN(number) ((Token){{(number)}})
-
-/* An empty table, at NOW_MS. */
-extern LeaseTable new_table(void);
-
-/* To acquire any machine ID, by a holder whose clock is the table's. */
-extern LeaseRequest request_of(const LeaseTable *table, const char *name,
-							   int token);
-
-/* Replaces the lease on the row's machine ID, if any. */
-extern ClaimRow *store_lease(LeaseTable *table, ClaimRow row);
 
 /* The row of a server that needs no lease. */
 extern ClaimRow embedded_row(const char *name, int32_t machine_id);

@@ -71,8 +71,6 @@ main(void)
 	test_untrusted();
 	test_first_call();
 	test_claims();
-	test_free_machine_ids();
-	test_coordinator();
 	test_lease_request();
 	test_leased();
 	test_migration();
