@@ -17,7 +17,7 @@ SELECT format('%s renewals, with %s failed attempts: median %s ms, 99th percenti
 FROM renewals;
 SELECT format('%s calls got through after the error: %s', count(*), regexp_replace(last_error, '^.*? failed: ', ''))
 FROM requests WHERE failures > 0 GROUP BY last_error ORDER BY count(*) DESC LIMIT 5;
-SELECT format('idgen_leases has %s rows in %s.', count(*), pg_size_pretty(pg_total_relation_size('idgen_leases')))
+SELECT format('idgen_leases has %s rows in %s.', count(*), pg_size_pretty(pg_total_relation_size('idgen_catalog.leases')))
 FROM idgen_leases;
 
 -- The holders' own account must agree with the coordinator's.

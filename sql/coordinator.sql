@@ -35,6 +35,17 @@ SELECT idgen_lease_renew(:'lost');
 SELECT valid_until - :'t' AS until FROM idgen_lease_renew(:'a', clock => :'t'::timestamptz + '10s');
 SELECT valid_until - :'t' AS until FROM idgen_lease_renew(:'a', '1s', :'t');
 
+-- A keeper's kind of renewal commits durably too, and may be warned.
+SET LOCAL synchronous_commit = local;
+SELECT current_setting('synchronous_commit') FROM idgen_lease_renew(:'a', '1s', :'t', '00000000-0000-0000-0000-000000000001');
+SET LOCAL client_min_messages = error;
+SELECT current_setting('client_min_messages') FROM idgen_lease_renew('00000000-0000-0000-0000-000000000001', '1s', :'t',
+       '00010203-0405-0607-0809-0a0b0c0d0e0f');
+\set a 00010203-0405-0607-0809-0a0b0c0d0e0f
+
+-- The hash is BLAKE2b, of 16 bytes, as stored leases have it.
+SELECT token_hash FROM idgen_leases;
+
 -- Nothing that another holder can read gives it the lease.
 SELECT idgen_lease_acquire('a', :small, '1min', 1);
 SELECT idgen_lease_acquire('a', :small, '1min', machine_id => :machine_id, held_until => now() + '1min');
@@ -75,6 +86,7 @@ SELECT idgen_lease_acquire('g', :small, '1min', clock => now() + '66min');
 SELECT idgen_lease_acquire('g', :small, '1min', clock => '-infinity');
 SELECT idgen_lease_acquire('g', :small, '1min', clock => 'epoch');
 \set VERBOSITY default
+\set SHOW_CONTEXT never
 SELECT idgen_lease_acquire('g', :small, '1min', machine_id => 3);
 SELECT idgen_lease_acquire(NULL, :small, '1min');
 SELECT idgen_lease_acquire('', :small, '1min');
@@ -90,5 +102,5 @@ SELECT idgen_lease_renew(NULL);
 SELECT idgen_lease_release(:'f', -1);
 ROLLBACK;
 BEGIN READ ONLY;
-SELECT idgen_lease_renew(:'f');
+SELECT idgen_lease_renew(:'f', '1min', now(), gen_random_uuid());
 ROLLBACK;

@@ -1,4 +1,7 @@
 -- A coordinator's leases, one for each machine ID, and its hold.
+--
+-- Each renewal changes token_hash, so that has no index.  Renewals are then HOT updates, and the table stays small
+-- even if it is never vacuumed.
 
 CREATE TABLE idgen_catalog.leases (
 	machine_id integer PRIMARY KEY,
@@ -15,4 +18,17 @@ CREATE TABLE idgen_catalog.leases (
 	grantor bigint
 ) USING heap WITH (fillfactor = 60);
 COMMENT ON TABLE idgen_catalog.leases IS 'a coordinator''s rows of idgen_leases, whose columns these are';
+
+COMMENT ON TABLE idgen_catalog.leases IS 'a coordinator''s rows of idgen_leases, whose columns these are';
+COMMENT ON COLUMN idgen_catalog.leases.machine_id IS '-1 for the hold';
+COMMENT ON COLUMN idgen_catalog.leases.expires_at IS 'null stands for valid_until';
+
+-- A hold after a restore counts from the first call, which the hold itself may refuse.  A refusal rolls back all but
+-- a sequence.  No dump has these two.
+CREATE UNLOGGED SEQUENCE idgen_catalog.first_call_at MINVALUE -9223372036854775808;
+CREATE UNLOGGED SEQUENCE idgen_catalog.first_call_to MINVALUE -9223372036854775808;
+COMMENT ON SEQUENCE idgen_catalog.first_call_at IS
+	'when a call first found only another coordinator''s leases, in Unix ms';
+COMMENT ON SEQUENCE idgen_catalog.first_call_to IS
+	'the coordinator, and the start of its server, which that call reached';
 

@@ -34,7 +34,7 @@ our %OUTAGES = (
 sub make_coordinator
 {
 	my ($node, $database) = @_;
-	my ($sql) = examples('fleets', '1. Set up a coordinator');
+	my $sql = examples('fleets', '1. Set up a coordinator');
 
 	$sql =~ s/^CREATE ROLE .*//m
 	  if $node->sql("SELECT to_regrole('idgen_keeper') IS NOT NULL") eq 't';

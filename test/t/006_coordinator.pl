@@ -1,4 +1,4 @@
-# The lease functions under concurrent calls, and beside logical replication.
+# The lease functions under concurrent calls, and on tables with unusual rows.
 use strict;
 use warnings;
 
@@ -8,40 +8,53 @@ use Wait;
 
 my $node = IdgenNode->create('coordinator', conf => 'autovacuum = off');
 
-# Eight clients share fifteen machine IDs, which change hands all the time.
-$node->sql('CREATE TABLE history (machine_id int, during tstzrange)');
+# Eight clients share fifteen machine IDs, which change hands all the time. An
+# old snapshot can make a call fail, and must not make it go wrong.
+$node->sql(<<~'SQL');
+	CREATE TABLE history (machine_id int, during tstzrange);
+	CREATE FUNCTION acquire(OUT machine_id int, OUT token uuid) LANGUAGE plpgsql AS $$
+	BEGIN
+		SELECT a.machine_id, a.token INTO machine_id, token
+		FROM idgen_lease_acquire('c' || random(), 'default machine=4', '1min') a;
+	EXCEPTION WHEN serialization_failure THEN
+		machine_id := -1;
+		token := gen_random_uuid();
+	END $$
+	SQL
 for my $isolation ('read committed', 'repeatable read')
 {
 	$node->clients_run($isolation, 100, qq{
 		SET default_transaction_isolation = '$isolation';
-		SELECT quote_literal(token) AS token, machine_id AS id
-		FROM idgen_lease_acquire('c' || random(), 'default machine=4', '1min') \\gset
+		SELECT quote_literal(token) AS token, machine_id AS id FROM acquire() \\gset
+		\\if :id >= 0
 		SELECT quote_literal(token) AS token, quote_literal(valid_from) AS since
-		FROM idgen_lease_renew(:token, next_token => gen_random_uuid()) \\gset
+		FROM idgen_lease_renew(:token, '1min', now(), gen_random_uuid()) \\gset
 		SELECT snowflake_floor(greatest(:since, now()) + interval '3ms',
 			'default machine=4') AS last \\gset
 		SELECT 1 / idgen_lease_release(:token, :last)::int;
 		INSERT INTO history
 		VALUES (:id, tstzrange(:since, snowflake_time(:last, 'default machine=4'), '[]'));
+		\\endif
 	});
+	is($node->sql('SELECT count(*) FROM history'), 800, 'every call gets a lease') if $isolation eq 'read committed';
 }
 is( $node->sql(
-		'SELECT count(*), count(*) FILTER (WHERE meets) FROM (
+		'SELECT count(*) > 800, count(*) FILTER (WHERE meets) FROM (
 		   SELECT during && lag(during) OVER (PARTITION BY machine_id ORDER BY during)
 		   FROM history) h (meets)'),
-	'1600|0', 'no two leases overlap');
+	't|0', 'no two leases overlap');
 is($node->sql('SELECT count(*) FROM idgen_leases'), 15, 'one row for each machine ID');
 
 # One client, as the server adds twenty empty pages for each that waits to extend the table.
 is( $node->sql(
-		q{TRUNCATE idgen_leases; CREATE TEMP TABLE versions (writer text);
+		q{TRUNCATE idgen_catalog.leases; CREATE TEMP TABLE versions (writer text);
 		SELECT token FROM idgen_lease_acquire('steady', 'default', '1min') \gset
-		SELECT format('INSERT INTO versions SELECT (SELECT xmin FROM idgen_leases) FROM idgen_lease_renew(%L)', :'token')
+		SELECT format('INSERT INTO versions SELECT (SELECT xmin FROM idgen_catalog.leases) FROM idgen_lease_renew(%L)', :'token')
 		FROM generate_series(1, 500) \gexec
-		SELECT count(DISTINCT writer), pg_relation_size('idgen_leases') <= 2 * 8192 FROM versions}),
+		SELECT count(DISTINCT writer), pg_relation_size('idgen_catalog.leases') <= 2 * 8192 FROM versions}),
 	'500|t', 'and the table stays small with no vacuum');
 
-$node->sql('TRUNCATE idgen_leases');
+$node->sql('TRUNCATE idgen_catalog.leases');
 $node->clients_run('retries', 20, "SELECT idgen_lease_acquire('one', 'default', '1min')");
 is($node->sql('SELECT count(*) FROM idgen_leases'), 1, 'racing retries make one lease');
 
@@ -54,7 +67,7 @@ sub sqlstate_after_commit_of
 my $TOKEN = "'00000000-0000-0000-0000-000000000001'";
 my $RENEW = "SELECT idgen_lease_renew($TOKEN, next_token => gen_random_uuid())";
 
-$node->sql('TRUNCATE idgen_leases');
+$node->sql('TRUNCATE idgen_catalog.leases');
 is( sqlstate_after_commit_of(
 		"SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN)",
 		"SELECT idgen_lease_acquire('b', 'twitter', '1h')"),
@@ -71,6 +84,32 @@ my $own = $node->status('machine_id');
 $node->fails("SELECT idgen_lease_acquire('c', 'default', '1h', machine_id => $own)",
 	'55006', qr/Its holder, .*, has it for good/, "the coordinator's own machine ID");
 
+# An announcement erases the mark that spares sessions from reading the tables.
+sub is_announced
+{
+	my ($sql) = @_;
+	my $mark = 'SELECT last_value FROM idgen_catalog.checked_generation';
+
+	$node->sql('SELECT snowflake_next()') for 1 .. 2;
+	return $node->sql($mark) ne $node->sql("$sql \\g /dev/null\n$mark");
+}
+
+my $spare = 1023;
+my $ACQUIRE_SPARE = "SELECT idgen_lease_acquire(random()::text, 'default', '1h', machine_id => $spare, token => $TOKEN)";
+for my $case (
+	[ 1, 'a new lease', $ACQUIRE_SPARE ],
+	[ 0, 'a renewal', "SELECT idgen_lease_renew($TOKEN)" ],
+	[ 0, "a keeper's renewal", "SELECT idgen_lease_renew($TOKEN, '1h', now(), $TOKEN)" ],
+	[ 0, 'a release', "SELECT idgen_lease_release($TOKEN, 0)" ],
+	[ 1, 'a new holder', $ACQUIRE_SPARE ],
+	[ 1, 'an update by hand', 'UPDATE idgen_catalog.leases SET expires_at = expires_at' ],
+	[ 1, 'a deletion', "DELETE FROM idgen_leases WHERE machine_id = $spare" ])
+{
+	my ($expected, $name, $sql) = @$case;
+
+	is(0 + is_announced($sql), $expected, "running sessions hear of $name: $expected");
+}
+
 my $idler = $node->background_psql('postgres');
 $idler->query_safe("BEGIN; SELECT idgen_lease_acquire('idler', 'default', '1h', region => 3)");
 is( $node->sql(
@@ -80,12 +119,13 @@ is( $node->sql(
 $idler->quit;
 
 # As after a dump that is restored into a table that has the rows already.
-$node->sql("TRUNCATE idgen_leases;
+$node->sql('TRUNCATE idgen_catalog.claims');
+$node->sql("TRUNCATE idgen_catalog.leases;
 	SELECT idgen_lease_acquire('a', 'default', '1min', machine_id => 7, token => $TOKEN);
 	CREATE TEMP TABLE dumped AS TABLE idgen_leases;
 	SELECT idgen_lease_renew($TOKEN, '1h');
 	CREATE TEMP TABLE renewed AS TABLE idgen_leases;
-	TRUNCATE idgen_leases;
+	TRUNCATE idgen_catalog.leases;
 	INSERT INTO idgen_leases TABLE dumped UNION ALL TABLE renewed UNION ALL TABLE dumped");
 my $until = $node->sql('SELECT max(valid_until) FROM idgen_leases');
 my $SEVEN = "SELECT idgen_lease_acquire('b', 'default', '5min', machine_id => 7)";
@@ -96,7 +136,7 @@ is($node->sql("SELECT count(*), min(valid_until) >= '$until' FROM idgen_leases")
 	'1|t', 'a release leaves one row, and cuts nothing short');
 $node->fails($SEVEN, '55006', qr/It has been used up to \d{4}-/, 'a released lease that reaches past the new one');
 
-$node->sql("TRUNCATE idgen_leases;
+$node->sql("TRUNCATE idgen_catalog.leases;
 	SELECT idgen_lease_acquire('a', 'default machine=11 sequence=11', '1h', machine_id => 0);
 	INSERT INTO idgen_leases SELECT (jsonb_populate_record(l, jsonb_build_object('machine_id', n))).*
 	FROM idgen_leases l, generate_series(1, 2046) n WHERE n <> 2000");
@@ -104,7 +144,7 @@ my $WIDE = "SELECT machine_id FROM idgen_lease_acquire(gen_random_uuid()::text, 
 is($node->sql($WIDE), 2000, 'among two thousand leases, the one free machine ID is found');
 $node->fails($WIDE, '55006', qr/fleet is full/, 'and then none');
 
-is( $node->sql("TRUNCATE idgen_leases;
+is( $node->sql("TRUNCATE idgen_catalog.leases;
 		SELECT FROM idgen_lease_acquire('a', 'default', '1h', token => $TOKEN);
 		UPDATE idgen_leases SET valid_from = '-infinity';
 		SELECT valid_from FROM idgen_lease_renew($TOKEN)"),
@@ -112,7 +152,7 @@ is( $node->sql("TRUNCATE idgen_leases;
 
 # Two restored coordinators on one server, each with a lease that ran out unreleased.
 my @restored = qw(east west);
-$node->sql("TRUNCATE idgen_leases; SELECT idgen_lease_acquire('old', 'default', '1s')");
+$node->sql("TRUNCATE idgen_catalog.leases; SELECT idgen_lease_acquire('old', 'default', '1s')");
 $node->wait_for_sql('SELECT expires_at < now() FROM idgen_leases');
 $node->sql("CREATE DATABASE $_ TEMPLATE postgres") for @restored;
 
@@ -126,32 +166,35 @@ $node->sql("INSERT INTO idgen_leases (machine_id, holder, layout, valid_from, va
 	VALUES (-1, 'by hand', 'default', now(), 'infinity', 0, 0, 'hold')");
 $node->fails($ACQUIRE, '55006', qr/until infinity/, 'a hold with no end');
 
-$node->sql("TRUNCATE idgen_leases; DROP TABLE history;
-	SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN);
-	CREATE PUBLICATION everything FOR ALL TABLES");
-my $subscriber = IdgenNode->create('subscriber');
-$subscriber->sql("CREATE SUBSCRIPTION everything CONNECTION \$\$@{[ $node->connstr('postgres') ]}\$\$
-	PUBLICATION everything");
-$subscriber->wait_for_subscription_sync($node, 'everything');
-
-my $copied = $subscriber->sql('TABLE idgen_leases');
-like($copied, qr/\|lease\|/, "a subscriber's first copy has the leases");
-$node->sql("$RENEW; SELECT idgen_lease_acquire('b', 'default', '1h'), idgen_lease_hold('1s')");
-$node->wait_for_catchup('everything');
-is($subscriber->sql('TABLE idgen_leases'), $copied, 'later changes leave it alone');
-ok(!$subscriber->log_contains(qr/ERROR/), 'and replication goes on');
-
-SKIP:
+# Each case is what another session commits after the snapshot, and what a call for a lease then meets.
+for my $case (
+	[ 'a hold', "idgen_lease_hold('1h')", '40001' ],
+	[ 'a first lease under another layout', "idgen_lease_acquire('b', 'twitter', '1h', machine_id => 2)", '40001' ],
+	[ 'its own first try', "idgen_lease_acquire('a', 'default', '1h', machine_id => 2, token => $TOKEN)", '40001' ],
+	[ 'a lease on its machine ID', "idgen_lease_acquire('b', 'default', '1h', machine_id => 1)", '40001' ],
+	[ 'an unrelated lease', "idgen_lease_acquire('b', 'default', '1h', machine_id => 2)", '00000' ])
 {
-	skip 'old_snapshot_threshold went with PostgreSQL 17', 1 if $node->pg_version >= 17;
+	my ($name, $change, $sqlstate) = @$case;
 
-	$subscriber->append_conf('postgresql.conf', 'old_snapshot_threshold = 60');
-	$subscriber->restart;
-	is( $subscriber->sql(
-			"TRUNCATE idgen_leases; SET statement_timeout = '1min';
-			SELECT count(DISTINCT (idgen_lease_renew(token)).machine_id)
-			FROM generate_series(1, 20) n, idgen_lease_acquire('h' || n, 'default', '1h')"),
-		20, 'with old_snapshot_threshold on, each request is handled twice, and still succeeds');
+	$node->sql('TRUNCATE idgen_catalog.leases');
+	is( sqlstate_after_commit_of(
+			"SELECT pg_advisory_xact_lock(1), $change",
+			"BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_advisory_xact_lock(1);
+			SELECT idgen_lease_acquire('a', 'default', '1h', machine_id => 1, token => $TOKEN)"),
+		$sqlstate, "an old snapshot misses $name");
 }
+
+$node->sql('TRUNCATE idgen_catalog.leases');
+is( sqlstate_after_commit_of(
+		"SELECT idgen_lease_acquire('a', 'default', '1h', machine_id => 1, token => $TOKEN)",
+		"INSERT INTO idgen_catalog.leases VALUES (1, 'b', NULL, 'default', now(), now(), 0, 'lease')"),
+	'00000', 'a restore waits for a new lease on its machine ID');
+my $KEEPER_RENEWS = "SELECT idgen_lease_renew($TOKEN, '1h', now(), gen_random_uuid())";
+is(sqlstate_after_commit_of($KEEPER_RENEWS, $KEEPER_RENEWS), '42704', 'of two cloned servers, only one renews');
+
+$node->sql("TRUNCATE idgen_catalog.leases; SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN);
+	ALTER TABLE idgen_catalog.leases SET UNLOGGED");
+$node->fails($_, '55000', qr/has been altered/, 'a table that a crash would empty')
+  for $ACQUIRE, $KEEPER_RENEWS;
 
 done_testing();

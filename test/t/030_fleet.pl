@@ -23,7 +23,7 @@ automatic_scenario 'eight clones of one directory start together' => sub {
 
 	# All ask for their leases at the same moment.
 	my $gate = $coordinator->background_psql('postgres');
-	$gate->query_safe('BEGIN; LOCK idgen_leases');
+	$gate->query_safe('BEGIN; LOCK idgen_catalog.leases');
 	$_->status('state') for @clones;
 	$coordinator->wait_for_sql('SELECT count(*) = 8 FROM pg_locks WHERE NOT granted');
 	$gate->quit;

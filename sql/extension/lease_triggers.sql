@@ -1,0 +1,60 @@
+-- Rows that reach idgen_catalog.leases in other ways than through the coordinator's functions.
+
+-- Merged dumps can have several leases for a machine ID, and the one that ends last counts.
+--
+-- A subscription only adds machine IDs that the table lacks.  A subscriber publishes those rows in its turn, so
+-- between two servers they come back, and must then neither go round again nor undo a later change.
+CREATE OR REPLACE FUNCTION idgen_catalog.receive_lease() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+	is_subscribed boolean := false;
+	stored idgen_catalog.leases;
+BEGIN
+	-- People set this too, to restore a dump.
+	IF current_setting('session_replication_role') = 'replica' THEN
+		is_subscribed := EXISTS (SELECT FROM pg_stat_subscription WHERE pid = pg_backend_pid());
+	END IF;
+	IF TG_OP <> 'INSERT' THEN
+		RETURN CASE WHEN is_subscribed THEN NULL WHEN TG_OP = 'UPDATE' THEN NEW ELSE OLD END;
+	END IF;
+
+	IF NEW.kind = 'hold' THEN
+		NEW.machine_id := -1;
+	END IF;
+	stored := idgen_catalog.lock_row(NEW.machine_id);
+	IF stored.machine_id IS NOT NULL THEN
+		IF is_subscribed OR stored.valid_until >= NEW.valid_until THEN
+			RETURN NULL;
+		END IF;
+		DELETE FROM idgen_catalog.leases WHERE machine_id = NEW.machine_id;
+	END IF;
+	RETURN NEW;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.receive_lease() IS
+	'keeps one row for each machine ID, and drops the changes that a subscription brings';
+
+CREATE TRIGGER receive BEFORE INSERT ON idgen_catalog.leases
+	FOR EACH ROW EXECUTE FUNCTION idgen_catalog.receive_lease();
+COMMENT ON TRIGGER receive ON idgen_catalog.leases IS
+	'keeps a restore or a subscription from failing on the primary key';
+
+CREATE TRIGGER receive_change BEFORE UPDATE OR DELETE ON idgen_catalog.leases
+	FOR EACH ROW WHEN (pg_catalog.current_setting('session_replication_role') OPERATOR(pg_catalog.=) 'replica')
+	EXECUTE FUNCTION idgen_catalog.receive_lease();
+COMMENT ON TRIGGER receive_change ON idgen_catalog.leases IS
+	'keeps a subscriber from applying a coordinator''s changes';
+
+-- A subscription fires no statement trigger for rows.  Only the coordinator's functions run as pg_database_owner
+-- itself, and a renewal or a release sets none of the listed columns.
+CREATE TRIGGER announce_holder AFTER INSERT OR UPDATE OF holder ON idgen_catalog.leases
+	FOR EACH ROW EXECUTE FUNCTION idgen_catalog.announce();
+COMMENT ON TRIGGER announce_holder ON idgen_catalog.leases IS 'tells running sessions of a new holder';
+
+CREATE TRIGGER announce_change AFTER UPDATE OR DELETE OR TRUNCATE ON idgen_catalog.leases
+	FOR EACH STATEMENT WHEN (CURRENT_USER OPERATOR(pg_catalog.<>) 'pg_database_owner'::pg_catalog.name)
+	EXECUTE FUNCTION idgen_catalog.announce();
+COMMENT ON TRIGGER announce_change ON idgen_catalog.leases IS 'tells running sessions of a change by hand';
+
+ALTER TABLE idgen_catalog.leases ENABLE ALWAYS TRIGGER receive, ENABLE ALWAYS TRIGGER receive_change,
+	ENABLE ALWAYS TRIGGER announce_holder, ENABLE ALWAYS TRIGGER announce_change;
+
