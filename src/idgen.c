@@ -65,6 +65,9 @@ preload(void)
 	/* If this failed later, in a reload, it would end the postmaster. */
 	(void) remote_library();
 
+	/* Each renewal of a lease comes on a new connection, and needs this. */
+	load_file("$libdir/plpgsql", false);
+
 	if (coordinator_conninfo[0] != '\0')
 		keeper_start_with_server();
 }

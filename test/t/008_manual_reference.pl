@@ -22,10 +22,11 @@ WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname =
 
 CREATE VIEW functions AS
 SELECT oid, proname, pronargs, pronargdefaults, provolatile, proparallel, proisstrict, proretset, prorettype,
-	ARRAY(SELECT concat_ws(' ', name, type::regtype) FROM unnest(proargtypes, proargnames[:pronargs]) a(type, name))
-		AS inputs,
 	ARRAY(SELECT concat_ws(' ', name, type::regtype)
-		FROM unnest(proallargtypes, proargnames, proargmodes) a(type, name, mode) WHERE mode IN ('o', 't')) AS outputs
+		FROM unnest(coalesce(proallargtypes, proargtypes), proargnames, proargmodes) a(type, name, mode)
+		WHERE coalesce(mode, 'i') NOT IN ('o', 't')) AS inputs,
+	ARRAY(SELECT concat_ws(' ', name, type::regtype)
+		FROM unnest(proallargtypes, proargnames, proargmodes) a(type, name, mode) WHERE mode IN ('o', 'b', 't')) AS outputs
 FROM pg_proc
 WHERE (tableoid, oid) IN (TABLE ours) AND NOT EXISTS (
 	SELECT FROM pg_depend d

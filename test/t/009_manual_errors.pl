@@ -36,9 +36,11 @@ command_ok(
 	'the regression tests pass');
 $node->stop;
 
-# The server logs the name of the file that raised each error.
+# The server logs the name of the file that raised each error, and of a PL/pgSQL function in its context.
 my %is_ours = map { basename($_) => 1 } glob 'src/*.[ch] src/*/*.[ch]';
-my @errors = grep { ($_->{error_severity} // '') eq 'ERROR' && $is_ours{ $_->{file_name} } }
+my $RAISED = qr{\APL/pgSQL function (?:\w+\.)?idgen_.* at RAISE};
+my @errors = grep { $is_ours{ $_->{file_name} } || ($_->{context} // '') =~ $RAISED }
+  grep { ($_->{error_severity} // '') eq 'ERROR' }
   map { JSON::PP->new->decode($_) } split /\n/, slurp_file($node->data_dir . '/log/errors.json');
 my %seen;
 

@@ -310,6 +310,9 @@ for my $first ('coordinator', 'members')
 			$node->stop($node == $members[0] ? 'immediate' : 'fast');
 			$node->start;
 			runs($node, 'new library, old SQL');
+
+			# A coordinator lends nothing until its update.
+			update_extension($node) if $node == $coordinator;
 			$check_fleet->($node->name . ' restarted');
 			update_extension($node);
 		}
