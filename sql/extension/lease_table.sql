@@ -17,7 +17,6 @@ CREATE TABLE idgen_catalog.leases (
 	expires_at timestamptz,
 	grantor bigint
 ) USING heap WITH (fillfactor = 60);
-COMMENT ON TABLE idgen_catalog.leases IS 'a coordinator''s rows of idgen_leases, whose columns these are';
 
 COMMENT ON TABLE idgen_catalog.leases IS 'a coordinator''s rows of idgen_leases, whose columns these are';
 COMMENT ON COLUMN idgen_catalog.leases.machine_id IS '-1 for the hold';
