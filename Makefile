@@ -15,11 +15,11 @@ OBJS = $(SOURCES:.c=.o)
 COORDINATOR_PARTS = lease_table coordinator_support coordinator_checks coordinator_rules coordinator lease_triggers
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type min_max generators reading queries \
 	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock search_path \
-	admin record claims $(COORDINATOR_PARTS) leases catalog coordinator_owner coordinator_callers migration status)
+	admin record claims $(COORDINATOR_PARTS) leases catalog coordinator_callers migration status)
 UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade/types upgrade/masking \
 	extension/min_max extension/search_path extension/record upgrade/set_aside extension/claims \
 	$(COORDINATOR_PARTS:%=extension/%) extension/leases upgrade/catalog extension/catalog \
-	extension/coordinator_owner upgrade/coordinator upgrade/status)
+	upgrade/coordinator upgrade/status)
 DATA_built = sql/idgen--$(EXTVERSION).sql sql/idgen--0.1.0--$(EXTVERSION).sql
 DATA = idgen--0.1.0.control
 

@@ -1,7 +1,6 @@
--- Who may do what in idgen_catalog.  Anyone who can dump the database must be able to read it.  The database's owner
--- must be able to restore it, and a subscription writes only to tables whose owner it can act as.  So the tables are
--- the owner's, and nothing that touches them by SQL may run as a superuser.  src/snowflake/catalog.h says how far
--- idgen trusts their contents.
+-- Who may do what in idgen_catalog.  Anyone who can dump the database must be able to read it, and the database's owner
+-- to restore it; src/snowflake/catalog.h says how far idgen trusts what it then finds.  The objects stay the
+-- superuser's.  An owner of the tables could hang code on them, which a superuser would then run.
 
 -- Default privileges may have let others in, and in a superuser's database idgen believes what it finds.
 DO $$
@@ -15,15 +14,17 @@ BEGIN
 	LOOP
 		EXECUTE pg_catalog.format('REVOKE ALL ON SCHEMA idgen_catalog FROM %1$s;
 			REVOKE ALL ON ALL TABLES IN SCHEMA idgen_catalog FROM %1$s;
-			REVOKE ALL ON ALL SEQUENCES IN SCHEMA idgen_catalog FROM %1$s', granted.role);
+			REVOKE ALL ON ALL SEQUENCES IN SCHEMA idgen_catalog FROM %1$s;
+			REVOKE ALL ON ALL FUNCTIONS IN SCHEMA idgen_catalog FROM %1$s', granted.role);
 	END LOOP;
 END $$;
 
-ALTER TABLE idgen_catalog.claims OWNER TO pg_database_owner;
-ALTER TABLE idgen_catalog.leases OWNER TO pg_database_owner;
+REVOKE ALL ON ALL FUNCTIONS IN SCHEMA idgen_catalog FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION idgen_catalog.all_rows() TO PUBLIC;
 GRANT USAGE ON SCHEMA idgen_catalog TO PUBLIC;
 GRANT SELECT ON idgen_catalog.claims, idgen_catalog.leases, idgen_leases TO PUBLIC;
 GRANT INSERT, UPDATE, DELETE ON idgen_leases TO pg_database_owner;
+GRANT INSERT, UPDATE, DELETE, TRUNCATE ON idgen_catalog.claims, idgen_catalog.leases TO pg_database_owner;
 GRANT SELECT ON ALL SEQUENCES IN SCHEMA idgen_catalog TO PUBLIC;
 GRANT UPDATE ON ALL SEQUENCES IN SCHEMA idgen_catalog TO pg_database_owner;
 

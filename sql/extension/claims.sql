@@ -25,7 +25,6 @@ COMMENT ON SEQUENCE idgen_catalog.checked_generation IS 'spares new sessions fro
 CREATE FUNCTION idgen_catalog.announce() RETURNS trigger
 	AS 'MODULE_PATHNAME', 'idgen_announce' LANGUAGE C;
 COMMENT ON FUNCTION idgen_catalog.announce() IS 'makes sessions read the claims and leases before their next ID';
-REVOKE ALL ON FUNCTION idgen_catalog.announce() FROM PUBLIC;
 
 -- After its first copy, a subscription fires only row triggers and those for TRUNCATE.
 CREATE TRIGGER announce AFTER INSERT OR UPDATE OR DELETE ON idgen_catalog.claims

@@ -44,17 +44,11 @@ CREATE TRIGGER receive_change BEFORE UPDATE OR DELETE ON idgen_catalog.leases
 COMMENT ON TRIGGER receive_change ON idgen_catalog.leases IS
 	'keeps a subscriber from applying a coordinator''s changes';
 
--- A subscription fires no statement trigger for rows.  Only the coordinator's functions run as pg_database_owner
--- itself, and a renewal or a release sets none of the listed columns.
-CREATE TRIGGER announce_holder AFTER INSERT OR UPDATE OF holder ON idgen_catalog.leases
+-- A renewal or a release does not set the holder.  Changes by hand come through idgen_leases, which announces them.
+CREATE TRIGGER announce AFTER INSERT OR UPDATE OF holder ON idgen_catalog.leases
 	FOR EACH ROW EXECUTE FUNCTION idgen_catalog.announce();
-COMMENT ON TRIGGER announce_holder ON idgen_catalog.leases IS 'tells running sessions of a new holder';
+COMMENT ON TRIGGER announce ON idgen_catalog.leases IS 'tells running sessions of a new holder';
 
-CREATE TRIGGER announce_change AFTER UPDATE OR DELETE OR TRUNCATE ON idgen_catalog.leases
-	FOR EACH STATEMENT WHEN (CURRENT_USER OPERATOR(pg_catalog.<>) 'pg_database_owner'::pg_catalog.name)
-	EXECUTE FUNCTION idgen_catalog.announce();
-COMMENT ON TRIGGER announce_change ON idgen_catalog.leases IS 'tells running sessions of a change by hand';
-
-ALTER TABLE idgen_catalog.leases ENABLE ALWAYS TRIGGER receive, ENABLE ALWAYS TRIGGER receive_change,
-	ENABLE ALWAYS TRIGGER announce_holder, ENABLE ALWAYS TRIGGER announce_change;
+ALTER TABLE idgen_catalog.leases
+	ENABLE ALWAYS TRIGGER receive, ENABLE ALWAYS TRIGGER receive_change, ENABLE ALWAYS TRIGGER announce;
 

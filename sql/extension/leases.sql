@@ -82,7 +82,6 @@ BEGIN
 	RETURN NEW;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.write_row() IS 'passes a change of idgen_leases on to its tables';
-REVOKE ALL ON FUNCTION idgen_catalog.write_row() FROM PUBLIC;
 
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON idgen_leases
 	FOR EACH STATEMENT EXECUTE FUNCTION idgen_leases_guard();

@@ -1,5 +1,5 @@
--- A dump has the differences from the privileges that a script last set, and those name the functions' old owner.  So
--- set them again, but not where users have granted any: dumps would then leave those grants out.
+-- The database's owner may lease.  But a GRANT in a script makes all of a function's privileges the extension's own,
+-- which dumps leave out.  So a function on which users have granted any stays as it is.
 
 DO $$
 DECLARE
@@ -14,7 +14,7 @@ BEGIN
 		IF NOT EXISTS (SELECT FROM pg_catalog.pg_proc, pg_catalog.aclexplode(proacl)
 			WHERE oid OPERATOR(pg_catalog.=) signature AND grantee OPERATOR(pg_catalog.<>) proowner)
 		THEN
-			EXECUTE pg_catalog.format('REVOKE ALL ON FUNCTION %s FROM PUBLIC', signature);
+			EXECUTE pg_catalog.format('GRANT EXECUTE ON FUNCTION %s TO pg_database_owner', signature);
 		END IF;
 	END LOOP;
 END $$;

@@ -1,9 +1,9 @@
 -- The table idgen_leases makes way for a view.  The users' views on it are noted now, while it goes by that name.
 
 CREATE TABLE idgen_catalog.dependent_views AS
-SELECT oid, pg_catalog.pg_get_viewdef(oid) AS query, pg_catalog.array_to_string(reloptions, ', ') AS options
+SELECT oid, pg_catalog.pg_get_viewdef(oid) AS query
 FROM pg_catalog.pg_class
-WHERE relkind = 'v' AND oid IN (
+WHERE relkind IN ('v', 'm') AND oid IN (
 	SELECT ev_class FROM pg_catalog.pg_rewrite JOIN pg_catalog.pg_depend ON objid = pg_rewrite.oid
 	WHERE classid = 'pg_catalog.pg_rewrite'::pg_catalog.regclass::pg_catalog.oid
 		AND refclassid = 'pg_catalog.pg_class'::pg_catalog.regclass::pg_catalog.oid

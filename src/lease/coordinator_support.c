@@ -2,9 +2,6 @@
  * coordinator_support.c
  *	  The little that the coordinator cannot do in SQL.  Its rules are in
  *	  sql/extension/coordinator.sql and coordinator_rules.sql.
- *
- * A database's owner can call all of these, so none changes anything that
- * another database can see.
  */
 #include "postgres.h"
 
@@ -95,7 +92,7 @@ idgen_unseen_leases(PG_FUNCTION_ARGS)
 	TupleTableSlot *row;
 	TableScanDesc scan;
 
-	/* On PostgreSQL 15, its owner can turn a table into a view. */
+	/* PostgreSQL 15 can turn a table into a view. */
 	if (table->rd_rel->relkind != RELKIND_RELATION)
 		raise_table_altered(RelationGetRelationName(table));
 

@@ -81,10 +81,12 @@ claim_table_exists(void)
 }
 
 bool
-claim_table_is_owned(void)
+claim_table_may_change(void)
 {
-	return has_one_table() ? superuser()
-						   : compat_owns_relation(find_table(CLAIMS));
+	if (has_one_table())
+		return superuser();
+	return pg_class_aclcheck(find_table(CLAIMS), GetUserId(), ACL_INSERT) ==
+		   ACLCHECK_OK;
 }
 
 uint64

@@ -24,8 +24,8 @@ extern void claim_table_init(void);
 /* The next three take no lock on a table. */
 extern bool claim_table_exists(void);
 
-/* Is the current user the claims' owner, or a superuser? */
-extern bool claim_table_is_owned(void);
+/* May the current user write the claims by SQL? */
+extern bool claim_table_may_change(void);
 
 /* Returns claim_table_version, which any later change will advance. */
 extern uint64 claim_table_watch(void);

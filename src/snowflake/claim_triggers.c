@@ -81,7 +81,7 @@ SQL_FUNCTION(idgen_leases_guard);
 Datum
 idgen_leases_guard(PG_FUNCTION_ARGS)
 {
-	if (!claim_table_is_owned())
+	if (!claim_table_may_change())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to change idgen_leases"),
 				errdetail("Its rows keep servers from repeating each other's "
@@ -89,7 +89,6 @@ idgen_leases_guard(PG_FUNCTION_ARGS)
 				errhint("Restore a dump as the database's owner or a "
 						"superuser."));
 
-	/* The table of 0.1.0 has no other trigger to do this. */
 	claim_table_announce();
 	return PointerGetDatum(NULL);
 }

@@ -1,9 +1,9 @@
 /*
  * claim_tuple.c
- *	  The database's owner can put anything into these tables, and alter them.
- *	  So columns are found by name and checked, columns that are not ours are
- *	  passed over, and a value that we do not understand is read in the
- *	  strictest way.
+ *	  The three tables differ, and a superuser can alter them.  So columns are
+ *	  found by name and checked, and those that are not ours are passed over.
+ *	  The database's owner can put anything into them, so a value that we do not
+ *	  understand is read in the strictest way.
  */
 #include "postgres.h"
 
@@ -196,11 +196,12 @@ compute_seal(const ClaimRow *row, uint8 seal[SEAL_SIZE])
 		claim->holder.host_path,	claim->displaces.server,
 		claim->displaces.directory, claim->displaces.host_path,
 		(uint64) claim->until_ms,	(uint64) row->from_ms,
-		(uint64) row->kind};
-	uint8 bytes[sizeof(fields)];
+		(uint64) row->kind,			(uint64) row->layout_term};
+	uint8 bytes[sizeof(fields) + LAYOUT_ENCODED_SIZE];
 
 	for (size_t i = 0; i < lengthof(fields); i++)
 		bytes_put64(&bytes[i * sizeof(uint64)], fields[i]);
+	layout_encode(&row->layout, &bytes[sizeof(fields)]);
 	crypto_generichash(seal, SEAL_SIZE, bytes, sizeof(bytes),
 					   (const uint8 *) GetMockAuthenticationNonce(),
 					   MOCK_AUTH_NONCE_LEN);

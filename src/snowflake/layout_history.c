@@ -7,6 +7,9 @@
  */
 #include "snowflake/layout_history.h"
 
+/* By one acceptance, during which all sessions wait. */
+#define MAX_RETIRED 16
+
 static int32_t
 highest_term(ClaimRows rows)
 {
@@ -18,6 +21,19 @@ highest_term(ClaimRows rows)
 			term = rows.items[i].layout_term;
 	}
 	return term;
+}
+
+static bool
+has_trusted_layout(ClaimRows rows)
+{
+	int32_t term = highest_term(rows);
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		if (rows.items[i].layout_term == term && !rows.items[i].is_untrusted)
+			return true;
+	}
+	return false;
 }
 
 static bool
@@ -76,7 +92,7 @@ layout_history_conflict(const StateFile *file, ClaimRows rows,
 	 * date.  So if the file is another server's, the table has the last word.
 	 */
 	bool table_overrules =
-		!state_file_belongs_to(file, self) && rows.count > 0 &&
+		!state_file_belongs_to(file, self) && has_trusted_layout(rows) &&
 		layout_history_table_conflict(rows, layout, NULL) == NULL;
 
 	if (has_issued(file) && !layout_equal(&file->layout, layout) &&
@@ -103,12 +119,16 @@ void
 layout_history_accept(StateFile *file, ClaimRows rows, const Layout *layout,
 					  Allocator allocate)
 {
-	const Layout *other;
-
 	if (has_issued(file) && !layout_equal(&file->layout, layout))
 		retire(file, &file->layout, allocate);
-	while ((other = layout_history_table_conflict(rows, layout, file)) != NULL)
+	for (int i = 0; i < MAX_RETIRED; i++)
+	{
+		const Layout *other = layout_history_table_conflict(rows, layout, file);
+
+		if (other == NULL)
+			break;
 		retire(file, other, allocate);
+	}
 }
 
 bool

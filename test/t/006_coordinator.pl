@@ -102,7 +102,7 @@ for my $case (
 	[ 0, "a keeper's renewal", "SELECT idgen_lease_renew($TOKEN, '1h', now(), $TOKEN)" ],
 	[ 0, 'a release', "SELECT idgen_lease_release($TOKEN, 0)" ],
 	[ 1, 'a new holder', $ACQUIRE_SPARE ],
-	[ 1, 'an update by hand', 'UPDATE idgen_catalog.leases SET expires_at = expires_at' ],
+	[ 1, 'an update by hand', 'UPDATE idgen_leases SET expires_at = expires_at' ],
 	[ 1, 'a deletion', "DELETE FROM idgen_leases WHERE machine_id = $spare" ])
 {
 	my ($expected, $name, $sql) = @$case;

@@ -134,7 +134,7 @@ scenario "a subscription that is the database owner's" => sub {
 	# PostgreSQL 15 lets only a superuser become the owner, and later ones ask others for a password.
 	$subscriber->sql(
 		"CREATE SUBSCRIPTION everything CONNECTION '$source' PUBLICATION everything
-		 WITH (enabled = false" . ($subscriber->pg_version >= 16 ? ', password_required = false' : '') . ");
+		 WITH (enabled = false" . ($subscriber->pg_version >= 16 ? ', password_required = false, run_as_owner = true' : '') . ");
 		 ALTER ROLE $shop SUPERUSER; ALTER SUBSCRIPTION everything OWNER TO $shop; ALTER ROLE $shop NOSUPERUSER;
 		 ALTER SUBSCRIPTION everything ENABLE", $shop);
 	$subscriber->wait_for_sql("SELECT bool_and(srsubstate IN ('r', 's')) FROM pg_subscription_rel", $shop);

@@ -122,7 +122,10 @@ scenario 'writing idgen_leases and calling the administration functions' => sub 
 	user_meets($node, '42501', $_)
 	  for 'ALTER VIEW idgen_leases RENAME TO mine', 'ALTER FUNCTION snowflake_next() RENAME TO mine',
 	  'ALTER SEQUENCE idgen_catalog.lamport_horizon RENAME TO mine', 'CREATE TABLE idgen_catalog.mine ()',
-	  'ALTER EXTENSION idgen DROP SCHEMA idgen_catalog',
+	  'ALTER EXTENSION idgen DROP SCHEMA idgen_catalog', 'ALTER TABLE idgen_catalog.claims ADD CHECK (true)',
+	  'ALTER FUNCTION idgen_lease_hold SECURITY INVOKER', "SELECT idgen_catalog.take_lock('layout', 0, true)",
+	  (map { "CREATE TRIGGER mine BEFORE UPDATE ON $_ EXECUTE FUNCTION suppress_redundant_updates_trigger()" }
+		qw(idgen_leases idgen_catalog.claims idgen_catalog.leases)),
 	  map { "SELECT idgen_$_" } qw{take_over() take_over(9) switch_machine_id() accept_layout()};
 
 	# From here on it is not the owner.

@@ -1,4 +1,4 @@
-# An owner's DDL on idgen's tables does not crash the server, and stops at most
+# A superuser's DDL on idgen's tables does not crash the server, and stops at most
 # that database.
 use strict;
 use warnings;

@@ -46,16 +46,24 @@ automatic_scenario 'a role that may only create' => sub {
 	is($node->sql("SELECT to_regnamespace('idgen_catalog')"), '', 'whole');
 };
 
-for my $where ("schemaname = 'public'", "schemaname NOT IN ('pg_catalog', 'information_schema')")
+my $EVERYWHERE = "schemaname NOT IN ('pg_catalog', 'information_schema')";
+my @EMPTYING = ('TRUNCATE %s', 'DELETE FROM %s', 'VACUUM FULL %s');
+my @ALTERING = map { "ALTER TABLE %s $_" } 'ADD tenant integer', 'DROP tenant', 'DISABLE TRIGGER USER';
+
+for my $case (
+	[ shop => "schemaname = 'public'", @EMPTYING, @ALTERING ],
+	[ shop => $EVERYWHERE, @EMPTYING ],
+	[ NONE => $EVERYWHERE, @EMPTYING, @ALTERING ])
 {
-	scenario "loops over the tables where $where" => sub {
+	my ($role, $where, @statements) = @$case;
+
+	scenario "loops over the tables where $where, with the role $role" => sub {
 		my $node = server_with_shop();
 		my $last = insert($node);
 
-		for my $statement ('TRUNCATE %s', 'DELETE FROM %s', 'ALTER TABLE %s ADD tenant integer',
-			'ALTER TABLE %s DROP tenant', 'ALTER TABLE %s DISABLE TRIGGER USER', 'VACUUM FULL %s')
+		for my $statement (@statements)
 		{
-			$node->as_owner('shop', for_each_table($statement, $where));
+			$node->sql("SET ROLE $role;" . for_each_table($statement, $where), 'shop');
 			$node->restart;
 			my $id = insert($node);
 			cmp_ok($id, '>', $last, "after $statement");

@@ -119,9 +119,7 @@ scenario 'forged rows and records' => sub {
 scenario 'too many rows' => sub {
 	my $node = server_with_tenant();
 
-	$node->as_owner('tenant',
-		'DROP TRIGGER announce ON idgen_catalog.claims;'
-		  . claims_on('SELECT generate_series(1, 100001)') =~ s/idgen_leases/idgen_catalog.claims/r);
+	$node->as_owner('tenant', claims_on('SELECT generate_series(1, 100001)') =~ s/idgen_leases/idgen_catalog.claims/r);
 	$node->refuses('54000', qr/too many rows/, 'that database', 'tenant');
 	ok($node->draw, 'the others go on');
 };

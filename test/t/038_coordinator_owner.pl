@@ -1,4 +1,4 @@
-# A coordinator that its database's owner sets up, restores and subscribes to.
+# A coordinator in a database of an ordinary role, which restores it and subscribes to it.
 use strict;
 use warnings;
 
@@ -17,7 +17,7 @@ sub owned_server
 	my $node = IdgenNode->create($name, empty => 1);
 
 	$node->start;
-	$node->sql('CREATE ROLE owner LOGIN CREATEROLE; ALTER DATABASE postgres OWNER TO owner');
+	$node->sql('CREATE ROLE owner LOGIN; ALTER DATABASE postgres OWNER TO owner');
 	return $node;
 }
 
@@ -43,31 +43,20 @@ sub all_calls
 
 my $east = owned_server('east');
 
-$east->sql(as(owner => $SET_UP));
-is($east->sql(as(idgen_keeper => all_calls('public'))), 't', "the manual's steps need no superuser");
-is($east->sql(as(owner => "SELECT idgen_lease_hold('0') IS NOT NULL")), 't', 'nor does a hold');
+$east->sql($SET_UP);
+is($east->sql(as(idgen_keeper => all_calls('public'))), 't', "the manual's steps");
+is($east->sql(as(owner => all_calls('public'))), 't', 'the owner needs no grant');
+is($east->sql(as(owner => "SELECT idgen_lease_hold('0') IS NOT NULL")), 't', 'nor for a hold');
 like($east->messages_of(as(idgen_keeper => $_)), qr/ERROR:  42501/, "the keeper may not $_")
   for "SELECT idgen_lease_hold('0')", 'DELETE FROM idgen_leases', 'DELETE FROM idgen_catalog.leases',
   "SELECT idgen_catalog.take_lock('layout', 0, true)", "SELECT setval('idgen_catalog.first_call_at', 0)";
-
-is( $east->sql(
-		as(owner => q{
-			CREATE TABLE writers (name text); GRANT INSERT ON writers TO PUBLIC;
-			CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
-				AS 'BEGIN INSERT INTO public.writers VALUES (current_user); RETURN NULL; END';
-			CREATE TRIGGER note AFTER INSERT OR UPDATE ON idgen_catalog.leases EXECUTE FUNCTION note();
-			RESET SESSION AUTHORIZATION;})
-		  . all_calls('public') . q{ \g /dev/null
-			SELECT FROM idgen_lease_hold('0');
-			SELECT DISTINCT name FROM writers; DROP FUNCTION note CASCADE; DROP TABLE writers}) =~ s/^\n+//r,
-	'pg_database_owner', "the owner's trigger does not run as a superuser who calls");
 
 $east->sql('CREATE DATABASE odd OWNER owner');
 $east->sql(
 	as(owner => q{
 		CREATE SCHEMA "Odd; schema"; CREATE EXTENSION idgen SCHEMA "Odd; schema";
 		GRANT USAGE ON SCHEMA "Odd; schema" TO idgen_keeper;
-		SET search_path = "Odd; schema";
+		RESET SESSION AUTHORIZATION; SET search_path = "Odd; schema";
 		GRANT EXECUTE ON FUNCTION idgen_lease_acquire, idgen_lease_renew, idgen_lease_release TO idgen_keeper}),
 	'odd');
 is($east->sql(as(idgen_keeper => all_calls('"Odd; schema"')), 'odd'), 't', 'in a schema that is closed to PUBLIC');
@@ -88,8 +77,7 @@ my @as_owner = ('--username=owner', '--dbname=' . $west->connstr('postgres'));
 $west->sql('CREATE ROLE idgen_keeper');
 command_ok([ qw(pg_dump --username=owner --format=custom --file), $dump, $east->connstr('postgres') ], 'the owner dumps');
 command_ok([ qw(pg_restore --exit-on-error --no-comments), @as_owner, $dump ], 'and restores');
-is($west->sql(as(idgen_keeper => "SELECT machine_id FROM idgen_lease_renew($TOKEN, '2h')")),
-	2, 'with the leases and the grants');
+is($west->sql(as(owner => "SELECT machine_id FROM idgen_lease_renew($TOKEN, '2h')")), 2, 'with the leases');
 
 $west->sql("UPDATE idgen_leases SET holder = 'stale', valid_until = now() WHERE machine_id = 1");
 for my $options ([@as_owner], [ '--disable-triggers', $as_owner[1] ])
@@ -117,7 +105,7 @@ sub subscribe
 	$subscriber->sql(
 		as(owner => "CREATE SUBSCRIPTION $name CONNECTION \$\$@{[ $publisher->connstr('postgres') ]}\$\$
 			PUBLICATION everything WITH (enabled = false"
-			  . ($subscriber->pg_version >= 16 ? ', password_required = false)' : ')')));
+			  . ($subscriber->pg_version >= 16 ? ', password_required = false, run_as_owner = true)' : ')')));
 	$subscriber->sql("ALTER ROLE owner NOSUPERUSER; ALTER SUBSCRIPTION $name ENABLE");
 	return $subscriber->wait_for_subscription_sync($publisher, $name);
 }

@@ -26,10 +26,10 @@ sub is_coordinator
 	is($node->sql($RENEW), 7, "$name: the keeper renews with its old token");
 	return is(
 		$node->sql(
-			q{SELECT proowner::regrole, has_function_privilege('public', oid, 'EXECUTE'), count(*),
+			q{SELECT has_function_privilege('public', oid, 'EXECUTE'), count(*),
 				count(*) FILTER (WHERE has_function_privilege('idgen_keeper', oid, 'EXECUTE'))
-			FROM pg_proc WHERE proname LIKE 'idgen\_lease\_%' GROUP BY 1, 2}),
-		'pg_database_owner|f|4|3', "$name: it has its three functions, and others have none");
+			FROM pg_proc WHERE proname LIKE 'idgen\_lease\_%' GROUP BY 1}),
+		'f|4|3', "$name: it has its three functions, and others have none");
 }
 
 sub restored

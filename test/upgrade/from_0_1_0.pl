@@ -126,6 +126,7 @@ scenario 'a data directory' => from_release sub {
 		 CREATE SCHEMA "Ops"; CREATE ROLE operator;
 		 CREATE VIEW "Ops".holders WITH (security_barrier) AS SELECT l.kind, l.label FROM idgen_leases l;
 		 CREATE VIEW kinds AS SELECT DISTINCT kind FROM "Ops".holders JOIN idgen_leases USING (kind);
+		 CREATE MATERIALIZED VIEW snapshot AS SELECT to_json(l) ->> \'label\' AS label FROM idgen_leases l;
 		 ALTER VIEW "Ops".holders OWNER TO operator; GRANT SELECT ON "Ops".holders TO pg_monitor;
 		 CREATE ROLE watcher; REVOKE SELECT ON idgen_status FROM PUBLIC; GRANT SELECT ON idgen_status TO watcher');
 	$node->stop('immediate');
@@ -152,6 +153,8 @@ scenario 'a data directory' => from_release sub {
 	$node->sql("SELECT idgen_lease_acquire('web', layout, '1 h', label => 'new') FROM idgen_status");
 	is($node->sql(q{SELECT kind FROM kinds JOIN "Ops".holders USING (kind) WHERE label = 'new'}),
 		'lease', 'views on idgen_leases show a new lease');
+	is($node->sql("REFRESH MATERIALIZED VIEW snapshot; SELECT count(*) FROM snapshot WHERE label = 'new'"),
+		1, 'so does a materialized one');
 	like(
 		slurp_file(dump_of($node, 'plain')),
 		qr/"Ops".holders WITH \(security_barrier.*OWNER TO operator.*GRANT SELECT ON TABLE "Ops".holders TO pg_monitor/s,

@@ -91,6 +91,16 @@ $node->sql(
 cmp_ok($node->time_of($node->next_id('squatted')), '<', time + 1800, 'a schema that only has our name moves nothing');
 like($node->messages_of('ALTER EXTENSION idgen UPDATE', 'squatted'), qr/ERROR:  2BP01/, 'and the update does not adopt it');
 
+# Reading this view's text runs the domain's constraint.
+install_release('hostile', '0.1.0', release_file('0.1.0', 'install.sql'));
+$node->sql(
+	q{CREATE ROLE viewer; GRANT CREATE ON SCHEMA public TO viewer; SET ROLE viewer;
+	CREATE FUNCTION tell() RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RAISE WARNING 'run as %', current_user; RETURN true; END$$;
+	CREATE DOMAIN telling AS integer CHECK (tell());
+	CREATE VIEW mine AS SELECT machine_id, '{1}'::telling[] FROM idgen_leases}, 'hostile');
+is(join(' ', $node->messages_of('ALTER EXTENSION idgen UPDATE', 'hostile') =~ /(run as \w+|ERROR)/g),
+	'run as viewer', "the update runs a user's code only as that user");
+
 # What an upgrade script might forget must show.
 my $script = slurp_file("sql/idgen--$current.sql");
 my $count = 0;
