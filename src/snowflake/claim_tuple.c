@@ -228,6 +228,7 @@ claim_tuple_read(ClaimColumns *columns, HeapTuple tuple, bool table_is_trusted)
 					  columns->values + 1, columns->nulls + 1);
 
 	row.kind = read_kind(get(columns, COLUMN_KIND));
+	row.name = TextDatumGetCString(get(columns, COLUMN_HOLDER));
 	row.layout = layout_from_datum(get(columns, COLUMN_LAYOUT));
 	row.layout_term = DatumGetInt32(get(columns, COLUMN_LAYOUT_TERM));
 	row.from_ms = read_time(get(columns, COLUMN_VALID_FROM));
@@ -235,8 +236,7 @@ claim_tuple_read(ClaimColumns *columns, HeapTuple tuple, bool table_is_trusted)
 		row.label = TextDatumGetCString(get(columns, COLUMN_LABEL));
 
 	claim->machine_id = DatumGetInt32(get(columns, COLUMN_MACHINE_ID));
-	claim->holder =
-		holder_from_text(TextDatumGetCString(get(columns, COLUMN_HOLDER)));
+	claim->holder = holder_from_text(row.name);
 	claim->until_ms = read_time(get(columns, COLUMN_VALID_UNTIL));
 	claim->leased = row.kind != KIND_EMBEDDED;
 	if (!is_null(columns, COLUMN_HOLDER_TERM))

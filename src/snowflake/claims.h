@@ -111,26 +111,6 @@ extern bool claims_show_leased(Claims claims, const Holder *holder);
 extern Claims claims_needed(Claims claims, const Claim *own, int64_t now_ms,
 							Allocator allocate);
 
-#define TOKEN_SIZE 16
-
-/* The secret that proves a lease, or its hash.  All zero for none. */
-typedef struct Token
-{
-	uint8_t bytes[TOKEN_SIZE];
-} Token;
-
-static inline bool
-token_equal(const Token *a, const Token *b)
-{
-	return memcmp(a, b, sizeof(Token)) == 0;
-}
-
-static inline bool
-token_is_set(const Token *token)
-{
-	return !token_equal(token, &(Token){{0}});
-}
-
 typedef enum RowKind
 {
 	/* A server writes these into each database that it makes keys for. */
@@ -161,12 +141,6 @@ typedef struct ClaimRow
 	const char *name; /* the text of claim.holder */
 	int64_t from_ms;
 	bool is_untrusted; /* see untrusted.h */
-
-	/* The rest is for a coordinator's rows, and the times are by its clock. */
-	Token token_hash;		 /* none once released */
-	int64_t renewed_ms;		 /* 0 until the holder has shown its token */
-	int64_t expires_ms;		 /* when the machine ID can go to another */
-	uint64_t coordinator_id; /* the server and table that wrote the row */
 } ClaimRow;
 
 typedef struct ClaimRows

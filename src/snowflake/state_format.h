@@ -23,6 +23,26 @@ typedef enum LogicalClock
 	LOGICAL_CLOCK_COUNT
 } LogicalClock;
 
+#define TOKEN_SIZE 16
+
+/* The secret that proves a lease.  All zero for none. */
+typedef struct Token
+{
+	uint8_t bytes[TOKEN_SIZE];
+} Token;
+
+static inline bool
+token_equal(const Token *a, const Token *b)
+{
+	return memcmp(a, b, sizeof(Token)) == 0;
+}
+
+static inline bool
+token_is_set(const Token *token)
+{
+	return !token_equal(token, &(Token){{0}});
+}
+
 #define LEASE_MIN_TTL_MS 1000
 #define LEASE_MAX_TTL_MS 86400000 /* a day */
 

@@ -17,7 +17,7 @@
 
 Coordinator coordinator;
 
-static ClaimRow *const leases = coordinator.table.leases;
+static LeaseRow *const leases = coordinator.table.leases;
 
 void
 coordinator_replace(const Table *table)
@@ -31,12 +31,12 @@ void
 coordinator_hold(int64_t duration_ms)
 {
 	coordinator.table.hold =
-		(ClaimRow){.expires_ms = coordinator_clock_ms() + duration_ms,
+		(LeaseRow){.expires_ms = coordinator_clock_ms() + duration_ms,
 				   .coordinator_id = coordinator.coordinator_id};
 }
 
 static bool
-is_ours(const ClaimRow *row)
+is_ours(const LeaseRow *row)
 {
 	return row->coordinator_id == coordinator.coordinator_id;
 }
@@ -51,11 +51,11 @@ restore_hold_ms(void)
 
 	if (is_ours(&coordinator.table.hold))
 		return 0;
-	for (const ClaimRow *row = leases; row < leases + MACHINE_ID_COUNT; row++)
+	for (const LeaseRow *row = leases; row < leases + MACHINE_ID_COUNT; row++)
 	{
 		if (is_ours(row))
 			return 0;
-		if (!token_is_set(&row->token_hash) || row->expires_ms == FOREVER_MS)
+		if (!token_is_set(&row->token) || row->expires_ms == FOREVER_MS)
 			continue;
 		last_expiry_ms = MAX(last_expiry_ms, row->expires_ms);
 		ttl_ms = MAX(ttl_ms, row->expires_ms - row->renewed_ms);
@@ -69,25 +69,25 @@ restore_hold_ms(void)
 			   : 0;
 }
 
-static const ClaimRow *
+static const LeaseRow *
 find_by_token(const Token *token)
 {
 	for (int i = 0; token_is_set(token) && i < MACHINE_ID_COUNT; i++)
 	{
-		if (token_equal(&leases[i].token_hash, token))
+		if (token_equal(&leases[i].token, token))
 			return &leases[i];
 	}
 	return NULL;
 }
 
 static bool
-is_own(const ClaimRow *row, const LeaseRequest *request)
+is_own(const LeaseRow *row, const LeaseRequest *request)
 {
 	return row->name != NULL && strcmp(row->name, request->name) == 0;
 }
 
 static bool
-leaves_time(const ClaimRow *row, const LeaseRequest *request)
+leaves_time(const LeaseRow *row, const LeaseRequest *request)
 {
 	return row->claim.until_ms < request->clock_ms + request->ttl_ms;
 }
@@ -116,7 +116,7 @@ take_free(const LeaseRequest *request)
 	for (uint64_t i = 0; i < size; i++)
 	{
 		int32_t machine_id = range.first + (int32_t) ((start + i) % size);
-		const ClaimRow *row = &leases[machine_id];
+		const LeaseRow *row = &leases[machine_id];
 
 		if (row->expires_ms > coordinator_clock_ms() ||
 			!leaves_time(row, request) || is_avoided(machine_id, request))
@@ -134,7 +134,7 @@ static int32_t
 take_named(const LeaseRequest *request, int64_t *hold_ms)
 {
 	int64_t now_ms = coordinator_clock_ms();
-	const ClaimRow *old = &leases[request->machine_id];
+	const LeaseRow *old = &leases[request->machine_id];
 	bool was_forgotten =
 		request->held_until_ms > MAX(request->clock_ms, old->claim.until_ms);
 	bool is_outdated = was_forgotten && is_own(old, request) && !is_ours(old);
@@ -149,10 +149,10 @@ take_named(const LeaseRequest *request, int64_t *hold_ms)
 
 /* Fills in all of the row that extend() does not. */
 static bool
-acquire(const LeaseRequest *request, int64_t *hold_ms, ClaimRow *row)
+acquire(const LeaseRequest *request, int64_t *hold_ms, LeaseRow *row)
 {
 	const Layout *layout = &request->layout;
-	const ClaimRow *earlier_try = find_by_token(&request->next_token);
+	const LeaseRow *earlier_try = find_by_token(&request->next_token);
 	int64_t tick_start_ms =
 		layout_tick_start_ms(layout, layout_tick_at(layout, request->clock_ms));
 	int32_t machine_id;
@@ -170,8 +170,7 @@ acquire(const LeaseRequest *request, int64_t *hold_ms, ClaimRow *row)
 	if (machine_id == NO_MACHINE_ID)
 		return false;
 
-	*row = (ClaimRow){.kind = KIND_LEASE,
-					  .claim = {.machine_id = machine_id,
+	*row = (LeaseRow){.claim = {.machine_id = machine_id,
 								.holder = holder_from_text(request->name),
 								.leased = true},
 					  .layout = *layout,
@@ -182,13 +181,13 @@ acquire(const LeaseRequest *request, int64_t *hold_ms, ClaimRow *row)
 }
 
 static void
-extend(const LeaseRequest *request, ClaimRow *row)
+extend(const LeaseRequest *request, LeaseRow *row)
 {
 	row->claim.until_ms =
 		request->kind == REQUEST_LEAVE
 			? FOREVER_MS
 			: MAX(row->claim.until_ms, request->clock_ms + request->ttl_ms);
-	row->token_hash = request->next_token;
+	row->token = request->next_token;
 	row->renewed_ms = coordinator_clock_ms();
 	row->expires_ms = row->claim.until_ms == FOREVER_MS
 						  ? FOREVER_MS
@@ -197,7 +196,7 @@ extend(const LeaseRequest *request, ClaimRow *row)
 }
 
 static void
-release(const LeaseRequest *request, ClaimRow *row)
+release(const LeaseRequest *request, LeaseRow *row)
 {
 	if (request->last_id >= 0)
 	{
@@ -207,12 +206,12 @@ release(const LeaseRequest *request, ClaimRow *row)
 		row->claim.until_ms =
 			MIN(row->claim.until_ms, MAX(used_ms, row->from_ms));
 	}
-	row->token_hash = (Token){{0}};
+	row->token = (Token){{0}};
 	row->expires_ms = MIN(coordinator_clock_ms(), row->claim.until_ms);
 }
 
 static void
-store(Call *call, const ClaimRow *row)
+store(Call *call, const LeaseRow *row)
 {
 	call->reply =
 		(LeaseReply){row->claim.machine_id, row->from_ms, row->claim.until_ms};
@@ -233,12 +232,12 @@ handle_lease(Call *call)
 	const LeaseRequest *request = &call->request;
 	bool is_renewal =
 		request->kind == REQUEST_RENEW || request->kind == REQUEST_LEAVE;
-	const ClaimRow *retried = find_by_token(&request->next_token);
-	const ClaimRow *lease =
+	const LeaseRow *retried = find_by_token(&request->next_token);
+	const LeaseRow *lease =
 		retried != NULL ? retried : find_by_token(&request->token);
 	int64_t stored_hold_ms = coordinator.table.hold.expires_ms;
 	int64_t hold_ms;
-	ClaimRow row;
+	LeaseRow row;
 
 	if (request->ttl_ms < LEASE_MIN_TTL_MS ||
 		request->ttl_ms > LEASE_MAX_TTL_MS)
@@ -270,11 +269,11 @@ handle_lease(Call *call)
 static CallResult
 handle_release(Call *call)
 {
-	const ClaimRow *lease = find_by_token(&call->request.token);
+	const LeaseRow *lease = find_by_token(&call->request.token);
 
 	if (lease != NULL)
 	{
-		ClaimRow row = *lease;
+		LeaseRow row = *lease;
 
 		release(&call->request, &row);
 		store(call, &row);

@@ -7,11 +7,24 @@
 
 #include "world.h"
 
+/* A row of idgen_catalog.leases.  The last two times are the coordinator's. */
+typedef struct LeaseRow
+{
+	Claim claim;
+	Layout layout;
+	const char *name;
+	int64_t from_ms;
+	Token token; /* none once released */
+	uint64_t coordinator_id;
+	int64_t renewed_ms;
+	int64_t expires_ms;
+} LeaseRow;
+
 /* Assigning one makes a backup. */
 typedef struct Table
 {
-	ClaimRow leases[MACHINE_ID_COUNT]; /* those that have a name */
-	ClaimRow hold;
+	LeaseRow leases[MACHINE_ID_COUNT]; /* those that have a name */
+	LeaseRow hold;
 
 	/* The oracle's. */
 	struct TrueLease *true_leases[MACHINE_ID_COUNT];

@@ -20,11 +20,11 @@ lease_oracle_reset(void)
 
 /* Does the call present the token of this row, and so go on with its lease? */
 static bool
-presents(const LeaseRequest *request, const ClaimRow *row)
+presents(const LeaseRequest *request, const LeaseRow *row)
 {
-	return token_is_set(&row->token_hash) &&
-		   (token_equal(&row->token_hash, &request->token) ||
-			token_equal(&row->token_hash, &request->next_token));
+	return token_is_set(&row->token) &&
+		   (token_equal(&row->token, &request->token) ||
+			token_equal(&row->token, &request->next_token));
 }
 
 static bool
@@ -68,7 +68,7 @@ check_clear(const TrueLease *lease, int32_t machine_id, int64_t from_ms,
 }
 
 static TrueLease *
-begin_lease(Table *table, const LeaseRequest *request, const ClaimRow *row)
+begin_lease(Table *table, const LeaseRequest *request, const LeaseRow *row)
 {
 	int32_t machine_id = row->claim.machine_id;
 	TrueLease *lease = test_allocate(sizeof(TrueLease));
@@ -89,7 +89,7 @@ begin_lease(Table *table, const LeaseRequest *request, const ClaimRow *row)
 }
 
 TrueLease *
-lease_oracle_check_row(Table *table, const Call *call, const ClaimRow *row)
+lease_oracle_check_row(Table *table, const Call *call, const LeaseRow *row)
 {
 	const LeaseRequest *request = &call->request;
 	int32_t machine_id = row->claim.machine_id;
@@ -97,8 +97,7 @@ lease_oracle_check_row(Table *table, const Call *call, const ClaimRow *row)
 	bool is_new;
 	int64_t until_before_ms;
 
-	if (row->kind != KIND_LEASE || machine_id < 0 ||
-		machine_id > max_of_bits(row->layout.machine_bits))
+	if (machine_id < 0 || machine_id > max_of_bits(row->layout.machine_bits))
 		fail(NULL, "a row is not the lease of a machine ID");
 
 	table->last_change = ++change_count;

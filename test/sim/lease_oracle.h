@@ -29,7 +29,7 @@ extern void lease_oracle_reset(void);
 
 /* Checks a row that is about to be stored, and returns its lease. */
 extern TrueLease *lease_oracle_check_row(Table *table, const Call *call,
-										 const ClaimRow *row);
+										 const LeaseRow *row);
 
 /* Notes that the coordinator goes back to this table. */
 extern void lease_oracle_forget(const Table *backup, bool with_hold);

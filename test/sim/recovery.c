@@ -63,7 +63,7 @@ check_nothing_is_after_a_leap(void)
 		fail(NULL, "a wrong clock has left a hold behind");
 	for (int i = 0; i < MACHINE_ID_COUNT; i++)
 	{
-		const ClaimRow *row = &table->leases[i];
+		const LeaseRow *row = &table->leases[i];
 
 		if (row->claim.until_ms != FOREVER_MS &&
 			(is_after_a_leap(row->expires_ms) ||
@@ -98,20 +98,20 @@ check_nothing_is_leaked(const Server *server)
 }
 
 static bool
-has_token_of(const Server *server, const ClaimRow *row)
+has_token_of(const Server *server, const LeaseRow *row)
 {
 	StateFile file;
 
-	return server->running && token_is_set(&row->token_hash) &&
+	return server->running && token_is_set(&row->token) &&
 		   disk_read(&server->disk.visible, layout_in_use(server), &file) &&
 		   file.lease.boot == server->boot &&
-		   token_equal(&file.lease.token, &row->token_hash);
+		   token_equal(&file.lease.token, &row->token);
 }
 
 static bool
 is_open_to(const Server *server, int32_t machine_id)
 {
-	const ClaimRow *row = &coordinator.table.leases[machine_id];
+	const LeaseRow *row = &coordinator.table.leases[machine_id];
 
 	if ((server->history.barred_from & 1U << machine_id) ||
 		is_after_a_leap(row->claim.until_ms))

@@ -98,7 +98,7 @@ $node->next_id;
 $node->fails($BACKFILL, '55000', qr/has machine ID 65535/, 'a pin on the reserved machine ID');
 $node->configure(machine_id => 1);
 like($node->messages_of($BACKFILL),
-	qr/WARNING: .* machine ID 65535 has been used/, 'an earlier one');
+	qr/WARNING: .* machine ID 65535 has been used by "[-0-9a-f]{50}"/, 'an earlier one');
 is($node->sql('SELECT count(id) FROM t'), 1, 'which is no refusal');
 
 SKIP:

@@ -13,8 +13,7 @@ embedded_row(const char *name, int32_t machine_id)
 					  .claim = {.machine_id = machine_id,
 								.holder = holder_from_text(name),
 								.until_ms = FOREVER_MS},
-					  .layout = layout_of(FLEET_LAYOUT),
-					  .name = name};
+					  .layout = layout_of(FLEET_LAYOUT)};
 }
 
 ClaimRow
@@ -24,7 +23,7 @@ lease_row(const char *name, int32_t machine_id)
 
 	row.kind = KIND_LEASE;
 	row.claim.leased = true;
-	row.claim.until_ms = row.expires_ms = NOW_MS + TTL_MS;
+	row.claim.until_ms = NOW_MS + TTL_MS;
 	return row;
 }
 
