@@ -4,6 +4,7 @@ import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Types;
 import java.util.Arrays;
 import java.util.Properties;
 import java.util.StringJoiner;
@@ -12,6 +13,7 @@ import java.util.UUID;
 /** IDs through JDBC, which turns to binary after five uses of a statement. */
 public final class Jdbc {
     private static final String COLUMNS = "id, customer, token, related::bigint[]";
+    private static final int USES_FOR_BINARY = 7;
 
     private static void report(PreparedStatement query) throws SQLException {
         try (query; ResultSet row = query.executeQuery()) {
@@ -60,6 +62,39 @@ public final class Jdbc {
         }
     }
 
+    private static void expectRow(PreparedStatement query, String ulid) throws SQLException {
+        try (query; ResultSet row = query.executeQuery()) {
+            if (!row.next() || !ulid.equals(row.getString("id"))) {
+                throw new AssertionError("no row has " + ulid + ": " + query);
+            }
+        }
+    }
+
+    private static void findByUlid(Connection conn, String ulid) throws SQLException {
+        var query = conn.prepareStatement("SELECT id FROM parcels WHERE id = ?::ulid");
+        query.setString(1, ulid);
+        expectRow(query, ulid);
+
+        query = conn.prepareStatement("SELECT id FROM parcels WHERE id = ?");
+        query.setObject(1, ulid, Types.OTHER);
+        expectRow(query, ulid);
+    }
+
+    private static void insertAndFindUlid(Connection conn, Properties options) throws SQLException {
+        String ulid = "01ARZ3NDEKTSV4RRFFQ69G5FAV";
+        var untyped = new Properties(options);
+        untyped.setProperty("stringtype", "unspecified");
+
+        try (var other = DriverManager.getConnection(System.getenv("JDBC_URL"), untyped)) {
+            var insert = other.prepareStatement("INSERT INTO parcels VALUES (?) RETURNING id");
+            insert.setString(1, ulid);
+            expectRow(insert, ulid);
+        }
+        for (int use = 0; use < USES_FOR_BINARY; use++) {
+            findByUlid(conn, ulid);
+        }
+    }
+
     public static void main(String[] samples) throws SQLException {
         var options = new Properties();
         if (System.getenv("POOLED") != null) {
@@ -74,6 +109,7 @@ public final class Jdbc {
                 conn.commit();
             }
             conn.setAutoCommit(true);
+            insertAndFindUlid(conn, options);
 
             long customer = insertDefault(conn, "INSERT INTO customers DEFAULT VALUES");
             find(conn, "id = ?",

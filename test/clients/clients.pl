@@ -46,7 +46,7 @@ replace_file($node->data_dir . '/keys', 'c0ffee42' x 8);
 chmod oct 600, $node->data_dir . '/keys';
 $node->reload_and_wait;
 $node->sql(examples('clients', 'Clients')
-	  . "CREATE ROLE app LOGIN PASSWORD '$password'; GRANT ALL ON customers, orders TO app");
+	  . "CREATE ROLE app LOGIN PASSWORD '$password'; GRANT ALL ON customers, orders, parcels TO app");
 
 my @samples = map {
 	my ($id, $customer) = @IDS[ $_, -1 - $_ ];
@@ -81,7 +81,7 @@ sub check_client
 {
 	my ($name, $port, @command) = @_;
 
-	$node->sql('TRUNCATE customers, orders');
+	$node->sql('TRUNCATE customers, orders, parcels');
 	my @found = run_client($name, $port, @command, map { $_->{argument} } @samples);
 	my @batch = split ' ', pop(@found) // '';
 	my $defaulted = pop @found;
