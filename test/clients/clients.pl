@@ -20,7 +20,7 @@ my @JAVA = (
 	qw(java -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp),
 	$ENV{JDBC_JAR} // '/usr/share/java/postgresql.jar');
 
-# By their headings in docs/clients.md.
+# By their headings in docs/clients.md, but for those in %elsewhere.
 my %clients = (
 	'node-postgres' => [ 'node', 'test/clients/node_postgres.js' ],
 	'Drizzle' => [ 'node', 'test/clients/drizzle.js' ],
@@ -28,6 +28,7 @@ my %clients = (
 	'asyncpg' => [ $PYTHON, '-B', 'test/clients/with_asyncpg.py' ],
 	'SQLAlchemy' => [ $PYTHON, '-B', 'test/clients/with_sqlalchemy.py' ],
 	'JDBC' => [ @JAVA, 'test/clients/Jdbc.java' ]);
+my %elsewhere = (Drizzle => [ 'frameworks', 'Queries in Drizzle' ]);
 
 # Each side of the limits of 16, 32, 53 and 63 bits, and enough of them for
 # drivers to prepare their statements.
@@ -106,7 +107,8 @@ is(join(',', sort keys %pooler_options), 'JDBC,asyncpg,psycopg 3', 'three need a
 for my $name (sort keys %clients)
 {
 	my $program = slurp_file($clients{$name}[-1]) =~ s/^ +//mgr;
-	my @paragraphs = map { split /\n\n+/, s/^ +//mgr } examples('clients', $name);
+	my @examples = examples(@{ $elsewhere{$name} // [ 'clients', $name ] });
+	my @paragraphs = map { split /\n\n+/, s/^ +//mgr } @examples;
 
 	is_deeply([ grep { index($program, $_) < 0 } @paragraphs, $pooler_options{$name} // () ],
 		[], "$name: the manual's lines are the program's");

@@ -9,7 +9,7 @@ use Exporter 'import';
 use PostgreSQL::Test::Utils;
 
 our @EXPORT = qw(section examples);
-our @EXPORT_OK = qw(pages code_blocks prose table_rows);
+our @EXPORT_OK = qw(pages example_files code_blocks prose table_rows);
 
 # The paths of all pages.
 sub pages
@@ -35,6 +35,18 @@ sub examples
 
 	croak "'$heading' has no example" if !@blocks;
 	return wantarray ? @blocks : join '', @blocks;
+}
+
+# The same by path, where each block is a file that names itself in a comment on
+# its first line.
+sub example_files
+{
+	my ($page, $heading) = @_;
+
+	return map {
+		my ($path) = m{\A(?:#|//|--) ([\w./]+)\n} or croak "an example in '$heading' names no file";
+		$path => $_;
+	} examples($page, $heading);
 }
 
 # A block of code, which may be indented as part of a list.

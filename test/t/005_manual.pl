@@ -44,7 +44,7 @@ for my $page (pages())
 	is(join(' ', grep { !$targets{$_} } $text =~ /\[([^][]+)\](?![(:])/g), '', "$page: link labels are defined");
 
 	# Or SQL could escape the test that runs it.
-	my @unknown = grep { $_->{language} !~ /^(sql|sh|ini|yaml|text|js|python|java)$/ } code_blocks($page);
+	my @unknown = grep { $_->{language} !~ /^(sql|sh|ini|yaml|text|js|python|java|ruby|prisma)$/ } code_blocks($page);
 	is(join(' ', map { "line $_->{line}" } @unknown), '', "$page: each block of code names a known language");
 }
 

@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# Finds a Django and a Rails that are new enough for docs/frameworks.md, or fetches
+# them into a folder. Debian 12's are both too old. Needs packages.sh.
+
+has_django() {
+	"${DJANGO_PYTHON:-$CLIENT_PYTHON}" -c 'import django; assert django.VERSION >= (5, 0)' 2>/dev/null
+}
+
+need_django() {
+	has_django && return
+	[[ -z ${DJANGO_PYTHON:-} ]] || die "$DJANGO_PYTHON has no Django 5.0 or later."
+	need_micromamba Django "Install that, or name a Python that has Django 5.0 or later with DJANGO_PYTHON=."
+}
+
+# provide_django FOLDER: sets DJANGO_PYTHON.
+provide_django() {
+	if ! has_django; then
+		echo "Fetching Django from conda-forge"
+		fetch_from_conda_forge "$1" django=5.2 psycopg
+		DJANGO_PYTHON=$1/bin/python
+	fi
+	export DJANGO_PYTHON=${DJANGO_PYTHON:-$CLIENT_PYTHON}
+}
+
+# Any version: an old one still brings the compiled libraries that a new one needs.
+need_rails() {
+	need ruby-railties ruby -e 'gem "railties"'
+	need ruby-activerecord ruby -e 'gem "activerecord"'
+	need ruby-pg ruby -e 'gem "pg"'
+}
+
+# unpack_rails FOLDER: Debian 13's packages are plain Ruby, and run on Debian 12's.
+unpack_rails() (
+	mirror=$(debian_mirror)
+	[[ -n $mirror ]] || die "The tests need Rails 7.2 or later, and can fetch it only on Debian."
+	echo "Fetching Rails from Debian 13"
+	umask 022
+	create_apt_state "$1/apt"
+	export APT_CONFIG=$1/apt/apt.conf
+	cd "$1/apt" || exit
+	echo "deb [signed-by=$DEBIAN_KEYRING] $mirror trixie main" >sources.list
+	apt-get update -qq --error-on=any
+	apt-get download -qq ruby-{railties,active{model,record,support},action{pack,view}} \
+		ruby-{connection-pool,loofah,rails-html-sanitizer}
+	for package in *.deb; do
+		dpkg-deb --extract "$package" "$1"
+	done
+	rm -rf "$1/apt"
+)
+
+# provide_rails FOLDER: adds to RUBYLIB, which comes before the system's gems.
+provide_rails() {
+	local folder
+	! ruby -e 'gem "railties", ">= 7.2"' 2>/dev/null || return 0
+	unpack_rails "$1"
+	for folder in "$1"/usr/share/rubygems-integration/all/gems/*/lib; do
+		export RUBYLIB=$folder${RUBYLIB:+:$RUBYLIB}
+	done
+}
