@@ -47,7 +47,8 @@ replace_file($node->data_dir . '/keys', 'c0ffee42' x 8);
 chmod oct 600, $node->data_dir . '/keys';
 $node->reload_and_wait;
 $node->sql(examples('clients', 'Clients')
-	  . "CREATE ROLE app LOGIN PASSWORD '$password'; GRANT ALL ON customers, orders, parcels TO app");
+	  . "CREATE ROLE app LOGIN PASSWORD '$password'; GRANT ALL ON customers, orders, parcels TO app;"
+	  . 'GRANT SET ON PARAMETER idgen.key_file TO app');
 
 my @samples = map {
 	my ($id, $customer) = @IDS[ $_, -1 - $_ ];
