@@ -24,8 +24,8 @@ COMMENT ON COLUMN idgen_catalog.leases.expires_at IS 'null stands for valid_unti
 
 -- A hold after a restore counts from the first call, which the hold itself may refuse.  A refusal rolls back all but
 -- a sequence.  No dump has these two.
-CREATE UNLOGGED SEQUENCE idgen_catalog.first_call_at MINVALUE -9223372036854775808;
-CREATE UNLOGGED SEQUENCE idgen_catalog.first_call_to MINVALUE -9223372036854775808;
+CREATE SEQUENCE idgen_catalog.first_call_at MINVALUE -9223372036854775808;
+CREATE SEQUENCE idgen_catalog.first_call_to MINVALUE -9223372036854775808;
 COMMENT ON SEQUENCE idgen_catalog.first_call_at IS
 	'when a call first found only another coordinator''s leases, in Unix ms';
 COMMENT ON SEQUENCE idgen_catalog.first_call_to IS

@@ -349,7 +349,7 @@ copy_horizons_from_state_file(void)
  *
  * A pin goes on record at once, so that a standby knows of it even if no ID is
  * ever drawn in this database.  None of this may fail for want of a machine ID,
- * so it goes by the session's settings, and leaves shared memory alone.
+ * so it goes by the session's settings.
  */
 SQL_FUNCTION(idgen_begin_record);
 Datum
@@ -362,6 +362,13 @@ idgen_begin_record(PG_FUNCTION_ARGS)
 	if (settings.coordinator_hash == 0)
 		record_set_holder(&self, settings.machine_id);
 	if (PG_GETARG_BOOL(0))
+	{
+		/*
+		 * This fails if the server has yet to be restarted.  The update would
+		 * stop the sessions that still have the old library.
+		 */
+		shared_attach();
 		copy_horizons_from_state_file();
+	}
 	PG_RETURN_VOID();
 }

@@ -198,12 +198,14 @@ scenario 'a package upgrade under running sessions' => from_release sub {
 	  for qw(snowflake_next uuid_v7_next hlc_next);
 	like($node->status('state, detail'), qr/^refusing\|.*Restart the server/s, 'the status says so too');
 	$old->wait_for_ids(20);
-	update_extension($node);
+	$node->fails('ALTER EXTENSION idgen UPDATE', '55000', qr/version|size/, 'an update that comes too early')
+	  ->advises(qr/^Restart the server/);
 	$old->wait_for_ids(20);
-	is($old->stop, '', 'old sessions go on, also after an update that comes too early');
+	is($old->stop, '', 'old sessions go on');
 
 	my ($last) = sort { $b <=> $a } map { $_->[-1] } $old->ids;
 	$node->restart;
+	update_extension($node);
 	runs($node, 'new library, new SQL');
 	cmp_ok($node->draw, '>', $last, 'after a restart, IDs go on above theirs');
 };
@@ -212,7 +214,7 @@ scenario 'an update while the old library is preloaded' => from_release sub {
 	my $node = fill(old_server('main', conf => $STAYS_OLD));
 
 	upgrade_package();
-	like($node->messages_of('ALTER EXTENSION idgen UPDATE'), qr/ERROR:  42883: .*idgen_begin_record/, 'it fails');
+	like($node->messages_of('ALTER EXTENSION idgen UPDATE'), qr/ERROR:  42883: could not find function/, 'it fails');
 	runs($node, 'old library, old SQL');
 	check_order($node, 'postgres', 'the old library', @ORDERED);
 

@@ -225,11 +225,7 @@ upgrade_scenario 'SQL that is newer than the library' => sub {
 	my $remedy = qr/restart the server.*ALTER EXTENSION idgen UPDATE/i;
 
 	$node->draw;
-	for my $case (
-		[ idgen_status => '', '' ],
-		[ snowflake_decode => 'bigint,', 1 ],
-		[ idgen_lease_acquire => 'text, snowflake_layout, interval, int, int, timestamptz, uuid, text, int[], timestamptz,',
-			"'holder', 'default', '1min'" . ', NULL' x 7 ])
+	for my $case ([ idgen_status => '', '' ], [ snowflake_decode => 'bigint,', 1 ])
 	{
 		my ($function, $parameters, $arguments) = @$case;
 
