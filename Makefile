@@ -12,14 +12,14 @@ SOURCES = $(filter-out $(MODULES).c,$(call find_files,src/*.c src/*/*.c))
 HEADER_FILES = $(call find_files,src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 
-COORDINATOR_PARTS = lease_table coordinator_support coordinator_checks coordinator_rules coordinator lease_triggers
+CATALOG_PARTS = claims lease_table coordinator_support coordinator_checks coordinator_rules coordinator \
+	lease_triggers leases_view keep_triggers
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type min_max generators reading queries \
 	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock search_path \
-	admin record claims $(COORDINATOR_PARTS) leases catalog coordinator_callers migration status)
-UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade/types upgrade/masking \
-	extension/min_max extension/search_path extension/record upgrade/set_aside extension/claims \
-	$(COORDINATOR_PARTS:%=extension/%) extension/leases upgrade/catalog extension/catalog \
-	upgrade/coordinator upgrade/status)
+	admin claim_triggers record $(CATALOG_PARTS) catalog coordinator_callers migration status begin_record)
+UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade/types extension/min_max \
+	extension/search_path extension/record upgrade/set_aside $(CATALOG_PARTS:%=extension/%) upgrade/catalog \
+	extension/catalog upgrade/coordinator upgrade/status upgrade/begin_record)
 DATA_built = sql/idgen--$(EXTVERSION).sql sql/idgen--0.1.0--$(EXTVERSION).sql
 DATA = idgen--0.1.0.control
 

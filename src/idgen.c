@@ -65,7 +65,7 @@ preload(void)
 	/* If this failed later, in a reload, it would end the postmaster. */
 	(void) remote_library();
 
-	/* Each renewal of a lease comes on a new connection, and needs this. */
+	/* Each renewal of a lease comes on a new connection, and runs PL/pgSQL. */
 	load_file("$libdir/plpgsql", false);
 
 	if (coordinator_conninfo[0] != '\0')

@@ -133,7 +133,8 @@ END $$;
 COMMENT ON FUNCTION idgen_lease_acquire(text, snowflake_layout, interval, integer, integer, timestamptz, uuid, text,
 	integer[], timestamptz) IS 'leases a machine ID, for the ticks that start from valid_from and before valid_until';
 
-CREATE OR REPLACE FUNCTION idgen_catalog.renew(OUT machine_id integer, INOUT token uuid, ttl interval,
+-- idgen_lease_renew() repeats these rules, and those of begin_call(), for the usual case.  Change them together.
+CREATE FUNCTION idgen_catalog.renew(OUT machine_id integer, INOUT token uuid, ttl interval,
 	clock timestamptz, next_token uuid, forever boolean, OUT valid_from timestamptz, OUT valid_until timestamptz)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable

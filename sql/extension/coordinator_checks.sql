@@ -1,6 +1,6 @@
 -- The coordinator's checks of a call and its arguments.  These run under the settings of coordinator.sql's functions.
 
-CREATE OR REPLACE FUNCTION idgen_catalog.begin_call(name text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.begin_call(name text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	IF current_setting('transaction_read_only') = 'on' THEN
 		RAISE read_only_sql_transaction USING MESSAGE = format('cannot execute %s() in a read-only transaction', name);
@@ -18,7 +18,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.begin_call(text) IS 'sees that the transaction can write, and will commit durably';
 
-CREATE OR REPLACE FUNCTION idgen_catalog.reject(argument text, detail text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.reject(argument text, detail text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	RAISE invalid_parameter_value USING MESSAGE = format('invalid value for argument "%s"', argument),
 		DETAIL = detail, HINT = 'Correct the argument, and call again.';
@@ -26,7 +26,7 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.reject(text, text) IS 'raises the error for a bad argument';
 
 -- The 30 days of '1 mon' must not become 28 or 31 when they are added to a time, so justify_interval() cancels them.
-CREATE OR REPLACE FUNCTION idgen_catalog.checked_duration(argument text, value interval, shortest interval)
+CREATE FUNCTION idgen_catalog.checked_duration(argument text, value interval, shortest interval)
 RETURNS interval LANGUAGE plpgsql AS $$
 BEGIN
 	IF value < shortest OR value > '1 day' THEN
@@ -38,7 +38,7 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.checked_duration(text, interval, interval) IS
 	'a duration of up to a day, in whole milliseconds';
 
-CREATE OR REPLACE FUNCTION idgen_catalog.checked_field(argument text, value integer, bits integer)
+CREATE FUNCTION idgen_catalog.checked_field(argument text, value integer, bits integer)
 RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
 	highest bigint := (1::bigint << bits) - 1;
@@ -53,7 +53,7 @@ COMMENT ON FUNCTION idgen_catalog.checked_field(text, integer, integer) IS
 
 -- A clock that is further off could keep a machine ID from others for long.  The limit allows for a step of a whole
 -- hour by a clock that was not quite right.  MAX_CLOCK_SKEW_MS is the same.
-CREATE OR REPLACE FUNCTION idgen_catalog.checked_clock(clock timestamptz, now timestamptz)
+CREATE FUNCTION idgen_catalog.checked_clock(clock timestamptz, now timestamptz)
 RETURNS timestamptz LANGUAGE plpgsql AS $$
 BEGIN
 	clock := date_trunc('milliseconds', coalesce(clock, now));
@@ -69,7 +69,7 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.checked_clock(timestamptz, timestamptz) IS
 	'the holder''s time in whole milliseconds, or else the coordinator''s';
 
-CREATE OR REPLACE FUNCTION idgen_catalog.time_text(at timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.time_text(at timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
 	SELECT regexp_replace(coalesce(to_char(at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), at::text),
 		'T00:00:00[.]000Z|[.]000(?=Z)', '')
 $$;

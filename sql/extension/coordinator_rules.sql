@@ -4,7 +4,7 @@
 -- Layouts.  The rows with the highest layout_term show the fleet's.  The first lease sets it, and after
 -- idgen_accept_layout() the first lease under the new layout changes it.
 
-CREATE OR REPLACE FUNCTION idgen_catalog.check_layout(layout snowflake_layout, may_change boolean,
+CREATE FUNCTION idgen_catalog.check_layout(layout snowflake_layout, may_change boolean,
 	OUT term integer, OUT is_new boolean) LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
@@ -41,7 +41,7 @@ COMMENT ON FUNCTION idgen_catalog.check_layout(snowflake_layout, boolean) IS
 
 -- Holds
 
-CREATE OR REPLACE FUNCTION idgen_catalog.last_ttl(lease idgen_catalog.leases) RETURNS interval
+CREATE FUNCTION idgen_catalog.last_ttl(lease idgen_catalog.leases) RETURNS interval
 LANGUAGE sql STABLE AS $$
 	SELECT make_interval(secs => least(86400, greatest(1, CASE
 		WHEN lease.renewed_at IS NULL THEN extract(epoch FROM lease.valid_until) - extract(epoch FROM lease.valid_from)
@@ -50,29 +50,29 @@ LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION idgen_catalog.last_ttl(idgen_catalog.leases) IS 'for how long a lease was last given';
 
-CREATE OR REPLACE FUNCTION idgen_catalog.first_call(now timestamptz) RETURNS timestamptz LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.opened_at(now timestamptz) RETURNS timestamptz LANGUAGE plpgsql AS $$
 DECLARE
 	callee bigint := idgen_catalog.coordinator_id() # (extract(epoch FROM pg_postmaster_start_time()) * 1000)::bigint;
 	now_ms bigint := extract(epoch FROM now) * 1000;
 	first_ms bigint;
 BEGIN
 	-- The time is written first and read last, so nobody takes an earlier coordinator's for this one's.
-	IF callee = (SELECT last_value FROM idgen_catalog.first_call_to) THEN
-		first_ms := (SELECT last_value FROM idgen_catalog.first_call_at);
+	IF callee = (SELECT last_value FROM idgen_catalog.opened_by) THEN
+		first_ms := (SELECT last_value FROM idgen_catalog.opened_at_ms);
 	END IF;
 	IF first_ms <= now_ms THEN
 		RETURN to_timestamp(first_ms / 1000.0);
 	END IF;
-	PERFORM setval('idgen_catalog.first_call_at', now_ms);
-	PERFORM setval('idgen_catalog.first_call_to', callee);
+	PERFORM setval('idgen_catalog.opened_at_ms', now_ms);
+	PERFORM setval('idgen_catalog.opened_by', callee);
 	RETURN now;
 END $$;
-COMMENT ON FUNCTION idgen_catalog.first_call(timestamptz) IS
+COMMENT ON FUNCTION idgen_catalog.opened_at(timestamptz) IS
 	'when this was first called since the server started, or since its clock was set back past that';
 
 -- If other coordinators wrote all rows, and every lease has run out unreleased, this is probably an old backup, and
 -- the holders are alive.  A failover is over before the leases are.
-CREATE OR REPLACE FUNCTION idgen_catalog.restore_hold(now timestamptz) RETURNS timestamptz LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.restore_hold(now timestamptz) RETURNS timestamptz LANGUAGE plpgsql AS $$
 DECLARE
 	self bigint := idgen_catalog.coordinator_id();
 	last_expiry timestamptz;
@@ -87,7 +87,7 @@ BEGIN
 	SELECT max(coalesce(expires_at, valid_until)), max(idgen_catalog.last_ttl(l)) INTO last_expiry, longest_ttl
 	FROM idgen_catalog.leases l WHERE token_hash IS NOT NULL AND coalesce(expires_at, valid_until) < 'infinity';
 	IF last_expiry IS NOT NULL THEN
-		opened_at := idgen_catalog.first_call(now);
+		opened_at := idgen_catalog.opened_at(now);
 	END IF;
 	RETURN CASE WHEN last_expiry <= opened_at THEN opened_at + longest_ttl END;
 END $$;
@@ -98,13 +98,13 @@ COMMENT ON FUNCTION idgen_catalog.restore_hold(timestamptz) IS
 
 -- A row that is not there yet cannot be locked, so whoever may add it takes this lock.  Machine IDs share 1,024 of
 -- them, so that a large restore does not fill the server's lock table.
-CREATE OR REPLACE FUNCTION idgen_catalog.lock_to_insert(machine_id integer, wait boolean) RETURNS boolean
+CREATE FUNCTION idgen_catalog.lock_to_insert(machine_id integer, wait boolean) RETURNS boolean
 LANGUAGE sql AS $$
 	SELECT idgen_catalog.take_lock('machine ID', machine_id % 1024, wait)
 $$;
 COMMENT ON FUNCTION idgen_catalog.lock_to_insert(integer, boolean) IS 'keeps others from adding a machine ID''s row';
 
-CREATE OR REPLACE FUNCTION idgen_catalog.lock_row(machine_id integer) RETURNS idgen_catalog.leases
+CREATE FUNCTION idgen_catalog.lock_row(machine_id integer) RETURNS idgen_catalog.leases
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
@@ -120,7 +120,7 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.lock_row(integer) IS 'waits for a machine ID, and gives its row, or nulls';
 
 -- The caller must have locked the machine ID.  ON CONFLICT turns a row that the snapshot hides into error 40001.
-CREATE OR REPLACE FUNCTION idgen_catalog.store(new idgen_catalog.leases) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.store(new idgen_catalog.leases) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	UPDATE idgen_catalog.leases
 	SET holder = new.holder, label = new.label, layout = new.layout, valid_from = new.valid_from,
@@ -137,7 +137,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.store(idgen_catalog.leases) IS 'replaces or adds a machine ID''s row';
 
-CREATE OR REPLACE FUNCTION idgen_catalog.store_hold(now timestamptz, until timestamptz, may_shorten boolean)
+CREATE FUNCTION idgen_catalog.store_hold(now timestamptz, until timestamptz, may_shorten boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	hold idgen_catalog.leases := idgen_catalog.lock_row(-1);
@@ -155,7 +155,7 @@ COMMENT ON FUNCTION idgen_catalog.store_hold(timestamptz, timestamptz, boolean) 
 
 -- Machine IDs
 
-CREATE OR REPLACE FUNCTION idgen_catalog.choice(layout snowflake_layout, region integer, machine_id integer,
+CREATE FUNCTION idgen_catalog.choice(layout snowflake_layout, region integer, machine_id integer,
 	OUT first integer, OUT last integer) LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
 	bits integer := idgen_catalog.machine_bits(layout);
@@ -169,7 +169,7 @@ COMMENT ON FUNCTION idgen_catalog.choice(snowflake_layout, integer, integer) IS
 	'the machine IDs that would serve a call';
 
 -- A claim stops counting when its holder has made a later one, or has been displaced by one.
-CREATE OR REPLACE FUNCTION idgen_catalog.embedded_holders(OUT machine_id integer, OUT holder text, OUT label text)
+CREATE FUNCTION idgen_catalog.embedded_holders(OUT machine_id integer, OUT holder text, OUT label text)
 RETURNS SETOF record LANGUAGE sql STABLE AS $$
 	SELECT c.machine_id, c.holder, c.label FROM idgen_catalog.claims c
 	WHERE c.kind <> 'member' AND c.valid_until = 'infinity' AND NOT EXISTS (
@@ -179,14 +179,14 @@ $$;
 COMMENT ON FUNCTION idgen_catalog.embedded_holders() IS 'the servers that may be using machine IDs without a lease';
 
 -- A server's name is three hashes: of all that identifies it, of its data directory, and of its host and path.
-CREATE OR REPLACE FUNCTION idgen_catalog.is_same_server(a text, b text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+CREATE FUNCTION idgen_catalog.is_same_server(a text, b text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
 	SELECT a = b OR (a || ' ' || b) ~ '^([0-9a-f]{16}-[0-9a-f]{16}-[0-9a-f]{16}( |$)){2}$'
 		AND (split_part(a, '-', 2) = split_part(b, '-', 2) OR split_part(a, '-', 3) = split_part(b, '-', 3))
 $$;
 COMMENT ON FUNCTION idgen_catalog.is_same_server(text, text) IS
 	'whether two holders are one, or one the other''s predecessor';
 
-CREATE OR REPLACE FUNCTION idgen_catalog.raise_held(machine_id integer, holder text, label text, until timestamptz,
+CREATE FUNCTION idgen_catalog.raise_held(machine_id integer, holder text, label text, until timestamptz,
 	expires_at timestamptz, now timestamptz) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	name text := coalesce('"' || label || '" (' || holder || ')', holder);
@@ -204,7 +204,7 @@ COMMENT ON FUNCTION idgen_catalog.raise_held(integer, text, text, timestamptz, t
 	'raises the error for a machine ID that is not free';
 
 -- The caller must have locked the machine ID, whose row is "old".
-CREATE OR REPLACE FUNCTION idgen_catalog.take_named(machine_id integer, old idgen_catalog.leases, holder text,
+CREATE FUNCTION idgen_catalog.take_named(machine_id integer, old idgen_catalog.leases, holder text,
 	held_until timestamptz, now timestamptz, clock timestamptz, ttl interval,
 	OUT floor timestamptz, OUT was_forgotten boolean) LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
@@ -234,7 +234,7 @@ COMMENT ON FUNCTION idgen_catalog.take_named(integer, idgen_catalog.leases, text
 
 -- The holder's own from before, or else an unused one, or else the one that has lain idle longest.  So a server that
 -- restarts or is cut off finds its machine ID again, and a clock that is behind seldom has to wait for a floor.
-CREATE OR REPLACE FUNCTION idgen_catalog.pick(first integer, last integer, avoid integer[], holder text,
+CREATE FUNCTION idgen_catalog.pick(first integer, last integer, avoid integer[], holder text,
 	now timestamptz, clock timestamptz, ttl interval, OUT machine_id integer, OUT floor timestamptz)
 LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_variable
@@ -290,7 +290,7 @@ COMMENT ON FUNCTION idgen_catalog.pick(integer, integer, integer[], text, timest
 	'the best free machine ID in a range and the end of its use, or nulls';
 
 -- Another machine ID would do as well, so this waits for none.
-CREATE OR REPLACE FUNCTION idgen_catalog.take_free(first integer, last integer, avoid integer[], holder text,
+CREATE FUNCTION idgen_catalog.take_free(first integer, last integer, avoid integer[], holder text,
 	clock timestamptz, ttl interval, OUT machine_id integer, OUT floor timestamptz) LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE

@@ -30,7 +30,7 @@ COMMENT ON FUNCTION idgen_catalog.layout_is_retired(snowflake_layout) IS
 CREATE FUNCTION idgen_catalog.layouts_differ(snowflake_layout, snowflake_layout) RETURNS boolean
 	AS 'MODULE_PATHNAME', 'snowflake_layout_ne' LANGUAGE C IMMUTABLE STRICT;
 COMMENT ON FUNCTION idgen_catalog.layouts_differ(snowflake_layout, snowflake_layout) IS
-	'the operator <>, for code that cannot know the extension''s schema';
+	'the operator <>, which costs a new connection less to look up as a function';
 
 CREATE FUNCTION idgen_catalog.machine_bits(layout snowflake_layout) RETURNS integer
 	AS 'MODULE_PATHNAME', 'idgen_machine_bits' LANGUAGE C IMMUTABLE STRICT;

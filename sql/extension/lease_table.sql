@@ -24,10 +24,10 @@ COMMENT ON COLUMN idgen_catalog.leases.expires_at IS 'null stands for valid_unti
 
 -- A hold after a restore counts from the first call, which the hold itself may refuse.  A refusal rolls back all but
 -- a sequence.  No dump has these two.
-CREATE SEQUENCE idgen_catalog.first_call_at MINVALUE -9223372036854775808;
-CREATE SEQUENCE idgen_catalog.first_call_to MINVALUE -9223372036854775808;
-COMMENT ON SEQUENCE idgen_catalog.first_call_at IS
+CREATE SEQUENCE idgen_catalog.opened_at_ms MINVALUE -9223372036854775808;
+CREATE SEQUENCE idgen_catalog.opened_by MINVALUE -9223372036854775808;
+COMMENT ON SEQUENCE idgen_catalog.opened_at_ms IS
 	'when a call first found only another coordinator''s leases, in Unix ms';
-COMMENT ON SEQUENCE idgen_catalog.first_call_to IS
+COMMENT ON SEQUENCE idgen_catalog.opened_by IS
 	'the coordinator, and the start of its server, which that call reached';
 

@@ -4,7 +4,7 @@
 --
 -- A subscription only adds machine IDs that the table lacks.  A subscriber publishes those rows in its turn, so
 -- between two servers they come back, and must then neither go round again nor undo a later change.
-CREATE OR REPLACE FUNCTION idgen_catalog.receive_lease() RETURNS trigger
+CREATE FUNCTION idgen_catalog.receive_lease() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
 	is_subscribed boolean := false;

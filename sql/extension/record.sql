@@ -4,7 +4,7 @@
 -- owner could tamper with what is put there.  One that holds anything is an error.
 DROP SCHEMA IF EXISTS idgen_catalog RESTRICT;
 CREATE SCHEMA idgen_catalog;
-COMMENT ON SCHEMA idgen_catalog IS 'idgen''s own records';
+COMMENT ON SCHEMA idgen_catalog IS 'idgen''s own tables and sequences';
 
 -- The database's record, which src/snowflake/record.c keeps.  Sequences reach a standby, a dump and
 -- pg_upgrade, and no rollback takes them back.

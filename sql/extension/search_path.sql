@@ -26,6 +26,7 @@ ALTER OPERATOR <> (vector_clock, vector_clock) SET SCHEMA pg_catalog;
 ALTER OPERATOR >= (vector_clock, vector_clock) SET SCHEMA pg_catalog;
 ALTER OPERATOR > (vector_clock, vector_clock) SET SCHEMA pg_catalog;
 
+-- Copies of those in ulid_type.sql, which stay because dumps of 0.1.0 name them.
 CREATE AGGREGATE pg_catalog.min(ulid) (
 	SFUNC = ulid_smaller, COMBINEFUNC = ulid_smaller, STYPE = ulid, SORTOP = OPERATOR(pg_catalog.<), PARALLEL = SAFE
 );

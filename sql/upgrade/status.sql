@@ -35,7 +35,3 @@ COMMENT ON COLUMN idgen_status.ahead_by IS 'how far the time in the next ID is a
 COMMENT ON COLUMN idgen_status.previous_machine_id IS 'the machine ID before the last change, or null';
 COMMENT ON COLUMN idgen_status.machine_id_changed_at IS 'when the machine ID last changed, or null';
 
-CREATE FUNCTION idgen_catalog.begin_record(has_values boolean) RETURNS void
-	AS 'MODULE_PATHNAME', 'idgen_begin_record' LANGUAGE C VOLATILE STRICT;
-SELECT idgen_catalog.begin_record(has_values => true);
-DROP FUNCTION idgen_catalog.begin_record(boolean);

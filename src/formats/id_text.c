@@ -96,7 +96,8 @@ typedef struct Digit
 	const char *rest;
 } Digit;
 
-/* Out of line and by value, so that the loops over plain digits need no stack.
+/*
+ * Out of line and by value, so that the loops over plain digits need no stack.
  */
 static __attribute__((noinline, cold)) Digit
 find_digit(Scanner text, const int8_t *values)

@@ -47,7 +47,8 @@ extern IdTextResult ulid_parse(Scanner *text, uint8_t id[WIDE_ID_SIZE]);
 /* Takes nothing between digits, as a hyphen is a digit of Base64's IDs. */
 extern IdTextResult base62_parse(Scanner *text, int64_t *id);
 
-/* Takes separators as scan_number() does, and no brackets, which mean a list.
+/*
+ * Takes separators as scan_number() does, and no brackets, which mean a list.
  */
 extern IdTextResult decimal_parse(Scanner *text, int64_t *id);
 

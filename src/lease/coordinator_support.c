@@ -125,13 +125,10 @@ SQL_FUNCTION(idgen_layout_is_retired);
 Datum
 idgen_layout_is_retired(PG_FUNCTION_ARGS)
 {
-	ClaimRow row = {.layout = layout_from_datum(PG_GETARG_DATUM(0))};
-	Layout layout = shared_settings().layout;
+	Layout layout = layout_from_datum(PG_GETARG_DATUM(0));
 	StateFile file = state_file_peek(&layout);
 
-	PG_RETURN_BOOL(!layout_equal(&row.layout, &layout) &&
-				   layout_history_table_conflict((ClaimRows){&row, 1}, &layout,
-												 &file) == NULL);
+	PG_RETURN_BOOL(layout_history_is_retired(&file, &layout));
 }
 
 SQL_FUNCTION(idgen_machine_bits);

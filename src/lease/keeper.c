@@ -91,7 +91,7 @@ typedef struct Keeper
 	/*
 	 * After an error of our own, such as a failed write, the file may still
 	 * show a lease that the coordinator has told us is lost.  Until a round
-	 * succeeds, a failed round must not make that lease trusted again.
+	 * succeeds, a failed round must not make that lease usable again.
 	 */
 	bool file_in_doubt;
 } Keeper;
@@ -172,18 +172,18 @@ conclude_request(const LeaseRequest *request, const LeaseReply *reply_or_null)
 
 	/*
 	 * Stop before the write, which may fail and leave the old lease in the
-	 * file.  Backends must not start the generator again from that, so distrust
-	 * it.
+	 * file.  Backends must not start the generator again from that, so mark it
+	 * as unusable.
 	 */
 	if (!only_grows)
 	{
-		shared_trust_lease(false);
+		shared_set_lease_usable(false);
 		(void) shared_stop_generator(&state);
 	}
 	state_file_write(&file);
 	if (only_grows)
 		shared_extend_lease(&file.lease);
-	shared_trust_lease(true);
+	shared_set_lease_usable(true);
 	shared_unlock_file();
 }
 
@@ -378,7 +378,7 @@ do_round(const ServerFacts *facts)
 	 */
 	keeper.file_in_doubt &= !succeeded;
 	if (!keeper.file_in_doubt)
-		shared_trust_lease(true);
+		shared_set_lease_usable(true);
 	finish_round(facts->now_ms, began_us, ttl_ms, remote->sqlstate,
 				 succeeded ? NULL : remote->error);
 }
@@ -573,7 +573,7 @@ idgen_keeper_main(Datum arg)
 		if (!run_or_report(do_round_if_due, true))
 		{
 			keeper_side_job->disconnect();
-			shared_trust_lease(false);
+			shared_set_lease_usable(false);
 			proc_exit(0);
 		}
 		if (!ShutdownRequestPending && !run_or_report(run_side_job, false) &&

@@ -32,8 +32,8 @@
 
 #define RESTART_AFTER_S 1
 
-/* See keeper_trust_lease_if_slow(). */
-#define TRUST_AFTER_US (2 * USECS_PER_SEC)
+/* See keeper_use_lease_if_slow(). */
+#define USABLE_AFTER_US (2 * USECS_PER_SEC)
 
 /*
  * A backend waits this long for the keeper.  A round that takes longer counts
@@ -315,12 +315,12 @@ keeper_last_report(void)
 }
 
 void
-keeper_trust_lease_if_slow(void)
+keeper_use_lease_if_slow(void)
 {
 	KeeperShared seen = copy_shared();
 
-	if (round_age_us(&seen) > TRUST_AFTER_US)
-		shared_trust_lease(true);
+	if (round_age_us(&seen) > USABLE_AFTER_US)
+		shared_set_lease_usable(true);
 }
 
 /*
@@ -431,7 +431,7 @@ keeper_await(LeaseWait *wait, const Generator *ended_or_null)
 			return;
 		}
 
-		keeper_trust_lease_if_slow();
+		keeper_use_lease_if_slow();
 		if (shared_generation() != generation)
 			continue;
 		raise_if_stuck(&state, &seen, ended_or_null);

@@ -102,7 +102,7 @@ extern KeeperReport keeper_last_report(void);
  * tried to renew it.  This lifts that rule once the keeper's round has taken
  * two seconds, so that a coordinator that hangs does not stop IDs.
  */
-extern void keeper_trust_lease_if_slow(void);
+extern void keeper_use_lease_if_slow(void);
 
 /*
  * For a server with no lease, or whose generator has reached the end of one.

@@ -1,10 +1,12 @@
 /*
  * check_mark.c
- *	  A transaction that changes the tables locks the sequence until it ends,
- *	  and then gives it a random value.  A check reads the value, sees that
- *	  nobody has such a lock, reads the tables, and swaps its mark for that
- *	  value.  So a writer that the check has missed either makes the swap fail
- *	  or erases the mark afterwards.
+ *	  Sets and erases the mark in checked_generation.
+ *
+ * A transaction that changes the tables locks the sequence until it ends,
+ * and then gives it a random value.  A check reads the value, sees that
+ * nobody has such a lock, reads the tables, and swaps its mark for that
+ * value.  So a writer that the check has missed either makes the swap fail
+ * or erases the mark afterwards.
  */
 #include "postgres.h"
 

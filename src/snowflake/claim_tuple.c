@@ -1,9 +1,11 @@
 /*
  * claim_tuple.c
- *	  The three tables differ, and a superuser can alter them.  So columns are
- *	  found by name and checked, and those that are not ours are passed over.
- *	  The database's owner can put anything into them, so a value that we do not
- *	  understand is read in the strictest way.
+ *	  Reads and forms the rows of claims, leases and 0.1.0's idgen_leases.
+ *
+ * These tables differ, and a superuser can alter them.  So columns are found by
+ * name and checked, and those that are not ours are passed over.  The
+ * database's owner can put anything into them, so a value that we do not
+ * understand is read in the strictest way.
  */
 #include "postgres.h"
 

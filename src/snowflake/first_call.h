@@ -49,14 +49,16 @@ typedef struct FirstCall
 /*
  * An operation that fails does not return: the server raises an error, which
  * releases the file lock.  If the generator was stopped by then, it stays
- * stopped, and each session goes through first_call() again.
+ * stopped, and the next session in each database goes through first_call()
+ * again.
  */
 typedef struct FirstCallOps
 {
 	/* Then nothing is written, and looking again would show no change. */
 	bool is_dry_run;
 
-	/* Fills in generation, generator, is_running, and then the database's. */
+	/* Fills in generation, generator, is_running, and then the rows and
+	 * records. */
 	void (*look)(FirstCall *call);
 
 	/* Fills in facts, from the settings and the clock, and then file. */

@@ -117,7 +117,7 @@ move_horizon_and_unlock(uint64 generation, const Attempt *attempt)
 		}
 		else
 		{
-			/* Each session then goes through first_call() again. */
+			/* Each database is then checked again. */
 			(void) shared_stop_generator(&state);
 		}
 

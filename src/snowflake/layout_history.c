@@ -7,7 +7,7 @@
  */
 #include "snowflake/layout_history.h"
 
-/* By one acceptance, during which all sessions wait. */
+/* The most that one idgen_accept_layout() retires, as all sessions wait. */
 #define MAX_RETIRED 16
 
 static int32_t
@@ -36,8 +36,8 @@ has_trusted_layout(ClaimRows rows)
 	return false;
 }
 
-static bool
-is_retired(const StateFile *file, const Layout *layout)
+bool
+layout_history_is_retired(const StateFile *file, const Layout *layout)
 {
 	for (int i = 0; i < file->retired_layout_count; i++)
 	{
@@ -77,7 +77,7 @@ layout_history_table_conflict(ClaimRows rows, const Layout *layout,
 		const ClaimRow *row = &rows.items[i];
 
 		if (row->layout_term == term && !layout_equal(&row->layout, layout) &&
-			(file == NULL || !is_retired(file, &row->layout)))
+			(file == NULL || !layout_history_is_retired(file, &row->layout)))
 			return &row->layout;
 	}
 	return NULL;
@@ -107,7 +107,7 @@ layout_history_conflict(const StateFile *file, ClaimRows rows,
 static void
 retire(StateFile *file, const Layout *layout, Allocator allocate)
 {
-	if (is_retired(file, layout))
+	if (layout_history_is_retired(file, layout))
 		return;
 	file->retired_layouts =
 		array_grow(allocate, file->retired_layouts, file->retired_layout_count,

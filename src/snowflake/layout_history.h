@@ -35,6 +35,10 @@ extern const Layout *layout_history_table_conflict(ClaimRows rows,
 extern bool layout_history_in_use(const StateFile *file, const Holder *self,
 								  const Layout *layout);
 
+/* Has idgen_accept_layout() allowed another layout in place of this one? */
+extern bool layout_history_is_retired(const StateFile *file,
+									  const Layout *layout);
+
 /* Retires, in the file, the earlier layouts that conflict with this one. */
 extern void layout_history_accept(StateFile *file, ClaimRows rows,
 								  const Layout *layout, Allocator allocate);

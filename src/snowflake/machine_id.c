@@ -362,7 +362,7 @@ choose(const ServerFacts *facts, StateFile *file, Choice *choice)
 	{
 		if (facts->command == COMMAND_TAKE_OVER && !facts->has_coordinator)
 			return leave_by_take_over(facts, file, given, choice);
-		return suits && token_is_set(&lease->token) && facts->lease_trusted
+		return suits && token_is_set(&lease->token) && facts->lease_is_usable
 				   ? choose_leased(facts, file, choice)
 				   : CHOICE_NO_LEASE;
 	}

@@ -70,7 +70,10 @@ typedef struct ServerFacts
 	uint64_t boot; /* see holder_boot(); needed only if there is a lease */
 	ClaimRows rows;
 
-	/* What can be trusted of the record; and the whole, if that is more. */
+	/*
+	 * The first has the trusted values.  The second has all of them if any is
+	 * untrusted, and is otherwise zero.
+	 */
 	DatabaseRecord record;
 	DatabaseRecord untrusted_record;
 
@@ -78,7 +81,7 @@ typedef struct ServerFacts
 	 * May the lease in the file be used?  After a restart, only once the keeper
 	 * has tried to renew it, since the coordinator may say that it is lost.
 	 */
-	bool lease_trusted;
+	bool lease_is_usable;
 
 	bool renewal_fails; /* the keeper's last round did */
 

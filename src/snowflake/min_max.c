@@ -79,7 +79,8 @@ sort_as_bigint(PlannerInfo *root)
 	order->sortop = sortop;
 	order->eqop = get_equality_op_for_ordering_op(sortop, NULL);
 
-	/* The tables of a UNION ALL may come after the order has been worked out.
+	/*
+	 * The tables of a UNION ALL may come after the order has been worked out.
 	 */
 	if (root->sort_pathkeys != NIL &&
 		root->query_pathkeys == root->sort_pathkeys)

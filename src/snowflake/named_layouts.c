@@ -225,16 +225,12 @@ history_read(const Layout *server)
 static bool
 passes(const History *history, const Layout *named)
 {
-	ClaimRow as_row = {.layout = *named};
-
 	for (int i = 0; i < history->rows.count; i++)
 	{
 		if (layout_equal(&history->rows.items[i].layout, named))
 			return true;
 	}
-	return layout_history_table_conflict((ClaimRows){&as_row, 1},
-										 history->server,
-										 &history->file) == NULL;
+	return layout_history_is_retired(&history->file, named);
 }
 
 static const OtherDefault *

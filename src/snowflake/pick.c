@@ -69,7 +69,7 @@ pick_left_behind(const ServerFacts *facts, const StateFile *file,
 	return NO_MACHINE_ID;
 }
 
-/* The draws are spread evenly, so a few candidates are all among them. */
+/* The draws are evenly spaced, so of DRAWS candidates, each is drawn. */
 static uint32_t
 draw(const ServerFacts *facts, int n, uint32_t count)
 {

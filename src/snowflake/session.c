@@ -278,7 +278,7 @@ facts_without_boot(const SharedState *state)
 
 						 .self = identity_of_server(),
 						 .is_standby = is_standby,
-						 .lease_trusted = state->lease_trusted,
+						 .lease_is_usable = state->lease_is_usable,
 						 .renewal_fails = state->renewal_fails,
 						 .now_ms = clock_wall_ms(),
 						 .allocate = palloc0};

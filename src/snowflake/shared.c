@@ -218,12 +218,12 @@ shared_wait(int64 wait_us)
 }
 
 void
-shared_trust_lease(bool trusted)
+shared_set_lease_usable(bool is_usable)
 {
 	LWLockAcquire(&idgen_shared->lock, LW_EXCLUSIVE);
-	if (idgen_shared->state.lease_trusted != trusted)
+	if (idgen_shared->state.lease_is_usable != is_usable)
 		advance_generation();
-	idgen_shared->state.lease_trusted = trusted;
+	idgen_shared->state.lease_is_usable = is_usable;
 	LWLockRelease(&idgen_shared->lock);
 }
 

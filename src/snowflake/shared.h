@@ -34,7 +34,7 @@ typedef struct SharedState
 	ClockWatch clock;
 	ServerSettings settings;
 	uint64 settings_version; /* 0 until there are any */
-	bool lease_trusted;		 /* see ServerFacts */
+	bool lease_is_usable;	 /* see ServerFacts */
 	bool renewal_fails;		 /* likewise */
 
 	/* If the last write of the state file failed: how, and when (monotonic). */
@@ -61,9 +61,9 @@ typedef struct Shared
 
 	/*
 	 * Advances, under "lock", whenever the generator stops or starts, or the
-	 * settings, lease_trusted or renewal_fails change.  A session may issue IDs
-	 * only in the generation that it has checked, so advancing it sends every
-	 * session through first_call() again.
+	 * settings, lease_is_usable or renewal_fails change.  A session may issue
+	 * IDs only in the generation that it has checked, so advancing it sends
+	 * every session through first_call() again.
 	 */
 	pg_atomic_uint64 generation;
 
@@ -156,8 +156,8 @@ extern void shared_open_tick(const IdRequest *request, const Step *step);
  */
 extern int64 shared_wait(int64 wait_us);
 
-/* Sets lease_trusted.  Takes "lock". */
-extern void shared_trust_lease(bool trusted);
+/* Sets lease_is_usable.  Takes "lock". */
+extern void shared_set_lease_usable(bool is_usable);
 
 /* Sets renewal_fails.  Takes "lock". */
 extern void shared_note_renewal(bool has_failed);

@@ -1,14 +1,17 @@
 /*
  * untrusted.c
- *	  This can run while all sessions wait, so its work is bounded however the
- *	  rows were made.
+ *	  Applies the rules of untrusted.h.  This can run while all sessions wait,
+ *	  so its work is bounded however the rows were made.
  *
  * Pure C.
  */
 #include "snowflake/untrusted.h"
 #include "util/pure.h"
 
-/* On one machine ID.  The latest holders have displaced those before them. */
+/*
+ * The most untrusted claims that count on one machine ID.  The latest holders
+ * have displaced those before them.
+ */
 #define MAX_CLAIMS 16
 
 /* Leaves room for later holders to outrank an admitted one. */

@@ -18,7 +18,7 @@
 static void
 note_fleet(DryRun *run)
 {
-	keeper_trust_lease_if_slow();
+	keeper_use_lease_if_slow();
 	run->in_fleet = true;
 	run->keeper = keeper_last_report();
 }

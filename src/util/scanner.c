@@ -204,7 +204,8 @@ scan_unwrap(Scanner *scanner, const char *pairs)
 	while (drop_pair(scanner, pairs));
 }
 
-/* Appends a run of digits to a value, which stays at UINT64_MAX once too large.
+/*
+ * Appends a run of digits to a value, which stays at UINT64_MAX once too large.
  */
 static int
 append_digits(Scanner *scanner, uint64_t *value)
@@ -224,7 +225,8 @@ append_digits(Scanner *scanner, uint64_t *value)
 	return digits;
 }
 
-/* Appends three or more groups of three digits, all after the same separator.
+/*
+ * Appends three or more groups of three digits, all after the same separator.
  */
 static void
 append_thousands(Scanner *scanner, uint64_t *value)

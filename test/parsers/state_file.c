@@ -261,7 +261,7 @@ act_on(StateFile *file, Dice *dice)
 						 .lease_ttl_ms = LEASE_MIN_TTL_MS,
 						 .self = {1, 1, 1},
 						 .boot = 1,
-						 .lease_trusted = true,
+						 .lease_is_usable = true,
 						 .now_ms = epoch_ms > 0 ? epoch_ms : 1,
 						 .allocate = test_allocate};
 	bool has_lease = file->lease.boot != 0;

@@ -332,7 +332,7 @@ check_generator_is_within_leases(const Server *server)
 	const Generator *generator = &server->memory.generator;
 	int64_t tick = generator->next >> generator->layout.sequence_bits;
 
-	if (!server->settings.has_coordinator || !server->memory.lease_trusted ||
+	if (!server->settings.has_coordinator || !server->memory.lease_is_usable ||
 		server->memory.sessions[0].checked_generation !=
 			server->memory.generation)
 		return;

@@ -10,11 +10,11 @@
 #include "server.h"
 
 static void
-trust_lease(Server *server, bool trusted)
+set_lease_usable(Server *server, bool is_usable)
 {
-	if (server->memory.lease_trusted != trusted)
+	if (server->memory.lease_is_usable != is_usable)
 		server_advance_generation(server);
-	server->memory.lease_trusted = trusted;
+	server->memory.lease_is_usable = is_usable;
 }
 
 static void
@@ -29,7 +29,7 @@ end_round(Server *server, bool succeeded)
 	else if (keeper->shutdown != SHUTDOWN_NONE)
 		*keeper = (Keeper){0};
 	else if (!keeper->file_in_doubt)
-		trust_lease(server, true);
+		set_lease_usable(server, true);
 }
 
 static void
@@ -109,14 +109,14 @@ conclude(Server *server, const Call *call)
 		&facts, &file);
 	if (!only_grows)
 	{
-		trust_lease(server, false);
+		set_lease_usable(server, false);
 		server_stop_generator(server);
 	}
 	if (!server_write(server, &file, &history))
 		return false;
 	if (only_grows)
 		generator_follow_lease(&server->memory.generator, &file.lease);
-	trust_lease(server, true);
+	set_lease_usable(server, true);
 	return true;
 }
 
@@ -170,7 +170,7 @@ begin_round(Server *server)
 		connect_and_begin(server);
 	else
 	{
-		trust_lease(server, false);
+		set_lease_usable(server, false);
 		*keeper = (Keeper){0};
 	}
 }
@@ -211,7 +211,7 @@ keeper_take_too_long(Server *server)
 {
 	if (keeper_is_calling(server) &&
 		server->memory.keeper.shutdown == SHUTDOWN_NONE)
-		trust_lease(server, true);
+		set_lease_usable(server, true);
 }
 
 void

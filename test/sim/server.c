@@ -143,7 +143,7 @@ server_facts(const Server *server)
 						 .self = server->holder,
 						 .is_standby = server->role == ROLE_STANDBY,
 						 .boot = server->boot,
-						 .lease_trusted = server->memory.lease_trusted,
+						 .lease_is_usable = server->memory.lease_is_usable,
 						 .now_ms = clock_us(server) / 1000,
 						 .allocate = test_allocate};
 

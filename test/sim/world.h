@@ -220,7 +220,7 @@ typedef struct Memory
 	uint64_t generation;
 	int64_t horizon_in_flight;
 	Session sessions[SESSION_COUNT];
-	bool lease_trusted;
+	bool lease_is_usable;
 	Keeper keeper;
 	int record_tag;
 

@@ -49,7 +49,7 @@ is($east->sql(as(owner => all_calls('public'))), 't', 'the owner needs no grant'
 is($east->sql(as(owner => "SELECT idgen_lease_hold('0') IS NOT NULL")), 't', 'nor for a hold');
 like($east->messages_of(as(idgen_keeper => $_)), qr/ERROR:  42501/, "the keeper may not $_")
   for "SELECT idgen_lease_hold('0')", 'DELETE FROM idgen_leases', 'DELETE FROM idgen_catalog.leases',
-  "SELECT idgen_catalog.take_lock('layout', 0, true)", "SELECT setval('idgen_catalog.first_call_at', 0)";
+  "SELECT idgen_catalog.take_lock('layout', 0, true)", "SELECT setval('idgen_catalog.opened_at_ms', 0)";
 
 $east->sql('CREATE DATABASE odd OWNER owner');
 $east->sql(

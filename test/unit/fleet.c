@@ -38,7 +38,7 @@ new_member(void)
 						 .lease_ttl_ms = TTL_MS,
 						 .self = {1, 10, 100},
 						 .boot = 7,
-						 .lease_trusted = true,
+						 .lease_is_usable = true,
 						 .now_ms = NOW_MS,
 						 .allocate = test_allocate};
 }

@@ -25,7 +25,7 @@ a_lease_must_be_ours_trusted_and_fitting(void)
 	for (int i = 0; i < 5; i++)
 		others[i] = member;
 	others[0].boot++;
-	others[1].lease_trusted = false;
+	others[1].lease_is_usable = false;
 	others[2].pin = HELD + 1;
 	others[3].region = 1;
 	others[4].layout = layout_of("twitter");
@@ -95,7 +95,7 @@ leaving_takes_the_coordinator_or_an_operator(void)
 	CHECK_EQUAL(choose_machine_id(&member, &file).until_ms, NOW_MS + TTL_MS);
 
 	member.boot++;
-	member.lease_trusted = false;
+	member.lease_is_usable = false;
 	CHECK_EQUAL(result_of(member, file), CHOICE_NO_LEASE);
 
 	left.lease.until_ms = FOREVER_MS;
