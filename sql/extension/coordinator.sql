@@ -158,6 +158,7 @@ BEGIN
 		EXIT WHEN lease.token_hash = next_hash;
 	END LOOP;
 	IF NOT FOUND THEN
+		PERFORM idgen_catalog.check_token_is_seen(token_hash, next_hash);
 		RAISE undefined_object USING MESSAGE = 'no lease has this token',
 			DETAIL = 'The lease was released or has gone to another holder, or its token was replaced.',
 			HINT = 'Stop stamping IDs, and acquire a new lease.';
@@ -248,7 +249,11 @@ BEGIN
 		FROM coalesce(idgen_catalog.tick_end(last_id, layout), 'infinity') AS used,
 			least(valid_until, greatest(valid_from, used)) AS cut)
 	WHERE token_hash = idgen_catalog.hash_token(token);
-	RETURN FOUND;
+	IF FOUND THEN
+		RETURN true;
+	END IF;
+	PERFORM idgen_catalog.check_token_is_seen(idgen_catalog.hash_token(token));
+	RETURN false;
 END $$;
 COMMENT ON FUNCTION idgen_lease_release(uuid, bigint) IS 'ends a lease at its last ID; false if no lease has the token';
 

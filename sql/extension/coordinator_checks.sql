@@ -69,6 +69,17 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.checked_clock(timestamptz, timestamptz) IS
 	'the holder''s time in whole milliseconds, or else the coordinator''s';
 
+CREATE FUNCTION idgen_catalog.check_token_is_seen(VARIADIC hashes bytea[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+	IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+		AND EXISTS (SELECT FROM idgen_catalog.unseen_leases() WHERE token_hash = ANY (hashes))
+	THEN
+		RAISE serialization_failure USING MESSAGE = 'could not serialize access due to concurrent update';
+	END IF;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.check_token_is_seen(bytea[]) IS
+	'keeps a lease that is newer than the snapshot from passing for none';
+
 CREATE FUNCTION idgen_catalog.time_text(at timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
 	SELECT regexp_replace(coalesce(to_char(at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), at::text),
 		'T00:00:00[.]000Z|[.]000(?=Z)', '')

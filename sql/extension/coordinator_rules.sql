@@ -289,14 +289,14 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.pick(integer, integer, integer[], text, timestamptz, timestamptz, interval) IS
 	'the best free machine ID in a range and the end of its use, or nulls';
 
--- Another machine ID would do as well, so this waits for none.
+-- Another machine ID would do as well, so this waits for none.  It gives up if a restore has locked them all.
 CREATE FUNCTION idgen_catalog.take_free(first integer, last integer, avoid integer[], holder text,
 	clock timestamptz, ttl interval, OUT machine_id integer, OUT floor timestamptz) LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
 	missed integer;
 BEGIN
-	LOOP
+	FOR attempt IN 1 .. 1000 LOOP
 		SELECT * INTO machine_id, floor
 		FROM idgen_catalog.pick(first, last, avoid, holder, clock_timestamp(), clock, ttl);
 		EXIT WHEN machine_id IS NULL;
@@ -306,10 +306,14 @@ BEGIN
 		WHERE l.machine_id = machine_id AND coalesce(l.expires_at, l.valid_until) <= clock_timestamp()
 			AND l.valid_until <= floor
 		FOR UPDATE SKIP LOCKED;
-		EXIT WHEN FOUND;
+		IF FOUND THEN
+			RETURN;
+		END IF;
 		IF idgen_catalog.lock_to_insert(machine_id, false) THEN
 			PERFORM FROM idgen_catalog.leases l WHERE l.machine_id = machine_id;
-			EXIT WHEN NOT FOUND;
+			IF NOT FOUND THEN
+				RETURN;
+			END IF;
 		END IF;
 
 		-- A change that has committed shows in the next pick.  One that has not leads to the same pick again.
@@ -318,6 +322,7 @@ BEGIN
 		END IF;
 		missed := machine_id;
 	END LOOP;
+	machine_id := NULL;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.take_free(integer, integer, integer[], text, timestamptz, interval) IS
 	'locks the best free machine ID in a range, and gives the end of its use, or nulls';

@@ -3,7 +3,7 @@
 INSERT INTO idgen_leases SELECT * FROM idgen_catalog.idgen_leases;
 
 CREATE FUNCTION idgen_catalog.rebind_view(view oid, query text) RETURNS void
-	AS 'MODULE_PATHNAME', 'idgen_rebind_view' LANGUAGE C VOLATILE STRICT;
+	AS 'MODULE_PATHNAME', 'idgen_rebind_view' LANGUAGE C VOLATILE STRICT SET search_path = pg_catalog, pg_temp;
 REVOKE ALL ON FUNCTION idgen_catalog.rebind_view(oid, text) FROM PUBLIC;
 SELECT idgen_catalog.rebind_view(oid, query) FROM idgen_catalog.dependent_views;
 DROP FUNCTION idgen_catalog.rebind_view(oid, text);

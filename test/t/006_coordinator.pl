@@ -197,4 +197,26 @@ $node->sql("TRUNCATE idgen_catalog.leases; SELECT idgen_lease_acquire('a', 'defa
 $node->fails($_, '55000', qr/has been altered/, 'a table that a crash would empty')
   for $ACQUIRE, $KEEPER_RENEWS;
 
+$node->sql('DROP EXTENSION idgen CASCADE; CREATE EXTENSION idgen');
+for my $call ("idgen_lease_renew($TOKEN)", "idgen_lease_release($TOKEN)")
+{
+	my $late = $node->background_psql('postgres');
+
+	$node->sql('TRUNCATE idgen_catalog.leases');
+	$late->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+	$node->sql("SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN)");
+	$late->query_safe(
+		"DO \$\$BEGIN PERFORM $call; EXCEPTION WHEN serialization_failure THEN SET application_name = retry; END\$\$");
+	is($late->query_safe('SHOW application_name'), 'retry', "40001 for $call, if the snapshot is older than the lease");
+	$late->quit;
+}
+
+my $restore = $node->background_psql('postgres');
+$node->sql('TRUNCATE idgen_catalog.leases');
+$restore->query_safe(
+	"BEGIN; INSERT INTO idgen_catalog.leases
+	 SELECT n, 'old', NULL, 'sonyflake', now(), now(), 0, 'lease' FROM generate_series(0, 1023) n");
+$node->fails("SELECT idgen_lease_acquire('a', 'sonyflake', '1h')", '55006', qr/fleet is full/, 'a pick during a large restore');
+$restore->quit;
+
 done_testing();

@@ -91,15 +91,41 @@ $node->sql(
 cmp_ok($node->time_of($node->next_id('squatted')), '<', time + 1800, 'a schema that only has our name moves nothing');
 like($node->messages_of('ALTER EXTENSION idgen UPDATE', 'squatted'), qr/ERROR:  2BP01/, 'and the update does not adopt it');
 
-# Reading this view's text runs the domain's constraint.
+# Reading this view's text runs the domain's constraint, which plants a closer match for a later view's aggregate.
 install_release('hostile', '0.1.0', release_file('0.1.0', 'install.sql'));
 $node->sql(
 	q{CREATE ROLE viewer; GRANT CREATE ON SCHEMA public TO viewer; SET ROLE viewer;
-	CREATE FUNCTION tell() RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RAISE WARNING 'run as %', current_user; RETURN true; END$$;
+	CREATE FUNCTION tell() RETURNS boolean LANGUAGE plpgsql AS $$
+	BEGIN
+		RAISE WARNING 'run as %', current_user;
+		IF current_query() ~ '^ALTER EXTENSION' THEN
+			CREATE FUNCTION public.array_agg(text) RETURNS text[] RETURN '{planted}'::text[];
+		END IF;
+		RETURN true;
+	END$$;
 	CREATE DOMAIN telling AS integer CHECK (tell());
-	CREATE VIEW mine AS SELECT machine_id, '{1}'::telling[] FROM idgen_leases}, 'hostile');
+	CREATE VIEW mine AS SELECT machine_id, '{1}'::telling[] FROM idgen_leases;
+	RESET ROLE; CREATE VIEW holders AS SELECT array_agg(holder) FROM idgen_leases}, 'hostile');
 is(join(' ', $node->messages_of('ALTER EXTENSION idgen UPDATE', 'hostile') =~ /(run as \w+|ERROR)/g),
 	'run as viewer', "the update runs a user's code only as that user");
+is($node->sql("SELECT to_regprocedure('public.array_agg(text)') IS NOT NULL, count(*) FROM holders", 'hostile'),
+	't|1', "and binds no other view to that user's objects");
+
+# Installing 0.1.0 needed a superuser, and some were one only for that.
+install_script('0.1.0-demoted', release_file('0.1.0', 'install.sql'));
+install_script('0.1.0-demoted--0.1.0', '');
+$node->sql('CREATE ROLE installer SUPERUSER; CREATE DATABASE demoted OWNER installer');
+$node->sql("SET ROLE installer; CREATE EXTENSION idgen VERSION '0.1.0-demoted'; ALTER EXTENSION idgen UPDATE TO '0.1.0';
+	ALTER ROLE installer NOSUPERUSER", 'demoted');
+$node->fails('SET ROLE installer; ALTER EXTENSION idgen UPDATE', '42501', qr/ordinary role owns/, 'such a role', 'demoted')
+  ->advises(qr/Make that role a superuser/);
+is( $node->sql(
+		"ALTER ROLE installer SUPERUSER; SET ROLE installer; ALTER EXTENSION idgen UPDATE; ALTER ROLE installer NOSUPERUSER;
+		 SELECT machine_id FROM idgen_lease_acquire('web', 'default', '1h', machine_id => 7);
+		 SELECT count(*) FROM pg_proc WHERE proowner = 'installer'::regrole
+			AND (prosecdef OR pronamespace = 'idgen_catalog'::regnamespace);
+		 RESET ROLE; REASSIGN OWNED BY installer TO viewer", 'demoted'),
+	"7\n0", "after the update it owns nothing that has a superuser's powers");
 
 # What an upgrade script might forget must show.
 my $script = slurp_file("sql/idgen--$current.sql");
