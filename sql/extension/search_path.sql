@@ -49,69 +49,68 @@ CREATE FUNCTION ulid_lt_alias(ulid, ulid_operand) RETURNS boolean
 	IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE RETURN $1 OPERATOR(pg_catalog.<) $2::ulid;
 CREATE OPERATOR < (LEFTARG = ulid, RIGHTARG = ulid_operand, FUNCTION = ulid_lt_alias);
 COMMENT ON FUNCTION ulid_lt_alias(ulid, ulid_operand) IS 'implementation of < operator';
-COMMENT ON OPERATOR @extschema@.< (ulid, ulid_operand) IS 'alias of pg_catalog.<';
 
 CREATE FUNCTION ulid_le_alias(ulid, ulid_operand) RETURNS boolean
 	IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE RETURN $1 OPERATOR(pg_catalog.<=) $2::ulid;
 CREATE OPERATOR <= (LEFTARG = ulid, RIGHTARG = ulid_operand, FUNCTION = ulid_le_alias);
 COMMENT ON FUNCTION ulid_le_alias(ulid, ulid_operand) IS 'implementation of <= operator';
-COMMENT ON OPERATOR @extschema@.<= (ulid, ulid_operand) IS 'alias of pg_catalog.<=';
 
 CREATE FUNCTION ulid_eq_alias(ulid, ulid_operand) RETURNS boolean
 	IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE RETURN $1 OPERATOR(pg_catalog.=) $2::ulid;
 CREATE OPERATOR = (LEFTARG = ulid, RIGHTARG = ulid_operand, FUNCTION = ulid_eq_alias);
 COMMENT ON FUNCTION ulid_eq_alias(ulid, ulid_operand) IS 'implementation of = operator';
-COMMENT ON OPERATOR @extschema@.= (ulid, ulid_operand) IS 'alias of pg_catalog.=';
 
 CREATE FUNCTION ulid_ne_alias(ulid, ulid_operand) RETURNS boolean
 	IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE RETURN $1 OPERATOR(pg_catalog.<>) $2::ulid;
 CREATE OPERATOR <> (LEFTARG = ulid, RIGHTARG = ulid_operand, FUNCTION = ulid_ne_alias);
 COMMENT ON FUNCTION ulid_ne_alias(ulid, ulid_operand) IS 'implementation of <> operator';
-COMMENT ON OPERATOR @extschema@.<> (ulid, ulid_operand) IS 'alias of pg_catalog.<>';
 
 CREATE FUNCTION ulid_ge_alias(ulid, ulid_operand) RETURNS boolean
 	IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE RETURN $1 OPERATOR(pg_catalog.>=) $2::ulid;
 CREATE OPERATOR >= (LEFTARG = ulid, RIGHTARG = ulid_operand, FUNCTION = ulid_ge_alias);
 COMMENT ON FUNCTION ulid_ge_alias(ulid, ulid_operand) IS 'implementation of >= operator';
-COMMENT ON OPERATOR @extschema@.>= (ulid, ulid_operand) IS 'alias of pg_catalog.>=';
 
 CREATE FUNCTION ulid_gt_alias(ulid, ulid_operand) RETURNS boolean
 	IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE RETURN $1 OPERATOR(pg_catalog.>) $2::ulid;
 CREATE OPERATOR > (LEFTARG = ulid, RIGHTARG = ulid_operand, FUNCTION = ulid_gt_alias);
 COMMENT ON FUNCTION ulid_gt_alias(ulid, ulid_operand) IS 'implementation of > operator';
-COMMENT ON OPERATOR @extschema@.> (ulid, ulid_operand) IS 'alias of pg_catalog.>';
 
 CREATE FUNCTION snowflake_layout_eq_alias(snowflake_layout, snowflake_layout) RETURNS boolean
 	IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE RETURN $1 OPERATOR(pg_catalog.=) $2;
 CREATE OPERATOR = (LEFTARG = snowflake_layout, RIGHTARG = snowflake_layout, FUNCTION = snowflake_layout_eq_alias);
 COMMENT ON FUNCTION snowflake_layout_eq_alias(snowflake_layout, snowflake_layout) IS 'implementation of = operator';
-COMMENT ON OPERATOR @extschema@.= (snowflake_layout, snowflake_layout) IS 'alias of pg_catalog.=';
 
 CREATE OPERATOR < (LEFTARG = snowflake_layout, RIGHTARG = snowflake_layout, FUNCTION = snowflake_layout_lt);
 CREATE OPERATOR <= (LEFTARG = snowflake_layout, RIGHTARG = snowflake_layout, FUNCTION = snowflake_layout_le);
 CREATE OPERATOR <> (LEFTARG = snowflake_layout, RIGHTARG = snowflake_layout, FUNCTION = snowflake_layout_ne);
 CREATE OPERATOR >= (LEFTARG = snowflake_layout, RIGHTARG = snowflake_layout, FUNCTION = snowflake_layout_ge);
 CREATE OPERATOR > (LEFTARG = snowflake_layout, RIGHTARG = snowflake_layout, FUNCTION = snowflake_layout_gt);
-COMMENT ON OPERATOR @extschema@.< (snowflake_layout, snowflake_layout) IS 'alias of pg_catalog.<';
-COMMENT ON OPERATOR @extschema@.<= (snowflake_layout, snowflake_layout) IS 'alias of pg_catalog.<=';
-COMMENT ON OPERATOR @extschema@.<> (snowflake_layout, snowflake_layout) IS 'alias of pg_catalog.<>';
-COMMENT ON OPERATOR @extschema@.>= (snowflake_layout, snowflake_layout) IS 'alias of pg_catalog.>=';
-COMMENT ON OPERATOR @extschema@.> (snowflake_layout, snowflake_layout) IS 'alias of pg_catalog.>';
 
 CREATE FUNCTION vector_clock_eq_alias(vector_clock, vector_clock) RETURNS boolean
 	IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE RETURN $1 OPERATOR(pg_catalog.=) $2;
 CREATE OPERATOR = (LEFTARG = vector_clock, RIGHTARG = vector_clock, FUNCTION = vector_clock_eq_alias);
 COMMENT ON FUNCTION vector_clock_eq_alias(vector_clock, vector_clock) IS 'implementation of = operator';
-COMMENT ON OPERATOR @extschema@.= (vector_clock, vector_clock) IS 'alias of pg_catalog.=';
 
 CREATE OPERATOR < (LEFTARG = vector_clock, RIGHTARG = vector_clock, FUNCTION = vector_clock_lt);
 CREATE OPERATOR <= (LEFTARG = vector_clock, RIGHTARG = vector_clock, FUNCTION = vector_clock_le);
 CREATE OPERATOR <> (LEFTARG = vector_clock, RIGHTARG = vector_clock, FUNCTION = vector_clock_ne);
 CREATE OPERATOR >= (LEFTARG = vector_clock, RIGHTARG = vector_clock, FUNCTION = vector_clock_ge);
 CREATE OPERATOR > (LEFTARG = vector_clock, RIGHTARG = vector_clock, FUNCTION = vector_clock_gt);
-COMMENT ON OPERATOR @extschema@.< (vector_clock, vector_clock) IS 'alias of pg_catalog.<';
-COMMENT ON OPERATOR @extschema@.<= (vector_clock, vector_clock) IS 'alias of pg_catalog.<=';
-COMMENT ON OPERATOR @extschema@.<> (vector_clock, vector_clock) IS 'alias of pg_catalog.<>';
-COMMENT ON OPERATOR @extschema@.>= (vector_clock, vector_clock) IS 'alias of pg_catalog.>=';
-COMMENT ON OPERATOR @extschema@.> (vector_clock, vector_clock) IS 'alias of pg_catalog.>';
+
+-- The aliases' names must be qualified, and PostgreSQL does not put a schema with a quote in its name into a script.
+DO $$
+DECLARE
+	alias record;
+BEGIN
+	FOR alias IN
+		SELECT oprnamespace::pg_catalog.regnamespace, oprname, oprleft::pg_catalog.regtype, oprright::pg_catalog.regtype
+		FROM pg_catalog.pg_extension e, pg_catalog.pg_depend d, pg_catalog.pg_operator o
+		WHERE e.extname = 'idgen' AND d.refclassid = e.tableoid AND d.refobjid = e.oid AND d.deptype = 'e'
+			AND d.classid = o.tableoid AND d.objid = o.oid AND o.oprnamespace = e.extnamespace
+			AND pg_catalog.obj_description(o.oid, 'pg_operator') IS NULL
+	LOOP
+		EXECUTE pg_catalog.format('COMMENT ON OPERATOR %1$s.%2$s (%3$s, %4$s) IS ''alias of pg_catalog.%2$s''',
+			alias.oprnamespace, alias.oprname, alias.oprleft, alias.oprright);
+	END LOOP;
+END $$;
 

@@ -79,8 +79,8 @@ like(
 		'SELECT snowflake_next();
 		 EXPLAIN (ANALYZE, WAL, FORMAT yaml) SELECT count(snowflake_next())
 		 FROM (SELECT generate_series(1, 100000)) x'),
-	qr/^(?!.*WAL Records: [1-9]).*WAL Records: 0/s,
-	'IDs write no WAL');
+	qr/^(?!.*WAL Records: \d{3}).*WAL Records: \d/s,
+	"IDs write no WAL but for the database's horizon, twice a second");
 
 like(
 	$node->messages_of(
