@@ -188,7 +188,7 @@ automatic_scenario 'an embedded server and its standby' => sub {
 
 	my $lock = $node->background_psql('postgres');
 	$lock->query_safe('BEGIN; LOCK idgen_catalog.leases');
-	shows($exporter->scrape, 'table locked', refusing => 0, free_machine_ids => 'NaN');
+	shows($exporter->scrape, 'table locked', refusing => 0, free_machine_ids => 30);
 	$lock->quit;
 
 	$node->clock->step(3600);
