@@ -58,9 +58,8 @@ for my $case (
 scenario 'first IDs that roll back, again and again' => sub {
 	my $node = server('main');
 
-	$node->clients_run('all get their IDs', 100, "BEGIN; $ONE; ROLLBACK;");
-	$node->draw;
-	cmp_ok($node->sql($ROWS), '<=', 8, 'at most each client has written a row');
+	$node->draw("BEGIN; $ONE; ROLLBACK;" x 500);
+	is($node->sql($ROWS), 1, 'the first has written the row');
 	is($node->sql("SELECT pg_relation_size('idgen_catalog.claims')"), 8192, 'and no dead ones pile up');
 };
 
