@@ -87,8 +87,12 @@ BEGIN
 	-- All waiting is over.
 	now := date_trunc('milliseconds', clock_timestamp());
 	clock := idgen_catalog.checked_clock(clock, now);
+
+	-- The first call to succeed after a restore ends the signs of it, and stores a hold in the same commit.  So look
+	-- for the signs first: in the other order, that commit could fall between the two reads, and both find nothing.
+	hold := idgen_catalog.restore_hold(now);
 	SELECT coalesce(l.expires_at, l.valid_until) INTO stored_hold FROM idgen_catalog.leases l WHERE l.machine_id = -1;
-	hold := greatest(stored_hold, idgen_catalog.restore_hold(now), now);
+	hold := greatest(hold, stored_hold, now);
 
 	IF lease.machine_id IS NOT NULL THEN
 		machine_id := lease.machine_id;

@@ -4,8 +4,10 @@
 -- Layouts.  The rows with the highest layout_term show the fleet's.  The first lease sets it, and after
 -- idgen_accept_layout() the first lease under the new layout changes it.
 
+-- STABLE gives its statements one snapshot.  Otherwise the last row of a term could be replaced between them, and then
+-- no layout would differ.
 CREATE FUNCTION idgen_catalog.check_layout(layout snowflake_layout, may_change boolean,
-	OUT term integer, OUT is_new boolean) LANGUAGE plpgsql AS $$
+	OUT term integer, OUT is_new boolean) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_variable
 DECLARE
 	other record;

@@ -219,4 +219,27 @@ $restore->query_safe(
 $node->fails("SELECT idgen_lease_acquire('a', 'sonyflake', '1h')", '55006', qr/fleet is full/, 'a pick during a large restore');
 $restore->quit;
 
+# Each statement of a call has its own snapshot. These stand-ins stop a call at a
+# read until another session has committed, so that its later reads see more.
+$node->sql(<<~'SQL');
+	CREATE FUNCTION pause() RETURNS boolean RETURN pg_advisory_xact_lock(1) IS NOT NULL;
+	ALTER FUNCTION idgen_catalog.coordinator_id RENAME TO real_id;
+	CREATE FUNCTION idgen_catalog.coordinator_id() RETURNS bigint
+		RETURN CASE WHEN pause() THEN idgen_catalog.real_id() END;
+	SQL
+$node->sql("SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN);
+	UPDATE idgen_leases SET grantor = ~grantor, renewed_at = now() - interval '2h', expires_at = now() - interval '1h'");
+is(sqlstate_after_commit_of("SELECT pause(); $RENEW", $ACQUIRE),
+	'55006', 'a hold has no gap when the first holder returns to a restored coordinator');
+
+$node->sql(<<~'SQL');
+	DELETE FROM idgen_catalog.leases WHERE kind = 'hold';
+	ALTER TABLE idgen_catalog.claims RENAME TO real_claims;
+	CREATE VIEW idgen_catalog.claims AS SELECT * FROM idgen_catalog.real_claims WHERE (SELECT pause());
+	SQL
+is( sqlstate_after_commit_of(
+		"SELECT pause(); UPDATE idgen_catalog.leases SET layout = 'twitter', layout_term = 1",
+		"SELECT idgen_lease_acquire('b', 'sonyflake', '1h')"),
+	'22023', 'no third layout gets in while a fleet changes from one to another');
+
 done_testing();
