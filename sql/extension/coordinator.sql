@@ -4,7 +4,7 @@
 -- coordinator's clock only decides when a silent holder has lost its turn.
 --
 -- A machine ID is locked until commit, and calls for others go on, also while that commit waits for a standby.  Locks
--- are taken in this order: the caller's, the layout's, a machine ID's, the hold's.
+-- are taken in this order: the caller's, a machine ID's, the layout's, the hold's.
 --
 -- These functions run as the owner of the tables, so EXECUTE is all that a caller needs.  They find every name in
 -- pg_catalog or idgen_catalog.  In GMT, each day has 24 hours.
@@ -55,12 +55,6 @@ BEGIN
 	-- A retry must find what its first try wrote, even if that is still running.
 	PERFORM idgen_catalog.take_lock('caller', hashtext(coalesce(token::text, holder)), true);
 
-	fleet := idgen_catalog.check_layout(layout, true);
-	IF fleet.is_new THEN
-		PERFORM idgen_catalog.take_lock('layout', 0, true);
-		fleet := idgen_catalog.check_layout(layout, true);
-	END IF;
-
 	-- Is this a retry?  Names are public, so one proves nothing once its holder has shown that it has the token.
 	IF token IS NOT NULL THEN
 		SELECT * INTO lease FROM idgen_catalog.leases l WHERE l.token_hash = token_hash LIMIT 1 FOR UPDATE;
@@ -72,6 +66,13 @@ BEGIN
 	END IF;
 	IF NOT FOUND AND machine_id IS NOT NULL THEN
 		old := idgen_catalog.lock_row(machine_id);
+	END IF;
+
+	-- The layout may have changed during those waits, so it comes after them.
+	fleet := idgen_catalog.check_layout(layout, true);
+	IF fleet.is_new THEN
+		PERFORM idgen_catalog.take_lock('layout', 0, true);
+		fleet := idgen_catalog.check_layout(layout, true);
 	END IF;
 
 	-- Row locks show that a snapshot is too old for one machine ID.  These rows matter whichever it is.
@@ -88,8 +89,8 @@ BEGIN
 	now := date_trunc('milliseconds', clock_timestamp());
 	clock := idgen_catalog.checked_clock(clock, now);
 
-	-- The first call to succeed after a restore ends the signs of it, and stores a hold in the same commit.  So look
-	-- for the signs first: in the other order, that commit could fall between the two reads, and both find nothing.
+	-- After a restore, the first lease or renewal stores the hold, and from its commit on restore_hold() finds nothing.
+	-- So call that first.  In the other order the commit could fall between the two reads, and both would find nothing.
 	hold := idgen_catalog.restore_hold(now);
 	SELECT coalesce(l.expires_at, l.valid_until) INTO stored_hold FROM idgen_catalog.leases l WHERE l.machine_id = -1;
 	hold := greatest(hold, stored_hold, now);

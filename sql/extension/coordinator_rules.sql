@@ -1,11 +1,12 @@
 -- Which layout, which machine ID, and whether new leases are held back.  These run under the settings of
 -- coordinator.sql's functions.
+--
+-- check_layout(), take_named() and pick() must be STABLE, which gives all statements of a call one snapshot.  Otherwise
+-- a row that is changed between two of them could be missed by both.
 
 -- Layouts.  The rows with the highest layout_term show the fleet's.  The first lease sets it, and after
 -- idgen_accept_layout() the first lease under the new layout changes it.
 
--- STABLE gives its statements one snapshot.  Otherwise the last row of a term could be replaced between them, and then
--- no layout would differ.
 CREATE FUNCTION idgen_catalog.check_layout(layout snowflake_layout, may_change boolean,
 	OUT term integer, OUT is_new boolean) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_variable
@@ -208,7 +209,7 @@ COMMENT ON FUNCTION idgen_catalog.raise_held(integer, text, text, timestamptz, t
 -- The caller must have locked the machine ID, whose row is "old".
 CREATE FUNCTION idgen_catalog.take_named(machine_id integer, old idgen_catalog.leases, holder text,
 	held_until timestamptz, now timestamptz, clock timestamptz, ttl interval,
-	OUT floor timestamptz, OUT was_forgotten boolean) LANGUAGE plpgsql AS $$
+	OUT floor timestamptz, OUT was_forgotten boolean) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_variable
 DECLARE
 	expires_at timestamptz := coalesce(old.expires_at, old.valid_until);

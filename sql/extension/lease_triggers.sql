@@ -22,13 +22,15 @@ BEGIN
 		NEW.machine_id := -1;
 	END IF;
 	stored := idgen_catalog.lock_row(NEW.machine_id);
-	IF stored.machine_id IS NOT NULL THEN
-		IF is_subscribed OR stored.valid_until >= NEW.valid_until THEN
-			RETURN NULL;
-		END IF;
-		DELETE FROM idgen_catalog.leases WHERE machine_id = NEW.machine_id;
+	IF stored.machine_id IS NULL THEN
+		RETURN NEW;
 	END IF;
-	RETURN NEW;
+
+	-- In place, so that a call which waits for the row finds it.
+	IF NOT is_subscribed AND NEW.valid_until > stored.valid_until THEN
+		PERFORM idgen_catalog.store(NEW);
+	END IF;
+	RETURN NULL;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.receive_lease() IS
 	'keeps one row for each machine ID, and drops the changes that a subscription brings';

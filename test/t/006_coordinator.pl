@@ -197,7 +197,13 @@ $node->sql("TRUNCATE idgen_catalog.leases; SELECT idgen_lease_acquire('a', 'defa
 $node->fails($_, '55000', qr/has been altered/, 'a table that a crash would empty')
   for $ACQUIRE, $KEEPER_RENEWS;
 
-$node->sql('DROP EXTENSION idgen CASCADE; CREATE EXTENSION idgen');
+sub start_anew
+{
+	my ($sql) = @_;
+	return $node->sql("DROP EXTENSION idgen CASCADE; CREATE EXTENSION idgen; $sql");
+}
+
+start_anew('');
 for my $call ("idgen_lease_renew($TOKEN)", "idgen_lease_release($TOKEN)")
 {
 	my $late = $node->background_psql('postgres');
@@ -219,21 +225,38 @@ $restore->query_safe(
 $node->fails("SELECT idgen_lease_acquire('a', 'sonyflake', '1h')", '55006', qr/fleet is full/, 'a pick during a large restore');
 $restore->quit;
 
-# Each statement of a call has its own snapshot. These stand-ins stop a call at a
-# read until another session has committed, so that its later reads see more.
-$node->sql(<<~'SQL');
-	CREATE FUNCTION pause() RETURNS boolean RETURN pg_advisory_xact_lock(1) IS NOT NULL;
+my $LEASE_FIVE = "SELECT idgen_lease_acquire('a', 'default', '1h', machine_id => 5, token => $TOKEN)";
+my $ASK_FOR_FIVE = "SELECT idgen_lease_acquire('b', 'default', '1h', machine_id => 5)";
+
+start_anew($LEASE_FIVE);
+is( sqlstate_after_commit_of(
+		"DELETE FROM idgen_leases; SELECT idgen_lease_acquire('c', 'twitter', '1h', machine_id => 6)", $ASK_FOR_FIVE),
+	'22023', 'the layout changes while a call waits for its machine ID');
+
+start_anew($LEASE_FIVE);
+is( sqlstate_after_commit_of(
+		"INSERT INTO idgen_leases
+		SELECT (jsonb_populate_record(l, jsonb_build_object('valid_until', now() + '3h'))).* FROM idgen_leases l",
+		$RENEW),
+	'00000', 'a restore lengthens a lease while its renewal waits');
+
+# A commit can also fall between two reads of one call. So each case below puts
+# pause() into the first read, which then waits for the other session's commit.
+$node->sql('CREATE FUNCTION pause() RETURNS boolean RETURN pg_advisory_xact_lock(1) IS NOT NULL');
+
+# Another coordinator's lease that has run out is the sign of a restore.
+start_anew(<<~"SQL");
+	$LEASE_FIVE;
+	UPDATE idgen_leases SET grantor = ~grantor, renewed_at = now() - interval '2h', expires_at = now() - interval '1h';
 	ALTER FUNCTION idgen_catalog.coordinator_id RENAME TO real_id;
 	CREATE FUNCTION idgen_catalog.coordinator_id() RETURNS bigint
 		RETURN CASE WHEN pause() THEN idgen_catalog.real_id() END;
 	SQL
-$node->sql("SELECT idgen_lease_acquire('a', 'default', '1h', token => $TOKEN);
-	UPDATE idgen_leases SET grantor = ~grantor, renewed_at = now() - interval '2h', expires_at = now() - interval '1h'");
 is(sqlstate_after_commit_of("SELECT pause(); $RENEW", $ACQUIRE),
 	'55006', 'a hold has no gap when the first holder returns to a restored coordinator');
 
-$node->sql(<<~'SQL');
-	DELETE FROM idgen_catalog.leases WHERE kind = 'hold';
+start_anew(<<~"SQL");
+	$LEASE_FIVE;
 	ALTER TABLE idgen_catalog.claims RENAME TO real_claims;
 	CREATE VIEW idgen_catalog.claims AS SELECT * FROM idgen_catalog.real_claims WHERE (SELECT pause());
 	SQL
@@ -241,5 +264,15 @@ is( sqlstate_after_commit_of(
 		"SELECT pause(); UPDATE idgen_catalog.leases SET layout = 'twitter', layout_term = 1",
 		"SELECT idgen_lease_acquire('b', 'sonyflake', '1h')"),
 	'22023', 'no third layout gets in while a fleet changes from one to another');
+
+start_anew(<<~'SQL');
+	INSERT INTO idgen_leases (machine_id, holder, layout, valid_from, valid_until, holder_term, layout_term, kind)
+	VALUES (5, 'server', 'default', now(), now() + '3h', 0, 0, 'embedded');
+	ALTER FUNCTION idgen_catalog.embedded_holders RENAME TO real_holders;
+	CREATE FUNCTION idgen_catalog.embedded_holders() RETURNS TABLE (machine_id integer, holder text, label text)
+		STABLE BEGIN ATOMIC SELECT * FROM idgen_catalog.real_holders() WHERE (SELECT pause()); END;
+	SQL
+is(sqlstate_after_commit_of("SELECT pause(); UPDATE idgen_leases SET valid_until = 'infinity'", $ASK_FOR_FIVE),
+	'55006', 'a claim counts while its end is being changed');
 
 done_testing();
