@@ -55,6 +55,9 @@ stamp_next(uint64_t last, uint64_t now)
 	return now > last ? now : last + 1;
 }
 
+typedef void (*StampWriter)(uint64_t stamp, uint64_t random,
+							uint8_t id[WIDE_ID_SIZE]);
+
 /* RFC 9562, section 5.7.  Version and variant displace 6 random bits. */
 static inline void
 stamp_write_uuid(uint64_t stamp, uint64_t random, uint8_t id[WIDE_ID_SIZE])
@@ -85,6 +88,20 @@ static inline int64_t
 stamp_read_ms(const uint8_t id[WIDE_ID_SIZE])
 {
 	return (int64_t) (bytes_get64(id) >> STAMP_FRACTION_BITS);
+}
+
+/* Makes 16 random bytes a version 4 UUID, which has no stamp: section 5.4. */
+static inline void
+uuid_mark_opaque(uint8_t id[WIDE_ID_SIZE])
+{
+	id[6] = (id[6] & 0x0f) | 0x40;
+	id[8] = (id[8] & 0x3f) | 0x80;
+}
+
+static inline bool
+uuid_is_opaque(const uint8_t id[WIDE_ID_SIZE])
+{
+	return id[6] >> 4 == 4 && id[8] >> 6 == 2;
 }
 
 #endif

@@ -17,8 +17,6 @@
 #include "util/clock.h"
 #include "util/random.h"
 
-typedef void (*StampWriter)(uint64_t stamp, uint64_t random, uint8_t *id);
-
 SQL_FUNCTION(uuid_v4_opaque);
 Datum
 uuid_v4_opaque(PG_FUNCTION_ARGS)
@@ -26,10 +24,7 @@ uuid_v4_opaque(PG_FUNCTION_ARGS)
 	pg_uuid_t *uuid = palloc(sizeof(pg_uuid_t));
 
 	random_fill(uuid->data, UUID_LEN);
-
-	/* The version and the variant: RFC 9562, section 5.4. */
-	uuid->data[6] = (uuid->data[6] & 0x0f) | 0x40;
-	uuid->data[8] = (uuid->data[8] & 0x3f) | 0x80;
+	uuid_mark_opaque(uuid->data);
 	PG_RETURN_UUID_P(uuid);
 }
 

@@ -1,25 +1,22 @@
 /*
  * calls.c
- *	  Turns each LeaseRequest into an SQL call on the coordinator.  It touches
- *	  neither shared memory nor the state file.
+ *	  Turns each LeaseRequest into an SQL call on the coordinator.  The keeper
+ *and pg_idgen both use it.
  *
  * Names are qualified and parameters are typed, so that nothing on the
  * coordinator's search_path can stand in for a function. bench/fleet takes its
  * statements from the SQL_ macros here.
+ *
+ * Plain C.
  */
-#include "postgres.h"
-
+#include <inttypes.h>
 #include <math.h>
 #include <sodium.h>
-
-#include "fmgr.h"
-#include "lib/stringinfo.h"
-#include "utils/builtins.h"
+#include <stdlib.h>
 
 #include "lease/calls.h"
-#include "snowflake/snowflake.h"
-#include "util/clock.h"
-#include "util/errors.h"
+#include "snowflake/layout_text.h"
+#include "util/pure.h"
 
 /*
  * The first statement on each connection.  It sets statement_timeout because a
@@ -53,22 +50,15 @@
 #define SQL_RELEASE                                                            \
 	"SELECT %s.idgen_lease_release($1::pg_catalog.uuid, $2::bigint)"
 
-const RemoteLibrary *
-remote_library(void)
-{
-	static const RemoteLibrary *library;
-
-	if (library == NULL)
-		library = load_external_function("$libdir/idgen_libpq",
-										 "idgen_remote_library", true, NULL);
-	if (library->version != REMOTE_VERSION)
-		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-				errmsg("library idgen_libpq has version %d, expected %d",
-					   library->version, REMOTE_VERSION),
-				errhint("Install both of idgen's libraries from one release, "
-						"and restart the server."));
-	return library;
-}
+/*
+ * The layout of a coordinator's latest leases, which every new one must have.
+ * Before the first lease it is the server's own.
+ */
+#define SQL_LAYOUT                                                             \
+	"SELECT coalesce((SELECT layout FROM %s.idgen_leases "                     \
+	"WHERE machine_id OPERATOR(pg_catalog.>=) 0 "                              \
+	"ORDER BY layout_term DESC LIMIT 1), "                                     \
+	"(SELECT layout FROM %s.idgen_status))"
 
 /* A login proves little: a pooler grants one even if its server is dead. */
 static bool
@@ -76,19 +66,18 @@ greet(void *arg)
 {
 	Coordinator *coordinator = arg;
 	Remote *remote = &coordinator->remote;
-	const char *timeout = psprintf("%d", remote->timeout_ms);
+	const char *timeout =
+		allocate_printf(remote->allocate, "%d", remote->timeout_ms);
 	char **row;
 
 	if (!remote_library()->query(remote, SQL_GREET, 1, &timeout, &row))
 		return false;
 	if (row == NULL)
-	{
-		remote->sqlstate = ERRCODE_UNDEFINED_FUNCTION;
-		remote->error = pstrdup("extension \"idgen\" is missing from the "
-								"coordinator's database");
-		return false;
-	}
-	strlcpy(coordinator->schema, row[0], sizeof(coordinator->schema));
+		return remote_fail(remote, SQLSTATE_NO_EXTENSION,
+						   "extension \"idgen\" is missing from the "
+						   "coordinator's database");
+	(void) snprintf(coordinator->schema, sizeof(coordinator->schema), "%s",
+					row[0]);
 	return true;
 }
 
@@ -107,93 +96,146 @@ coordinator_disconnect(Coordinator *coordinator)
 		remote_library()->disconnect(&coordinator->remote);
 }
 
+char **
+coordinator_ask(Coordinator *coordinator, const char *sql, int count,
+				const char *const *parameters)
+{
+	char **row;
+
+	if (!remote_library()->query(&coordinator->remote, sql, count, parameters,
+								 &row))
+		return NULL;
+	if (row == NULL)
+		remote_fail(&coordinator->remote, "",
+					"the coordinator returned no row");
+	return row;
+}
+
+bool
+coordinator_read_layout(Coordinator *coordinator, Layout *layout)
+{
+	Remote *remote = &coordinator->remote;
+	char **row = coordinator_ask(coordinator,
+								 allocate_printf(remote->allocate, SQL_LAYOUT,
+												 coordinator->schema,
+												 coordinator->schema),
+								 0, NULL);
+	LayoutError error;
+
+	if (row == NULL)
+		return false;
+	return layout_parse(row[0], layout, &error) ||
+		   remote_fail(remote, SQLSTATE_MISFIT, error.detail);
+}
+
 const char *
-hex_text(const void *bytes, size_t size)
+hex_text(Allocator allocate, const void *bytes, size_t size)
 {
-	return sodium_bin2hex(palloc(2 * size + 1), 2 * size + 1, bytes, size);
+	return sodium_bin2hex(allocate(2 * size + 1), 2 * size + 1, bytes, size);
 }
 
 static const char *
-token_text(const Token *token)
+token_text(Allocator allocate, const Token *token)
 {
-	return hex_text(token->bytes, TOKEN_SIZE);
-}
-
-/* Always with a zone, which unix_ms_to_cstring() leaves out at midnight. */
-static const char *
-time_text(int64 unix_ms)
-{
-	const char *text = unix_ms_to_cstring(unix_ms);
-
-	return strchr(text, 'Z') != NULL ? text : psprintf("%sT00:00Z", text);
+	return hex_text(allocate, token->bytes, TOKEN_SIZE);
 }
 
 static const char *
-array_text(const int32 *items, int count)
+time_text(Allocator allocate, int64_t unix_ms)
 {
-	StringInfo text = makeStringInfo();
+	char *text = allocate(CALENDAR_TEXT_SIZE);
+
+	calendar_format_full(
+		MIN(MAX(unix_ms, CALENDAR_FIRST_MS), LAYOUT_MAX_EPOCH_MS), text);
+	return text;
+}
+
+static const char *
+layout_text(Allocator allocate, const Layout *layout)
+{
+	char *text = allocate(LAYOUT_TEXT_SIZE);
+
+	layout_format(layout, text);
+	return text;
+}
+
+static const char *
+array_text(Allocator allocate, const int32_t *items, int count)
+{
+	size_t size = ((size_t) count + 1) * sizeof(",-2147483648");
+	char *list = allocate(size);
+	size_t length = 0;
 
 	for (int i = 0; i < count; i++)
-		appendStringInfo(text, i > 0 ? ",%d" : "%d", items[i]);
-	return psprintf("{%s}", text->data);
+		length += (size_t) snprintf(list + length, size - length,
+									i > 0 ? ",%d" : "%d", items[i]);
+	return allocate_printf(allocate, "{%s}", list);
 }
 
 /* The end of a lease that is held for good comes as "Infinity". */
-static int64
+static int64_t
 parse_time(const char *epoch_s)
 {
-	double unix_ms = rint(strtod(epoch_s, NULL) * 1000);
+	double unix_ms = strtod(epoch_s, NULL) * 1000;
 
-	if (!FLOAT8_FITS_IN_INT64(unix_ms))
-		return unix_ms > 0 ? FOREVER_MS : 0;
-	return (int64) unix_ms;
+	if (fabs(unix_ms) < (double) INT64_MAX)
+		return llrint(unix_ms);
+	return unix_ms > 0 ? FOREVER_MS : 0;
 }
 
-static bool
-acquire(Coordinator *coordinator, const LeaseRequest *request, char ***row)
+static char **
+acquire(Coordinator *coordinator, const LeaseRequest *request)
 {
+	Allocator allocate = coordinator->remote.allocate;
 	const char *parameters[] = {
 		request->name,
-		layout_to_cstring(&request->layout),
-		psprintf("%lld ms", (long long) request->ttl_ms),
-		psprintf("%d", request->region),
-		psprintf("%d", request->machine_id),
-		time_text(request->clock_ms),
-		token_text(&request->next_token),
+		layout_text(allocate, &request->layout),
+		allocate_printf(allocate, "%" PRId64 " ms", request->ttl_ms),
+		allocate_printf(allocate, "%d", request->region),
+		allocate_printf(allocate, "%d", request->machine_id),
+		time_text(allocate, request->clock_ms),
+		token_text(allocate, &request->next_token),
 		request->label,
-		array_text(request->avoid, request->avoid_count),
-		request->held_until_ms != 0 ? time_text(request->held_until_ms) : NULL};
+		array_text(allocate, request->avoid, request->avoid_count),
+		request->held_until_ms != 0
+			? time_text(allocate, request->held_until_ms)
+			: NULL};
 
-	return remote_library()->query(
-		&coordinator->remote,
-		psprintf(SQL_ACQUIRE, coordinator->schema, coordinator->schema),
-		lengthof(parameters), parameters, row);
+	return coordinator_ask(coordinator,
+						   allocate_printf(allocate, SQL_ACQUIRE,
+										   coordinator->schema,
+										   coordinator->schema),
+						   LENGTH_OF(parameters), parameters);
 }
 
-static bool
-renew(Coordinator *coordinator, const LeaseRequest *request, char ***row)
+static char **
+renew(Coordinator *coordinator, const LeaseRequest *request)
 {
+	Allocator allocate = coordinator->remote.allocate;
 	const char *parameters[] = {
-		token_text(&request->token),
-		psprintf("%lld ms", (long long) request->ttl_ms),
-		time_text(request->clock_ms), token_text(&request->next_token),
+		token_text(allocate, &request->token),
+		allocate_printf(allocate, "%" PRId64 " ms", request->ttl_ms),
+		time_text(allocate, request->clock_ms),
+		token_text(allocate, &request->next_token),
 		request->kind == REQUEST_LEAVE ? "t" : "f"};
 
-	return remote_library()->query(&coordinator->remote,
-								   psprintf(SQL_RENEW, coordinator->schema),
-								   lengthof(parameters), parameters, row);
+	return coordinator_ask(
+		coordinator, allocate_printf(allocate, SQL_RENEW, coordinator->schema),
+		LENGTH_OF(parameters), parameters);
 }
 
 static bool
 release(Coordinator *coordinator, const LeaseRequest *request)
 {
-	const char *parameters[] = {token_text(&request->token),
-								psprintf("%lld", (long long) request->last_id)};
-	char **row;
+	Allocator allocate = coordinator->remote.allocate;
+	const char *parameters[] = {
+		token_text(allocate, &request->token),
+		allocate_printf(allocate, "%" PRId64, request->last_id)};
 
-	return remote_library()->query(&coordinator->remote,
-								   psprintf(SQL_RELEASE, coordinator->schema),
-								   lengthof(parameters), parameters, &row);
+	return coordinator_ask(
+			   coordinator,
+			   allocate_printf(allocate, SQL_RELEASE, coordinator->schema),
+			   LENGTH_OF(parameters), parameters) != NULL;
 }
 
 CallResult
@@ -208,20 +250,19 @@ coordinator_call(Coordinator *coordinator, const LeaseRequest *request,
 
 	if (request->kind == REQUEST_RENEW || request->kind == REQUEST_LEAVE)
 	{
-		if (!renew(coordinator, request, &row))
-			return remote->sqlstate == ERRCODE_IDGEN_NO_SUCH_LEASE
+		row = renew(coordinator, request);
+		if (row == NULL)
+			return remote_failed_with(remote, SQLSTATE_NO_SUCH_LEASE)
 					   ? CALL_NO_LEASE
 					   : CALL_FAILED;
 	}
-	else if (!acquire(coordinator, request, &row))
+	else if ((row = acquire(coordinator, request)) == NULL)
 		return request->kind == REQUEST_RECLAIM &&
-					   remote->sqlstate == ERRCODE_IDGEN_RETRY
+					   remote_failed_with(remote, SQLSTATE_NOT_FREE)
 				   ? CALL_NO_LEASE
 				   : CALL_FAILED;
 
-	if (row == NULL)
-		elog(ERROR, "the coordinator returned no row");
-	*reply = (LeaseReply){.machine_id = pg_strtoint32(row[0]),
+	*reply = (LeaseReply){.machine_id = (int32_t) strtol(row[0], NULL, 10),
 						  .from_ms = parse_time(row[1]),
 						  .until_ms = parse_time(row[2])};
 	return CALL_LEASED;

@@ -1,8 +1,9 @@
 /*
  * calls.h
  *	  A connection to the coordinator, and the SQL call for each LeaseRequest.
- *	  For the keeper's process only.  These functions wait for the network, so
- *	  the caller must hold no lock.
+ *	  These functions wait for the network, so the caller must hold no lock.
+ *
+ * Plain C.
  */
 #ifndef IDGEN_LEASE_CALLS_H
 #define IDGEN_LEASE_CALLS_H
@@ -10,10 +11,17 @@
 #include "lease/remote.h"
 #include "lease/request.h"
 
+/* Some of the ways in which a coordinator refuses. */
+#define SQLSTATE_NO_SUCH_LEASE "42704" /* its holder must stop at once */
+#define SQLSTATE_NOT_FREE	   "55006" /* the machine ID, or any in the region */
+#define SQLSTATE_MISFIT		   "22023" /* of the layout or the region */
+#define SQLSTATE_NO_EXTENSION  "42883"
+#define SQLSTATE_CROWDED	   "53300" /* it is out of connections */
+
 typedef struct Coordinator
 {
-	Remote remote;					  /* has the reason for any failure */
-	char schema[2 * NAMEDATALEN + 2]; /* of the extension there, quoted */
+	Remote remote;	  /* has the reason for any failure */
+	char schema[256]; /* of the extension there, quoted */
 } Coordinator;
 
 typedef enum CallResult
@@ -24,8 +32,8 @@ typedef enum CallResult
 } CallResult;
 
 /*
- * Connects, and finds the extension's schema.  Set remote.timeout_ms and
- * remote.should_stop first, and disconnect even after a failure.
+ * Connects, and finds the extension's schema.  Set the Remote's wait, allocate
+ * and timeout_ms first, and disconnect even after a failure.
  */
 extern bool coordinator_connect(Coordinator *coordinator, const char *conninfo);
 
@@ -37,7 +45,14 @@ extern CallResult coordinator_call(Coordinator *coordinator,
 								   const LeaseRequest *request,
 								   LeaseReply *reply);
 
-/* In lower case, in the current memory context. */
-extern const char *hex_text(const void *bytes, size_t size);
+/* Finds the layout that the coordinator would give a lease under. */
+extern bool coordinator_read_layout(Coordinator *coordinator, Layout *layout);
+
+/* Runs a statement that gives a row, and returns that, or NULL if it fails. */
+extern char **coordinator_ask(Coordinator *coordinator, const char *sql,
+							  int count, const char *const *parameters);
+
+/* In lower case. */
+extern const char *hex_text(Allocator allocate, const void *bytes, size_t size);
 
 #endif

@@ -1,32 +1,33 @@
 /*
  * idgen_libpq.c
- *	  A library of its own, which implements remote.h.  It calls nothing in the
- *	  main library.
+ *	  Implements remote.h.  It calls nothing but libpq, so the same code is a
+ *	  server's second library and a part of pg_idgen.
  *
- * It uses libpq's non-blocking calls and waits on the latch, so that a reload
- * or a shutdown can end any wait.  Only the lookup of a host's name blocks.
+ * It uses libpq's non-blocking calls and leaves the waiting to its caller, so
+ * that a reload or a shutdown can end any wait.  Only the lookup of a host's
+ * name blocks.
  *
  * libpq is given one host at a time.  Given a list, it would stop at the first
  * host that accepts the connection and then fails, and would wait for ever on
  * one that hangs, because a non-blocking connection ignores connect_timeout.
  */
+#ifndef FRONTEND
 #include "postgres.h"
 
 #include "compat.h"
 
-#include <libpq-fe.h>
-
-#include "lib/stringinfo.h"
-#include "miscadmin.h"
-#include "nodes/pg_list.h"
-#include "storage/fd.h"
-#include "storage/latch.h"
-#include "utils/wait_event.h"
-
-#include "lease/remote.h"
-#include "util/clock.h"
+#include "fmgr.h"
 
 PG_MODULE_MAGIC;
+#endif
+
+#include <libpq-fe.h>
+#include <stdlib.h>
+
+#include "lease/remote.h"
+#include "util/now.h"
+
+#define LONGEST_CONNECT_TIMEOUT_S 3600
 
 typedef struct Host
 {
@@ -34,12 +35,12 @@ typedef struct Host
 	const char *key;	  /* stands for it in Remote.slow_hosts */
 } Host;
 
-typedef enum WaitResult
+/* The values of an option that takes a list. */
+typedef struct Values
 {
-	WAIT_READY,
-	WAIT_TIMED_OUT,
-	WAIT_INTERRUPTED
-} WaitResult;
+	char **items;
+	int count;
+} Values;
 
 /* How the last wait ended, which connect_to_any() needs after a greeting. */
 static WaitResult last_wait;
@@ -48,16 +49,18 @@ static WaitResult last_wait;
 static bool has_warning;
 
 static char *
-examine(const char *conninfo, bool *has_secret)
+examine(const char *conninfo, bool *has_secret, Allocator allocate)
 {
 	char *message = NULL;
 	PQconninfoOption *options = PQconninfoParse(conninfo, &message);
-	char *problem;
 
 	*has_secret = false;
 	if (options == NULL)
 	{
-		problem = pchomp(message != NULL ? message : "out of memory");
+		const char *line = message != NULL ? message : "out of memory\n";
+		char *problem =
+			allocate_printf(allocate, "%.*s", (int) strlen(line) - 1, line);
+
 		PQfreemem(message);
 		return problem;
 	}
@@ -69,142 +72,118 @@ examine(const char *conninfo, bool *has_secret)
 	return NULL;
 }
 
-/* Gives "" for an option that is not set.  Frees the list. */
+/* Gives "" for an option that is not set. */
 static char *
-take_option(PQconninfoOption *options, const char *keyword)
+read_option(Allocator allocate, PGconn *connection, const char *keyword)
 {
-	char *value = "";
+	PQconninfoOption *options = PQconninfo(connection);
+	char *value = allocate(1);
 
-	if (options == NULL)
-		elog(ERROR, "could not read the connection options");
-	for (const PQconninfoOption *option = options; option->keyword; option++)
+	for (const PQconninfoOption *option = options; option && option->keyword;
+		 option++)
 	{
 		if (option->val != NULL && strcmp(option->keyword, keyword) == 0)
-			value = pstrdup(option->val);
+			value = allocate_printf(allocate, "%s", option->val);
 	}
 	PQconninfoFree(options);
 	return value;
 }
 
-/* Overrides any earlier value, since libpq takes the last one. */
-static void
-append_option(StringInfo conninfo, const char *keyword, const char *value)
-{
-	appendStringInfo(conninfo, " %s='", keyword);
-	for (const char *c = value; *c != '\0'; c++)
-	{
-		if (*c == '\'' || *c == '\\')
-			appendStringInfoChar(conninfo, '\\');
-		appendStringInfoChar(conninfo, *c);
-	}
-	appendStringInfoChar(conninfo, '\'');
-}
-
-/* Adds our defaults.  The result is no URI, so more options can be appended. */
+/*
+ * Adds our defaults.  The result is no URI, so more options can be appended.
+ * It is NULL if the string cannot be read.
+ */
 static char *
-with_defaults(const char *conninfo)
+with_defaults(Allocator allocate, const char *conninfo)
 {
 	PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
-	StringInfo result = makeStringInfo();
+	char *result = "target_session_attrs=read-write "
+				   "fallback_application_name='idgen keeper'";
 
 	if (options == NULL)
-		elog(ERROR, "could not read the connection options");
-	append_option(result, "target_session_attrs", "read-write");
+		return NULL;
 	for (const PQconninfoOption *option = options; option->keyword; option++)
 	{
 		if (option->val != NULL && option->val[0] != '\0')
-			append_option(result, option->keyword, option->val);
+			result =
+				conninfo_with(allocate, result, option->keyword, option->val);
 	}
 	PQconninfoFree(options);
-	append_option(result, "fallback_application_name", "idgen keeper");
-	return result->data;
+	return result;
 }
 
 /* As libpq splits lists of hosts and ports: at every comma. */
-static List *
-split_option(PGconn *connection, const char *keyword)
+static Values
+split_option(Allocator allocate, PGconn *connection, const char *keyword)
 {
-	const char *value = take_option(PQconninfo(connection), keyword);
-	List *items = NIL;
+	char *rest = read_option(allocate, connection, keyword);
+	Values values = {allocate((strlen(rest) + 1) * sizeof(char *)), 0};
 
-	while (value != NULL && (items != NIL || value[0] != '\0'))
-	{
-		size_t length = strcspn(value, ",");
-
-		items = lappend(items, pnstrdup(value, length));
-		value = value[length] == ',' ? value + length + 1 : NULL;
-	}
-	return items;
-}
-
-static Host *
-make_host(const char *conninfo, const char *key)
-{
-	Host *host = palloc(sizeof(Host));
-
-	*host = (Host){conninfo, key};
-	return host;
+	while (rest != NULL && (values.count > 0 || rest[0] != '\0'))
+		values.items[values.count++] = strsep(&rest, ",");
+	return values;
 }
 
 /*
- * Gives the hosts in the order in which they are listed.
+ * Gives the hosts in the order in which they are listed, and returns how many.
  *
  * The lists may come from a service file or the environment, and libpq reads
  * those only for a connection.  So we start one with an invalid option, which
  * fails after it has read them and before it touches the network.
  */
-static List *
-list_hosts(const char *conninfo)
+static int
+list_hosts(Allocator allocate, const char *conninfo, Host **hosts)
 {
-	PGconn *unborn =
-		PQconnectStart(psprintf("%s target_session_attrs=invalid", conninfo));
-	List *names = split_option(unborn, "host");
-	List *addresses = split_option(unborn, "hostaddr");
-	List *ports = split_option(unborn, "port");
-	int count = list_length(addresses != NIL ? addresses : names);
-	List *hosts = NIL;
+	PGconn *unborn = PQconnectStart(
+		conninfo_with(allocate, conninfo, "target_session_attrs", "invalid"));
+	Values names = split_option(allocate, unborn, "host");
+	Values addresses = split_option(allocate, unborn, "hostaddr");
+	Values ports = split_option(allocate, unborn, "port");
+	int count = addresses.count > 0 ? addresses.count : names.count;
 
 	PQfinish(unborn);
+	*hosts = allocate(((size_t) count + 1) * sizeof(Host));
 
 	/* Leave it to libpq to complain of lists that do not match. */
-	if (count < 2 || (names != NIL && list_length(names) != count) ||
-		(list_length(ports) > 1 && list_length(ports) != count))
-		return list_make1(make_host(conninfo, ""));
+	if (count < 2 || (names.count > 0 && names.count != count) ||
+		(ports.count > 1 && ports.count != count))
+	{
+		**hosts = (Host){conninfo, ""};
+		return 1;
+	}
 
 	for (int i = 0; i < count; i++)
 	{
-		StringInfo own = makeStringInfo();
+		const char *own = "";
 
-		if (names != NIL)
-			append_option(own, "host", list_nth(names, i));
-		if (addresses != NIL)
-			append_option(own, "hostaddr", list_nth(addresses, i));
-		if (list_length(ports) > 1)
-			append_option(own, "port", list_nth(ports, i));
-		hosts = lappend(hosts, make_host(psprintf("%s%s", conninfo, own->data),
-										 psprintf("%s;", own->data)));
+		if (names.count > 0)
+			own = conninfo_with(allocate, own, "host", names.items[i]);
+		if (addresses.count > 0)
+			own = conninfo_with(allocate, own, "hostaddr", addresses.items[i]);
+		if (ports.count > 1)
+			own = conninfo_with(allocate, own, "port", ports.items[i]);
+		(*hosts)[i] = (Host){allocate_printf(allocate, "%s%s", conninfo, own),
+							 allocate_printf(allocate, "%s;", own)};
 	}
-	return hosts;
+	return count;
 }
 
 /* So that a host that hangs does not cost a time-out on every connection. */
-static List *
-put_slow_hosts_last(const Remote *remote, List *hosts)
+static void
+put_slow_hosts_last(const Remote *remote, Host *hosts, int count)
 {
-	List *quick = NIL;
-	List *slow = NIL;
-	ListCell *cell;
+	int quick_count = 0;
 
-	foreach (cell, hosts)
+	for (int i = 0; i < count; i++)
 	{
-		Host *host = lfirst(cell);
+		Host host = hosts[i];
 
-		if (strstr(remote->slow_hosts, host->key) != NULL)
-			slow = lappend(slow, host);
-		else
-			quick = lappend(quick, host);
+		if (strstr(remote->slow_hosts, host.key) != NULL)
+			continue;
+		memmove(&hosts[quick_count + 1], &hosts[quick_count],
+				(size_t) (i - quick_count) * sizeof(Host));
+		hosts[quick_count++] = host;
 	}
-	return list_concat(quick, slow);
 }
 
 /* slow_hosts outlasts our memory, so it is just their keys in a row. */
@@ -212,28 +191,37 @@ static void
 note_if_slow(Remote *remote, const Host *host, bool is_slow)
 {
 	char *noted = strstr(remote->slow_hosts, host->key);
+	size_t used = strlen(remote->slow_hosts);
 	size_t length = strlen(host->key);
 
 	if (noted == NULL && is_slow)
-		strlcat(remote->slow_hosts, host->key, sizeof(remote->slow_hosts));
+		(void) snprintf(remote->slow_hosts + used,
+						sizeof(remote->slow_hosts) - used, "%s", host->key);
 	else if (noted != NULL && !is_slow)
 		memmove(noted, noted + length, strlen(noted + length) + 1);
+}
+
+static char *
+join_errors(Allocator allocate, const char *earlier_or_null, const char *error)
+{
+	return earlier_or_null != NULL
+			   ? allocate_printf(allocate, "%s; %s", earlier_or_null, error)
+			   : allocate_printf(allocate, "%s", error);
 }
 
 /* Appends to remote->error.  Returns false. */
 static bool
 fail(Remote *remote, const char *message)
 {
-	remote->error = remote->error != NULL
-						? psprintf("%s; %s", remote->error, message)
-						: pstrdup(message);
+	remote->error = join_errors(remote->allocate, remote->error, message);
 	return false;
 }
 
-static int
-sqlstate_of(const char *code)
+/* Takes the first five characters of the code. */
+static void
+set_sqlstate(Remote *remote, const char *code)
 {
-	return MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]);
+	(void) snprintf(remote->sqlstate, SQLSTATE_SIZE, "%.5s", code);
 }
 
 /*
@@ -257,7 +245,7 @@ take_sqlstate(Remote *remote, char *line)
 		strspn(code, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5 &&
 		strncmp(code + 5, ": ", 2) == 0)
 	{
-		remote->sqlstate = sqlstate_of(code);
+		set_sqlstate(remote, code);
 		memmove(code - 1, code + 7, strlen(code + 7) + 1);
 	}
 	return line;
@@ -267,7 +255,8 @@ take_sqlstate(Remote *remote, char *line)
 static bool
 fail_as_libpq_says(Remote *remote)
 {
-	char *lines = pstrdup(PQerrorMessage(remote->connection));
+	char *lines = allocate_printf(remote->allocate, "%s",
+								  PQerrorMessage(remote->connection));
 	char *rest = NULL;
 
 	for (char *line = strtok_r(lines, "\n", &rest); line != NULL;
@@ -277,67 +266,50 @@ fail_as_libpq_says(Remote *remote)
 			fail(remote, take_sqlstate(remote, line));
 	}
 	if (PQconnectionNeedsPassword(remote->connection))
-		remote->sqlstate = ERRCODE_INVALID_PASSWORD;
+		set_sqlstate(remote, "28P01"); /* invalid_password */
 	if (remote->error == NULL)
 		fail(remote, "the connection was lost");
 	return false;
 }
 
-static WaitResult
-wait_for_socket(Remote *remote, int socket_events, int64 deadline_us)
+/* Returns whether the socket is ready.  A time-out is the caller's to report.
+ */
+static bool
+wait_for_socket(Remote *remote, short events, int64_t deadline_us)
 {
-	if (remote->deadline_us != 0)
-		deadline_us = Min(deadline_us, remote->deadline_us);
-	for (;;)
-	{
-		int64 left_ms = (deadline_us - clock_monotonic_us() + 999) / 1000;
-		int events = WaitLatchOrSocket(
-			MyLatch,
-			WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH | socket_events,
-			PQsocket(remote->connection), Max(left_ms, 0), PG_WAIT_EXTENSION);
-
-		if (events & WL_LATCH_SET)
-		{
-			ResetLatch(MyLatch);
-			CHECK_FOR_INTERRUPTS();
-			if (remote->should_stop())
-			{
-				fail(remote, "the wait was interrupted");
-				return WAIT_INTERRUPTED;
-			}
-		}
-		if (events & socket_events)
-			return WAIT_READY;
-		if (left_ms <= 0)
-			return WAIT_TIMED_OUT;
-	}
+	if (remote->deadline_us != 0 && remote->deadline_us < deadline_us)
+		deadline_us = remote->deadline_us;
+	last_wait = remote->wait(PQsocket(remote->connection), events, deadline_us);
+	if (last_wait == WAIT_INTERRUPTED)
+		fail(remote, "the wait was interrupted");
+	return last_wait == WAIT_READY;
 }
 
 static void
 disconnect(Remote *remote)
 {
-	if (remote->connection == NULL)
-		return;
 	PQfinish(remote->connection);
 	remote->connection = NULL;
-	ReleaseExternalFD();
 }
 
 static char *
-name_host(const PGconn *connection)
+name_host(const Remote *remote)
 {
-	return psprintf("\"%s\", port %s", PQhost(connection), PQport(connection));
+	return allocate_printf(remote->allocate, "\"%s\", port %s",
+						   PQhost(remote->connection),
+						   PQport(remote->connection));
 }
 
-static int64
+static int64_t
 connect_timeout_us(const Remote *remote)
 {
-	int64 given_s =
-		strtol(take_option(PQconninfo(remote->connection), "connect_timeout"),
-			   NULL, 10);
+	int64_t given_s = strtol(
+		read_option(remote->allocate, remote->connection, "connect_timeout"),
+		NULL, 10);
 
-	return given_s > 0 ? Min(given_s, SECS_PER_HOUR) * USECS_PER_SEC
-					   : remote->timeout_ms * INT64CONST(1000);
+	if (given_s > LONGEST_CONNECT_TIMEOUT_S)
+		given_s = LONGEST_CONNECT_TIMEOUT_S;
+	return given_s > 0 ? given_s * 1000000 : remote->timeout_ms * INT64_C(1000);
 }
 
 static void
@@ -354,12 +326,11 @@ log_in(Remote *remote, const Host *host)
 {
 	PGconn *connection = PQconnectStart(host->conninfo);
 	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
-	int64 deadline_us;
+	int64_t deadline_us;
 
 	if (connection == NULL)
 		return fail(remote, "out of memory");
 	remote->connection = connection;
-	ReserveExternalFD();
 	PQsetErrorVerbosity(connection, PQERRORS_VERBOSE);
 	PQsetNoticeReceiver(connection, receive_notice, NULL);
 
@@ -368,16 +339,14 @@ log_in(Remote *remote, const Host *host)
 	{
 		if (PQstatus(connection) == CONNECTION_BAD)
 			return fail_as_libpq_says(remote);
-		last_wait = wait_for_socket(remote,
-									status == PGRES_POLLING_READING
-										? WL_SOCKET_READABLE
-										: WL_SOCKET_WRITEABLE,
-									deadline_us);
-		if (last_wait == WAIT_TIMED_OUT)
-			fail(remote, psprintf("connection to server at %s timed out",
-								  name_host(connection)));
-		if (last_wait != WAIT_READY)
-			return false;
+		if (!wait_for_socket(remote,
+							 status == PGRES_POLLING_READING ? POLLIN : POLLOUT,
+							 deadline_us))
+			return last_wait == WAIT_TIMED_OUT &&
+				   fail(remote,
+						allocate_printf(remote->allocate,
+										"connection to server at %s timed out",
+										name_host(remote)));
 		status = PQconnectPoll(connection);
 	}
 	return PQsetnonblocking(connection, true) == 0 ||
@@ -390,7 +359,7 @@ try_host(Remote *remote, const Host *host, RemoteGreeting greet, void *arg)
 {
 	const char *name;
 
-	remote->sqlstate = 0;
+	set_sqlstate(remote, "");
 	remote->error = NULL;
 	last_wait = WAIT_READY;
 	if (!log_in(remote, host))
@@ -398,10 +367,11 @@ try_host(Remote *remote, const Host *host, RemoteGreeting greet, void *arg)
 	if (greet(arg))
 		return true;
 
-	name = name_host(remote->connection);
+	name = name_host(remote);
 	if (strstr(remote->error, name) == NULL)
-		remote->error = psprintf("connection to server at %s failed: %s", name,
-								 remote->error);
+		remote->error = allocate_printf(remote->allocate,
+										"connection to server at %s failed: %s",
+										name, remote->error);
 	return false;
 }
 
@@ -410,45 +380,46 @@ try_host(Remote *remote, const Host *host, RemoteGreeting greet, void *arg)
  * an operator, and must not be hidden by another that is full or starting up.
  */
 static int
-usefulness(int sqlstate)
+usefulness(const char *sqlstate)
 {
-	switch (ERRCODE_TO_CATEGORY(sqlstate))
-	{
-		case ERRCODE_SUCCESSFUL_COMPLETION:
-			return 0;
-		case ERRCODE_CONNECTION_EXCEPTION:
-		case ERRCODE_INSUFFICIENT_RESOURCES:
-		case ERRCODE_OPERATOR_INTERVENTION:
-			return 1;
-		default:
-			return 2;
-	}
+	if (sqlstate[0] == '\0')
+		return 0;
+
+	/* The classes of lost connections, lack of resources, and shutdowns. */
+	if (strncmp(sqlstate, "08", 2) == 0 || strncmp(sqlstate, "53", 2) == 0 ||
+		strncmp(sqlstate, "57", 2) == 0)
+		return 1;
+	return 2;
 }
 
 static bool
 connect_to_any(Remote *remote, const char *conninfo, RemoteGreeting greet,
 			   void *arg)
 {
-	List *hosts =
-		put_slow_hosts_last(remote, list_hosts(with_defaults(conninfo)));
-	StringInfo errors = makeStringInfo();
-	int sqlstate = 0;
-	ListCell *cell;
+	char sqlstate[SQLSTATE_SIZE] = "";
+	char *errors = NULL;
+	Host *hosts;
+	int count;
 
-	foreach (cell, hosts)
+	conninfo = with_defaults(remote->allocate, conninfo);
+	if (conninfo == NULL)
+		return remote_fail(remote, "", "could not read the connection options");
+	count = list_hosts(remote->allocate, conninfo, &hosts);
+	put_slow_hosts_last(remote, hosts, count);
+
+	for (int i = 0; i < count; i++)
 	{
 		bool succeeded;
 
 		disconnect(remote);
-		succeeded = try_host(remote, lfirst(cell), greet, arg);
-		note_if_slow(remote, lfirst(cell), last_wait == WAIT_TIMED_OUT);
+		succeeded = try_host(remote, &hosts[i], greet, arg);
+		note_if_slow(remote, &hosts[i], last_wait == WAIT_TIMED_OUT);
 		if (succeeded)
 			return true;
 
-		appendStringInfo(errors, "%s%s", errors->len > 0 ? "; " : "",
-						 remote->error);
+		errors = join_errors(remote->allocate, errors, remote->error);
 		if (usefulness(remote->sqlstate) > usefulness(sqlstate))
-			sqlstate = remote->sqlstate;
+			memcpy(sqlstate, remote->sqlstate, SQLSTATE_SIZE);
 		if (last_wait == WAIT_INTERRUPTED ||
 			(remote->deadline_us != 0 &&
 			 clock_monotonic_us() >= remote->deadline_us))
@@ -457,14 +428,14 @@ connect_to_any(Remote *remote, const char *conninfo, RemoteGreeting greet,
 
 	/* Start afresh, which also forgets hosts that are no longer listed. */
 	remote->slow_hosts[0] = '\0';
-	remote->sqlstate = sqlstate;
-	remote->error = errors->data;
+	set_sqlstate(remote, sqlstate);
+	remote->error = errors;
 	return false;
 }
 
 /* Returns when PQgetResult() will not block. */
 static bool
-await_result(Remote *remote, int64 deadline_us)
+await_result(Remote *remote, int64_t deadline_us)
 {
 	PGconn *connection = remote->connection;
 	int unsent;
@@ -473,14 +444,13 @@ await_result(Remote *remote, int64 deadline_us)
 	{
 		if (unsent < 0)
 			return fail_as_libpq_says(remote);
-		last_wait = wait_for_socket(
-			remote, WL_SOCKET_READABLE | (unsent ? WL_SOCKET_WRITEABLE : 0),
-			deadline_us);
-		if (last_wait == WAIT_TIMED_OUT)
-			fail(remote, psprintf("the server at %s gave no answer in time",
-								  name_host(connection)));
-		if (last_wait != WAIT_READY)
-			return false;
+		if (!wait_for_socket(remote, unsent ? POLLIN | POLLOUT : POLLIN,
+							 deadline_us))
+			return last_wait == WAIT_TIMED_OUT &&
+				   fail(remote, allocate_printf(
+									remote->allocate,
+									"the server at %s gave no answer in time",
+									name_host(remote)));
 		if (!PQconsumeInput(connection))
 			return fail_as_libpq_says(remote);
 	}
@@ -502,16 +472,19 @@ read_result(Remote *remote, const PGresult *result, char ***row)
 
 		/* Any warning so far came before the commit. */
 		has_warning = false;
-		*row = palloc((Size) PQnfields(result) * sizeof(char *));
+		*row = remote->allocate((size_t) PQnfields(result) * sizeof(char *));
 		for (int i = 0; i < PQnfields(result); i++)
-			(*row)[i] = pstrdup(PQgetvalue(result, 0, i));
+			(*row)[i] = allocate_printf(remote->allocate, "%s",
+										PQgetvalue(result, 0, i));
 	}
 	else if (code == NULL || strlen(code) != 5 || message == NULL)
 		fail_as_libpq_says(remote);
 	else
 	{
-		remote->sqlstate = sqlstate_of(code);
-		fail(remote, detail ? psprintf("%s. %s", message, detail) : message);
+		set_sqlstate(remote, code);
+		fail(remote, detail ? allocate_printf(remote->allocate, "%s. %s",
+											  message, detail)
+							: message);
 	}
 }
 
@@ -539,18 +512,18 @@ static bool
 query(Remote *remote, const char *sql, int count, const char *const *parameters,
 	  char ***row)
 {
-	int64 deadline_us =
-		clock_monotonic_us() + remote->timeout_ms * INT64CONST(1000);
+	int64_t deadline_us =
+		clock_monotonic_us() + remote->timeout_ms * INT64_C(1000);
 
 	*row = NULL;
-	remote->sqlstate = 0;
+	set_sqlstate(remote, "");
 	remote->error = NULL;
 	has_warning = false;
 	if (!PQsendQueryParams(remote->connection, sql, count, NULL, parameters,
 						   NULL, NULL, 0))
 		return fail_as_libpq_says(remote);
 	if (!PQsetSingleRowMode(remote->connection))
-		elog(ERROR, "could not enter single-row mode");
+		return fail(remote, "could not enter single-row mode");
 
 	while (await_result(remote, deadline_us))
 	{
@@ -568,10 +541,20 @@ query(Remote *remote, const char *sql, int count, const char *const *parameters,
 	return remote->error == NULL;
 }
 
+#ifndef FRONTEND
 extern PGDLLEXPORT const RemoteLibrary idgen_remote_library;
+#endif
 
 const RemoteLibrary idgen_remote_library = {.version = REMOTE_VERSION,
 											.examine = examine,
 											.connect = connect_to_any,
 											.query = query,
 											.disconnect = disconnect};
+
+#ifdef FRONTEND
+const RemoteLibrary *
+remote_library(void)
+{
+	return &idgen_remote_library;
+}
+#endif

@@ -35,6 +35,7 @@
 
 #include "lease/calls.h"
 #include "lease/lease.h"
+#include "lease/schedule.h"
 #include "snowflake/session.h"
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
@@ -42,24 +43,11 @@
 #include "util/errors.h"
 #include "util/random.h"
 
-#define RENEWALS_PER_TTL 4
-
-/* Time-outs and pauses are this part of the lease, within these bounds. */
-#define PAUSES_PER_TTL		8
-#define MIN_TIMEOUT_MS		1000
-#define MAX_TIMEOUT_MS		5000
-#define FIRST_PAUSE_MS		50
-#define MAX_PAUSE_MS		5000
-#define MAX_CROWD_PAUSE_MS	30000 /* when the coordinator is out of slots */
-#define SHUTDOWN_TIMEOUT_MS 1000
-
 /*
  * A lease ends by the wall clock, which can leap, and a paused machine's
  * monotonic clock stops.  So look at the lease this often, whatever is due.
  */
 #define LONGEST_SLEEP_MS 1000
-
-#define REPEAT_WARNING_US (60 * USECS_PER_SEC)
 
 /* lease_request_next() or lease_request_at_shutdown(). */
 typedef LeaseRequestKind (*RequestChooser)(const ServerFacts *,
@@ -79,11 +67,7 @@ typedef struct Keeper
 	uint64 settings_version;
 	int64 ttl_ms;
 
-	/* By the monotonic clock: when to renew, and the earliest time to try. */
-	int64 renew_at_us;
-	int64 pause_until_us;
-	int64 pause_ms; /* doubles with each failure */
-
+	Schedule schedule;
 	LeaseFailure failure; /* of the last round */
 	int64 warned_us;
 	bool is_shutting_down;
@@ -241,15 +225,11 @@ round_is_overtaken(void)
 			follow_settings().settings_version != keeper.settings_version);
 }
 
-/*
- * From half of time_ms to all of it, so that servers which start together drift
- * apart.
- */
-static int64
-jitter_us(int64 time_ms)
+static WaitResult
+wait_unless_overtaken(int socket, short events, int64_t deadline_us)
 {
-	return (int64) pg_prng_uint64_range(
-		&pg_global_prng_state, (uint64) time_ms * 500, (uint64) time_ms * 1000);
+	return remote_wait_on_latch(socket, events, deadline_us,
+								round_is_overtaken);
 }
 
 static void
@@ -316,38 +296,27 @@ finish_round(int64 began_ms, int64 began_us, int64 ttl_ms, int sqlstate,
 			 const char *message)
 {
 	int64 now_us = clock_monotonic_us();
+	uint32 random = pg_prng_uint32(&pg_global_prng_state);
 	LeaseFailure failure = {0};
 
 	if (message != NULL)
 	{
-		int64 longest_ms = sqlstate == ERRCODE_TOO_MANY_CONNECTIONS
-							   ? MAX_CROWD_PAUSE_MS
-							   : MAX_PAUSE_MS;
-
 		failure = lease_failure(sqlstate, message);
 		report_failure(&failure, message);
-		keeper.pause_ms = Min(Max(keeper.pause_ms * 2, FIRST_PAUSE_MS),
-							  Min(ttl_ms / PAUSES_PER_TTL, longest_ms));
+		schedule_after_failure(&keeper.schedule, now_us, ttl_ms,
+							   sqlstate == ERRCODE_TOO_MANY_CONNECTIONS,
+							   random);
 	}
 	else
 	{
 		if (keeper.failure.sqlstate != 0)
 			ereport(LOG, errmsg("idgen has a lease again"));
-		keeper.pause_ms = 0;
-		keeper.renew_at_us = began_us + jitter_us(ttl_ms / RENEWALS_PER_TTL);
+		schedule_after_success(&keeper.schedule, began_us, ttl_ms, random);
 	}
-	keeper.pause_until_us = now_us + jitter_us(keeper.pause_ms);
 	keeper.failure = failure;
 	shared_note_renewal(message != NULL);
 	keeper_end_round(began_ms, now_us - began_us, keeper.settings_version,
 					 &failure);
-}
-
-static int
-timeout_ms(int64 ttl_ms)
-{
-	return (int) Min(Max(ttl_ms / PAUSES_PER_TTL, MIN_TIMEOUT_MS),
-					 MAX_TIMEOUT_MS);
 }
 
 static void
@@ -358,7 +327,7 @@ do_round(const ServerFacts *facts)
 	int64 began_us = clock_monotonic_us();
 	bool succeeded;
 
-	remote->timeout_ms = timeout_ms(ttl_ms);
+	remote->timeout_ms = schedule_timeout_ms(ttl_ms);
 	keeper_begin_round(keeper.settings_version);
 	succeeded = coordinator_connect(&keeper.coordinator, keeper.conninfo);
 	if (succeeded && keeper_exchange_is_wanted())
@@ -379,26 +348,8 @@ do_round(const ServerFacts *facts)
 	keeper.file_in_doubt &= !succeeded;
 	if (!keeper.file_in_doubt)
 		shared_set_lease_usable(true);
-	finish_round(facts->now_ms, began_us, ttl_ms, remote->sqlstate,
+	finish_round(facts->now_ms, began_us, ttl_ms, remote_errcode(remote),
 				 succeeded ? NULL : remote->error);
-}
-
-/*
- * After a failure, nothing is due until the pause is over.  Otherwise only a
- * routine renewal waits for its time.
- */
-static bool
-is_due(LeaseRequestKind kind, const ServerFacts *facts, const StateFile *file)
-{
-	int64 now_us = clock_monotonic_us();
-	int64 position_ms = facts->now_ms + lease_lead_ms(facts, file);
-
-	if (now_us < keeper.pause_until_us)
-		return false;
-	return kind != REQUEST_RENEW || now_us >= keeper.renew_at_us ||
-		   keeper.failure.sqlstate != 0 || keeper_exchange_is_wanted() ||
-		   file->lease.until_ms == FOREVER_MS ||
-		   file->lease.until_ms - position_ms < facts->lease_ttl_ms / 2;
 }
 
 /* Does a round if one is due.  Returns false if there will never be one. */
@@ -413,7 +364,7 @@ do_round_if_due(void)
 	if (follow_conninfo() ||
 		state.settings_version != keeper.settings_version ||
 		facts.lease_ttl_ms != keeper.ttl_ms)
-		keeper.renew_at_us = keeper.pause_until_us = keeper.pause_ms = 0;
+		keeper.schedule = (Schedule){0};
 	keeper.settings_version = state.settings_version;
 	keeper.ttl_ms = facts.lease_ttl_ms;
 
@@ -426,7 +377,9 @@ do_round_if_due(void)
 
 	file = state_file_read(&facts.layout);
 	kind = lease_request_next(&facts, &file);
-	if (kind != REQUEST_NONE && is_due(kind, &facts, &file))
+	if (kind != REQUEST_NONE &&
+		schedule_is_due(&keeper.schedule, clock_monotonic_us(), &facts, &file,
+						keeper_exchange_is_wanted()))
 		do_round(&facts);
 	return kind != REQUEST_NONE;
 }
@@ -449,8 +402,9 @@ run_side_job(void)
 	return keeper_side_job->run(&(KeeperTurn){
 		.conninfo = pstrdup(coordinator_conninfo),
 		.coordinator_hash = state.settings.coordinator_hash,
-		.timeout_ms = timeout_ms(ttl_ms),
+		.timeout_ms = schedule_timeout_ms(ttl_ms),
 		.should_stop = round_is_overtaken,
+		.wait = wait_unless_overtaken,
 		.period = (uint64) (clock_monotonic_us() / 1000 /
 							(ttl_ms / RENEWALS_PER_TTL)),
 		.is_cut_off = keeper.failure.sqlstate == ERRCODE_CONNECTION_FAILURE});
@@ -498,9 +452,8 @@ run_or_report(bool (*job)(void), bool result_of_error)
 static void
 sleep_until_due(void)
 {
-	int64 due_us = keeper.failure.sqlstate != 0 ? keeper.pause_until_us
-												: keeper.renew_at_us;
-	int64 wait_ms = (due_us - clock_monotonic_us()) / 1000 + 1;
+	int64 wait_ms =
+		(keeper.schedule.next_round_us - clock_monotonic_us()) / 1000 + 1;
 
 	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
 					 Min(Max(wait_ms, 1), LONGEST_SLEEP_MS), PG_WAIT_EXTENSION);
@@ -559,7 +512,12 @@ idgen_keeper_main(Datum arg)
 	shared_attach();
 	if (!keeper_check_in())
 		proc_exit(0);
-	keeper.coordinator.remote.should_stop = round_is_overtaken;
+	keeper.coordinator.remote.wait = wait_unless_overtaken;
+	keeper.coordinator.remote.allocate = palloc0;
+
+	/* For our own connection, and the side job's. */
+	ReserveExternalFD();
+	ReserveExternalFD();
 	context = AllocSetContextCreate(TopMemoryContext, "idgen keeper",
 									ALLOCSET_SMALL_SIZES);
 

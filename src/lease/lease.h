@@ -10,6 +10,7 @@
 #ifndef IDGEN_LEASE_LEASE_H
 #define IDGEN_LEASE_LEASE_H
 
+#include "lease/remote.h"
 #include "snowflake/generator.h"
 
 /* Why the keeper's round failed.  Small, because it is in shared memory. */
@@ -33,6 +34,14 @@ extern const char *lease_failure_hint(const LeaseFailure *failure);
  * by itself, or else ERRCODE_IDGEN_OPERATOR.
  */
 extern int lease_failure_class(const LeaseFailure *failure);
+
+/* The SQLSTATE of a Remote's last failure as a number, or 0 if it has none. */
+extern int remote_errcode(const Remote *remote);
+
+/* A SocketWait, which asks should_stop() whenever the latch is set. */
+extern WaitResult remote_wait_on_latch(int socket, short events,
+									   int64 deadline_us,
+									   bool (*should_stop)(void));
 
 /* The keeper's last round of calls on the coordinator. */
 typedef struct KeeperReport
@@ -59,6 +68,7 @@ typedef struct KeeperTurn
 	uint64 coordinator_hash;
 	int timeout_ms;
 	bool (*should_stop)(void); /* true after a change of settings, or SIGTERM */
+	SocketWait wait;		   /* which gives up when that is true */
 
 	/* Goes up four times in each idgen.lease_ttl, to time periodic work. */
 	uint64 period;

@@ -11,14 +11,12 @@
 #include "tcop/pquery.h"
 
 #include "lease/lease.h"
-#include "lease/remote.h"
+#include "lease/schedule.h"
 #include "snowflake/settings.h"
 
 #define HINT                                                                   \
 	"Give a libpq connection string, and keep passwords in a file that its "   \
 	"passfile or service option names."
-
-#define DEFAULT_LEASE_TTL_MS 120000
 
 char *coordinator_conninfo;
 int lease_ttl_ms = DEFAULT_LEASE_TTL_MS;
@@ -44,7 +42,7 @@ static const char *
 find_problem(const char *text)
 {
 	bool has_secret;
-	const char *problem = remote_library()->examine(text, &has_secret);
+	const char *problem = remote_library()->examine(text, &has_secret, palloc0);
 
 	if (has_secret)
 		return "It holds a password, which every user could read.";

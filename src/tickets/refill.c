@@ -86,14 +86,11 @@ static int64 last_call_us;
 static char **
 ask_of_sequence(const char *sql, const char *name, uint32 *filenode)
 {
-	const char *parameter = hex_text(name, strlen(name));
-	char **row;
+	const char *parameter = hex_text(palloc0, name, strlen(name));
+	char **row = coordinator_ask(&coordinator, sql, 1, &parameter);
 
-	if (!remote_library()->query(&coordinator.remote, sql, 1, &parameter, &row))
-		return NULL;
-	if (row == NULL)
-		elog(ERROR, "the coordinator returned no row");
-	*filenode = atooid(row[0]);
+	if (row != NULL)
+		*filenode = atooid(row[0]);
 	return row;
 }
 
@@ -122,7 +119,8 @@ static bool
 connect_if_needed(const KeeperTurn *turn)
 {
 	coordinator.remote.timeout_ms = turn->timeout_ms;
-	coordinator.remote.should_stop = turn->should_stop;
+	coordinator.remote.wait = turn->wait;
+	coordinator.remote.allocate = palloc0;
 	if (coordinator.remote.connection != NULL)
 		return true;
 	if (!coordinator_connect(&coordinator, turn->conninfo))
@@ -165,11 +163,11 @@ call_coordinator(const KeeperTurn *turn, const RefillRequest *request)
 	if (succeeded)
 		return result;
 
-	result.failure = lease_failure(remote->sqlstate, remote->error);
+	result.failure = lease_failure(remote_errcode(remote), remote->error);
 	result.is_sequence_error =
-		is_connected && blames_sequence(remote->sqlstate);
+		is_connected && blames_sequence(remote_errcode(remote));
 	if (!result.is_sequence_error &&
-		remote->sqlstate != ERRCODE_LOCK_NOT_AVAILABLE)
+		remote_errcode(remote) != ERRCODE_LOCK_NOT_AVAILABLE)
 		refill_disconnect();
 	return result;
 }

@@ -10,7 +10,9 @@
 #define IDGEN_UTIL_ALLOCATOR_H
 
 #include <assert.h>
+#include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Returns zeroed memory, or does not return.  palloc0 is one. */
@@ -27,6 +29,25 @@ array_grow(Allocator allocate, const void *items, int count, int extra,
 	if (count > 0)
 		memcpy(copy, items, (size_t) count * item_size);
 	return copy;
+}
+
+/* The server's psprintf(), for code that also runs outside a server. */
+static inline __attribute__((format(__printf__, 2, 3))) char *
+allocate_printf(Allocator allocate, const char *format, ...)
+{
+	va_list arguments;
+	size_t size;
+	char *text;
+
+	va_start(arguments, format);
+	size = (size_t) vsnprintf(NULL, 0, format, arguments) + 1;
+	va_end(arguments);
+
+	text = allocate(size);
+	va_start(arguments, format);
+	(void) vsnprintf(text, size, format, arguments);
+	va_end(arguments);
+	return text;
 }
 
 #endif

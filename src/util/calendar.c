@@ -142,15 +142,14 @@ calendar_parse(Scanner text, int64_t *unix_ms)
 	return true;
 }
 
-void
-calendar_format(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE])
+int
+calendar_format_full(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE])
 {
 	int64_t since_year_1_ms = unix_ms + DAYS_BEFORE_1970 * MS_PER_DAY;
 	int64_t days = since_year_1_ms / MS_PER_DAY;
 	int64_t time_ms = since_year_1_ms % MS_PER_DAY;
 	int year = (int) (days / 366) + 1; /* never too high */
 	int month = 1;
-	int length;
 
 	assert(unix_ms >= CALENDAR_FIRST_MS);
 	while (days_before_year(year + 1) <= days)
@@ -159,13 +158,20 @@ calendar_format(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE])
 	while (days >= days_in_month(year, month))
 		days -= days_in_month(year, month++);
 
-	length = snprintf(
+	return snprintf(
 		text, CALENDAR_TEXT_SIZE, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", year,
 		month, (int) days + 1, (int) (time_ms / MS_PER_HOUR),
 		(int) (time_ms / MS_PER_MINUTE % 60),
 		(int) (time_ms / MS_PER_SECOND % 60), (int) (time_ms % MS_PER_SECOND));
-	if (time_ms == 0)
+}
+
+void
+calendar_format(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE])
+{
+	int length = calendar_format_full(unix_ms, text);
+
+	if (unix_ms % MS_PER_DAY == 0)
 		text[length - (int) sizeof("00:00:00.000Z")] = '\0';
-	else if (time_ms % MS_PER_SECOND == 0)
+	else if (unix_ms % MS_PER_SECOND == 0)
 		(void) snprintf(text + length - sizeof("000Z"), sizeof("Z"), "Z");
 }

@@ -27,9 +27,12 @@
 extern bool calendar_parse(Scanner text, int64_t *unix_ms);
 
 /*
- * Writes a time in UTC, without a fraction or a time of day that is zero.  The
- * time must lie between CALENDAR_FIRST_MS and the end of timestamptz.
+ * Writes a time in UTC, as 2026-12-29T16:31:13.042Z, and returns its length.
+ * The time must lie between CALENDAR_FIRST_MS and the end of timestamptz.
  */
+extern int calendar_format_full(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE]);
+
+/* The same without a fraction or a time of day that is zero. */
 extern void calendar_format(int64_t unix_ms, char text[CALENDAR_TEXT_SIZE]);
 
 #endif

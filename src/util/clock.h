@@ -1,42 +1,13 @@
 /*
  * clock.h
- *	  Reading the clocks, sleeping, and converting to and from timestamptz.
+ *	  Sleeping, and converting to and from timestamptz.
  */
 #ifndef IDGEN_UTIL_CLOCK_H
 #define IDGEN_UTIL_CLOCK_H
 
-#include <time.h>
-
 #include "datatype/timestamp.h"
 
-static inline int64
-clock_read_us(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * USECS_PER_SEC + now.tv_nsec / 1000;
-}
-
-/* Unix time.  It can step in either direction. */
-static inline int64
-clock_wall_us(void)
-{
-	return clock_read_us(CLOCK_REALTIME);
-}
-
-static inline int64
-clock_wall_ms(void)
-{
-	return clock_wall_us() / 1000;
-}
-
-/* For durations.  It never steps back, and all processes share it. */
-static inline int64
-clock_monotonic_us(void)
-{
-	return clock_read_us(CLOCK_MONOTONIC);
-}
+#include "util/now.h"
 
 /*
  * Sleeps for up to wait_us, and returns how long that took.  It may wake early,

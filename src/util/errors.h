@@ -12,9 +12,6 @@
 #define ERRCODE_IDGEN_RETRY	   ERRCODE_OBJECT_IN_USE
 #define ERRCODE_IDGEN_OPERATOR ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE
 
-/* The coordinator does not know the lease, so its holder must stop at once. */
-#define ERRCODE_IDGEN_NO_SUCH_LEASE ERRCODE_UNDEFINED_OBJECT
-
 /* For SQL objects that may be of another release than the library. */
 #define FINISH_UPGRADE_HINT                                                    \
 	"After an upgrade of idgen, restart the server and run ALTER EXTENSION "   \
