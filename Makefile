@@ -8,9 +8,10 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(TOP)idgen.co
 
 MODULE_big = idgen
 MODULES = src/lease/idgen_libpq
-SOURCES = $(filter-out $(MODULES).c,$(call find_files,src/*.c src/*/*.c))
-HEADER_FILES = $(call find_files,src/*.h src/*/*.h)
+SOURCES = $(filter-out $(MODULES).c src/cli/%,$(call find_files,src/*.c src/*/*.c))
+HEADER_FILES = $(filter-out src/cli/%,$(call find_files,src/*.h src/*/*.h))
 OBJS = $(SOURCES:.c=.o)
+PURE_SOURCES := $(patsubst $(TOP)%,%,$(shell grep -l '^ \* Pure C' $(TOP)src/*/*.[ch]))
 
 CATALOG_PARTS = claims lease_table coordinator_support coordinator_checks coordinator_rules coordinator \
 	lease_triggers leases_view keep_triggers
@@ -25,7 +26,7 @@ DATA = idgen--0.1.0.control
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
 	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock search_path privileges coordinator catalog interface
-EXTRA_CLEAN = .built-for-* src/migrate/queries.inc test/bin tmp_check
+EXTRA_CLEAN = .built-for-* build-cli pg_idgen src/migrate/queries.inc test/bin tmp_check
 
 PG_CONFIG ?= pg_config
 PKG_CONFIG ?= pkg-config
@@ -49,8 +50,8 @@ server_advice = $(call advice,postgresql-server-dev-$(1),postgresql$(1)-devel), 
 	or choose a server with PG_CONFIG=/path/to/pg_config
 no_server_headers = cannot find the server headers of PostgreSQL $(PG_MAJOR). $(call server_advice,$(PG_MAJOR))
 
-ifeq ($(MAKECMDGOALS),dist)
-# An archive needs no server.
+ifeq ($(filter-out dist cli install-cli uninstall-cli,$(or $(MAKECMDGOALS),all)),)
+# An archive and the program need no server.
 else ifeq ($(PG_MAJOR),)
 $(error cannot run $(PG_CONFIG). idgen needs PostgreSQL 15 or later. $(call server_advice,15))
 else ifneq ($(shell test $(PG_MAJOR) -ge 15 || echo older),)
@@ -113,5 +114,6 @@ dist:
 
 .PHONY: dist uninstall-rest
 
+include $(TOP)src/cli/cli.mk
 include $(TOP)test/pure.mk
 include $(TOP)test/tap.mk

@@ -1,7 +1,6 @@
 # The programs that test the pure files of src/.  They build without the server's
 # headers and flags, which hide overflow.
 
-PURE_SOURCES := $(patsubst $(TOP)%,%,$(shell grep -l '^ \* Pure C' $(TOP)src/*/*.[ch]))
 PURE_FILES = $(PURE_SOURCES) $(wildcard test/support/*.[ch])
 PARSER_FILES = $(filter-out %_main.c,$(wildcard test/parsers/*.[ch]))
 SIM_FILES = $(wildcard test/sim/*.[ch])

@@ -29,6 +29,12 @@ test/bin/idgen-other-version.so: src/snowflake/shared.c $(filter-out src/snowfla
 test/bin/idgen_libpq-other-version.so: test/lib/newer_libpq.c
 	$(call build_variant)
 
+# pg_idgen under AddressSanitizer or ThreadSanitizer, and with its assertions.
+test/bin/pg_idgen-%: $(CLI_SOURCES) build-cli/openapi.inc
+	mkdir -p $(@D)
+	$(CC) -g -O1 -fsanitize=$*,undefined -fno-sanitize-recover=all -pthread $(cli_cppflags) -UNDEBUG \
+		-o $@ $(CLI_SOURCES) $(cli_libs)
+
 # Where the server was built without TAP tests, PGXS's own recipe would run
 # nothing, and succeed.
 tapcheck: test/bin/fake_network.so test/bin/faulty_disk.so test/bin/plain_select.so

@@ -12,6 +12,11 @@ function part_of(path) {
 	return path
 }
 
+# Plain C may use the system and libraries, but not the server.
+function is_plain(file) {
+	return (file in is_pure) || (file in says_plain) || part_of(file) == "cli/"
+}
+
 # The file of ours that the compiler would find under this name, or "".
 function resolve(name,    beside) {
 	beside = FILENAME
@@ -34,6 +39,8 @@ function check_include(spelling, where,    name, target, from, to) {
 		uses_postgres[FILENAME]
 	if ((FILENAME in is_pure) && !(target in is_pure) && !(name in pure_headers))
 		fault(where, "this file must stay pure C, without " name)
+	if (is_plain(FILENAME) && !is_plain(target) && spelling !~ /^</ && name !~ /\.inc$/)
+		fault(where, "this file must stay plain C, without " name)
 	if (target == "")
 		return
 
@@ -69,6 +76,8 @@ BEGIN {
 		while ((getline line <ARGV[n]) > 0 && line != " */")
 			if (line ~ /^ \* Pure C/)
 				is_pure[ARGV[n]]
+			else if (line ~ /^ \* Plain C/)
+				says_plain[ARGV[n]]
 		close(ARGV[n])
 	}
 }
@@ -87,7 +96,7 @@ sub(/^[ \t]*#[ \t]*include[ \t]*/, "") {
 
 END {
 	for (n = 1; n < ARGC; n++) {
-		if (ARGV[n] ~ /\.c$/ && !(ARGV[n] in is_pure) && !(ARGV[n] in uses_postgres))
+		if (ARGV[n] ~ /\.c$/ && !is_plain(ARGV[n]) && !(ARGV[n] in uses_postgres))
 			fault(ARGV[n] ":1", "include postgres.h, or say \"Pure C\" in the opening comment")
 		if (visit[ARGV[n]] == "")
 			find_cycles(ARGV[n])

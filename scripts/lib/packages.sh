@@ -109,3 +109,9 @@ need_build_packages() {
 	need libsodium-dev pkg-config --exists libsodium
 	need_postgres
 }
+
+# For pg_idgen, besides those.
+need_cli_packages() {
+	need libmicrohttpd-dev pkg-config --exists libmicrohttpd
+	need libjansson-dev pkg-config --exists jansson
+}

@@ -85,6 +85,11 @@ build_and_install() {
 	sandbox_make install
 }
 
+# Puts pg_idgen beside psql. Needs need_cli_packages.
+build_and_install_cli() {
+	sandbox_make -j "$(getconf _NPROCESSORS_ONLN)" install-cli
+}
+
 # Sets $sandbox, an empty folder that goes away with the script.
 open_sandbox() {
 	local parent=${TMPDIR:-/tmp}

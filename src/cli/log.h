@@ -1,0 +1,24 @@
+/*
+ * log.h
+ *	  Messages on standard error, in the form that PostgreSQL's programs use.
+ *
+ * Any thread may call these.  But standard error can block, so a thread must
+ * not call them while it serves a request, or holds a lock that a request
+ *needs.
+ */
+#ifndef IDGEN_CLI_LOG_H
+#define IDGEN_CLI_LOG_H
+
+#define PRINTF_LIKE(n) __attribute__((format(__printf__, n, (n) + 1)))
+
+extern void log_info(const char *format, ...) PRINTF_LIKE(1);
+
+/* The detail and the hint may be NULL. */
+extern void log_warning(const char *detail, const char *hint,
+						const char *format, ...) PRINTF_LIKE(3);
+
+/* The same for an error, after which the program exits with status 1. */
+extern _Noreturn void log_fatal(const char *detail, const char *hint,
+								const char *format, ...) PRINTF_LIKE(3);
+
+#endif

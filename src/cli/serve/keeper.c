@@ -1,0 +1,365 @@
+/*
+ * keeper.c
+ *	  Acquires, renews and releases the service's lease, and has the generator
+ *	  follow it.
+ *
+ * It keeps to the protocol of lease/request.c and the times of
+ *lease/schedule.c, as a server's keeper does.  Its "state file" is only in
+ *memory, and has only a lease in it.  When the process dies, the lease's token
+ *is lost with it, so nobody can issue IDs under that lease again.
+ */
+#include <sodium.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/arena.h"
+#include "cli/serve/keeper.h"
+#include "cli/serve/snowflakes.h"
+#include "cli/serve/thread.h"
+#include "lease/calls.h"
+#include "lease/schedule.h"
+#include "util/pure.h"
+
+/* How often we look for a shutdown, and for a leap of the clock. */
+#define WATCH_INTERVAL_MS 50
+
+#define MAX_HOST_NAME_LENGTH 100
+
+typedef struct Failure
+{
+	const char *sqlstate; /* or the start of one */
+	const char *trouble;  /* see KeeperStatus */
+	const char *hint;
+} Failure;
+
+/* The first that matches counts. */
+static const Failure failures[] = {
+	{"28", "The coordinator refuses the service's login.",
+	 "Correct the password in the passfile or PGPASSWORD, the user name, or "
+	 "the coordinator's pg_hba.conf."},
+	{"3D000", "The coordinator's database does not exist.",
+	 "Create the database, or correct --dbname."},
+	{SQLSTATE_NO_EXTENSION, "The coordinator's database lacks idgen.",
+	 "Run CREATE EXTENSION idgen in that database."},
+	{"42501", "The service's role may not take leases.",
+	 "Connect as the database's owner, or have a superuser grant the role "
+	 "EXECUTE on idgen_lease_acquire, idgen_lease_renew and "
+	 "idgen_lease_release."},
+	{SQLSTATE_MISFIT, "The service's layout or region does not fit its fleet.",
+	 "Restart the service with a --region and any --layout that fit the "
+	 "fleet."},
+	{"22008", "The service's clock is too far from the coordinator's.",
+	 "Correct this machine's clock or the coordinator's."},
+	{SQLSTATE_NOT_FREE, "The coordinator has no machine ID to give now.",
+	 "Wait for a lease or a hold to end, or choose another --region."},
+	{"", "The coordinator does not answer.",
+	 "Bring the database back, or correct the connection options. The service "
+	 "keeps trying."}};
+
+/* Only the keeper's thread uses these, once it has started. */
+static KeeperOptions options;
+static char label[2 * MAX_HOST_NAME_LENGTH];
+static Coordinator coordinator;
+static StateFile file;
+static Schedule schedule;
+static const Failure *last_failure;
+static int64_t warned_us;
+static bool is_releasing;
+
+static pthread_t thread;
+static atomic_bool should_stop;
+static atomic_bool has_stopped;
+
+static pthread_mutex_t status_lock = PTHREAD_MUTEX_INITIALIZER;
+static KeeperStatus status;
+
+static WaitResult
+wait_unless_stopping(int socket, short events, int64_t deadline_us)
+{
+	struct pollfd watched = {.fd = socket, .events = events};
+
+	while (is_releasing || !should_stop)
+	{
+		int64_t left_ms = (deadline_us - clock_monotonic_us() + 999) / 1000;
+
+		if (poll(&watched, 1, (int) MIN(MAX(left_ms, 0), WATCH_INTERVAL_MS)) >
+			0)
+			return WAIT_READY;
+		if (left_ms <= 0)
+			return WAIT_TIMED_OUT;
+	}
+	return WAIT_INTERRUPTED;
+}
+
+static ServerFacts
+gather_facts(void)
+{
+	SnowflakeStatus snowflakes = snowflakes_status();
+
+	return (ServerFacts){
+		.pin = NO_MACHINE_ID,
+		.region = options.region,
+		.layout = options.layout,
+		.runs_ahead = true,
+		.has_coordinator = true,
+		.lease_ttl_ms = options.ttl_ms,
+
+		/* With the same name, a restart usually gets the same machine ID. */
+		.self = holder_from_text(label),
+
+		/* Any lease in our memory is our own, so any boot but 0 will do. */
+		.boot = 1,
+
+		/* Counting all our IDs against this lease errs on the safe side. */
+		.used_machine_id = file.lease.machine_id,
+		.used_until_ms = snowflakes.used_until_ms,
+		.generator_floor_ms =
+			snowflakes.is_running ? snowflakes.generator.floor_ms : 0,
+		.now_ms = snowflakes.now_ms,
+		.allocate = arena_allocate};
+}
+
+static LeaseRequest
+prepare_request(LeaseRequestKind kind)
+{
+	LeaseRequest request;
+	ServerFacts facts;
+	Token token;
+
+	if (lease_request_shortens_lease(kind, &file))
+		snowflakes_stop();
+	facts = gather_facts();
+	randombytes_buf(&token, sizeof(token));
+	request = lease_request_prepare(kind, &facts, &token, &file);
+	request.label = label;
+	return request;
+}
+
+/* The generator changes before anything is logged, as the log can block. */
+static void
+conclude_request(const LeaseRequest *request, const LeaseReply *reply_or_null)
+{
+	ServerFacts facts = gather_facts();
+	bool only_grows =
+		lease_request_conclude(request, reply_or_null, &facts, &file);
+
+	if (reply_or_null == NULL)
+	{
+		snowflakes_stop();
+		if (request->kind == REQUEST_RENEW)
+			log_warning("It has gone to another holder, or the coordinator has "
+						"forgotten it.",
+						NULL, "the lease is lost");
+		return;
+	}
+
+	/* Whoever gets an ID from us can also have it read. */
+	pthread_mutex_lock(&status_lock);
+	status.layout = options.layout;
+	status.has_layout = options.has_layout = true;
+	pthread_mutex_unlock(&status_lock);
+
+	if (!snowflakes_follow_lease(&file.lease, only_grows))
+		log_warning("The clock is more than a day behind the last of them.",
+					"They are still unique. Check that the clock is now right.",
+					"new Snowflakes sort before earlier ones");
+	if (!only_grows || last_failure != NULL)
+		log_info("issuing Snowflakes under machine ID %d",
+				 file.lease.machine_id);
+}
+
+/*
+ * Sends requests until one brings a lease or none is left to send.  Returns
+ * false if a call failed.
+ */
+static bool
+run_requests(void)
+{
+	for (int i = 0; i < MAX_REQUESTS_PER_ROUND; i++)
+	{
+		ServerFacts facts = gather_facts();
+		LeaseRequestKind kind = is_releasing
+									? lease_request_at_shutdown(&facts, &file)
+									: lease_request_next(&facts, &file);
+		LeaseRequest request;
+		LeaseReply reply;
+		CallResult result;
+
+		if (kind == REQUEST_NONE)
+			break;
+		request = prepare_request(kind);
+		result = coordinator_call(&coordinator, &request, &reply);
+		if (result == CALL_FAILED)
+			return false;
+		conclude_request(&request, result == CALL_LEASED ? &reply : NULL);
+		if (result == CALL_LEASED)
+			break;
+	}
+	return true;
+}
+
+/* Our layout is fixed from the first lease on, or our IDs could repeat. */
+static bool
+run_round(void)
+{
+	bool succeeded = coordinator_connect(&coordinator, options.conninfo) &&
+					 (options.has_layout ||
+					  coordinator_read_layout(&coordinator, &options.layout)) &&
+					 run_requests();
+
+	coordinator_disconnect(&coordinator);
+	return succeeded;
+}
+
+/* Warns of each new kind of failure, and of the same kind once a minute. */
+static const Failure *
+report_failure(const Remote *remote)
+{
+	const Failure *failure = failures;
+	int64_t now_us = clock_monotonic_us();
+
+	while (strncmp(remote->sqlstate, failure->sqlstate,
+				   strlen(failure->sqlstate)) != 0)
+		failure++;
+	if (failure != last_failure || now_us - warned_us >= REPEAT_WARNING_US)
+	{
+		warned_us = now_us;
+		log_warning(remote->error, failure->hint,
+					"could not get or renew the lease");
+	}
+	return failure;
+}
+
+static void
+keep_lease(void)
+{
+	const Remote *remote = &coordinator.remote;
+	int64_t began_us = clock_monotonic_us();
+
+	if (run_round())
+	{
+		last_failure = NULL;
+		schedule_after_success(&schedule, began_us, options.ttl_ms,
+							   randombytes_random());
+	}
+	else if (!should_stop)
+	{
+		last_failure = report_failure(remote);
+		schedule_after_failure(&schedule, clock_monotonic_us(), options.ttl_ms,
+							   remote_failed_with(remote, SQLSTATE_CROWDED),
+							   randombytes_random());
+	}
+
+	pthread_mutex_lock(&status_lock);
+	status.failed_rounds += last_failure != NULL;
+	status.trouble = last_failure != NULL ? last_failure->trouble : NULL;
+	pthread_mutex_unlock(&status_lock);
+}
+
+/* This thread logs the steps that requests have noticed, as they must not. */
+static void
+report_clock_steps(void)
+{
+	static ClockWatch reported;
+	ClockWatch seen = snowflakes_status().clock;
+	bool went_back = seen.steps_back != reported.steps_back;
+
+	reported.monotonic_us = seen.monotonic_us;
+	if ((!went_back && seen.steps_forward == reported.steps_forward) ||
+		!clock_watch_may_report(&reported, REPORT_STEP))
+		return;
+	reported.steps_back = seen.steps_back;
+	reported.steps_forward = seen.steps_forward;
+	log_warning("IDs stay unique.", "Have the time service slew the clock.",
+				"the clock has stepped %s", went_back ? "back" : "forward");
+}
+
+static void
+release_lease(void)
+{
+	Remote *remote = &coordinator.remote;
+
+	if (!token_is_set(&file.lease.token))
+		return;
+	is_releasing = true;
+	remote->timeout_ms = SHUTDOWN_TIMEOUT_MS;
+	remote->deadline_us =
+		clock_monotonic_us() + SHUTDOWN_TIMEOUT_MS * INT64_C(1000);
+	if (run_round())
+		log_info("released the lease");
+	else
+		log_warning(remote->error,
+					"Its machine ID becomes free when the lease ends.",
+					"could not release the lease");
+}
+
+static void *
+keeper_main(void *unused)
+{
+	while (!should_stop)
+	{
+		ServerFacts facts = gather_facts();
+
+		if (schedule_is_due(&schedule, clock_monotonic_us(), &facts, &file,
+							false))
+			keep_lease();
+		arena_reset();
+		report_clock_steps();
+		thread_sleep(WATCH_INTERVAL_MS * INT64_C(1000));
+	}
+	release_lease();
+	arena_reset();
+	has_stopped = true;
+	return NULL;
+}
+
+void
+keeper_start(const KeeperOptions *given)
+{
+	char host[MAX_HOST_NAME_LENGTH + 1] = "";
+
+	options = *given;
+	(void) gethostname(host, MAX_HOST_NAME_LENGTH);
+	(void) snprintf(label, sizeof(label), "pg_idgen on %s, %s", host,
+					options.address);
+	file = state_file_blank(&options.layout);
+	coordinator.remote =
+		(Remote){.wait = wait_unless_stopping,
+				 .allocate = arena_allocate,
+				 .timeout_ms = schedule_timeout_ms(options.ttl_ms)};
+	status = (KeeperStatus){.ttl_ms = options.ttl_ms,
+							.has_layout = options.has_layout,
+							.layout = options.layout};
+	thread = thread_start(keeper_main);
+}
+
+void
+keeper_stop(void)
+{
+	int64_t until_us =
+		clock_monotonic_us() + SHUTDOWN_TIMEOUT_MS * INT64_C(2000);
+
+	should_stop = true;
+	while (!has_stopped && clock_monotonic_us() < until_us)
+		thread_sleep(1000);
+
+	/*
+	 * The lookup of a host's name cannot be interrupted.  exit() would clean up
+	 * libraries that the keeper is still using.
+	 */
+	if (!has_stopped)
+		_exit(EXIT_SUCCESS);
+	pthread_join(thread, NULL);
+}
+
+KeeperStatus
+keeper_status(void)
+{
+	KeeperStatus copy;
+
+	pthread_mutex_lock(&status_lock);
+	copy = status;
+	pthread_mutex_unlock(&status_lock);
+	return copy;
+}

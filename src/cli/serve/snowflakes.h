@@ -1,0 +1,86 @@
+/*
+ * snowflakes.h
+ *	  The service's one generator, which all of its threads share.
+ *
+ * These functions take the generator's lock themselves.  Nobody holds that lock
+ * across a wait.
+ */
+#ifndef IDGEN_CLI_SERVE_SNOWFLAKES_H
+#define IDGEN_CLI_SERVE_SNOWFLAKES_H
+
+#include <sys/queue.h>
+
+#include "snowflake/clock_watch.h"
+#include "snowflake/generator.h"
+
+/* A draw that would have to wait longer for its ticks is refused. */
+#define MAX_DRAW_WAIT_MS 2000
+
+typedef enum DrawResult
+{
+	DRAW_DONE,
+	DRAW_WAITS,
+	DRAW_NO_LEASE,
+	DRAW_OUTSIDE_LAYOUT, /* the clock is before its epoch, or after its end */
+	DRAW_TOO_MANY
+} DrawResult;
+
+/* One request's Snowflakes. */
+typedef struct Draw
+{
+	int64_t *ids;
+	int count;
+
+	/*
+	 * If the draw has to wait, these are called once each with "caller", under
+	 * the generator's lock.  In between, the draw is not the caller's to touch.
+	 */
+	void (*suspend)(void *caller);
+	void (*resume)(void *caller);
+	void *caller;
+
+	DrawResult result;
+	int drawn;
+	int64_t issued_at_ms;
+	STAILQ_ENTRY(Draw) link;
+} Draw;
+
+typedef struct SnowflakeStatus
+{
+	DrawResult next_draw; /* DRAW_DONE if it would get an ID, now or soon */
+	int64_t now_ms;
+	int64_t ahead_us; /* of the clock, for the next ID */
+	ClockWatch clock;
+
+	/* Under a lease, the next ID lies above this time.  Or 0. */
+	int64_t used_until_ms;
+
+	bool is_running; /* otherwise only the generator's counters mean anything */
+	Generator generator;
+} SnowflakeStatus;
+
+/* Starts the thread of the queue.  No ID is issued until there is a lease. */
+extern void snowflakes_open(void);
+
+/* Stops issuing IDs for good.  On return, no draw waits or ever will. */
+extern void snowflakes_close(void);
+
+/*
+ * Fills draw->ids, in ascending order and above all IDs drawn before.  If it
+ * returns DRAW_WAITS, the result is in the draw once that has been resumed.
+ */
+extern DrawResult snowflakes_draw(Draw *draw);
+
+extern SnowflakeStatus snowflakes_status(void);
+
+/*
+ * Issues IDs under this lease from now on.  "only_grows" is the result of
+ * lease_request_conclude().  Returns false if IDs have had to return to the
+ * clock, and so will sort before earlier ones.
+ */
+extern bool snowflakes_follow_lease(const Lease *lease, bool only_grows);
+
+/* Issues no ID until the next snowflakes_follow_lease(). */
+extern void snowflakes_stop(void);
+
+#endif
