@@ -52,6 +52,10 @@ no_server_headers = cannot find the server headers of PostgreSQL $(PG_MAJOR). $(
 
 ifeq ($(filter-out dist cli install-cli uninstall-cli,$(or $(MAKECMDGOALS),all)),)
 # An archive and the program need no server.
+else ifeq ($(MAKECMDGOALS)$(wildcard $(PGXS)),clean)
+# Without PGXS, only the program can have been built.
+clean:
+	rm -rf $(EXTRA_CLEAN)
 else ifeq ($(PG_MAJOR),)
 $(error cannot run $(PG_CONFIG). idgen needs PostgreSQL 15 or later. $(call server_advice,15))
 else ifneq ($(shell test $(PG_MAJOR) -ge 15 || echo older),)

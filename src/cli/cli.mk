@@ -20,7 +20,7 @@ cli_libs = $(shell $(PKG_CONFIG) --libs $(CLI_LIBRARIES)) \
 	$(foreach folder,$(libpq_folder),-L$(folder) -Xlinker -rpath -Xlinker $(folder)) -lpq -lm
 
 # $(call need,COMMAND,WHAT,DEBIAN PACKAGE,RPM PACKAGE)
-need = $(if $(shell $(1) >/dev/null 2>&1 || echo no),$(error pg_idgen needs $(2). $(call advice,$(3),$(4))))
+need = $(if $(shell ($(1)) >/dev/null 2>&1 || echo no),$(error pg_idgen needs $(2). $(call advice,$(3),$(4))))
 
 cli: pg_idgen
 
