@@ -15,13 +15,6 @@ refuses() {
 	pass "$1 stops the build with advice"
 }
 
-# without FILE COMMAND...: of the private PostgreSQL.
-without() {
-	mv "$1" "$1.away"
-	"${@:2}"
-	mv "$1.away" "$1"
-}
-
 # pg_config_of VERSION: prints the path of one that differs in nothing else.
 pg_config_of() {
 	cat >"$sandbox/pg_config-$1" <<-SH
@@ -61,6 +54,26 @@ check_missing_libsodium() {
 	done
 }
 
+check_missing_cli_libraries() {
+	local library
+	for library in libmicrohttpd jansson libsodium; do
+		refuses "no $library, in make cli," "lib${library#lib}-dev .* $library-devel" \
+			cli PKG_CONFIG="$(pkg_config_without "$library")"
+	done
+	refuses "no pkg-config, in make cli," "pkg-config .*pkgconf-pkg-config" cli PKG_CONFIG=absent
+	refuses "no pg_config, in make cli," "libpq-dev .*libpq-devel" cli PG_CONFIG=absent
+	without "$("$PG_CONFIG" --includedir)/libpq-fe.h" \
+		refuses "no libpq header, in make cli," "libpq-dev .*libpq-devel" cli
+}
+
+check_cli_without_server() {
+	quietly make cli
+	quietly ./pg_idgen --version
+	pass "make cli needs no server headers"
+	quietly make clean
+	expect "nor does make clean, which leaves nothing" "" "$(as_server_user git status --porcelain --ignored)"
+}
+
 check_change_of_server() {
 	local compiles=(as_server_user make --dry-run src/idgen.o)
 
@@ -72,6 +85,8 @@ check_change_of_server() {
 
 test_build_errors() {
 	enter_clone
+	check_missing_cli_libraries
+	without_server_headers check_cli_without_server
 	check_missing_server
 	refuses "no compiler" "build-essential .*gcc" CC=absent
 	check_missing_libsodium

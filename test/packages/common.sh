@@ -45,3 +45,28 @@ list_installed_files() {
 control_version() {
 	awk -F "'" '/^default_version/ { print $2 }' idgen.control
 }
+
+# pkg_config_without LIBRARY...: prints a PKG_CONFIG that knows all but those.
+pkg_config_without() {
+	local folder path library
+	folder=$(as_server_user mktemp -d)
+	for path in $(pkg-config --variable pc_path pkg-config | tr : ' '); do
+		[[ ! -d $path ]] || cp -RLn "$path/." "$folder"
+	done
+	for library; do
+		rm "$folder/$library.pc"
+	done
+	echo "env PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$folder pkg-config"
+}
+
+# without FILE COMMAND...: of the private PostgreSQL.
+without() {
+	mv "$1" "$1.away"
+	"${@:2}"
+	mv "$1.away" "$1"
+}
+
+# without_server_headers COMMAND...: as on a machine that has only libpq.
+without_server_headers() {
+	without "$("$PG_CONFIG" --pgxs)" without "$("$PG_CONFIG" --includedir-server)" "$@"
+}

@@ -108,10 +108,24 @@ expect_sound_server() {
 		"$(grep -hE 'WARNING|ERROR|FATAL|PANIC' "$sandbox/$1"*.log | grep -vE 'system is|get or renew its lease')"
 }
 
+# The compiler and the linker find broken files before the machine's own.
+install_without_cli_libraries() {
+	local file folder=$sandbox/work/broken
+	mkdir "$folder"
+	for file in microhttpd.h jansson.h libmicrohttpd.so libjansson.so; do
+		echo "This is not $file." >"$folder/$file"
+	done
+	quietly make install CC="cc -I$folder -L$folder" PKG_CONFIG="$(pkg_config_without libmicrohttpd jansson)"
+	pass "the extension builds and installs without libmicrohttpd and Jansson"
+}
+
 test_git() {
 	enter_clone
-	quietly make install
+	install_without_cli_libraries
+	quietly make cli
 	expect "git ignores all that the build makes" "" "$(as_server_user git status --porcelain)"
+	quietly make clean
+	expect "make clean leaves nothing" "" "$(as_server_user git status --porcelain --ignored)"
 	delete_clone
 
 	use_install git
@@ -126,6 +140,14 @@ test_git() {
 	delete_clone
 	expect_no_files_left "make uninstall"
 	expect_sound_server git
+}
+
+# in_archive ARCHIVE COMMAND...: in a copy that is unpacked for just that command.
+in_archive() {
+	quietly /usr/bin/python3 -m zipfile --extract "$1" "$sandbox/work"
+	cd "$sandbox"/work/idgen-* || exit
+	quietly "${@:2}"
+	delete_clone
 }
 
 test_pgxn() {
@@ -143,10 +165,14 @@ test_pgxn() {
 	/usr/bin/python3 "$checkout/test/packages/check_meta.py" "$archive" "$version"
 	pass "META.json is valid, and has the version of idgen.control"
 	quietly pgxn install "${options[@]}" "$archive"
+	in_archive "$archive" make install-cli
+	in_archive "$archive" cp systemd/pg-idgen.service "$sandbox"
 	use_install pgxn
+	use_service pgxn "$sandbox/pg-idgen.service" "$("$PG_CONFIG" --bindir)"
 	stop pgxn
 	quietly pgxn uninstall "${options[@]}" "$archive"
-	expect_no_files_left "pgxn uninstall"
+	in_archive "$archive" make uninstall-cli
+	expect_no_files_left "pgxn uninstall, with make uninstall-cli,"
 }
 
 # pg_buildext runs the regression tests on a throwaway server of its own.
@@ -157,7 +183,47 @@ build_deb() {
 		dpkg-buildpackage --no-sign
 	expect "the build runs the regression tests" 1 "$(grep -cE 'All [0-9]+ tests passed' "$sandbox/output")"
 	quietly lintian --display-info --pedantic --fail-on error,warning,info,pedantic ../idgen_*.changes
-	pass "lintian finds nothing in the source or the binary package"
+	pass "lintian finds nothing in the source or the binary packages"
+}
+
+# dependencies_of DEB: those that matter here, without their versions.
+dependencies_of() {
+	dpkg-deb --field "$1" Depends | grep -oE 'lib(jansson|microhttpd|pq|sodium)|postgresql-' | sort | xargs
+}
+
+# actions_of SCRIPT ARGUMENTS...: what a script of pg-idgen would have systemd do.
+# Stubs take the place of systemd's tools, for which the unit was never enabled.
+actions_of() {
+	# shellcheck disable=SC2016 # for the inner shell
+	local stubs='
+		systemctl() { :; }
+		deb-systemd-invoke() { echo "$1" >&3; }
+		deb-systemd-helper() { case $1 in debian-installed) return 1 ;; enable) echo enable >&3 ;; esac; }'
+
+	as_server_user bash -c "$stubs
+		$(dpkg-deb --info pg-idgen.deb "$1" | sed 's|-d /run/systemd/system|-d /|')" "$@" 3>&1 || echo failure
+}
+
+# use_cli_deb NAME: with the running server of that name.
+use_cli_deb() {
+	local root=$sandbox/pg-idgen unit
+
+	expect "pg-idgen depends on its libraries, and on no server" "libjansson libmicrohttpd libpq libsodium" \
+		"$(dependencies_of pg-idgen.deb)"
+	expect "to install it neither enables nor starts the service" "" "$(actions_of postinst configure)"
+	expect "an upgrade restarts the service if it runs" try-restart \
+		"$(actions_of prerm upgrade 2 && actions_of postinst configure 1)"
+	expect "to remove it stops the service" stop "$(actions_of prerm remove)"
+
+	quietly dpkg-deb --extract pg-idgen.deb "$root"
+	quietly zgrep -F 'drain\-time' "$root/usr/share/man/man1/pg_idgen-serve.1.gz"
+	pass "a man page has the service's options"
+	unit=$(find "$root" -path '*/lib/systemd/system/pg-idgen.service')
+	# It only warns of a setting that it cannot read.
+	expect "systemd-analyze finds nothing in the unit" "" \
+		"$(as_server_user systemd-analyze verify --root="$root" --recursive-errors=no --man=no "$unit" 2>&1 ||
+			echo failure)"
+	use_service "$1" "$unit" "$root/usr/bin"
 }
 
 test_deb() {
@@ -167,10 +233,11 @@ test_deb() {
 	enter_clone
 	build_deb
 	mv "../$package"_*.deb "$sandbox/idgen.deb"
+	mv ../pg-idgen_*.deb "$sandbox/pg-idgen.deb"
 	delete_clone
 
-	expect "the package depends on the server and both libraries" "libpq libsodium postgresql-" \
-		"$(dpkg-deb --field idgen.deb Depends | grep -oE 'libpq|libsodium|postgresql-' | sort | xargs)"
+	expect "the package depends on the server and its own two libraries" "libpq libsodium postgresql-" \
+		"$(dependencies_of idgen.deb)"
 	# It has no scripts, so to unpack it is all that dpkg would do.
 	quietly dpkg-deb --vextract idgen.deb "$sandbox/root"
 	mv "$sandbox/output" "$sandbox/deb-files"
@@ -180,6 +247,7 @@ test_deb() {
 	pass "the package has the manual and the files for monitoring"
 
 	use_install deb
+	use_cli_deb deb
 	stop deb
 	grep -v '/$' "$sandbox/deb-files" | (cd "$sandbox/root" && xargs rm)
 }
