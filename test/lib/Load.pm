@@ -14,7 +14,8 @@ my $client_count = 0;
 
 # Options: clients (2), and lists of sql and databases for them to take in turn.
 # With a list of fallbacks, they connect to the first server that answers. An
-# address replaces the server's host and port.
+# address replaces the server's host and port. With a url, they ask an HTTP
+# service instead, and its statuses stand for SQLSTATEs.
 sub start
 {
 	my ($class, $node, %options) = @_;
@@ -36,7 +37,7 @@ sub start
 		my @command = (
 			$^X,
 			dirname(__FILE__) . '/client.pl',
-			$node->connstr($databases[ $i % @databases ])
+			$options{url} // $node->connstr($databases[ $i % @databases ])
 			  . ($options{address} ? " $options{address}" : $hosts)
 			  . ' application_name=load',
 			$sql[ $i / @databases % @sql ],

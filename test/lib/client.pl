@@ -1,4 +1,4 @@
-# One client of a Load. It repeats a statement until it gets any input.
+# One client of a Load. It repeats a statement, or a request to a URL, until it gets any input.
 # It writes the IDs to a file, and prints the SQLSTATE of each call, or "lost".
 # A second file gets the time of its longest call.
 use strict;
@@ -8,6 +8,7 @@ use File::Basename;
 use lib dirname(__FILE__);
 
 use Files;
+use HTTP::Tiny;
 use IO::Select;
 use IPC::Open2;
 use List::Util 'max';
@@ -16,6 +17,7 @@ use Time::HiRes 'time';
 my ($connstr, $sql, $id_file) = @ARGV;
 my $parent = IO::Select->new(\*STDIN);
 my ($pid, $to_psql, $from_psql);
+my $http = $connstr =~ /^http:/ && HTTP::Tiny->new(proxy => undef, http_proxy => undef, https_proxy => undef);
 my $ids = '';
 my $longest_ms = 0;
 
@@ -50,15 +52,25 @@ sub send_and_wait
 	return 'lost';
 }
 
+# A POST, as HTTP::Tiny would send a GET again and so hide a failure.
+sub post
+{
+	my $response = $http->post($connstr, { headers => { Accept => 'text/plain' } });
+
+	return $response->{status} == 599 ? 'lost' : $response->{status} if !$response->{success};
+	$ids .= $response->{content};
+	return '00000';
+}
+
 sub call
 {
-	if (!defined $pid)
+	if (!$http && !defined $pid)
 	{
 		$pid = open2($from_psql, $to_psql, 'psql', '-XAtq', '-d', $connstr);
 		return 'lost' if send_and_wait('SELECT WHERE false') eq 'lost';
 	}
 	my $start = time;
-	my $sqlstate = send_and_wait($sql);
+	my $sqlstate = $http ? post() : send_and_wait($sql);
 
 	$longest_ms = max($longest_ms, (time - $start) * 1000) if $sqlstate ne 'lost';
 	return $sqlstate;

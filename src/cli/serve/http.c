@@ -46,9 +46,20 @@ typedef struct Connection
 static int listener;
 static const char *address;
 static struct MHD_Daemon *server;
+static atomic_bool turns_clients_away;
 
 /* What libmicrohttpd has said while it started. */
 static _Thread_local char *startup_log;
+
+/*
+ * This stands in for MHD_quiesce_daemon(), which in version 0.9.75 races with
+ * the threads of the pool, and then aborts the program.
+ */
+static enum MHD_Result
+may_accept(void *unused, const struct sockaddr *peer, socklen_t size)
+{
+	return turns_clients_away ? MHD_NO : MHD_YES;
+}
 
 static void
 follow_connection(void *unused, struct MHD_Connection *handle, void **context,
@@ -367,7 +378,7 @@ http_start(const HttpOptions *options)
 	server = MHD_start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME |
 			MHD_USE_ERROR_LOG | (has_tls ? MHD_USE_TLS : 0),
-		0, NULL, NULL, continue_request, NULL,
+		0, may_accept, NULL, continue_request, NULL,
 		MHD_OPTION_EXTERNAL_LOGGER, note_library_message, NULL,
 		MHD_OPTION_LISTEN_SOCKET, listener,
 		MHD_OPTION_THREAD_POOL_SIZE, options->threads > 1 ? options->threads : 0,
@@ -392,17 +403,14 @@ http_start(const HttpOptions *options)
 	log_info("listening on %s://%s", has_tls ? "https" : "http", address);
 }
 
-/* The socket must stay open while the pool runs, but can refuse meanwhile. */
 void
-http_stop_listening(void)
+http_stop_accepting(void)
 {
-	(void) MHD_quiesce_daemon(server);
-	(void) shutdown(listener, SHUT_RDWR);
+	turns_clients_away = true;
 }
 
 void
 http_stop(void)
 {
 	MHD_stop_daemon(server);
-	close(listener);
 }

@@ -22,8 +22,8 @@ extern const char *http_listen(const HttpOptions *options);
 
 extern void http_start(const HttpOptions *options);
 
-/* Refuses new connections, and goes on serving those that are open. */
-extern void http_stop_listening(void);
+/* Closes new connections at once, and goes on serving those that are open. */
+extern void http_stop_accepting(void);
 
 /* No draw may be waiting: libmicrohttpd aborts if a connection is suspended. */
 extern void http_stop(void);

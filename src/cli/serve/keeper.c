@@ -315,7 +315,7 @@ keeper_main(void *unused)
 }
 
 void
-keeper_start(const KeeperOptions *given)
+keeper_init(const KeeperOptions *given)
 {
 	char host[MAX_HOST_NAME_LENGTH + 1] = "";
 
@@ -331,6 +331,11 @@ keeper_start(const KeeperOptions *given)
 	status = (KeeperStatus){.ttl_ms = options.ttl_ms,
 							.has_layout = options.has_layout,
 							.layout = options.layout};
+}
+
+void
+keeper_start(void)
+{
 	thread = thread_start(keeper_main);
 }
 

@@ -31,7 +31,9 @@ typedef struct KeeperStatus
 	const char *trouble;
 } KeeperStatus;
 
-extern void keeper_start(const KeeperOptions *options);
+/* keeper_status() works from the first of these on. */
+extern void keeper_init(const KeeperOptions *options);
+extern void keeper_start(void);
 
 /* Releases the lease, if that takes no more than a second or two. */
 extern void keeper_stop(void);

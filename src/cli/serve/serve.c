@@ -218,7 +218,7 @@ drain(int64_t drain_ms)
 		watch_clients();
 
 	/* A request that is in hand now ends within this time, or is dropped. */
-	http_stop_listening();
+	http_stop_accepting();
 	until_us = clock_monotonic_us() + REQUEST_TIMEOUT_MS * INT64_C(1000);
 	do
 		watch_clients();
@@ -233,8 +233,11 @@ serve_main(int argc, char **argv)
 	handle_signals();
 	options.keeper.address = http_listen(&options.http);
 	snowflakes_open();
-	keeper_start(&options.keeper);
+	keeper_init(&options.keeper);
 	http_start(&options.http);
+
+	/* Last, so that a start which fails leaves no lease behind. */
+	keeper_start();
 
 	while (stop_signal == 0)
 		watch_clients();
