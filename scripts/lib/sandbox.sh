@@ -12,11 +12,15 @@ as_server_user() {
 	fi
 }
 
+# Other programs that run in it.
+sandbox_pids=()
+
 # Also stops the servers of a TAP test that was interrupted.
 remove_sandbox() {
 	local pid_file
 	trap '' INT TERM HUP
 	cd /
+	((${#sandbox_pids[@]} == 0)) || kill -KILL "${sandbox_pids[@]}" 2>/dev/null || true
 	while IFS= read -r pid_file; do
 		as_server_user "$bindir/pg_ctl" stop -s -m immediate -D "${pid_file%/*}" ||
 			true

@@ -42,7 +42,7 @@ subtest 'help' => sub {
 
 	my ($help) = run_command([qw(pg_idgen serve --help)]);
 	my $manual = section('http', 'Options');
-	is_deeply([ sort $help =~ /^ {6}(--[a-z-]+)/mg ], [ sort(($manual =~ /(?:^\||`,) `(--[a-z-]+)`/mg)) ],
+	is_deeply([ sort $help =~ /^ {6}(--[a-z-]+)/mg ], [ sort(($manual =~ /(?:^\||(?<=`),) `(--[a-z-]+)`/mg)) ],
 		'the manual has the same options');
 };
 
