@@ -1,7 +1,7 @@
 /*
  * arena.h
- *	  An Allocator for the code that we share with the server, which frees
- *	  nothing.  Each thread has an arena of its own.
+ *	  An Allocator for the code that we share with the server, which never
+ *	  frees, so arena_reset() frees for it.  Each thread has its own arena.
  */
 #ifndef IDGEN_CLI_ARENA_H
 #define IDGEN_CLI_ARENA_H

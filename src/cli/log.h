@@ -4,7 +4,7 @@
  *
  * Any thread may call these.  But standard error can block, so a thread must
  * not call them while it serves a request, or holds a lock that a request
- *needs.
+ * needs.
  */
 #ifndef IDGEN_CLI_LOG_H
 #define IDGEN_CLI_LOG_H

@@ -14,12 +14,6 @@
 #include "util/calendar.h"
 #include "util/pure.h"
 
-static const struct option common_options[] = {
-	{"dbname", required_argument, NULL, 'd'},
-	{"host", required_argument, NULL, 'h'},
-	{"port", required_argument, NULL, 'p'},
-	{"username", required_argument, NULL, 'U'}};
-
 /* The server's units of time.  A bare number is in seconds. */
 static const struct
 {
@@ -45,20 +39,6 @@ options_answer_help(const char *argument, const char *help)
 		exit(puts("pg_idgen (idgen) " IDGEN_VERSION) < 0);
 }
 
-static const struct option *
-with_common_options(const struct option *own)
-{
-	int count = 0;
-	struct option *all;
-
-	while (own[count].name != NULL)
-		count++;
-	all = array_grow(arena_allocate, own, count, LENGTH_OF(common_options) + 1,
-					 sizeof(struct option));
-	memcpy(all + count, common_options, sizeof(common_options));
-	return all;
-}
-
 static _Noreturn void
 reject_argument(const char *command, const char *problem, const char *argument)
 {
@@ -70,25 +50,18 @@ reject_argument(const char *command, const char *problem, const char *argument)
 }
 
 int
-options_next(int argc, char **argv, const struct option *own, const char *help,
-			 ConnectionOptions *connection)
+options_next(int argc, char **argv, const struct option *known,
+			 const char *help, ConnectionOptions *connection)
 {
-	const struct option *all = with_common_options(own);
-
 	for (;;)
 	{
 		const char *argument = argv[optind];
 		int index = 0;
 
-		/* "+" keeps the arguments in order, and ":" leaves errors to us. */
-		int option = getopt_long(argc, argv, "+:d:h:p:U:", all, &index);
+		/* With "-" an operand comes as option 1; ":" leaves errors to us. */
+		int option = getopt_long(argc, argv, "-:d:h:p:U:w", known, &index);
 
-		if (option >= FIRST_OWN_OPTION)
-		{
-			current_option = all[index].name;
-			return option;
-		}
-		if (option == 'd')
+		if (option == 'd' || (option == 1 && connection->dbname == NULL))
 			connection->dbname = optarg;
 		else if (option == 'h')
 			connection->host = optarg;
@@ -96,6 +69,11 @@ options_next(int argc, char **argv, const struct option *own, const char *help,
 			connection->port = optarg;
 		else if (option == 'U')
 			connection->user = optarg;
+		else if (option >= FIRST_OWN_OPTION)
+		{
+			current_option = known[index].name;
+			return option;
+		}
 		else if (option == ':')
 			reject_argument(argv[0], "missing value for option", argument);
 		else if (option == '?')
@@ -103,9 +81,10 @@ options_next(int argc, char **argv, const struct option *own, const char *help,
 			options_answer_help(argument, help);
 			reject_argument(argv[0], "unrecognized option", argument);
 		}
-		else if (optind < argc)
-			reject_argument(argv[0], "unexpected argument", argv[optind]);
-		else
+		else if (option == 1 || (option == -1 && optind < argc))
+			reject_argument(argv[0], "unexpected argument",
+							option == 1 ? optarg : argv[optind]);
+		else if (option == -1)
 			return -1;
 	}
 }
@@ -125,7 +104,7 @@ options_conninfo(const ConnectionOptions *connection)
 	const char *dbname = connection->dbname;
 	const char *conninfo = "fallback_application_name=pg_idgen";
 	PQconninfoOption *options;
-	bool has_secret;
+	char *error;
 
 	conninfo = with_option(conninfo, "host", connection->host);
 	conninfo = with_option(conninfo, "port", connection->port);
@@ -133,14 +112,12 @@ options_conninfo(const ConnectionOptions *connection)
 	if (dbname == NULL || (!strchr(dbname, '=') && !strstr(dbname, "://")))
 		return with_option(conninfo, "dbname", dbname);
 
-	options = PQconninfoParse(dbname, NULL);
+	options = PQconninfoParse(dbname, &error);
 	if (options == NULL)
-		log_fatal(
-			NULL,
-			"Write it as \"host=... dbname=...\" or as "
-			"\"postgresql://host/dbname\".",
-			"%s",
-			remote_library()->examine(dbname, &has_secret, arena_allocate));
+		log_fatal(NULL,
+				  "Write it as \"host=... dbname=...\" or as "
+				  "\"postgresql://host/dbname\".",
+				  "%s", error != NULL ? strsep(&error, "\n") : "out of memory");
 	for (const PQconninfoOption *option = options; option->keyword; option++)
 		conninfo = with_option(conninfo, option->keyword, option->val);
 	PQconninfoFree(options);

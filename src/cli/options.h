@@ -23,7 +23,18 @@ typedef struct ConnectionOptions
 	"  -d, --dbname=CONNINFO     database name, connection string or URI\n"    \
 	"  -h, --host=HOSTNAME       database server host or socket directory\n"   \
 	"  -p, --port=PORT           database server port\n"                       \
-	"  -U, --username=NAME       database user name\n"
+	"  -U, --username=NAME       database user name\n"                         \
+	"  -w, --no-password         never prompt for a password (the default)\n"
+
+/* These go into each command's table of options. */
+/* clang-format off */
+#define COMMON_OPTIONS \
+	{"dbname", required_argument, NULL, 'd'}, \
+	{"host", required_argument, NULL, 'h'}, \
+	{"port", required_argument, NULL, 'p'}, \
+	{"username", required_argument, NULL, 'U'}, \
+	{"no-password", no_argument, NULL, 'w'}
+/* clang-format on */
 
 /* A command's own options have values from here on, and no short forms. */
 #define FIRST_OWN_OPTION 256
@@ -35,7 +46,7 @@ extern void options_answer_help(const char *argument, const char *help);
  * Returns the next of a command's own options, with its value in optarg, or -1
  * at the end.  It deals with the others itself.  argv[0] is the command.
  */
-extern int options_next(int argc, char **argv, const struct option *own,
+extern int options_next(int argc, char **argv, const struct option *known,
 						const char *help, ConnectionOptions *connection);
 
 /* As in psql, a connection string overrides the other three options. */

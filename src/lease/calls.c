@@ -1,7 +1,7 @@
 /*
  * calls.c
- *	  Turns each LeaseRequest into an SQL call on the coordinator.  The keeper
- *and pg_idgen both use it.
+ *	  Turns each LeaseRequest into an SQL call on the coordinator, for a server
+ *	  and for pg_idgen.
  *
  * Names are qualified and parameters are typed, so that nothing on the
  * coordinator's search_path can stand in for a function. bench/fleet takes its

@@ -272,8 +272,7 @@ fail_as_libpq_says(Remote *remote)
 	return false;
 }
 
-/* Returns whether the socket is ready.  A time-out is the caller's to report.
- */
+/* Returns whether the socket is ready.  The caller reports a time-out. */
 static bool
 wait_for_socket(Remote *remote, short events, int64_t deadline_us)
 {
@@ -367,6 +366,7 @@ try_host(Remote *remote, const Host *host, RemoteGreeting greet, void *arg)
 	if (greet(arg))
 		return true;
 
+	assert(remote->error != NULL);
 	name = name_host(remote);
 	if (strstr(remote->error, name) == NULL)
 		remote->error = allocate_printf(remote->allocate,

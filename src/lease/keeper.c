@@ -515,7 +515,7 @@ idgen_keeper_main(Datum arg)
 	keeper.coordinator.remote.wait = wait_unless_overtaken;
 	keeper.coordinator.remote.allocate = palloc0;
 
-	/* For our own connection, and the side job's. */
+	/* For our whole life, keep room for our connection and the side job's. */
 	ReserveExternalFD();
 	ReserveExternalFD();
 	context = AllocSetContextCreate(TopMemoryContext, "idgen keeper",

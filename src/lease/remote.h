@@ -2,8 +2,7 @@
  * remote.h
  *	  Queries on another server, for the keeper and for pg_idgen.  All that uses
  *	  libpq is in idgen_libpq.c.  In a server that is a second library, as
- *	  libpqwalreceiver is, so that one without a coordinator need not load
- *libpq.
+ *	  libpqwalreceiver is, so that only a member of a fleet loads libpq.
  *
  * Plain C.
  */

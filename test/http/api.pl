@@ -52,6 +52,7 @@ sub time_by_sql
 subtest 'new IDs' => sub {
 	like(ask($_, '/api/v1/new')->{content}, qr/\A\{"id": "\d+", "issued_at": "$TIME"\}\n\z/, $_) for qw(GET POST);
 	is(ask('POST', '/api/v1/new', content => " {}\n")->{status}, 200, 'an empty object is no body');
+	is($service->get('/api/v1/new/')->{status}, 200, 'a slash at the end');
 	is($service->request('HEAD', '/api/v1/new')->{status}, 200, 'HEAD');
 	is(@{ ask('GET', '/api/v1/new?count=1')->{json}{ids} }, 1, 'a count of 1 still gives a list');
 
@@ -113,7 +114,8 @@ subtest 'reading IDs as the database does' => sub {
 		  for uniq $id, uc $id, lc $id, $id =~ s/-//gr, "%7B$id%7D", "%20%22$id%22%0D%0A";
 	}
 	is(ask('GET', "/api/v1/ids/$_")->{json}{id}, '263704150920880129', $_)
-	  for '%EF%BB%BF263704150920880129%C2%A0', '263,704,150,920,880,129', '%22263704150920880129%22';
+	  for '%EF%BB%BF263704150920880129%C2%A0', '263,704,150,920,880,129', '%22263704150920880129%22',
+	  '263704150920880129/';
 
 	for my $type (qw(uuid7 ulid))
 	{
@@ -128,14 +130,14 @@ subtest 'reading IDs as the database does' => sub {
 subtest 'bad requests' => sub {
 	refused(ask('GET', "/api/v1/new?count=$_"), 400, qr/from 1 to 10000/, "count=$_")
 	  for '', qw(0 -1 10001 1.5 1e3 ten 4294967297 18446744073709551617);
-	refused(ask('GET', "/api/v1/new?$_"), 400, qr/time, opaque, uuid7 or ulid/, $_) for qw(type type= type=uuid);
+	refused(ask('GET', "/api/v1/new?$_"), 400, qr/time .*, opaque .*, uuid7 or ulid/, $_) for qw(type type= type=uuid);
 	refused(ask('GET', "/api/v1/new?$_&$_"), 400, qr/given twice/, "$_ twice") for qw(count=1 type=ulid);
-	refused(ask('GET', "$_?cuont=1"), 400, qr/no parameter "cuont"/, "a parameter for $_")
+	refused(ask('GET', "$_?cuont=1"), 400, qr/Unknown parameter "cuont"/, "a parameter for $_")
 	  for qw(/api/v1/new /api/v1/ids/1 /healthz /readyz /metrics /openapi.json);
 	refused(ask('POST', '/api/v1/new', content => $_), 400, qr/Put parameters into the URL/, 'a body')
 	  for 'count=5', '{"count": 5}', ' ' x 2000;
 	refused(ask('GET', $_), 400, qr/zero byte/, $_) for '/api/v1/ids/12%0034', '/api/v1/new?count=1%000';
-	refused(ask('GET', $_), 404, qr{New IDs are at /api/v1/new}, $_) for qw(/ /api/v1/new/ /api/v1/newer /api/v1/ids);
+	refused(ask('GET', $_), 404, qr{New IDs are at /api/v1/new}, $_) for qw(/ /api/v1/new/1 /api/v1/newer /api/v1/ids);
 
 	for ([ PUT => '/api/v1/new', 'GET, HEAD, POST' ], [ POST => '/healthz', 'GET, HEAD' ])
 	{
@@ -190,7 +192,7 @@ subtest 'with no coordinator' => sub {
 	{
 		my $response = ask(split ' ', $request);
 
-		refused($response, 503, qr/The coordinator does not answer\.$/, $request);
+		refused($response, 503, qr/The service cannot reach its coordinator\.$/, $request);
 		unlike($response->{content}, qr/nonexistent|secret/, 'it names no host or role');
 	}
 	$service->stop;

@@ -69,7 +69,7 @@ subtest 'slow and idle clients' => sub {
 
 subtest 'more connections than the limit' => sub {
 	my $service = service([qw(prlimit --nofile=100)]);
-	my ($limit) = $service->messages =~ /there are files for only (\d+) connections/;
+	my ($limit) = $service->messages =~ /the limit on open files allows only (\d+) connections/;
 	my @idle = map { $service->connection } 1 .. 300;
 
 	ok(scalar $service->ids, 'a new client is served');

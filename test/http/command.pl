@@ -53,7 +53,7 @@ subtest 'bad options' => sub {
 	fails(['srve'], 'unrecognized command "srve"');
 	fails([ 'serve', @{ $_->[0] } ], $_->[1])
 	  for [ ['--lisen=1'], 'unrecognized option "--lisen=1"' ],
-	  [ ['app'], 'unexpected argument "app"' ],
+	  [ [qw(app other)], 'unexpected argument "other"' ],
 	  [ ['--region'], 'missing value for option "--region"' ],
 	  [ [qw(--region eu)], '"eu" for option --region' ],
 	  [ [qw(--region 32 --layout default)], 'region 32 does not fit the layout, which allows 0 to 31' ],
@@ -64,6 +64,7 @@ subtest 'bad options' => sub {
 	  [ [ '--layout', 'default machine=0' ], 'no machine bits' ],
 	  [ [ '-d', 'hots=a' ], 'invalid connection option "hots"' ],
 	  (map { [ [ '--listen', $_ ], 'must end in a port' ] } qw(127.0.0.1 127.0.0.1: 127.0.0.1:65536 [::1])),
+	  [ [qw(--listen :0)], 'host is missing' ],
 	  [ [ '--listen', '127.0.0.1:' . $taken->port ], 'could not listen .* in use' ],
 	  [ [qw(--tls-cert a)], 'go together' ];
 };
@@ -84,7 +85,7 @@ subtest 'connecting' => sub {
 	connects('a URI overrides options',
 		[ -h => '/nonexistent', -p => $port, -d => "postgresql://idgen_keeper@/postgres?host=$host" ]);
 	connects('a service file', [], PGSERVICEFILE => "$folder/services", PGSERVICE => 'ids');
-	connects('a list of hosts', [ -h => "/nonexistent,$host", -p => $port, qw(-U idgen_keeper -d postgres) ]);
+	connects('a list of hosts', [ -h => "/nonexistent,$host", -p => $port, qw(-w postgres -U idgen_keeper) ]);
 
 	local $ENV{PGPASSWORD} = 'wrong-secret';
 	like(Service->new(undef, arguments => \@options)->wait_for_log(qr/hint/)->messages,
@@ -107,6 +108,11 @@ subtest 'the layout' => sub {
 		qr/hint: Restart the service with a --region/, "@$_ does not fit")
 	  for [qw(--layout default)], [qw(--region 32)];
 
+	my ($undo) = $first->wait_for_log(qr/has changed the layout.*hint/s)->messages =~ /run (DELETE .*) in that/;
+	$_->stop for $first, $second;
+	$node->as_owner('shop', $undo);
+	like($node->as_owner('shop', 'SELECT snowflake_next()'), qr/^\d+$/, 'the owner can undo a --layout, by its warning');
+
 	my $narrow = Service->new('host=/nonexistent', arguments => [ '--layout', 'default time=35' ]);
 	is($narrow->get('/api/v1/ids/4194304')->{json}{machine_id}, 0, 'with --layout it reads IDs at once');
 	like($narrow->get('/api/v1/ids/9223372036854775807')->{json}{detail}, qr/too large/, 'if they fit');
@@ -128,7 +134,7 @@ subtest 'TLS' => sub {
 	my @serve = (qw(serve --listen 0 -d), conninfo_of($node));
 	my $leases = $node->sql('SELECT count(token_hash) FROM idgen_leases');
 	fails([ @serve, '--tls-cert', $cert, '--tls-key', "$folder/missing" ], 'could not read file .*No such file');
-	fails([ @serve, '--tls-cert', $key, '--tls-key', $cert ], 'could not start .*must be in PEM');
+	fails([ @serve, '--tls-cert', $key, '--tls-key', $cert ], 'could not start .*in PEM');
 	is($node->sql('SELECT count(token_hash) FROM idgen_leases'), $leases, 'a start that fails takes no lease');
 };
 

@@ -149,7 +149,7 @@ for my $name (sort keys %OUTAGES)
 		$long->clock->step(400);
 		$short_load->wait_for('503');
 		$short->wait_for_log(qr/could not get or renew the lease\n.*detail: .*($outage->{error}).*\n.*hint: Bring/);
-		wait_until 'the cause is told', sub { detail($short) =~ /no lease .* does not answer/ };
+		wait_until 'the cause is told', sub { detail($short) =~ /no lease .* cannot reach/ };
 		is_deeply([ map { $short->get($_)->{status} } qw(/readyz /healthz) ], [ 503, 200 ], 'not ready, but alive');
 		is(join(' ', map { $short->metric($_) } qw(refusing renewal_failing lease_remaining_seconds)),
 			'1 1 0', 'the metrics say so');
@@ -220,6 +220,9 @@ automatic_scenario 'SIGTERM' => sub {
 		't|00:00:00.001', 'the lease is released, up to the last ID');
 	is($service->start->wait_until_ready->metric('machine_id'), $machine_id, 'a restart gets the same machine ID');
 	cmp_ok($service->ids, '>', $last, 'and goes on above');
+
+	$service->signal('HUP')->wait_for_status('/readyz', 503)->signal('INT')->wait_for_exit;
+	like($service->messages, qr/released the lease/, 'SIGHUP does the same');
 };
 
 automatic_scenario 'IDs rise across threads, under ThreadSanitizer' => sub {

@@ -6,13 +6,12 @@
  * Answers with new IDs are written directly, as they must be fast and hold only
  * our own digits and letters.  All other JSON comes from Jansson.
  */
+#include <stdatomic.h>
 #include <stdlib.h>
 
-#include "cli/log.h"
-#include "cli/serve/accept.h"
 #include "cli/serve/api.h"
-#include "cli/serve/clients.h"
 #include "cli/serve/keeper.h"
+#include "cli/serve/media_type.h"
 #include "cli/serve/metrics.h"
 #include "formats/id_text.h"
 #include "util/pure.h"
@@ -33,6 +32,8 @@ static const char openapi[] =
 #include "openapi.inc"
 	;
 
+static atomic_bool is_draining;
+
 static void
 answer_with(Request *request, unsigned int status, const char *content_type,
 			char *body)
@@ -48,13 +49,19 @@ static void
 answer_with_json(Request *request, unsigned int status,
 				 const char *content_type, json_t *value)
 {
-	answer_with(request, status, content_type, json_dumps(value, 0));
+	char *text = json_dumps(value, 0);
+	char *line;
+
+	if (text == NULL || asprintf(&line, "%s\n", text) < 0)
+		line = NULL;
+	answer_with(request, status, content_type, line);
+	free(text);
 	json_decref(value);
 }
 
 /* A problem as in RFC 9457.  A caller's text must have been through quote(). */
-static PRINTF_LIKE(3) void refuse(Request *request, unsigned int status,
-								  const char *format, ...)
+static __attribute__((format(__printf__, 3, 4))) void
+refuse(Request *request, unsigned int status, const char *format, ...)
 {
 	char detail[DETAIL_SIZE];
 	va_list arguments;
@@ -119,16 +126,36 @@ refuse_snowflakes(Request *request, DrawResult why)
 		refuse_for_lease(request, "The service has no lease on a machine ID.");
 }
 
-static bool
-read_count(Scanner text, int *count)
+static void
+read_type(Request *request, const char *value)
 {
-	int64_t number;
+	const IdType *type = id_type_named((Scanner){value, value + strlen(value)});
+	char quoted[QUOTE_SIZE];
 
-	if (decimal_parse(&text, &number) != ID_TEXT_OK || number < 1 ||
-		number > MAX_COUNT)
-		return false;
-	*count = (int) number;
-	return true;
+	if (request->type != NULL)
+		refuse(request, 400, "The type is given twice.");
+	else if (type == NULL)
+		refuse(request, 400, "The type must be " ID_TYPE_NAMES ", not \"%s\".",
+			   quote(value, quoted));
+	request->type = type;
+}
+
+static void
+read_count(Request *request, const char *value)
+{
+	Scanner text = {value, value + strlen(value)};
+	char quoted[QUOTE_SIZE];
+	int64_t count;
+
+	if (request->count != 0)
+		refuse(request, 400, "The count is given twice.");
+	else if (decimal_parse(&text, &count) != ID_TEXT_OK || count < 1 ||
+			 count > MAX_COUNT)
+		refuse(request, 400,
+			   "The count must be a whole number from 1 to %d, not \"%s\".",
+			   MAX_COUNT, quote(value, quoted));
+	else
+		request->count = (int) count;
 }
 
 /* The empty name is that of a stray "&". */
@@ -140,10 +167,11 @@ refuse_parameter(void *arg, enum MHD_ValueKind kind, const char *name,
 
 	if (name[0] == '\0' && value == NULL)
 		return MHD_YES;
-	refuse(arg, 400,
-		   "There is no parameter \"%s\" here. Only /api/v1/new has any: "
-		   "\"type\" and \"count\".",
-		   quote(name, quoted));
+	refuse(
+		arg, 400,
+		"Unknown parameter \"%s\". /api/v1/new takes \"type\" and \"count\", "
+		"and the other paths take none.",
+		quote(name, quoted));
 	return MHD_NO;
 }
 
@@ -153,22 +181,13 @@ read_parameter(void *arg, enum MHD_ValueKind kind, const char *name,
 {
 	Request *request = arg;
 	const char *value = value_or_null != NULL ? value_or_null : "";
-	Scanner text = {value, value + strlen(value)};
-	bool is_type = strcmp(name, "type") == 0;
-	char quoted[QUOTE_SIZE];
 
-	if (!is_type && strcmp(name, "count") != 0)
+	if (strcmp(name, "type") == 0)
+		read_type(request, value);
+	else if (strcmp(name, "count") == 0)
+		read_count(request, value);
+	else
 		return refuse_parameter(request, kind, name, value_or_null);
-
-	if (is_type ? request->type != NULL : request->count != 0)
-		refuse(request, 400, "The parameter \"%s\" is given twice.", name);
-	else if (is_type && (request->type = id_type_named(text)) == NULL)
-		refuse(request, 400, "The type must be " ID_TYPE_NAMES ", not \"%s\".",
-			   quote(value, quoted));
-	else if (!is_type && !read_count(text, &request->count))
-		refuse(request, 400,
-			   "The count must be a whole number from 1 to %d, not \"%s\".",
-			   MAX_COUNT, quote(value, quoted));
 	return request->answer.status == 0 ? MHD_YES : MHD_NO;
 }
 
@@ -191,7 +210,7 @@ answer_with_ids(Request *request, const void *ids, int64_t issued_at_ms)
 	const IdType *type = request->type;
 	size_t count = (size_t) MAX(request->count, 1);
 	bool is_list = request->count > 0;
-	bool is_text = accept_prefers_text(MHD_lookup_connection_value(
+	bool is_text = prefers_plain_text(MHD_lookup_connection_value(
 		request->handle, MHD_HEADER_KIND, "Accept"));
 	char *body = malloc(count * (MAX_ID_LENGTH + sizeof("\", \"")) +
 						sizeof("{\"ids\": [], \"issued_at\": \"\"}\n") +
@@ -241,7 +260,7 @@ finish_draw(Request *request)
 {
 	const Draw *draw = &request->draw;
 
-	if (draw->result == DRAW_DONE)
+	if (draw->result == DRAW_OK)
 		answer_with_ids(request, draw->ids, draw->issued_at_ms);
 	else
 	{
@@ -282,11 +301,13 @@ static void
 answer_id(Request *request, const char *path)
 {
 	const char *text = path + strlen(IDS_PATH);
+	Scanner id = {text, text + strlen(text)};
 	KeeperStatus keeper = keeper_status();
 	char quoted[QUOTE_SIZE];
 	json_t *description;
 
-	switch (id_describe(text, keeper.has_layout ? &keeper.layout : NULL,
+	scan_trim(&id, "/");
+	switch (id_describe(id, keeper.has_layout ? &keeper.layout : NULL,
 						&description))
 	{
 		case DESCRIBED:
@@ -321,9 +342,9 @@ answer_readiness(Request *request, const char *path)
 {
 	DrawResult next_draw = snowflakes_status().next_draw;
 
-	if (clients_are_draining())
+	if (is_draining)
 		refuse(request, 503, "The service is shutting down.");
-	else if (next_draw != DRAW_DONE)
+	else if (next_draw != DRAW_OK)
 		refuse_snowflakes(request, next_draw);
 	else
 		answer_health(request, path);
@@ -366,7 +387,8 @@ find_route(const char *path)
 		size_t length = strlen(route->path);
 
 		if (strncmp(path, route->path, length) == 0 &&
-			(path[length] == '\0' || path[length - 1] == '/'))
+			(path[length - 1] == '/' || path[length] == '\0' ||
+			 strcmp(path + length, "/") == 0))
 			return route;
 	}
 	return NULL;
@@ -394,9 +416,10 @@ begin_answer(Request *request, const char *method, const char *path)
 			route->takes_post ? "GET, HEAD, POST" : "GET, HEAD";
 	}
 	else if (request->has_body)
-		refuse(request, 400,
-			   "A request has no body. Put parameters into the URL, as in "
-			   "/api/v1/new?count=10.");
+		refuse(
+			request, 400,
+			"The service takes no request body. Put parameters into the URL, "
+			"as in /api/v1/new?count=10.");
 	else
 	{
 		(void) MHD_get_connection_values(request->handle, MHD_GET_ARGUMENT_KIND,
@@ -413,6 +436,7 @@ api_answer(Request *request, const char *method, const char *path)
 		finish_draw(request);
 	else
 		begin_answer(request, method, path);
+	request->answer.is_last = is_draining;
 	return request->answer.status != 0;
 }
 
@@ -422,4 +446,10 @@ api_forget(Request *request)
 	free(request->answer.body);
 	free(request->draw.ids);
 	*request = (Request){0};
+}
+
+void
+api_begin_draining(void)
+{
+	is_draining = true;
 }

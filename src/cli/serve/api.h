@@ -17,6 +17,7 @@ typedef struct Answer
 	const char *allow; /* the methods, for a 405, or else NULL */
 	char *body;		   /* from malloc(), or NULL if that has failed */
 	size_t size;
+	bool is_last; /* of its connection */
 } Answer;
 
 typedef struct Request
@@ -42,5 +43,8 @@ extern bool api_answer(Request *request, const char *method, const char *path);
 
 /* Frees what the request holds, however far it has got. */
 extern void api_forget(Request *request);
+
+/* From now on /readyz fails, and each answer ends its connection. */
+extern void api_begin_draining(void);
 
 #endif

@@ -21,7 +21,6 @@
 
 static int max_clients;
 static int64_t idle_timeout_us;
-static atomic_bool is_draining;
 
 /* Requests do not take this lock; only the start and end of a connection do. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -147,18 +146,6 @@ clients_drop_overdue(void)
 		}
 	}
 	pthread_mutex_unlock(&lock);
-}
-
-void
-clients_begin_draining(void)
-{
-	is_draining = true;
-}
-
-bool
-clients_are_draining(void)
-{
-	return is_draining;
 }
 
 bool

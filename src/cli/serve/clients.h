@@ -46,10 +46,6 @@ extern void client_end_request(Client *client, int64_t now_us);
 
 extern void clients_drop_overdue(void);
 
-/* While we are draining, /readyz fails, and each answer ends its connection. */
-extern void clients_begin_draining(void);
-extern bool clients_are_draining(void);
-
 extern bool clients_have_requests(void);
 
 extern ClientCounts clients_count(void);

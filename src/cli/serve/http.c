@@ -4,10 +4,7 @@
  *	  back.  It knows nothing of IDs.
  */
 #include <errno.h>
-#include <netdb.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "cli/arena.h"
 #include "cli/log.h"
@@ -21,18 +18,18 @@
 /* For the head of a request and that of its answer together. */
 #define CONNECTION_MEMORY 32768
 
+/* We take no body, but read this much of one to keep the connection usable. */
 #define MAX_BODY_SIZE 1024
 
-/* Kept from clients, so that the keeper can always reach its coordinator. */
-#define RESERVED_FILES	   32
-#define FILES_FOR_A_THREAD 4
+/*
+ * A client that we drop keeps its descriptor until its thread has noticed.  So
+ * libmicrohttpd's limit is above ours, by this many for each thread.
+ */
+#define SPARE_CONNECTIONS 8
 
-/* A client that we drop has its file until its thread has noticed. */
-#define SPARE_FILES_FOR_A_THREAD 8
-
-#define LISTEN_HINT                                                            \
-	"Write it as 127.0.0.1:8080, as [::1]:8080, or as 0.0.0.0:8080 for every " \
-	"IPv4 address."
+/* Descriptors that clients may not use, so that the keeper can connect. */
+#define RESERVED_FDS	32
+#define FDS_OF_A_THREAD 4
 
 typedef struct Connection
 {
@@ -43,8 +40,6 @@ typedef struct Connection
 	size_t body_size;
 } Connection;
 
-static int listener;
-static const char *address;
 static struct MHD_Daemon *server;
 static atomic_bool turns_clients_away;
 
@@ -147,8 +142,7 @@ send_answer(struct MHD_Connection *handle, const Answer *answer)
 		add_header(response, "Allow", answer->allow) &&
 		add_header(response, "Retry-After",
 				   answer->status == 503 ? "1" : NULL) &&
-		add_header(response, "Connection",
-				   clients_are_draining() ? "close" : NULL))
+		add_header(response, "Connection", answer->is_last ? "close" : NULL))
 		result = MHD_queue_response(handle, answer->status, response);
 	MHD_destroy_response(response);
 	return result;
@@ -163,7 +157,7 @@ announces_large_body(struct MHD_Connection *handle)
 	return length != NULL && strtoull(length, NULL, 10) > MAX_BODY_SIZE;
 }
 
-/* Many clients send {} when they have nothing to post, so that is no body. */
+/* Many clients post {} for nothing, so braces and blanks do not count. */
 static bool
 has_content(const char *bytes, size_t size)
 {
@@ -175,8 +169,9 @@ has_content(const char *bytes, size_t size)
 
 /*
  * Called after the head of a request, with each piece of its body, at its end,
- * and again after it was suspended.  An answer before the end would cost the
- * connection, so only a body that we refuse to read gets one.
+ * and again after it was suspended.  An answer after the head costs the
+ * connection, so only a body that is too large gets one there.  Between pieces
+ * libmicrohttpd takes no answer, so if chunks grow too large we just hang up.
  */
 static enum MHD_Result
 continue_request(void *unused, struct MHD_Connection *handle, const char *path,
@@ -211,120 +206,23 @@ continue_request(void *unused, struct MHD_Connection *handle, const char *path,
 	return send_answer(handle, &request->answer);
 }
 
-/* Takes HOST:PORT, where an IPv6 address is in brackets, or just PORT. */
-static struct addrinfo *
-resolve(const char *listen)
-{
-	char *host = allocate_printf(arena_allocate, "%s", listen);
-	char *colon = strrchr(host, ':');
-	char *port = colon != NULL ? colon + 1 : host;
-	struct addrinfo wanted = {.ai_socktype = SOCK_STREAM};
-	struct addrinfo *found;
-	int error;
-
-	if (colon == NULL)
-		host = "127.0.0.1";
-	else if (host[0] == '[' && colon[-1] == ']')
-	{
-		host++;
-		colon[-1] = '\0';
-	}
-	else
-		*colon = '\0';
-
-	/* getaddrinfo() would take a port that is too large, and wrap it around. */
-	if (port[0] == '\0' || port[strspn(port, "0123456789")] != '\0' ||
-		strtol(port, NULL, 10) > UINT16_MAX)
-		log_fatal("It must end in a port from 0 to 65535.", LISTEN_HINT,
-				  "invalid value \"%s\" for option --listen", listen);
-	error = getaddrinfo(host, port, &wanted, &found);
-	if (error != 0)
-		log_fatal(NULL, LISTEN_HINT, "could not look up host \"%s\": %s", host,
-				  gai_strerror(error));
-	return found;
-}
-
-/* Returns -1, with errno set, if it cannot. */
-static int
-listen_on(const struct addrinfo *candidate)
-{
-	int on = 1;
-	int file = socket(candidate->ai_family, SOCK_STREAM, 0);
-	int error;
-
-	/* A restart must not wait for the connections of the last run to expire. */
-	if (file < 0 ||
-		(setsockopt(file, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) == 0 &&
-		 bind(file, candidate->ai_addr, candidate->ai_addrlen) == 0 &&
-		 listen(file, SOMAXCONN) == 0))
-		return file;
-	error = errno;
-	close(file);
-	errno = error;
-	return -1;
-}
-
-static const char *
-address_of(int socket)
-{
-	struct sockaddr_storage bound;
-	socklen_t size = sizeof(bound);
-	char host[NI_MAXHOST];
-	char port[NI_MAXSERV];
-
-	if (getsockname(socket, (struct sockaddr *) &bound, &size) != 0 ||
-		getnameinfo((struct sockaddr *) &bound, size, host, sizeof(host), port,
-					sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV) != 0)
-		log_fatal(NULL, NULL, "could not read the address of the socket");
-	return allocate_printf(arena_allocate,
-						   strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
-}
-
-const char *
-http_listen(const HttpOptions *options)
-{
-	struct addrinfo *found = resolve(options->listen);
-
-	listener = -1;
-	for (const struct addrinfo *next = found; next && listener < 0;
-		 next = next->ai_next)
-		listener = listen_on(next);
-	if (listener < 0)
-		log_fatal(NULL,
-				  errno == EADDRINUSE
-					  ? "Stop the program that has the port, or choose another "
-						"with --listen."
-					  : "Choose another address with --listen.",
-				  "could not listen on %s: %s", options->listen,
-				  strerror(errno));
-	freeaddrinfo(found);
-	return address = address_of(listener);
-}
-
 /*
- * Gets a file for each connection, or allows fewer connections.  Returns the
- * limit for libmicrohttpd, which must be above our own.
+ * Gets a file descriptor for each connection, or allows fewer connections.
+ * Returns the limit for libmicrohttpd.
  */
 static unsigned int
 limit_connections(const HttpOptions *options)
 {
-	int64_t spare = (int64_t) options->threads * SPARE_FILES_FOR_A_THREAD;
-	int64_t reserved = spare + RESERVED_FILES +
-					   (int64_t) options->threads * FILES_FOR_A_THREAD;
-	rlim_t wanted = (rlim_t) (options->max_connections + reserved);
-	struct rlimit files;
-	int64_t allowed;
+	int spare = options->threads * SPARE_CONNECTIONS;
+	int reserved = spare + RESERVED_FDS + options->threads * FDS_OF_A_THREAD;
+	int fds = listener_raise_fd_limit(options->max_connections + reserved);
+	int allowed = MAX(fds - reserved, 1);
 
-	(void) getrlimit(RLIMIT_NOFILE, &files);
-	files.rlim_cur = MAX(files.rlim_cur, MIN(wanted, files.rlim_max));
-	(void) setrlimit(RLIMIT_NOFILE, &files);
-	(void) getrlimit(RLIMIT_NOFILE, &files);
-
-	allowed = MAX((int64_t) MIN(wanted, files.rlim_cur) - reserved, 1);
 	if (allowed < options->max_connections)
-		log_warning(NULL, "Raise the limit on open files, as with ulimit -n.",
-					"there are files for only %d connections", (int) allowed);
-	clients_set_limits((int) allowed, options->idle_timeout_ms);
+		log_warning(NULL, "Raise it, as with ulimit -n.",
+					"the limit on open files allows only %d connections",
+					allowed);
+	clients_set_limits(allowed, options->idle_timeout_ms);
 	return (unsigned int) (allowed + spare);
 }
 
@@ -361,7 +259,7 @@ note_library_message(void *unused, const char *format, va_list arguments)
 }
 
 void
-http_start(const HttpOptions *options)
+http_start(const HttpOptions *options, const Listener *listener)
 {
 	bool has_tls = options->tls_cert_file != NULL;
 	char *cert = has_tls ? read_file(options->tls_cert_file) : NULL;
@@ -380,7 +278,7 @@ http_start(const HttpOptions *options)
 			MHD_USE_ERROR_LOG | (has_tls ? MHD_USE_TLS : 0),
 		0, may_accept, NULL, continue_request, NULL,
 		MHD_OPTION_EXTERNAL_LOGGER, note_library_message, NULL,
-		MHD_OPTION_LISTEN_SOCKET, listener,
+		MHD_OPTION_LISTEN_SOCKET, listener->socket,
 		MHD_OPTION_THREAD_POOL_SIZE, options->threads > 1 ? options->threads : 0,
 		MHD_OPTION_CONNECTION_LIMIT, limit_connections(options),
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t) CONNECTION_MEMORY,
@@ -392,15 +290,17 @@ http_start(const HttpOptions *options)
 	/* clang-format on */
 
 	if (server == NULL)
-		log_fatal(startup_log[0] != '\0' ? startup_log : NULL,
-				  has_tls ? "The certificate and its key must be in PEM, and "
-							"the key must have no passphrase."
-						  : NULL,
-				  "could not start the HTTP server");
+		log_fatal(
+			startup_log[0] != '\0' ? startup_log : NULL,
+			has_tls ? "--tls-cert and --tls-key must be a certificate and its "
+					  "own key, in PEM and with no passphrase."
+					: NULL,
+			"could not start the HTTP server");
 	startup_log = NULL;
 	free(cert);
 	free(key);
-	log_info("listening on %s://%s", has_tls ? "https" : "http", address);
+	log_info("listening on %s://%s", has_tls ? "https" : "http",
+			 listener->address);
 }
 
 void

@@ -7,9 +7,10 @@
 
 #include <stdint.h>
 
+#include "cli/serve/listener.h"
+
 typedef struct HttpOptions
 {
-	const char *listen; /* HOST:PORT */
 	int threads;
 	const char *tls_cert_file; /* both NULL for plain HTTP */
 	const char *tls_key_file;
@@ -17,10 +18,7 @@ typedef struct HttpOptions
 	int64_t idle_timeout_ms;
 } HttpOptions;
 
-/* Opens the socket, and returns its address as numbers. */
-extern const char *http_listen(const HttpOptions *options);
-
-extern void http_start(const HttpOptions *options);
+extern void http_start(const HttpOptions *options, const Listener *listener);
 
 /* Closes new connections at once, and goes on serving those that are open. */
 extern void http_stop_accepting(void);

@@ -167,22 +167,20 @@ describe_snowflake(int64_t id, const Layout *layout, json_t **description)
 
 /* The number of digits tells the types apart, even if all are decimal. */
 DescribeResult
-id_describe(const char *text, const Layout *layout_or_null,
-			json_t **description)
+id_describe(Scanner text, const Layout *layout_or_null, json_t **description)
 {
-	Scanner scanner = {text, text + strlen(text)};
 	uint8_t id[WIDE_ID_SIZE];
 	int64_t number;
 	int digits;
 	int type;
 
-	scan_unwrap(&scanner, SCAN_QUOTES SCAN_BRACKETS);
-	digits = id_text_digit_count(scanner);
-	if (digits < ULID_LENGTH && decimal_parse(&scanner, &number) == ID_TEXT_OK)
+	scan_unwrap(&text, SCAN_QUOTES SCAN_BRACKETS);
+	digits = id_text_digit_count(text);
+	if (digits < ULID_LENGTH && decimal_parse(&text, &number) == ID_TEXT_OK)
 		return layout_or_null != NULL
 				   ? describe_snowflake(number, layout_or_null, description)
 				   : DESCRIBE_NO_LAYOUT;
-	if (digits < ULID_LENGTH || ulid_parse(&scanner, id) != ID_TEXT_OK)
+	if (digits < ULID_LENGTH || ulid_parse(&text, id) != ID_TEXT_OK)
 		return DESCRIBE_NO_ID;
 
 	if (digits == ULID_LENGTH)

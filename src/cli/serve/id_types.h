@@ -38,10 +38,9 @@ enum
 
 extern const IdType id_types[ID_TYPE_COUNT];
 
-#define ID_TYPE_NAMES "time, opaque, uuid7 or ulid"
+#define ID_TYPE_NAMES "time (a Snowflake), opaque (a UUIDv4), uuid7 or ulid"
 
-/* Takes any letter case, and blanks around it.  NULL if there is no such type.
- */
+/* Takes any letter case, and blanks around it.  NULL if there is none. */
 extern const IdType *id_type_named(Scanner name);
 
 typedef enum DescribeResult
@@ -55,8 +54,7 @@ typedef enum DescribeResult
 } DescribeResult;
 
 /* Reads an ID of any type, as people paste it, into a new JSON object. */
-extern DescribeResult id_describe(const char *text,
-								  const Layout *layout_or_null,
+extern DescribeResult id_describe(Scanner text, const Layout *layout_or_null,
 								  json_t **description);
 
 #endif

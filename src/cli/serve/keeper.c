@@ -3,10 +3,10 @@
  *	  Acquires, renews and releases the service's lease, and has the generator
  *	  follow it.
  *
- * It keeps to the protocol of lease/request.c and the times of
- *lease/schedule.c, as a server's keeper does.  Its "state file" is only in
- *memory, and has only a lease in it.  When the process dies, the lease's token
- *is lost with it, so nobody can issue IDs under that lease again.
+ * Like a server's keeper, it follows lease/request.c and lease/schedule.c.  The
+ * StateFile that those work on is only in memory here, and has only a lease in
+ * it.  When the process dies, the lease's token is lost with it, so nobody can
+ * issue IDs under that lease again.
  */
 #include <sodium.h>
 #include <stdatomic.h>
@@ -23,6 +23,9 @@
 
 /* How often we look for a shutdown, and for a leap of the clock. */
 #define WATCH_INTERVAL_MS 50
+
+/* The release, and as long again for a lookup that has begun. */
+#define STOP_TIMEOUT_US (SHUTDOWN_TIMEOUT_MS * INT64_C(1000) * 2)
 
 #define MAX_HOST_NAME_LENGTH 100
 
@@ -53,7 +56,7 @@ static const Failure failures[] = {
 	 "Correct this machine's clock or the coordinator's."},
 	{SQLSTATE_NOT_FREE, "The coordinator has no machine ID to give now.",
 	 "Wait for a lease or a hold to end, or choose another --region."},
-	{"", "The coordinator does not answer.",
+	{"", "The service cannot reach its coordinator.",
 	 "Bring the database back, or correct the connection options. The service "
 	 "keeps trying."}};
 
@@ -61,10 +64,11 @@ static const Failure failures[] = {
 static KeeperOptions options;
 static char label[2 * MAX_HOST_NAME_LENGTH];
 static Coordinator coordinator;
-static StateFile file;
+static StateFile state;
 static Schedule schedule;
 static const Failure *last_failure;
 static int64_t warned_us;
+static bool has_had_lease;
 static bool is_releasing;
 
 static pthread_t thread;
@@ -108,11 +112,11 @@ gather_facts(void)
 		/* With the same name, a restart usually gets the same machine ID. */
 		.self = holder_from_text(label),
 
-		/* Any lease in our memory is our own, so any boot but 0 will do. */
+		/* Our lease never outlives us, so a constant will do.  0 is none. */
 		.boot = 1,
 
 		/* Counting all our IDs against this lease errs on the safe side. */
-		.used_machine_id = file.lease.machine_id,
+		.used_machine_id = state.lease.machine_id,
 		.used_until_ms = snowflakes.used_until_ms,
 		.generator_floor_ms =
 			snowflakes.is_running ? snowflakes.generator.floor_ms : 0,
@@ -127,11 +131,11 @@ prepare_request(LeaseRequestKind kind)
 	ServerFacts facts;
 	Token token;
 
-	if (lease_request_shortens_lease(kind, &file))
-		snowflakes_stop();
+	if (lease_request_shortens_lease(kind, &state))
+		snowflakes_pause();
 	facts = gather_facts();
 	randombytes_buf(&token, sizeof(token));
-	request = lease_request_prepare(kind, &facts, &token, &file);
+	request = lease_request_prepare(kind, &facts, &token, &state);
 	request.label = label;
 	return request;
 }
@@ -142,11 +146,11 @@ conclude_request(const LeaseRequest *request, const LeaseReply *reply_or_null)
 {
 	ServerFacts facts = gather_facts();
 	bool only_grows =
-		lease_request_conclude(request, reply_or_null, &facts, &file);
+		lease_request_conclude(request, reply_or_null, &facts, &state);
 
 	if (reply_or_null == NULL)
 	{
-		snowflakes_stop();
+		snowflakes_pause();
 		if (request->kind == REQUEST_RENEW)
 			log_warning("It has gone to another holder, or the coordinator has "
 						"forgotten it.",
@@ -154,19 +158,19 @@ conclude_request(const LeaseRequest *request, const LeaseReply *reply_or_null)
 		return;
 	}
 
-	/* Whoever gets an ID from us can also have it read. */
+	/* Publish the layout before the first ID, so that we can read any. */
 	pthread_mutex_lock(&status_lock);
 	status.layout = options.layout;
-	status.has_layout = options.has_layout = true;
+	status.has_layout = has_had_lease = true;
 	pthread_mutex_unlock(&status_lock);
 
-	if (!snowflakes_follow_lease(&file.lease, only_grows))
+	if (!snowflakes_follow_lease(&state.lease, only_grows))
 		log_warning("The clock is more than a day behind the last of them.",
 					"They are still unique. Check that the clock is now right.",
 					"new Snowflakes sort before earlier ones");
 	if (!only_grows || last_failure != NULL)
 		log_info("issuing Snowflakes under machine ID %d",
-				 file.lease.machine_id);
+				 state.lease.machine_id);
 }
 
 /*
@@ -180,8 +184,8 @@ run_requests(void)
 	{
 		ServerFacts facts = gather_facts();
 		LeaseRequestKind kind = is_releasing
-									? lease_request_at_shutdown(&facts, &file)
-									: lease_request_next(&facts, &file);
+									? lease_request_at_shutdown(&facts, &state)
+									: lease_request_next(&facts, &state);
 		LeaseRequest request;
 		LeaseReply reply;
 		CallResult result;
@@ -199,14 +203,37 @@ run_requests(void)
 	return true;
 }
 
-/* Our layout is fixed from the first lease on, or our IDs could repeat. */
+/*
+ * Our layout is fixed from the first lease on, or our IDs could repeat.  And a
+ * database's first lease fixes the layout there, which deserves a warning if
+ * that is not the one that its own server has.
+ */
+static bool
+get_first_lease(void)
+{
+	Layout theirs;
+
+	if (!coordinator_read_layout(&coordinator, &theirs))
+		return false;
+	if (!options.has_layout)
+		options.layout = theirs;
+	if (!run_requests())
+		return false;
+	if (!layout_equal(&options.layout, &theirs))
+		log_warning(
+			"snowflake_next() refuses there, unless the server's "
+			"idgen.layout is the same.",
+			"If that was a mistake, stop the service and run DELETE "
+			"FROM idgen_leases WHERE kind = 'lease' in that database.",
+			"--layout has changed the layout of the coordinator's database");
+	return true;
+}
+
 static bool
 run_round(void)
 {
 	bool succeeded = coordinator_connect(&coordinator, options.conninfo) &&
-					 (options.has_layout ||
-					  coordinator_read_layout(&coordinator, &options.layout)) &&
-					 run_requests();
+					 (has_had_lease ? run_requests() : get_first_lease());
 
 	coordinator_disconnect(&coordinator);
 	return succeeded;
@@ -280,7 +307,7 @@ release_lease(void)
 {
 	Remote *remote = &coordinator.remote;
 
-	if (!token_is_set(&file.lease.token))
+	if (!token_is_set(&state.lease.token))
 		return;
 	is_releasing = true;
 	remote->timeout_ms = SHUTDOWN_TIMEOUT_MS;
@@ -301,7 +328,7 @@ keeper_main(void *unused)
 	{
 		ServerFacts facts = gather_facts();
 
-		if (schedule_is_due(&schedule, clock_monotonic_us(), &facts, &file,
+		if (schedule_is_due(&schedule, clock_monotonic_us(), &facts, &state,
 							false))
 			keep_lease();
 		arena_reset();
@@ -323,7 +350,7 @@ keeper_init(const KeeperOptions *given)
 	(void) gethostname(host, MAX_HOST_NAME_LENGTH);
 	(void) snprintf(label, sizeof(label), "pg_idgen on %s, %s", host,
 					options.address);
-	file = state_file_blank(&options.layout);
+	state = state_file_blank(&options.layout);
 	coordinator.remote =
 		(Remote){.wait = wait_unless_stopping,
 				 .allocate = arena_allocate,
@@ -342,8 +369,7 @@ keeper_start(void)
 void
 keeper_stop(void)
 {
-	int64_t until_us =
-		clock_monotonic_us() + SHUTDOWN_TIMEOUT_MS * INT64_C(2000);
+	int64_t until_us = clock_monotonic_us() + STOP_TIMEOUT_US;
 
 	should_stop = true;
 	while (!has_stopped && clock_monotonic_us() < until_us)

@@ -119,8 +119,7 @@ write_clients(FILE *out)
 				  "Connections that were closed to make room for a new one.");
 }
 
-/* From the time in the next ID until the start of a tick, or 0 if that is past.
- */
+/* From the time in the next ID to the start of a tick, and at least 0. */
 static double
 seconds_until(const SnowflakeStatus *status, int64_t tick)
 {
@@ -139,7 +138,7 @@ write_generator(FILE *out)
 	const Generator *generator = &status.generator;
 	bool runs = status.is_running;
 
-	write_gauge(out, "refusing", status.next_draw != DRAW_DONE,
+	write_gauge(out, "refusing", status.next_draw != DRAW_OK,
 				"1 if a request for a Snowflake would fail now.");
 	write_gauge(out, "machine_id", runs ? (double) generator->machine_id : NAN,
 				"The machine ID of the lease.");

@@ -1,7 +1,7 @@
 /*
  * metrics.h
- *	  The counters of requests, and the text for Prometheus.  Any thread may
- *call these.
+ *	  The counters of requests, and the text for Prometheus.
+ *	  Any thread may call these.
  */
 #ifndef IDGEN_CLI_SERVE_METRICS_H
 #define IDGEN_CLI_SERVE_METRICS_H

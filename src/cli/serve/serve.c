@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
+#include "cli/serve/api.h"
 #include "cli/serve/clients.h"
 #include "cli/serve/http.h"
 #include "cli/serve/keeper.h"
@@ -25,35 +26,32 @@
 /* How often the main thread looks for signals and for slow clients. */
 #define WATCH_INTERVAL_US 100000
 
+/* clang-format off */
 static const char help[] =
 	"pg_idgen serve hands out IDs over HTTP. It leases a machine ID from a\n"
 	"database that has the extension idgen.\n"
 	"\n"
 	"Usage:\n"
-	"  pg_idgen serve [OPTION]...\n"
+	"  pg_idgen serve [OPTION]... [DBNAME]\n"
 	"\n"
 	"Options:\n"
-	"      --listen=HOST:PORT    address to serve on (default: "
-	"127.0.0.1:8080)\n"
-	"      --region=N            region to lease a machine ID in (default: "
-	"any)\n"
-	"      --layout=LAYOUT       layout of Snowflakes (default: the "
-	"database's)\n"
+	"      --listen=[HOST:]PORT  address to serve on (default: 127.0.0.1:8080)\n"
+	"      --region=N            region to lease a machine ID in (default: any)\n"
+	"      --layout=LAYOUT       layout of Snowflakes (default: the database's)\n"
 	"      --lease-ttl=TIME      length of the lease (default: 2min)\n"
-	"      --threads=N           threads for HTTP (default: one a CPU, up to "
-	"8)\n"
-	"      --tls-cert=FILE       serve HTTPS with this certificate chain, in "
-	"PEM\n"
+	"      --threads=N           threads for HTTP (default: one a CPU, up to 8)\n"
+	"      --tls-cert=FILE       serve HTTPS with this certificate chain, in PEM\n"
 	"      --tls-key=FILE        its private key, in PEM\n"
 	"      --max-connections=N   connections to keep open (default: 4096)\n"
 	"      --idle-timeout=TIME   when to close an unused one (default: 75s)\n"
-	"      --drain-time=TIME     how long to go on after SIGTERM (default: "
-	"2s)\n"
+	"      --drain-time=TIME     how long to go on after SIGTERM (default: 2s)\n"
 	"  -V, --version             output version information, then exit\n"
 	"  -?, --help                show this help, then exit\n"
-	"\n" CONNECTION_HELP "\n"
-	"A password comes from a passfile or from PGPASSWORD. There is no "
-	"prompt.\n";
+	"\n"
+	CONNECTION_HELP
+	"\n"
+	"A password comes from a passfile or from PGPASSWORD.\n";
+/* clang-format on */
 
 enum
 {
@@ -69,7 +67,8 @@ enum
 	OPTION_DRAIN_TIME
 };
 
-static const struct option own_options[] = {
+static const struct option known_options[] = {
+	COMMON_OPTIONS,
 	{"listen", required_argument, NULL, OPTION_LISTEN},
 	{"region", required_argument, NULL, OPTION_REGION},
 	{"layout", required_argument, NULL, OPTION_LAYOUT},
@@ -84,6 +83,7 @@ static const struct option own_options[] = {
 
 typedef struct ServeOptions
 {
+	const char *listen;
 	HttpOptions http;
 	KeeperOptions keeper;
 	int64_t drain_ms;
@@ -112,10 +112,10 @@ read_option(int option, ServeOptions *options)
 	switch (option)
 	{
 		case OPTION_LISTEN:
-			options->http.listen = optarg;
+			options->listen = optarg;
 			break;
 		case OPTION_REGION:
-			options->keeper.region = options_integer(ANY_REGION, INT32_MAX);
+			options->keeper.region = options_integer(0, INT32_MAX);
 			break;
 		case OPTION_LAYOUT:
 			read_layout(&options->keeper);
@@ -151,8 +151,8 @@ read_options(int argc, char **argv)
 {
 	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
 	ServeOptions options = {
-		.http = {.listen = "127.0.0.1:8080",
-				 .threads = (int) MIN(MAX(cpus, 1), MAX_DEFAULT_THREADS),
+		.listen = "127.0.0.1:8080",
+		.http = {.threads = (int) MIN(MAX(cpus, 1), MAX_DEFAULT_THREADS),
 				 .max_connections = 4096,
 				 .idle_timeout_ms = 75 * MS_PER_SECOND},
 		.keeper = {.region = ANY_REGION, .ttl_ms = DEFAULT_LEASE_TTL_MS},
@@ -161,8 +161,8 @@ read_options(int argc, char **argv)
 	ConnectionOptions connection = {0};
 	int option;
 
-	while ((option =
-				options_next(argc, argv, own_options, help, &connection)) != -1)
+	while ((option = options_next(argc, argv, known_options, help,
+								  &connection)) != -1)
 		read_option(option, &options);
 	keeper->conninfo = options_conninfo(&connection);
 
@@ -190,14 +190,20 @@ handle_signals(void)
 {
 	struct sigaction stop = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
 	struct sigaction ignore = {.sa_handler = SIG_IGN};
+	struct sigaction inherited;
 
 	sigaction(SIGTERM, &stop, NULL);
 	sigaction(SIGINT, &stop, NULL);
 	sigaction(SIGPIPE, &ignore, NULL);
+
+	/* Release the lease when our terminal closes, but go on under nohup. */
+	sigaction(SIGHUP, NULL, &inherited);
+	if (inherited.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &stop, NULL);
 }
 
 static void
-watch_clients(void)
+sleep_and_drop_overdue(void)
 {
 	thread_sleep(WATCH_INTERVAL_US);
 	clients_drop_overdue();
@@ -213,15 +219,15 @@ drain(int64_t drain_ms)
 {
 	int64_t until_us = clock_monotonic_us() + drain_ms * 1000;
 
-	clients_begin_draining();
+	api_begin_draining();
 	while (stop_signal != SIGINT && clock_monotonic_us() < until_us)
-		watch_clients();
+		sleep_and_drop_overdue();
 
 	/* A request that is in hand now ends within this time, or is dropped. */
 	http_stop_accepting();
 	until_us = clock_monotonic_us() + REQUEST_TIMEOUT_MS * INT64_C(1000);
 	do
-		watch_clients();
+		sleep_and_drop_overdue();
 	while (clients_have_requests() && clock_monotonic_us() < until_us);
 }
 
@@ -229,18 +235,19 @@ int
 serve_main(int argc, char **argv)
 {
 	ServeOptions options = read_options(argc, argv);
+	Listener listener = listener_open(options.listen);
 
 	handle_signals();
-	options.keeper.address = http_listen(&options.http);
+	options.keeper.address = listener.address;
 	snowflakes_open();
 	keeper_init(&options.keeper);
-	http_start(&options.http);
+	http_start(&options.http, &listener);
 
 	/* Last, so that a start which fails leaves no lease behind. */
 	keeper_start();
 
 	while (stop_signal == 0)
-		watch_clients();
+		sleep_and_drop_overdue();
 
 	log_info("shutting down");
 	drain(options.drain_ms);

@@ -4,7 +4,7 @@
  *
  * The service is one more holder of a lease.  It keeps nothing on disk: each
  * start takes a new lease, and the coordinator keeps that apart from all
- *earlier ones.  Its threads are:
+ * earlier ones.  Its threads are:
  *
  *	main		starts and stops the others, and drops slow clients (serve.c)
  *	keeper		gets and renews the lease; only it calls the database (keeper.c)

@@ -1,7 +1,7 @@
 /*
  * snowflakes.c
  *	  Runs generator.c for the service, and queues the requests that have to
- *wait for a tick.
+ *	  wait for a tick.
  *
  * A server keeps a horizon on disk because it resumes its machine ID after a
  * crash.  The service never does, so the end of its lease is its only limit.
@@ -60,7 +60,7 @@ result_of(const Step *step)
 	switch (step->result)
 	{
 		case STEP_ISSUE:
-			return DRAW_DONE;
+			return DRAW_OK;
 		case STEP_WAIT:
 			return DRAW_WAITS;
 		case STEP_BEFORE_EPOCH:
@@ -90,16 +90,16 @@ continue_draw(Draw *draw, int64_t *wait_us)
 			draw->ids[draw->drawn++] = step.run.first_id + i * step.run.stride;
 		draw->issued_at_ms = request.now_us / 1000;
 
-		/* Only a new tick uses it up, and it costs a system call. */
+		/* This is a system call, so wait until a new tick has used the last. */
 		if (generator.tick_limit != tick_limit)
 			random_start = randombytes_random();
 	}
-	return DRAW_DONE;
+	return DRAW_OK;
 }
 
 /*
- * Would the last of these IDs come too late?  Every tick's time brings a new
- * tick, whatever the clock does, so a draw that is admitted needs no time-out.
+ * Would the last of these IDs come too late?  A new tick opens every tick_ms
+ * even if the clock steps, so we know the wait now, and need no time-out.
  */
 static bool
 is_too_many(int64_t count, int64_t first_wait_us)
@@ -219,7 +219,7 @@ snowflakes_status(void)
 		/* A full tick is no trouble, unless it was the last of the lease. */
 		if (status.next_draw == DRAW_WAITS)
 			status.next_draw =
-				step.tick < copy.end_tick ? DRAW_DONE : DRAW_NO_LEASE;
+				step.tick < copy.end_tick ? DRAW_OK : DRAW_NO_LEASE;
 	}
 	return status;
 }
@@ -259,7 +259,7 @@ snowflakes_follow_lease(const Lease *lease, bool only_grows)
 }
 
 void
-snowflakes_stop(void)
+snowflakes_pause(void)
 {
 	pthread_mutex_lock(&lock);
 	is_running = false;

@@ -18,7 +18,7 @@
 
 typedef enum DrawResult
 {
-	DRAW_DONE,
+	DRAW_OK,
 	DRAW_WAITS,
 	DRAW_NO_LEASE,
 	DRAW_OUTSIDE_LAYOUT, /* the clock is before its epoch, or after its end */
@@ -47,12 +47,12 @@ typedef struct Draw
 
 typedef struct SnowflakeStatus
 {
-	DrawResult next_draw; /* DRAW_DONE if it would get an ID, now or soon */
+	DrawResult next_draw; /* DRAW_OK if it would get an ID, now or soon */
 	int64_t now_ms;
 	int64_t ahead_us; /* of the clock, for the next ID */
 	ClockWatch clock;
 
-	/* Under a lease, the next ID lies above this time.  Or 0. */
+	/* The end of the last tick used, under whatever machine ID, or 0. */
 	int64_t used_until_ms;
 
 	bool is_running; /* otherwise only the generator's counters mean anything */
@@ -81,6 +81,6 @@ extern SnowflakeStatus snowflakes_status(void);
 extern bool snowflakes_follow_lease(const Lease *lease, bool only_grows);
 
 /* Issues no ID until the next snowflakes_follow_lease(). */
-extern void snowflakes_stop(void);
+extern void snowflakes_pause(void);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * remote.c
+ * remote_backend.c
  *	  What a server adds to remote.h: it loads the library, waits on its latch,
  *	  and has SQLSTATEs as numbers.
  */

@@ -1,5 +1,5 @@
 /*
- * accept.c
+ * media_type.c
  *	  Weighs media types as in RFC 9110, section 12.5.1.  It is not enough to
  *	  look for "text/plain": axios, for one, lists that and expects JSON.
  */
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/serve/accept.h"
+#include "cli/serve/media_type.h"
 
 /* How much a client wants a type, by the closest range that has matched. */
 typedef struct Preference
@@ -50,7 +50,7 @@ preference_for(const char *header, const char *type, const char *kind)
 }
 
 bool
-accept_prefers_text(const char *header_or_null)
+prefers_plain_text(const char *header_or_null)
 {
 	Preference text;
 	Preference json;
