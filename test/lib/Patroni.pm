@@ -1,5 +1,5 @@
-# PostgreSQL nodes under Patroni, with one etcd, on loopback ports. They run for
-# as long as this object lives.
+# PostgreSQL nodes under Patroni, each with a member of etcd, on loopback ports.
+# They run for as long as this object lives.
 package Patroni;
 
 use strict;
@@ -69,21 +69,63 @@ sub start_guard
 sub new
 {
 	my ($class, @names) = @_;
-	my $self = bless { etcd => free_address() }, $class;
-	my $directory = abs_path(PostgreSQL::Test::Utils::tempdir('etcd'));
-	my ($clients, $peers) = map { "http://$_" } $self->{etcd}, free_address();
+	my $self = bless { nodes => [ map { IdgenNode->blank($_) } @names ] }, $class;
 
-	$self->{nodes} = [ map { IdgenNode->blank($_) } @names ];
+	for my $node ($self->nodes)
+	{
+		$self->{etcd}{ $node->name } = {
+			directory => abs_path(PostgreSQL::Test::Utils::tempdir('etcd')),
+			log => $node->logfile =~ s/\.log$/_etcd.log/r,
+			clients => free_address(),
+			peers => free_address()
+		};
+	}
 	$self->{guard} =
-	  start_guard((map { abs_path($_->basedir) } $self->nodes), $directory);
-	$self->spawn(
-		$directory, "$PostgreSQL::Test::Utils::log_path/patroni_etcd.log",
-		'etcd', '--data-dir=data',
-		"--listen-client-urls=$clients", "--advertise-client-urls=$clients",
-		"--listen-peer-urls=$peers", "--initial-advertise-peer-urls=$peers",
-		"--initial-cluster=default=$peers");
-	$self->await('etcd is up', sub { get("$clients/health") });
+	  start_guard(map { (abs_path($_->basedir), $self->etcd_of($_)->{directory}) } $self->nodes);
+	$self->start_etcd($self->nodes);
 	return $self;
+}
+
+sub etcd_of
+{
+	my ($self, $node) = @_;
+	return $self->{etcd}{ $node->name };
+}
+
+# Starts these nodes' members. They are healthy only once a majority runs.
+sub start_etcd
+{
+	my ($self, @nodes) = @_;
+	my $cluster = join ',', map { $_->name . '=http://' . $self->etcd_of($_)->{peers} } $self->nodes;
+
+	for my $node (@nodes)
+	{
+		my $member = $self->etcd_of($node);
+		my ($clients, $peers) = map { "http://$_" } @$member{qw(clients peers)};
+
+		$self->spawn(
+			@$member{qw(directory log)},
+			'etcd', '--name=' . $node->name, '--data-dir=data',
+			"--listen-client-urls=$clients", "--advertise-client-urls=$clients",
+			"--listen-peer-urls=$peers", "--initial-advertise-peer-urls=$peers",
+			"--initial-cluster=$cluster");
+	}
+	for my $member (map { $self->etcd_of($_) } @nodes)
+	{
+		$self->await('etcd is up', sub { get("http://$member->{clients}/health") });
+	}
+	return;
+}
+
+# The node whose member leads etcd.
+sub etcd_leader
+{
+	my ($self) = @_;
+	my $leads = sub { fetch("http://$_[0]{clients}/metrics")->{content} =~ /^etcd_server_is_leader 1$/m };
+	my $found;
+
+	$self->await('etcd has a leader', sub { ($found) = grep { $leads->($self->etcd_of($_)) } $self->nodes });
+	return $found;
 }
 
 sub nodes
@@ -125,12 +167,17 @@ sub await
 	};
 }
 
+sub fetch
+{
+	my ($url) = @_;
+	return HTTP::Tiny->new(map { $_ => undef } qw(proxy http_proxy https_proxy))->get($url);
+}
+
 # Returns the decoded answer, or undef for any status but success.
 sub get
 {
 	my ($url) = @_;
-	my $response =
-	  HTTP::Tiny->new(map { $_ => undef } qw(proxy http_proxy https_proxy))->get($url);
+	my $response = fetch($url);
 
 	return $response->{success} ? decode_json($response->{content}) : undef;
 }
@@ -162,9 +209,10 @@ sub start_node
 {
 	my ($self, $node) = @_;
 	my $directory = abs_path($node->basedir);
-	my $api = $self->{api}{ $node->name } = free_address();
+	my $api = $self->{api}{ $node->name } //= free_address();
 	my $address = "$LOOPBACK:" . $node->port;
 	my ($name, $sockets) = ($node->name, $node->host);
+	my $etcd = join ',', map { $self->etcd_of($_)->{clients} } $self->nodes;
 	my $bindir = $node->config_data('--bindir');
 	my $superuser = $ENV{PGUSER} // getpwuid $>;
 	my $password = $self->{password} //= random_password();
@@ -172,7 +220,7 @@ sub start_node
 	replace_file("$directory/patroni.yml", bootstrap_settings() . <<~"YAML");
 		scope: idgen
 		name: $name
-		etcd3: {host: '$self->{etcd}'}
+		etcd3: {hosts: '$etcd'}
 		restapi: {listen: '$api', connect_address: '$api'}
 		watchdog: {mode: 'off'}
 		postgresql:
@@ -241,6 +289,18 @@ sub kill_node
 	kill 'KILL', $patroni;
 	kill_all_in(abs_path($node->basedir));
 	waitpid $patroni, 0;
+	return;
+}
+
+# The same with the node's member of etcd, as when their machine is lost.
+sub kill_machine
+{
+	my ($self, $node) = @_;
+	my $etcd = delete $self->{running}{ $self->etcd_of($node)->{log} };
+
+	kill 'KILL', $etcd;
+	$self->kill_node($node);
+	waitpid $etcd, 0;
 	return;
 }
 
