@@ -1,4 +1,5 @@
-# Prometheus rules for the metrics of queries.yaml; see docs/monitoring.md.
+# Prometheus rules for the metrics of queries.yaml and of "pg_idgen serve"; see
+# docs/monitoring.md.
 groups:
   # A default lease lasts two minutes, so these cannot wait for the usual minute.
   # With a scrape every 15 seconds, "for: 20s" means two in a row.
@@ -18,7 +19,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: '{{ $labels.instance }} refuses to issue IDs; idgen_status.detail has the remedy.'
+          summary: '{{ $labels.instance }} refuses to issue IDs; see idgen_status.detail, or /readyz of a service.'
 
       # Three quarters are normally left. A default lease has 30 seconds or more when this fires.
       - alert: IdgenLeaseRunningLow
@@ -35,7 +36,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: '{{ $labels.instance }} cannot get or renew its lease; see idgen_status.last_renewal_error.'
+          summary: '{{ $labels.instance }} cannot get or renew its lease; see idgen_status.last_renewal_error, or the log of a service.'
 
       # A coordinator's standbys have the same rows.
       - alert: IdgenCoordinatorOnHold
@@ -54,7 +55,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: 'Calls for IDs have failed on {{ $labels.instance }}; its log has the errors.'
+          summary: 'Calls for IDs have failed on {{ $labels.instance }}; a server logs the errors, and a service sends them to its callers.'
 
       - alert: IdgenClockStepped
         expr: increase(idgen_clock_steps_back_total[15m]) > 0 or increase(idgen_clock_steps_forward_total[15m]) > 0
@@ -112,7 +113,8 @@ groups:
         annotations:
           summary: 'The layout of {{ $labels.instance }} has {{ $value | humanizeDuration }} left.'
 
-      # "up" ends when a target is removed, so a retired server raises nothing.
+      # "up" ends when a target is removed, so a retired server raises nothing. A service
+      # has no extension, and IdgenServiceDown covers it.
       - alert: IdgenMetricsMissing
         expr: |
           (max_over_time(idgen_extension_installed[1d]) unless idgen_refusing) and on (job, instance) up
@@ -121,4 +123,37 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: 'No idgen metrics come from {{ or $labels.instance "any server" }}.'
+          summary: 'No idgen metrics come from {{ or $labels.instance "any server or service" }}.'
+
+  - name: idgen_service
+    interval: 15s
+    rules:
+      # The job's name also finds a service that has never answered, or not for a day.
+      - alert: IdgenServiceDown
+        expr: |
+          up{job="pg_idgen"} == 0
+            or up == 0 and on (job, instance) max_over_time(idgen_http_connections[1d])
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: 'The service {{ $labels.instance }} does not answer.'
+
+      # "for" outlasts the range, so that one stall does not count. With few requests,
+      # the 99th percentile is a single one.
+      - alert: IdgenServiceSlow
+        expr: |
+          histogram_quantile(0.99, rate(idgen_http_request_duration_seconds_bucket[5m])) > 0.01
+            and rate(idgen_http_request_duration_seconds_count[5m]) > 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The slowest 1% of the answers of {{ $labels.instance }} take over {{ $value | humanizeDuration }}.'
+
+      - alert: IdgenConnectionsDisplaced
+        expr: increase(idgen_http_connections_displaced_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} is at its limit of connections, and has closed some to make room.'

@@ -1,4 +1,4 @@
-# The files in monitoring/, with the real exporter and promtool.
+# The files in monitoring/, with the real exporter, service and promtool.
 use strict;
 use warnings;
 
@@ -13,9 +13,11 @@ use PostgresExporter;
 use PostgreSQL::Test::Utils;
 use Releases;
 use Scenario;
+use Service;
 use Test::More;
+use Wait;
 
-# An exit unwinds the stack, which stops the exporters.
+# An exit unwinds the stack, which stops the exporters and services.
 local @SIG{qw(HUP INT TERM)} = (sub { exit 1 }) x 3;
 
 my $RULES = 'monitoring/alerts.yaml';
@@ -73,7 +75,7 @@ sub raises
 	for my $key (sort keys %$scrape)
 	{
 		my $value = $scrape->{$key};
-		my $rise = $earlier && $key =~ /_total$/ ? $value - $earlier->{$key} : 0;
+		my $rise = $earlier && $key =~ /_(total|bucket|count)\b/ ? $value - $earlier->{$key} : 0;
 
 		push @series,
 		  { series => $key, values => join ' ', map { $value + $_ * $rise } 0 .. 60 };
@@ -95,6 +97,34 @@ sub raises
 			}));
 	return promtool_ok([ qw(test rules), "$TEMP/test.yaml" ],
 		"$name: raises " . (join(', ', @$alerts) || 'nothing'));
+}
+
+# The metrics that the rules of these groups name.
+sub metrics_in_rules
+{
+	my ($groups) = @_;
+	my $rules = join '', grep { /\A$groups\n/ } split /^  - name: /m, slurp_file($RULES);
+
+	return uniq map { s/ignoring \(.*?\)//gr =~ /\b(idgen_\w+)/g } $rules =~ /^ {8}expr: (.*\n(?: {10}.*\n)*)/mg;
+}
+
+sub metrics_in_manual
+{
+	my ($heading) = @_;
+	return [ sort map { /`(\w+)`/g } section('monitoring', $heading) =~ /^\| (`idgen_[^|]*)/mg ];
+}
+
+sub scrape_service
+{
+	my ($service) = @_;
+	return { $service->get('/metrics')->{content} =~ /^(idgen_\S+) (\S+)$/mg };
+}
+
+# On a busy machine, any service can be slow.
+sub without_durations
+{
+	my ($scrape) = @_;
+	return { map { $_ => $scrape->{$_} } grep { !/request_duration/ } keys %$scrape };
 }
 
 subtest 'the rules' => sub {
@@ -334,14 +364,64 @@ automatic_scenario 'a coordinator fills up, and goes on hold' => sub {
 	# Only a coordinator has every metric.
 	my @exported = uniq sort map { /^(\w+)/ } keys %$scrape;
 	my %is_exported = map { $_ => 1 } @exported;
-	my @used = map { s/ignoring \(.*?\)//gr =~ /\b(idgen_\w+)/g }
-	  slurp_file($RULES) =~ /^ {8}expr: (.*\n(?: {10}.*\n)*)/mg;
+	my @used = metrics_in_rules(qr/idgen(_urgent)?/);
 
-	cmp_ok(scalar uniq(@used), '>', 15, 'the metrics in the rules are found');
+	cmp_ok(scalar @used, '>', 15, 'the metrics in the rules are found');
 	is_deeply([ grep { !$is_exported{$_} } @used ], [], 'and all are exported');
-	is_deeply([ sort map { /`(\w+)`/g } $MANUAL =~ /^\| (`idgen_[^|]*)/mg ],
-		\@exported, 'the manual lists the metrics');
+	is_deeply(metrics_in_manual('Metrics'), \@exported, 'the manual lists the metrics');
 	promtool_ok([qw(check metrics)], 'they follow the conventions', $exporter->text);
+};
+
+automatic_scenario 'a service, through an outage' => sub {
+	my $coordinator = coordinator();
+	my $service = Service->ready($coordinator, fake_clock => 1);
+	my $first = scrape_service($service);
+
+	$service->ids('count=7');
+	my $scrape = scrape_service($service);
+	raises(without_durations($scrape), 'healthy', [], $first);
+
+	my $text = $service->get('/metrics')->{content};
+	my %is_exported = map { /^(\w+)/ => 1 } keys %$scrape;
+	my @used = metrics_in_rules('idgen_service');
+
+	cmp_ok(scalar @used, '>', 3, "the metrics in the service's rules are found");
+	is_deeply([ grep { !$is_exported{$_} } @used ], [], 'and all are exported');
+	is_deeply(metrics_in_manual('Metrics of a service'), [ sort $text =~ /^# TYPE (\w+)/mg ],
+		'the manual lists the metrics');
+	promtool_ok([qw(check metrics)], 'they follow the conventions', $text);
+
+	# The leap takes it past the end of its lease, and brings on a renewal.
+	$coordinator->stop;
+	$service->clock->step(900);
+	wait_until 'a renewal fails', sub { $service->metric('renewal_failing') };
+	$service->get('/api/v1/new');
+	raises(without_durations(scrape_service($service)), 'lease ended',
+		[qw(RenewalsFailing LeaseRunningLow Refusing CallsFailing ClockStepped)], $scrape);
+
+	$coordinator->start;
+	$service->wait_until_ready->ids;
+	wait_until 'the renewal is counted', sub { !$service->metric('renewal_failing') };
+	raises(scrape_service($service), 'recovered', []);
+
+	$service->clock->correct;
+	$service->ids;
+	raises(scrape_service($service), 'step back', ['AheadOfClock']);
+};
+
+automatic_scenario 'a service that is too small in every way' => sub {
+	# Each ID fills a tick, and the last tick is 155 days after the epoch.
+	my $epoch = (time - 86400) * 1000;
+	my $service = Service->ready(coordinator(),
+		arguments => [ '--layout' => "epoch=$epoch tick=100ms time=27 machine=2 sequence=0", '--max-connections' => 4 ]);
+	my $before = scrape_service($service);
+
+	# Three IDs span a whole tick. The other requests make the service busy enough to judge.
+	$service->ids('count=3') for 1 .. 16;
+	$service->get('/healthz') for 1 .. 60;
+	my @connections = map { $service->connection } 1 .. 5;
+	wait_until 'a connection is displaced', sub { $service->metric('http_connections_displaced_total') };
+	raises(scrape_service($service), 'small', [qw(TicksOftenFull LayoutRunningOut ServiceSlow ConnectionsDisplaced)], $before);
 };
 
 done_testing();

@@ -2,7 +2,7 @@
 # alert does not list must stay quiet. promtool ignores the groups' intervals.
 rule_files: [../../monitoring/alerts.yaml]
 evaluation_interval: 5s
-group_eval_order: [idgen_urgent, idgen]
+group_eval_order: [idgen_urgent, idgen, idgen_service]
 
 tests:
   - name: refusing
@@ -35,13 +35,13 @@ tests:
         alertname: IdgenRefusing
         exp_alerts:
           - exp_labels: {instance: primary, severity: critical}
-            exp_annotations: {summary: 'primary refuses to issue IDs; idgen_status.detail has the remedy.'}
+            exp_annotations: {summary: 'primary refuses to issue IDs; see idgen_status.detail, or /readyz of a service.'}
           - exp_labels: {instance: member_standby, severity: critical}
-            exp_annotations: {summary: 'member_standby refuses to issue IDs; idgen_status.detail has the remedy.'}
+            exp_annotations: {summary: 'member_standby refuses to issue IDs; see idgen_status.detail, or /readyz of a service.'}
           - exp_labels: {instance: mode_unknown, severity: critical}
-            exp_annotations: {summary: 'mode_unknown refuses to issue IDs; idgen_status.detail has the remedy.'}
+            exp_annotations: {summary: 'mode_unknown refuses to issue IDs; see idgen_status.detail, or /readyz of a service.'}
           - exp_labels: {instance: issuing_coordinator, severity: critical}
-            exp_annotations: {summary: 'issuing_coordinator refuses to issue IDs; idgen_status.detail has the remedy.'}
+            exp_annotations: {summary: 'issuing_coordinator refuses to issue IDs; see idgen_status.detail, or /readyz of a service.'}
 
   - name: an outage with the default lease
     interval: 15s
@@ -65,7 +65,7 @@ tests:
         alertname: IdgenRenewalsFailing
         exp_alerts:
           - exp_labels: {instance: outage, severity: warning}
-            exp_annotations: {summary: 'outage cannot get or renew its lease; see idgen_status.last_renewal_error.'}
+            exp_annotations: {summary: 'outage cannot get or renew its lease; see idgen_status.last_renewal_error, or the log of a service.'}
       - {eval_time: 10s, alertname: IdgenLeaseRunningLow, exp_alerts: []}
       - {eval_time: 75s, alertname: IdgenLeaseRunningLow, exp_alerts: []}
       - eval_time: 80s
@@ -121,7 +121,7 @@ tests:
         alertname: IdgenCallsFailing
         exp_alerts:
           - exp_labels: {instance: failing, severity: warning}
-            exp_annotations: {summary: 'Calls for IDs have failed on failing; its log has the errors.'}
+            exp_annotations: {summary: 'Calls for IDs have failed on failing; a server logs the errors, and a service sends them to its callers.'}
       - {eval_time: 7m, alertname: IdgenCallsFailing, exp_alerts: []}
       - {eval_time: 1m, alertname: IdgenClockStepped, exp_alerts: []}
       - eval_time: 2m
@@ -275,4 +275,75 @@ tests:
         alertname: IdgenMetricsMissing
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: 'No idgen metrics come from any server.'}
+            exp_annotations: {summary: 'No idgen metrics come from any server or service.'}
+
+  - name: services that are down
+    interval: 15s
+    input_series:
+      - {series: 'up{job="pg_idgen", instance="healthy"}', values: 1x12}
+      - {series: 'idgen_http_connections{job="pg_idgen", instance="healthy"}', values: 1x12}
+      - {series: 'idgen_refusing{job="pg_idgen", instance="healthy"}', values: 0x12}
+      - {series: 'up{job="pg_idgen", instance="down"}', values: 1 0x11}
+      - {series: 'idgen_http_connections{job="pg_idgen", instance="down"}', values: 1 stale}
+      - {series: 'idgen_refusing{job="pg_idgen", instance="down"}', values: 0 stale}
+      - {series: 'up{job="pg_idgen", instance="never_up"}', values: _ 0x11}
+      - {series: 'up{job="pg_idgen", instance="restarted"}', values: 1 0 0 0 1x8}
+      - {series: 'up{job="other", instance="other_job"}', values: 1 0x11}
+      - {series: 'idgen_http_connections{job="other", instance="other_job"}', values: 1 stale}
+      - {series: 'up{job="other", instance="retired"}', values: 1 stale}
+      - {series: 'idgen_http_connections{job="other", instance="retired"}', values: 1 stale}
+      - {series: 'up{job="other", instance="unrelated"}', values: 1 0x11}
+    alert_rule_test:
+      - {eval_time: 70s, alertname: IdgenServiceDown, exp_alerts: []}
+      - eval_time: 75s
+        alertname: IdgenServiceDown
+        exp_alerts:
+          - exp_labels: {job: pg_idgen, instance: down, severity: critical}
+            exp_annotations: {summary: 'The service down does not answer.'}
+          - exp_labels: {job: pg_idgen, instance: never_up, severity: critical}
+            exp_annotations: {summary: 'The service never_up does not answer.'}
+          - exp_labels: {job: other, instance: other_job, severity: critical}
+            exp_annotations: {summary: 'The service other_job does not answer.'}
+      - {eval_time: 3m, alertname: IdgenMetricsMissing, exp_alerts: []}
+
+  - name: slow answers
+    interval: 1m
+    input_series:
+      # Of all answers, 1.5% and 0.9% take over 10 ms.
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="slow", le="0.01"}', values: 0+985x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="slow", le="0.025"}', values: 0+1000x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="slow", le="+Inf"}', values: 0+1000x16}
+      - {series: 'idgen_http_request_duration_seconds_count{instance="slow"}', values: 0+1000x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="fast", le="0.01"}', values: 0+991x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="fast", le="0.025"}', values: 0+1000x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="fast", le="+Inf"}', values: 0+1000x16}
+      - {series: 'idgen_http_request_duration_seconds_count{instance="fast"}', values: 0+1000x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="one_stall", le="0.01"}', values: 0 1000 1000+1000x14}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="one_stall", le="0.025"}', values: 0+1000x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="one_stall", le="+Inf"}', values: 0+1000x16}
+      - {series: 'idgen_http_request_duration_seconds_count{instance="one_stall"}', values: 0+1000x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="unused", le="0.01"}', values: 0+3x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="unused", le="0.025"}', values: 0+4x16}
+      - {series: 'idgen_http_request_duration_seconds_bucket{instance="unused", le="+Inf"}', values: 0+4x16}
+      - {series: 'idgen_http_request_duration_seconds_count{instance="unused"}', values: 0+4x16}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: IdgenServiceSlow, exp_alerts: []}
+      - eval_time: 13m
+        alertname: IdgenServiceSlow
+        exp_alerts:
+          - exp_labels: {instance: slow, severity: warning}
+            exp_annotations: {summary: 'The slowest 1% of the answers of slow take over 15ms.'}
+
+  - name: displaced connections
+    interval: 1m
+    input_series:
+      - {series: 'idgen_http_connections_displaced_total{instance="crowded"}', values: 0 0 1x6}
+      - {series: 'idgen_http_connections_displaced_total{instance="restarted"}', values: 5 5 0x6}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: IdgenConnectionsDisplaced, exp_alerts: []}
+      - eval_time: 2m
+        alertname: IdgenConnectionsDisplaced
+        exp_alerts:
+          - exp_labels: {instance: crowded, severity: warning}
+            exp_annotations: {summary: 'crowded is at its limit of connections, and has closed some to make room.'}
+      - {eval_time: 7m, alertname: IdgenConnectionsDisplaced, exp_alerts: []}
