@@ -3,13 +3,19 @@
  *	  Writes a message, its detail and its hint as one line each.
  */
 #include <ctype.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/log.h"
 
-#define LINE_SIZE 4096
+/* A pipe that is writable takes a line of this size without blocking. */
+#define LINE_SIZE 4000
+
+/* A log that nobody reads must not stop renewals, so its lines are dropped. */
+#define LONGEST_WAIT_MS 10
 
 /*
  * A line can quote an argument or another server.  Their control characters are
@@ -18,9 +24,10 @@
 static void
 write_line(const char *label, const char *text)
 {
+	struct pollfd log = {.fd = STDERR_FILENO, .events = POLLOUT};
 	char line[LINE_SIZE];
 
-	if (text == NULL)
+	if (text == NULL || poll(&log, 1, LONGEST_WAIT_MS) == 0)
 		return;
 	(void) snprintf(line, sizeof(line), "%s", text);
 	for (char *c = line; *c != '\0'; c++)

@@ -2,9 +2,8 @@
  * log.h
  *	  Messages on standard error, in the form that PostgreSQL's programs use.
  *
- * Any thread may call these.  But standard error can block, so a thread must
- * not call them while it serves a request, or holds a lock that a request
- * needs.
+ * Any thread may call these.  They can take some milliseconds, so they are not
+ * for a thread that serves requests, or holds a lock that requests need.
  */
 #ifndef IDGEN_CLI_LOG_H
 #define IDGEN_CLI_LOG_H

@@ -60,6 +60,19 @@
 	"ORDER BY layout_term DESC LIMIT 1), "                                     \
 	"(SELECT layout FROM %s.idgen_status))"
 
+/*
+ * Where does this database's own server get its machine ID?  Most coordinators
+ * have no idgen.coordinator, and are spared the look at their status.
+ */
+#define SQL_SERVERS_LEASE                                                      \
+	"SELECT CASE WHEN coalesce(pg_catalog.current_setting("                    \
+	"'idgen.coordinator', true), '') OPERATOR(pg_catalog.=) '' THEN 'here' "   \
+	"ELSE (SELECT CASE WHEN EXISTS (SELECT FROM %s.idgen_leases l "            \
+	"WHERE l.holder OPERATOR(pg_catalog.=) s.holder "                          \
+	"AND l.expires_at OPERATOR(pg_catalog.>) pg_catalog.now()) THEN 'here' "   \
+	"WHEN s.lease_remaining OPERATOR(pg_catalog.>) '0' THEN 'elsewhere' "      \
+	"ELSE 'unknown' END FROM %s.idgen_status s) END"
+
 /* A login proves little: a pooler grants one even if its server is dead. */
 static bool
 greet(void *arg)
@@ -126,6 +139,26 @@ coordinator_read_layout(Coordinator *coordinator, Layout *layout)
 		return false;
 	return layout_parse(row[0], layout, &error) ||
 		   remote_fail(remote, SQLSTATE_MISFIT, error.detail);
+}
+
+bool
+coordinator_check_fleet(Coordinator *coordinator, bool allows_doubt)
+{
+	Remote *remote = &coordinator->remote;
+	char **row = coordinator_ask(
+		coordinator,
+		allocate_printf(remote->allocate, SQL_SERVERS_LEASE,
+						coordinator->schema, coordinator->schema),
+		0, NULL);
+
+	if (row == NULL)
+		return false;
+	if (strcmp(row[0], "here") == 0 ||
+		(allows_doubt && strcmp(row[0], "unknown") == 0))
+		return true;
+	return remote_fail(remote, SQLSTATE_OTHER_FLEET,
+					   "the database's server has idgen.coordinator set, and "
+					   "has no lease from this database");
 }
 
 const char *

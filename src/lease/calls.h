@@ -16,6 +16,7 @@
 #define SQLSTATE_NOT_FREE	   "55006" /* the machine ID, or any in the region */
 #define SQLSTATE_MISFIT		   "22023" /* of the layout or the region */
 #define SQLSTATE_NO_EXTENSION  "42883"
+#define SQLSTATE_OTHER_FLEET   "55000" /* see coordinator_check_fleet() */
 #define SQLSTATE_CROWDED	   "53300" /* it is out of connections */
 
 typedef struct Coordinator
@@ -47,6 +48,15 @@ extern CallResult coordinator_call(Coordinator *coordinator,
 
 /* Finds the layout that the coordinator would give a lease under. */
 extern bool coordinator_read_layout(Coordinator *coordinator, Layout *layout);
+
+/*
+ * Any database can give leases, but one on a member of another coordinator's
+ * fleet would give out machine IDs that the fleet is using.  This fails for
+ * such a database.  While the member has no lease we cannot tell, and then it
+ * fails unless doubt is allowed.
+ */
+extern bool coordinator_check_fleet(Coordinator *coordinator,
+									bool allows_doubt);
 
 /* Runs a statement that gives a row, and returns that, or NULL if it fails. */
 extern char **coordinator_ask(Coordinator *coordinator, const char *sql,

@@ -94,6 +94,22 @@ subtest 'more connections than the limit' => sub {
 	$service->stop;
 };
 
+# With epoll, libmicrohttpd would answer none of them.
+subtest 'just 128 requests at once' => sub {
+	my $service = service([]);
+	my @sockets = map { $service->connection("$NEW\r\n") } 1 .. 128;
+
+	sysread $_, my $answer, 1000 for @sockets;
+	$service->signal('STOP');
+	wait_until 'it has stopped', sub {
+		return !grep { slurp_file($_) !~ /\) T / } glob '/proc/' . $service->pid . '/task/*/stat';
+	};
+	syswrite $_, "$NEW\r\n" for @sockets;
+	$service->signal('CONT');
+	ok(scalar IO::Select->new($sockets[-1])->can_read(30), 'they are answered');
+	$service->stop;
+};
+
 subtest 'oversized and malformed requests' => sub {
 	my $service = service([]);
 	my $messages = $service->messages;

@@ -118,6 +118,22 @@ subtest 'the layout' => sub {
 	like($narrow->get('/api/v1/ids/9223372036854775807')->{json}{detail}, qr/too large/, 'if they fit');
 };
 
+subtest 'a log that nobody reads' => sub {
+	my $service = Service->new($node);
+
+	# The same start, but with its log in a pipe that is full.
+	$service->stop;
+	pipe my $reader, my $writer or die "pipe: $!";
+	$writer->blocking(0);
+	1 while syswrite $writer, 'x' x 4096;
+	$writer->blocking(1);
+	my $run = IPC::Run::start([ qw(pg_idgen serve --listen), $service->port, conninfo_of($node) ], '2>' => $writer);
+
+	ok(scalar $service->wait_until_ready->ids, 'the service gets its lease');
+	$run->signal('INT');
+	ok($run->finish, 'and stops');
+};
+
 subtest 'TLS' => sub {
 	my ($cert, $key) = map { "$folder/$_.pem" } qw(cert key);
 

@@ -180,6 +180,64 @@ automatic_scenario 'the coordinator forgets its leases' => sub {
 	like($load->stop, qr/^(503)?$/, 'the service reclaims its machine ID, and IDs rise');
 };
 
+automatic_scenario 'the clock steps back by days while the service reclaims its lease' => sub {
+	my $coordinator = coordinator(undef, conf => "idgen.layout = 'default machine=1 tick=1s sequence=3'\n");
+	my $service = Service->ready($coordinator, fake_clock => 1);
+	my $blocker = $coordinator->background_psql('postgres');
+	my $last = $service->ids('count=16');
+
+	$coordinator->sql('DELETE FROM idgen_leases');
+	$blocker->query_safe('BEGIN; SELECT idgen_catalog.lock_to_insert(0, true)');
+	$service->clock->step(400);
+	$coordinator->wait_for_sql('SELECT count(*) > 0 FROM pg_locks WHERE NOT granted');
+	$service->clock->step(-2 * 86400);
+	$blocker->quit;
+
+	$service->wait_for_log(qr/lease is lost.*(issuing|clock is too far)/s);
+	my $response = $service->get('/api/v1/new');
+	ok($response->{status} == 503 || $response->{json}{id} > $last, 'it does not go back over its own IDs');
+	unlike($service->messages, qr/sort before/, 'or think that it may');
+};
+
+automatic_scenario 'the lease is about to end' => sub {
+	my $coordinator = coordinator();
+	my $service = Service->ready($coordinator, fake_clock => 1);
+	my $end_ms = $coordinator->sql('SELECT (extract(epoch FROM valid_until) * 1000)::bigint FROM idgen_leases');
+
+	$coordinator->stop;
+	for ([ 2100, 200, 200 ], [ 1900, 503, 200 ], [ 1, 503, 200 ], [ 0, 503, 503 ])
+	{
+		my ($left_ms, @statuses) = @$_;
+
+		$service->clock->freeze_at_ms($end_ms - $left_ms);
+		is_deeply([ map { $service->get($_)->{status} } qw(/readyz /api/v1/new) ], \@statuses, "$left_ms ms before");
+		$service->ids if $left_ms > 0;
+	}
+};
+
+automatic_scenario "the database's server is a member of a fleet" => sub {
+	my $coordinator = coordinator(undef, conf => $NARROW);
+	my $member = make_coordinator(member('member', $coordinator, conf => $NARROW));
+	my $service = Service->new($member);
+
+	$service->wait_for_log(qr/hint: Point --dbname at the database that SHOW idgen.coordinator names/);
+	wait_for_lease($member);
+	my $failures = $service->metric('failed_renewals_total');
+	wait_until 'it has tried again', sub { $service->metric('failed_renewals_total') > $failures + 1 };
+	like(detail($service), qr/not its fleet's coordinator/, 'a service takes no lease there');
+
+	my $earlier = Service->ready($coordinator, ttl => '2s');
+	$coordinator->configure(coordinator => conninfo_of($coordinator));
+	wait_for_lease($coordinator);
+	ok(scalar $earlier->stop->start->wait_until_ready->ids('count=10'), 'but does if the server leases from itself');
+
+	my $joiner = coordinator('joiner', conf => $NARROW);
+	$earlier->stop;
+	$service = Service->ready($joiner, ttl => '2s');
+	$joiner->configure(coordinator => conninfo_of($coordinator));
+	wait_until 'it refuses', sub { detail($service) =~ /not its fleet's coordinator/ };
+};
+
 automatic_scenario 'the service starts before its database' => sub {
 	my $node = server('node', empty => 1, conf => "idgen.layout = 'sonyflake'\n");
 	my $service = Service->new($node->owner_connstr('shop'), ttl => '2s', ledger => $node);

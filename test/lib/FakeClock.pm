@@ -9,10 +9,12 @@ use Files;
 use POSIX qw(strftime);
 use Time::HiRes qw(time);
 
+# A program with threads needs the variant "MT".
 sub faketime
 {
+	my ($variant) = (@_, '');
 	my ($path) = grep { -f }
-	  glob '/usr/{,local/}lib{,64,/*}/faketime/libfaketime.so.1';
+	  glob "/usr/{,local/}lib{,64,/*}/faketime/libfaketime$variant.so.1";
 	return $path // die "libfaketime is not installed\n";
 }
 

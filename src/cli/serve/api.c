@@ -18,6 +18,8 @@
 
 #define MAX_COUNT 10000
 
+#define LONGEST_NOTICE_MS 2000 /* see answer_readiness() */
+
 #define JSON_TYPE	 "application/json"
 #define TEXT_TYPE	 "text/plain; charset=utf-8"
 #define PROBLEM_TYPE "application/problem+json"
@@ -337,15 +339,23 @@ answer_health(Request *request, const char *path)
 	answer_with(request, 200, TEXT_TYPE, strdup("ok\n"));
 }
 
+/*
+ * A load balancer needs a moment to turn away from us, so we are not ready in
+ * the last moments of a lease.  While renewals work, it never gets that short.
+ */
 static void
 answer_readiness(Request *request, const char *path)
 {
-	DrawResult next_draw = snowflakes_status().next_draw;
+	SnowflakeStatus status = snowflakes_status();
+	int64_t notice_ms = MIN(keeper_status().ttl_ms / 8, LONGEST_NOTICE_MS);
 
 	if (is_draining)
 		refuse(request, 503, "The service is shutting down.");
-	else if (next_draw != DRAW_OK)
-		refuse_snowflakes(request, next_draw);
+	else if (status.next_draw != DRAW_OK)
+		refuse_snowflakes(request, status.next_draw);
+	else if (snowflakes_ms_until(&status, status.generator.end_tick) <
+			 notice_ms)
+		refuse_for_lease(request, "The service's lease is about to end.");
 	else
 		answer_health(request, path);
 }

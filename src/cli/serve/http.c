@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/arena.h"
 #include "cli/log.h"
@@ -41,20 +42,10 @@ typedef struct Connection
 } Connection;
 
 static struct MHD_Daemon *server;
-static atomic_bool turns_clients_away;
+static int listening_socket;
 
 /* What libmicrohttpd has said while it started. */
 static _Thread_local char *startup_log;
-
-/*
- * This stands in for MHD_quiesce_daemon(), which in version 0.9.75 races with
- * the threads of the pool, and then aborts the program.
- */
-static enum MHD_Result
-may_accept(void *unused, const struct sockaddr *peer, socklen_t size)
-{
-	return turns_clients_away ? MHD_NO : MHD_YES;
-}
 
 static void
 follow_connection(void *unused, struct MHD_Connection *handle, void **context,
@@ -272,11 +263,15 @@ http_start(const HttpOptions *options, const Listener *listener)
 
 	startup_log = "";
 
+	/*
+	 * Not epoll.  With that, a thread of libmicrohttpd 0.9.75 goes back to
+	 * sleep if just 128 connections are ready, and spins in a TLS handshake.
+	 */
 	/* clang-format off */
 	server = MHD_start_daemon(
-		MHD_USE_AUTO_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME |
+		MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME |
 			MHD_USE_ERROR_LOG | (has_tls ? MHD_USE_TLS : 0),
-		0, may_accept, NULL, continue_request, NULL,
+		0, NULL, NULL, continue_request, NULL,
 		MHD_OPTION_EXTERNAL_LOGGER, note_library_message, NULL,
 		MHD_OPTION_LISTEN_SOCKET, listener->socket,
 		MHD_OPTION_THREAD_POOL_SIZE, options->threads > 1 ? options->threads : 0,
@@ -303,14 +298,17 @@ http_start(const HttpOptions *options, const Listener *listener)
 			 listener->address);
 }
 
+/* The socket must stay open while the pool runs, but can refuse meanwhile. */
 void
 http_stop_accepting(void)
 {
-	turns_clients_away = true;
+	listening_socket = MHD_quiesce_daemon(server);
+	(void) shutdown(listening_socket, SHUT_RDWR);
 }
 
 void
 http_stop(void)
 {
 	MHD_stop_daemon(server);
+	close(listening_socket);
 }

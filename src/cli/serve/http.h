@@ -20,7 +20,7 @@ typedef struct HttpOptions
 
 extern void http_start(const HttpOptions *options, const Listener *listener);
 
-/* Closes new connections at once, and goes on serving those that are open. */
+/* Refuses new connections, and goes on serving those that are open. */
 extern void http_stop_accepting(void);
 
 /* No draw may be waiting: libmicrohttpd aborts if a connection is suspended. */

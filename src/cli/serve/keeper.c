@@ -52,6 +52,10 @@ static const Failure failures[] = {
 	{SQLSTATE_MISFIT, "The service's layout or region does not fit its fleet.",
 	 "Restart the service with a --region and any --layout that fit the "
 	 "fleet."},
+	{SQLSTATE_OTHER_FLEET,
+	 "The service's database is not its fleet's coordinator.",
+	 "Point --dbname at the database that SHOW idgen.coordinator names there. "
+	 "Leases from two databases could give the same IDs."},
 	{"22008", "The service's clock is too far from the coordinator's.",
 	 "Correct this machine's clock or the coordinator's."},
 	{SQLSTATE_NOT_FREE, "The coordinator has no machine ID to give now.",
@@ -140,15 +144,33 @@ prepare_request(LeaseRequestKind kind)
 	return request;
 }
 
-/* The generator changes before anything is logged, as the log can block. */
+/*
+ * Only an acquisition may leave the IDs of a leap behind, since the coordinator
+ * has then chosen a machine ID that is free at the time that we gave it.  Any
+ * other lease can reach back over our own IDs.
+ */
+static LeaseChange
+change_of(const LeaseRequest *request, const ServerFacts *facts,
+		  bool only_grows)
+{
+	if (only_grows)
+		return LEASE_GROWS;
+	return request->kind == REQUEST_ACQUIRE &&
+				   is_far_ahead(facts->used_until_ms, request->clock_ms)
+			   ? LEASE_ENDS_LEAP
+			   : LEASE_IS_NEW;
+}
+
 static void
 conclude_request(const LeaseRequest *request, const LeaseReply *reply_or_null)
 {
 	ServerFacts facts = gather_facts();
-	bool only_grows =
-		lease_request_conclude(request, reply_or_null, &facts, &state);
+	LeaseChange change = change_of(
+		request, &facts,
+		lease_request_conclude(request, reply_or_null, &facts, &state));
 
-	if (reply_or_null == NULL)
+	/* The retry of a lost request can bring a lease that no longer suits us. */
+	if (reply_or_null == NULL || !lease_suits(&facts, &state))
 	{
 		snowflakes_pause();
 		if (request->kind == REQUEST_RENEW)
@@ -164,11 +186,12 @@ conclude_request(const LeaseRequest *request, const LeaseReply *reply_or_null)
 	status.has_layout = has_had_lease = true;
 	pthread_mutex_unlock(&status_lock);
 
-	if (!snowflakes_follow_lease(&state.lease, only_grows))
+	snowflakes_follow_lease(&state.lease, change);
+	if (change == LEASE_ENDS_LEAP)
 		log_warning("The clock is more than a day behind the last of them.",
 					"They are still unique. Check that the clock is now right.",
 					"new Snowflakes sort before earlier ones");
-	if (!only_grows || last_failure != NULL)
+	if (change != LEASE_GROWS || last_failure != NULL)
 		log_info("issuing Snowflakes under machine ID %d",
 				 state.lease.machine_id);
 }
@@ -233,6 +256,8 @@ static bool
 run_round(void)
 {
 	bool succeeded = coordinator_connect(&coordinator, options.conninfo) &&
+					 (is_releasing ||
+					  coordinator_check_fleet(&coordinator, has_had_lease)) &&
 					 (has_had_lease ? run_requests() : get_first_lease());
 
 	coordinator_disconnect(&coordinator);

@@ -119,15 +119,10 @@ write_clients(FILE *out)
 				  "Connections that were closed to make room for a new one.");
 }
 
-/* From the time in the next ID to the start of a tick, and at least 0. */
 static double
 seconds_until(const SnowflakeStatus *status, int64_t tick)
 {
-	int64_t next_id_ms = status->now_ms + status->ahead_us / 1000;
-	int64_t left_ms =
-		layout_tick_start_ms(&status->generator.layout, tick) - next_id_ms;
-
-	return (double) MAX(left_ms, 0) / 1000;
+	return (double) snowflakes_ms_until(status, tick) / 1000;
 }
 
 static void

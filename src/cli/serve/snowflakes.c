@@ -224,38 +224,28 @@ snowflakes_status(void)
 	return status;
 }
 
-/*
- * The lease alone keeps IDs unique.  To keep them ascending as well, they start
- * above all our earlier ones, unless those are from a leap of the clock that no
- * lease can reach.  Returns whether they do.  Hold the lock.
- */
-static bool
-start_generator(const Lease *lease)
+/* New IDs start above all our earlier ones, and so ascend.  Hold the lock. */
+static void
+start_generator(const Lease *lease, LeaseChange change)
 {
-	bool keeps_order = !is_far_ahead(used_until_ms(), clock_wall_ms());
-
-	earlier_use_until_ms = keeps_order ? used_until_ms() : 0;
+	earlier_use_until_ms = change == LEASE_ENDS_LEAP ? 0 : used_until_ms();
 	generator_start(&generator, &lease->layout, lease->machine_id,
 					MAX(lease->from_ms, earlier_use_until_ms));
 	generator.horizon_tick = layout_last_tick(&lease->layout) + 1;
-	return keeps_order;
 }
 
-bool
-snowflakes_follow_lease(const Lease *lease, bool only_grows)
+void
+snowflakes_follow_lease(const Lease *lease, LeaseChange change)
 {
-	bool keeps_order = true;
-
 	pthread_mutex_lock(&lock);
 	if (!is_closed)
 	{
-		if (!is_running || !only_grows)
-			keeps_order = start_generator(lease);
+		if (!is_running || change != LEASE_GROWS)
+			start_generator(lease, change);
 		generator_end_at(&generator, lease->until_ms);
 		is_running = true;
 	}
 	pthread_mutex_unlock(&lock);
-	return keeps_order;
 }
 
 void

@@ -59,6 +59,23 @@ typedef struct SnowflakeStatus
 	Generator generator;
 } SnowflakeStatus;
 
+/* How long until the time in the next ID reaches a tick?  At least 0. */
+static inline int64_t
+snowflakes_ms_until(const SnowflakeStatus *status, int64_t tick)
+{
+	int64_t left_ms = layout_tick_start_ms(&status->generator.layout, tick) -
+					  status->now_ms - status->ahead_us / 1000;
+
+	return left_ms > 0 ? left_ms : 0;
+}
+
+typedef enum LeaseChange
+{
+	LEASE_GROWS, /* as lease_request_conclude() has said */
+	LEASE_IS_NEW,
+	LEASE_ENDS_LEAP /* it is new, and IDs return to the clock */
+} LeaseChange;
+
 /* Starts the thread of the queue.  No ID is issued until there is a lease. */
 extern void snowflakes_open(void);
 
@@ -73,12 +90,8 @@ extern DrawResult snowflakes_draw(Draw *draw);
 
 extern SnowflakeStatus snowflakes_status(void);
 
-/*
- * Issues IDs under this lease from now on.  "only_grows" is the result of
- * lease_request_conclude().  Returns false if IDs have had to return to the
- * clock, and so will sort before earlier ones.
- */
-extern bool snowflakes_follow_lease(const Lease *lease, bool only_grows);
+/* Issues IDs under this lease from now on. */
+extern void snowflakes_follow_lease(const Lease *lease, LeaseChange change);
 
 /* Issues no ID until the next snowflakes_follow_lease(). */
 extern void snowflakes_pause(void);
