@@ -94,7 +94,7 @@ subtest 'more connections than the limit' => sub {
 	$service->stop;
 };
 
-# With epoll, libmicrohttpd would answer none of them.
+# libmicrohttpd's own threads would answer none of them.
 subtest 'just 128 requests at once' => sub {
 	my $service = service([]);
 	my @sockets = map { $service->connection("$NEW\r\n") } 1 .. 128;

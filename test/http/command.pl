@@ -4,7 +4,9 @@ use warnings;
 
 use Files;
 use Fleet;
+use IO::Select;
 use IdgenNode;
+use List::Util 'sum';
 use Manual;
 use PostgreSQL::Test::Utils;
 use Service;
@@ -145,6 +147,14 @@ subtest 'TLS' => sub {
 	command_like([ qw(curl -sS --noproxy * --cacert), $cert, $service->url('/api/v1/new?count=10000') =~ s/http/https/r ],
 		qr/\A\{"ids": \["\d+", .*Z"\}\n\z/, 'HTTPS');
 	is($service->get('/api/v1/new')->{status}, 599, 'and no plain HTTP');
+
+	# A thread that spun would use nearly all of the 5 seconds.
+	my $cpu_s = sub {
+		return sum(map { slurp_file($_) =~ /^(\d+)/ } glob '/proc/' . $service->pid . '/task/*/schedstat') / 1e9;
+	};
+	my $before = $cpu_s->();
+	IO::Select->new($service->connection("\x16\x03\x01"))->can_read(30);
+	cmp_ok($cpu_s->() - $before, '<', 1, 'an unfinished handshake costs little until it is dropped');
 	$service->stop;
 
 	my @serve = (qw(serve --listen 0 -d), conninfo_of($node));

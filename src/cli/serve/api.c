@@ -246,15 +246,19 @@ answer_with_ids(Request *request, const void *ids, int64_t issued_at_ms)
 }
 
 static void
-suspend_connection(void *handle)
+suspend_connection(void *arg)
 {
-	MHD_suspend_connection(handle);
+	const Request *request = arg;
+
+	MHD_suspend_connection(request->handle);
 }
 
 static void
-resume_connection(void *handle)
+resume_connection(void *arg)
 {
-	MHD_resume_connection(handle);
+	const Request *request = arg;
+
+	event_loop_resume(request->loop, request->handle);
 }
 
 static void
@@ -293,7 +297,7 @@ answer_new(Request *request, const char *path)
 							   .count = count,
 							   .suspend = suspend_connection,
 							   .resume = resume_connection,
-							   .caller = request->handle};
+							   .caller = request};
 		if (snowflakes_draw(&request->draw) != DRAW_WAITS)
 			finish_draw(request);
 	}

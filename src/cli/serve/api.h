@@ -5,8 +5,7 @@
 #ifndef IDGEN_CLI_SERVE_API_H
 #define IDGEN_CLI_SERVE_API_H
 
-#include <microhttpd.h>
-
+#include "cli/serve/event_loop.h"
 #include "cli/serve/id_types.h"
 #include "cli/serve/snowflakes.h"
 
@@ -24,6 +23,7 @@ typedef struct Request
 {
 	/* The caller sets these, and the rest to zero. */
 	struct MHD_Connection *handle;
+	EventLoop *loop;
 	bool has_zero_byte; /* in its URL, which C strings would hide */
 	bool has_body;
 

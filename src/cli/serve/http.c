@@ -41,8 +41,8 @@ typedef struct Connection
 	size_t body_size;
 } Connection;
 
-static struct MHD_Daemon *server;
-static int listening_socket;
+static EventLoop *loops;
+static int loop_count;
 
 /* What libmicrohttpd has said while it started. */
 static _Thread_local char *startup_log;
@@ -72,7 +72,7 @@ follow_connection(void *unused, struct MHD_Connection *handle, void **context,
 
 /* Called after a request's first line.  The other callbacks get its result. */
 static void *
-begin_request(void *unused, const char *uri, struct MHD_Connection *handle)
+begin_request(void *loop, const char *uri, struct MHD_Connection *handle)
 {
 	Connection *connection =
 		MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
@@ -80,8 +80,10 @@ begin_request(void *unused, const char *uri, struct MHD_Connection *handle)
 
 	if (connection == NULL)
 		return NULL;
-	connection->request = (Request){
-		.handle = handle, .has_zero_byte = uri != NULL && strstr(uri, "%00")};
+	connection->request =
+		(Request){.handle = handle,
+				  .loop = loop,
+				  .has_zero_byte = uri != NULL && strstr(uri, "%00")};
 	connection->began_us = clock_monotonic_us();
 	connection->has_head = false;
 	connection->body_size = 0;
@@ -90,12 +92,14 @@ begin_request(void *unused, const char *uri, struct MHD_Connection *handle)
 }
 
 static void
-end_request(void *unused, struct MHD_Connection *handle, void **context,
+end_request(void *arg, struct MHD_Connection *handle, void **context,
 			enum MHD_RequestTerminationCode how)
 {
+	EventLoop *loop = arg;
 	Connection *connection = *context;
 	int64_t now_us = clock_monotonic_us();
 
+	loop->turns_without_answer = 0;
 	if (connection == NULL)
 		return;
 	if (connection->request.answer.status != 0)
@@ -199,7 +203,7 @@ continue_request(void *unused, struct MHD_Connection *handle, const char *path,
 
 /*
  * Gets a file descriptor for each connection, or allows fewer connections.
- * Returns the limit for libmicrohttpd.
+ * Returns the limit for each thread's daemon.
  */
 static unsigned int
 limit_connections(const HttpOptions *options)
@@ -214,7 +218,7 @@ limit_connections(const HttpOptions *options)
 					"the limit on open files allows only %d connections",
 					allowed);
 	clients_set_limits(allowed, options->idle_timeout_ms);
-	return (unsigned int) (allowed + spare);
+	return (unsigned int) (allowed / options->threads + SPARE_CONNECTIONS);
 }
 
 static char *
@@ -235,7 +239,7 @@ read_file(const char *path)
 
 /*
  * Once it runs, libmicrohttpd tells only of clients' faults, which could flood
- * the log.  That is in its own threads, which have no startup_log.
+ * the log.  That is in the HTTP threads, which have no startup_log.
  */
 static __attribute__((format(__printf__, 2, 0))) void
 note_library_message(void *unused, const char *format, va_list arguments)
@@ -249,66 +253,83 @@ note_library_message(void *unused, const char *format, va_list arguments)
 								  (int) strcspn(line, "\n"), line);
 }
 
+/* Each daemon closes its listening socket, so each gets a copy. */
+static struct MHD_Daemon *
+start_daemon(EventLoop *loop, const Listener *listener, unsigned int limit,
+			 char *cert_or_null, char *key)
+{
+	bool has_tls = cert_or_null != NULL;
+	struct MHD_OptionItem tls_options[] = {
+		{has_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, cert_or_null},
+		{MHD_OPTION_HTTPS_MEM_KEY, 0, key},
+		{MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+		{MHD_OPTION_END, 0, NULL}};
+	int sock = dup(listener->socket);
+	struct MHD_Daemon *daemon;
+
+	/* Given no socket, libmicrohttpd would listen on every address. */
+	if (sock < 0)
+		log_fatal(NULL, NULL, "could not start a thread: %s", strerror(errno));
+	startup_log = "";
+
+	/* clang-format off */
+	daemon = MHD_start_daemon(
+		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG |
+			(has_tls ? MHD_USE_TLS : 0),
+		0, NULL, NULL, continue_request, NULL,
+		MHD_OPTION_EXTERNAL_LOGGER, note_library_message, NULL,
+		MHD_OPTION_LISTEN_SOCKET, sock,
+		MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
+		MHD_OPTION_CONNECTION_LIMIT, limit,
+		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t) CONNECTION_MEMORY,
+		MHD_OPTION_NOTIFY_CONNECTION, follow_connection, NULL,
+		MHD_OPTION_URI_LOG_CALLBACK, begin_request, loop,
+		MHD_OPTION_NOTIFY_COMPLETED, end_request, loop,
+		MHD_OPTION_ARRAY, tls_options,
+		MHD_OPTION_END);
+	/* clang-format on */
+
+	if (daemon == NULL)
+		log_fatal(startup_log[0] != '\0' ? startup_log : NULL,
+				  has_tls
+					  ? "--tls-cert and --tls-key must be a certificate and "
+						"its own key, in PEM and with no passphrase."
+					  : NULL,
+				  "could not start the HTTP server");
+	startup_log = NULL;
+	return daemon;
+}
+
 void
 http_start(const HttpOptions *options, const Listener *listener)
 {
 	bool has_tls = options->tls_cert_file != NULL;
 	char *cert = has_tls ? read_file(options->tls_cert_file) : NULL;
 	char *key = has_tls ? read_file(options->tls_key_file) : NULL;
-	struct MHD_OptionItem tls_options[] = {
-		{has_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, cert},
-		{MHD_OPTION_HTTPS_MEM_KEY, 0, key},
-		{MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
-		{MHD_OPTION_END, 0, NULL}};
+	unsigned int limit = limit_connections(options);
 
-	startup_log = "";
-
-	/*
-	 * Not epoll.  With that, a thread of libmicrohttpd 0.9.75 goes back to
-	 * sleep if just 128 connections are ready, and spins in a TLS handshake.
-	 */
-	/* clang-format off */
-	server = MHD_start_daemon(
-		MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME |
-			MHD_USE_ERROR_LOG | (has_tls ? MHD_USE_TLS : 0),
-		0, NULL, NULL, continue_request, NULL,
-		MHD_OPTION_EXTERNAL_LOGGER, note_library_message, NULL,
-		MHD_OPTION_LISTEN_SOCKET, listener->socket,
-		MHD_OPTION_THREAD_POOL_SIZE, options->threads > 1 ? options->threads : 0,
-		MHD_OPTION_CONNECTION_LIMIT, limit_connections(options),
-		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t) CONNECTION_MEMORY,
-		MHD_OPTION_NOTIFY_CONNECTION, follow_connection, NULL,
-		MHD_OPTION_URI_LOG_CALLBACK, begin_request, NULL,
-		MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL,
-		MHD_OPTION_ARRAY, tls_options,
-		MHD_OPTION_END);
-	/* clang-format on */
-
-	if (server == NULL)
-		log_fatal(
-			startup_log[0] != '\0' ? startup_log : NULL,
-			has_tls ? "--tls-cert and --tls-key must be a certificate and its "
-					  "own key, in PEM and with no passphrase."
-					: NULL,
-			"could not start the HTTP server");
-	startup_log = NULL;
+	loop_count = options->threads;
+	loops = arena_allocate((size_t) loop_count * sizeof(EventLoop));
+	for (int i = 0; i < loop_count; i++)
+		event_loop_start(&loops[i],
+						 start_daemon(&loops[i], listener, limit, cert, key));
+	close(listener->socket);
 	free(cert);
 	free(key);
 	log_info("listening on %s://%s", has_tls ? "https" : "http",
 			 listener->address);
 }
 
-/* The socket must stay open while the pool runs, but can refuse meanwhile. */
 void
-http_stop_accepting(void)
+http_stop_listening(void)
 {
-	listening_socket = MHD_quiesce_daemon(server);
-	(void) shutdown(listening_socket, SHUT_RDWR);
+	for (int i = 0; i < loop_count; i++)
+		event_loop_stop_listening(&loops[i]);
 }
 
 void
 http_stop(void)
 {
-	MHD_stop_daemon(server);
-	close(listening_socket);
+	for (int i = 0; i < loop_count; i++)
+		event_loop_stop(&loops[i]);
 }

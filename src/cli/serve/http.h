@@ -18,10 +18,11 @@ typedef struct HttpOptions
 	int64_t idle_timeout_ms;
 } HttpOptions;
 
+/* Takes over the listener's socket. */
 extern void http_start(const HttpOptions *options, const Listener *listener);
 
 /* Refuses new connections, and goes on serving those that are open. */
-extern void http_stop_accepting(void);
+extern void http_stop_listening(void);
 
 /* No draw may be waiting: libmicrohttpd aborts if a connection is suspended. */
 extern void http_stop(void);

@@ -388,7 +388,7 @@ keeper_init(const KeeperOptions *given)
 void
 keeper_start(void)
 {
-	thread = thread_start(keeper_main);
+	thread = thread_start(keeper_main, NULL);
 }
 
 void

@@ -224,7 +224,7 @@ drain(int64_t drain_ms)
 		sleep_and_drop_overdue();
 
 	/* A request that is in hand now ends within this time, or is dropped. */
-	http_stop_accepting();
+	http_stop_listening();
 	until_us = clock_monotonic_us() + REQUEST_TIMEOUT_MS * INT64_C(1000);
 	do
 		sleep_and_drop_overdue();

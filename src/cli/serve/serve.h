@@ -8,7 +8,7 @@
  *
  *	main		starts and stops the others, and drops slow clients (serve.c)
  *	keeper		gets and renews the lease; only it calls the database (keeper.c)
- *	HTTP		libmicrohttpd's pool, which never waits (http.c, api.c)
+ *	HTTP		several, which never wait (event_loop.c, http.c, api.c)
  *	queue		serves the requests that must wait for a tick (snowflakes.c)
  */
 #ifndef IDGEN_CLI_SERVE_SERVE_H

@@ -172,7 +172,7 @@ void
 snowflakes_open(void)
 {
 	random_start = randombytes_random();
-	queue_thread = thread_start(serve_queue);
+	queue_thread = thread_start(serve_queue, NULL);
 }
 
 void

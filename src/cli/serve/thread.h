@@ -12,10 +12,10 @@
 #include "util/now.h"
 
 static inline pthread_t
-thread_start(void *(*run)(void *unused))
+thread_start(void *(*run)(void *arg), void *arg)
 {
 	pthread_t thread;
-	int error = pthread_create(&thread, NULL, run, NULL);
+	int error = pthread_create(&thread, NULL, run, arg);
 
 	if (error != 0)
 		log_fatal(NULL, NULL, "could not start a thread: %s", strerror(error));
