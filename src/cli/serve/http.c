@@ -16,8 +16,11 @@
 #include "util/now.h"
 #include "util/pure.h"
 
-/* For the head of a request and that of its answer together. */
-#define CONNECTION_MEMORY 32768
+/*
+ * For the head of a request and that of its answer together.  libmicrohttpd
+ * clears it after each request, which is slow at its default of 32 kB.
+ */
+#define CONNECTION_MEMORY 16384
 
 /* We take no body, but read this much of one to keep the connection usable. */
 #define MAX_BODY_SIZE 1024
