@@ -1,8 +1,8 @@
 /*
  * constant.c
- *	  The baseline of bench/http: libmicrohttpd with one thread, giving the same
- *	  answer to every request.  The answer is built once, and has the size and the
- *	  headers of one ID from pg_idgen.  It prints its port.
+ *	  The baseline of bench/http: libmicrohttpd with one thread, giving the
+ *	  same answer to every request.  That is built once, and has the size and
+ *	  the headers of one ID from pg_idgen.  It prints its port.
  */
 #include <arpa/inet.h>
 #include <microhttpd.h>
@@ -35,13 +35,14 @@ main(void)
 
 	MHD_add_response_header(response, "Cache-Control", "no-store");
 	MHD_add_response_header(response, "Content-Type", "application/json");
-	server = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer,
-							  response, MHD_OPTION_SOCK_ADDR, &address,
+	server = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL,
+							  answer, response, MHD_OPTION_SOCK_ADDR, &address,
 							  MHD_OPTION_END);
 	if (server == NULL)
 		return 1;
-	(void) fprintf(stderr, "listening on http://127.0.0.1:%d\n",
-				   MHD_get_daemon_info(server, MHD_DAEMON_INFO_BIND_PORT)->port);
+	(void) fprintf(
+		stderr, "listening on http://127.0.0.1:%d\n",
+		MHD_get_daemon_info(server, MHD_DAEMON_INFO_BIND_PORT)->port);
 	pause();
 	return 0;
 }

@@ -61,17 +61,17 @@
 	"(SELECT layout FROM %s.idgen_status))"
 
 /*
- * Where does this database's own server get its machine ID?  Most coordinators
- * have no idgen.coordinator, and are spared the look at their status.
+ * Is this database's server in no fleet, or does it lease from here?  Most have
+ * no idgen.coordinator, and are spared the look at their status.  The second
+ * column stands for the setting.
  */
-#define SQL_SERVERS_LEASE                                                      \
-	"SELECT CASE WHEN coalesce(pg_catalog.current_setting("                    \
-	"'idgen.coordinator', true), '') OPERATOR(pg_catalog.=) '' THEN 'here' "   \
-	"ELSE (SELECT CASE WHEN EXISTS (SELECT FROM %s.idgen_leases l "            \
+#define SQL_IS_OWN_COORDINATOR                                                 \
+	"SELECT CASE WHEN setting OPERATOR(pg_catalog.=) '' THEN true "            \
+	"ELSE EXISTS (SELECT FROM %s.idgen_leases l, %s.idgen_status s "           \
 	"WHERE l.holder OPERATOR(pg_catalog.=) s.holder "                          \
-	"AND l.expires_at OPERATOR(pg_catalog.>) pg_catalog.now()) THEN 'here' "   \
-	"WHEN s.lease_remaining OPERATOR(pg_catalog.>) '0' THEN 'elsewhere' "      \
-	"ELSE 'unknown' END FROM %s.idgen_status s) END"
+	"AND l.expires_at OPERATOR(pg_catalog.>) pg_catalog.now()) END, "          \
+	"pg_catalog.hashtextextended(setting, 0) FROM coalesce("                   \
+	"pg_catalog.current_setting('idgen.coordinator', true), '') AS setting"
 
 /* A login proves little: a pooler grants one even if its server is dead. */
 static bool
@@ -142,21 +142,22 @@ coordinator_read_layout(Coordinator *coordinator, Layout *layout)
 }
 
 bool
-coordinator_check_fleet(Coordinator *coordinator, bool allows_doubt)
+coordinator_check_fleet(Coordinator *coordinator)
 {
 	Remote *remote = &coordinator->remote;
 	char **row = coordinator_ask(
 		coordinator,
-		allocate_printf(remote->allocate, SQL_SERVERS_LEASE,
+		allocate_printf(remote->allocate, SQL_IS_OWN_COORDINATOR,
 						coordinator->schema, coordinator->schema),
 		0, NULL);
 
 	if (row == NULL)
 		return false;
-	if (strcmp(row[0], "here") == 0 ||
-		(allows_doubt && strcmp(row[0], "unknown") == 0))
-		return true;
-	return remote_fail(remote, SQLSTATE_OTHER_FLEET,
+	if (strcmp(row[0], "t") == 0)
+		(void) snprintf(coordinator->checked_setting,
+						sizeof(coordinator->checked_setting), "%s", row[1]);
+	return strcmp(coordinator->checked_setting, row[1]) == 0 ||
+		   remote_fail(remote, SQLSTATE_OTHER_FLEET,
 					   "the database's server has idgen.coordinator set, and "
 					   "has no lease from this database");
 }

@@ -21,8 +21,9 @@
 
 typedef struct Coordinator
 {
-	Remote remote;	  /* has the reason for any failure */
-	char schema[256]; /* of the extension there, quoted */
+	Remote remote;			  /* has the reason for any failure */
+	char schema[256];		  /* of the extension there, quoted */
+	char checked_setting[24]; /* see coordinator_check_fleet() */
 } Coordinator;
 
 typedef enum CallResult
@@ -51,12 +52,12 @@ extern bool coordinator_read_layout(Coordinator *coordinator, Layout *layout);
 
 /*
  * Any database can give leases, but one on a member of another coordinator's
- * fleet would give out machine IDs that the fleet is using.  This fails for
- * such a database.  While the member has no lease we cannot tell, and then it
- * fails unless doubt is allowed.
+ * fleet would give out machine IDs that the fleet is using.  So this fails for
+ * a member that has no lease from this very database.  Once it has passed, it
+ * goes on passing until the member's idgen.coordinator changes, as a restore or
+ * a failover can leave the member without a lease for a while.
  */
-extern bool coordinator_check_fleet(Coordinator *coordinator,
-									bool allows_doubt);
+extern bool coordinator_check_fleet(Coordinator *coordinator);
 
 /* Runs a statement that gives a row, and returns that, or NULL if it fails. */
 extern char **coordinator_ask(Coordinator *coordinator, const char *sql,

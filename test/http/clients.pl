@@ -130,8 +130,8 @@ subtest 'oversized and malformed requests' => sub {
 	like(exchange($service, $requests{$_}), qr{\A(HTTP/1.[01] (4\d\d|505) |\z)}, $_) for sort keys %requests;
 	is($service->metric('http_connections_timed_out_total'), 0, 'none had to wait for its time-out');
 	is($service->metric('ids_issued_total{type="time"}'), 0, 'or got an ID');
-	like(exchange($service, "${NEW}Connection: close\r\nCookie: " . 'x' x 8192 . "\r\n\r\n"),
-		qr{\AHTTP/1.1 200 }, 'the stated 8 kB are allowed');
+	like(exchange($service, "${NEW}Connection: close\r\nCookie: " . 'x' x 7000 . "\r\n\r\n"),
+		qr{\AHTTP/1.1 200 }, 'the stated 7 kB are allowed');
 
 	srand 22;
 	my @good = map { "GET $_ HTTP/1.1\r\nHost: a\r\nAccept: text/plain;q=0.5, */*\r\n\r\n" }

@@ -110,7 +110,7 @@ automatic_scenario 'the clock steps' => sub {
 	cmp_ok($service->metric('ahead_seconds'), '<', 1, 'so its IDs have the true time');
 };
 
-automatic_scenario 'all clocks leap a year ahead, and come back' => sub {
+automatic_scenario 'all clocks leap a year ahead, and come back to a coordinator that has forgotten it' => sub {
 	my $coordinator = coordinator(undef, conf => $NARROW, fake_clock => 1);
 	my $service = Service->ready($coordinator, fake_clock => 1);
 	my $before = $service->ids;
@@ -118,7 +118,11 @@ automatic_scenario 'all clocks leap a year ahead, and come back' => sub {
 	$_->clock->step(86400 * 365) for $coordinator, $service;
 	cmp_ok($coordinator->time_of($service->wait_until_ready->ids), '>', time + 86400 * 364, 'IDs follow the leap');
 	$service->ids('type=ulid');
-	$_->clock->correct for $coordinator, $service;
+
+	# As from an old backup, which would lead the service to its old machine ID.
+	$coordinator->clock->correct;
+	$coordinator->sql('UPDATE idgen_leases SET valid_from = now(), valid_until = now(), expires_at = now(), token_hash = NULL');
+	$service->clock->correct;
 	$service->wait_for_log(qr/sort before earlier ones/);
 
 	my $after = $service->ids;
@@ -224,18 +228,27 @@ automatic_scenario "the database's server is a member of a fleet" => sub {
 	wait_for_lease($member);
 	my $failures = $service->metric('failed_renewals_total');
 	wait_until 'it has tried again', sub { $service->metric('failed_renewals_total') > $failures + 1 };
-	like(detail($service), qr/not its fleet's coordinator/, 'a service takes no lease there');
+	like(detail($service), qr/not be its fleet's coordinator/, 'a service takes no lease there');
 
 	my $earlier = Service->ready($coordinator, ttl => '2s');
 	$coordinator->configure(coordinator => conninfo_of($coordinator));
 	wait_for_lease($coordinator);
 	ok(scalar $earlier->stop->start->wait_until_ready->ids('count=10'), 'but does if the server leases from itself');
 
-	my $joiner = coordinator('joiner', conf => $NARROW);
+	$coordinator->sql("DELETE FROM idgen_leases WHERE kind = 'lease'");
+	ok($earlier->wait_for_log(qr/lease is lost.*issuing/s)->ids > 0, "also if that forgets its server's lease");
 	$earlier->stop;
+
+	my $joiner = coordinator('joiner', conf => $NARROW);
 	$service = Service->ready($joiner, ttl => '2s');
 	$joiner->configure(coordinator => conninfo_of($coordinator));
-	wait_until 'it refuses', sub { detail($service) =~ /not its fleet's coordinator/ };
+	wait_until 'it refuses', sub { detail($service) =~ /not be its fleet's coordinator/ };
+
+	$coordinator->stop;
+	$joiner->configure(coordinator => 'host=/nonexistent');
+	$failures = $service->metric('failed_renewals_total');
+	wait_until 'it has tried again', sub { $service->metric('failed_renewals_total') > $failures + 1 };
+	is($service->get('/api/v1/new')->{status}, 503, 'a service stops for good when its database joins a fleet');
 };
 
 automatic_scenario 'the service starts before its database' => sub {

@@ -16,13 +16,23 @@
 
 #include "cli/serve/event_loop.h"
 #include "cli/serve/thread.h"
+#include "util/pure.h"
 
-/* More turns than the longest answer takes, at one TLS record in each. */
-#define MAX_BUSY_TURNS 100
+/* A request takes a few turns, and its answer one more for each TLS record. */
+#define TURNS_FOR_A_STEP 4
+#define TLS_RECORD_SIZE	 16384
+
+void
+event_loop_expect_work(EventLoop *loop, size_t bytes)
+{
+	int turns = TURNS_FOR_A_STEP + (int) (bytes / TLS_RECORD_SIZE);
+
+	loop->busy_turns = MAX(loop->busy_turns, turns);
+}
 
 /*
  * The daemon says when it has more work at hand, but says so too while it waits
- * for a handshake.  If that work leads nowhere, we rest between turns.
+ * for a handshake.  So beyond the work that we expect, we rest between turns.
  */
 static int
 wait_ms(EventLoop *loop)
@@ -31,13 +41,10 @@ wait_ms(EventLoop *loop)
 
 	/* It has no time-outs of its own, so any that it gives is 0. */
 	if (MHD_get_timeout(loop->daemon, &unused) == MHD_NO)
-	{
-		loop->turns_without_answer = 0;
 		return -1;
-	}
-	if (loop->turns_without_answer == MAX_BUSY_TURNS)
+	if (loop->busy_turns == 0)
 		return 1;
-	loop->turns_without_answer++;
+	loop->busy_turns--;
 	return 0;
 }
 
@@ -79,9 +86,12 @@ run(void *arg)
 		int timeout_ms = wait_ms(loop);
 		eventfd_t unused;
 
-		if (timeout_ms != 0 && poll(watched, 2, timeout_ms) > 0 &&
-			watched[0].revents != 0)
-			(void) eventfd_read(loop->wake_fd, &unused);
+		if (timeout_ms != 0 && poll(watched, 2, timeout_ms) > 0)
+		{
+			event_loop_expect_work(loop, 0);
+			if (watched[0].revents != 0)
+				(void) eventfd_read(loop->wake_fd, &unused);
+		}
 		if (loop->should_stop_listening)
 		{
 			loop->should_stop_listening = false;

@@ -17,13 +17,14 @@ typedef struct EventLoop
 	int wake_fd;
 	atomic_bool should_stop_listening;
 	atomic_bool should_stop;
-
-	/* The daemon's callbacks clear this whenever a request ends. */
-	int turns_without_answer;
+	int busy_turns; /* that it may still take without a rest */
 } EventLoop;
 
 /* The daemon must use epoll, and have no thread of its own. */
 extern void event_loop_start(EventLoop *loop, struct MHD_Daemon *daemon);
+
+/* For the daemon's callbacks: an answer of this size is about to be sent. */
+extern void event_loop_expect_work(EventLoop *loop, size_t bytes);
 
 /* Any thread may resume a suspended connection of the loop's daemon. */
 extern void event_loop_resume(EventLoop *loop, struct MHD_Connection *handle);

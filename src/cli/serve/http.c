@@ -95,14 +95,12 @@ begin_request(void *loop, const char *uri, struct MHD_Connection *handle)
 }
 
 static void
-end_request(void *arg, struct MHD_Connection *handle, void **context,
+end_request(void *unused, struct MHD_Connection *handle, void **context,
 			enum MHD_RequestTerminationCode how)
 {
-	EventLoop *loop = arg;
 	Connection *connection = *context;
 	int64_t now_us = clock_monotonic_us();
 
-	loop->turns_without_answer = 0;
 	if (connection == NULL)
 		return;
 	if (connection->request.answer.status != 0)
@@ -201,6 +199,7 @@ continue_request(void *unused, struct MHD_Connection *handle, const char *path,
 
 	if (!api_answer(request, method, path))
 		return MHD_YES;
+	event_loop_expect_work(request->loop, request->answer.size);
 	return send_answer(handle, &request->answer);
 }
 
@@ -287,7 +286,7 @@ start_daemon(EventLoop *loop, const Listener *listener, unsigned int limit,
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t) CONNECTION_MEMORY,
 		MHD_OPTION_NOTIFY_CONNECTION, follow_connection, NULL,
 		MHD_OPTION_URI_LOG_CALLBACK, begin_request, loop,
-		MHD_OPTION_NOTIFY_COMPLETED, end_request, loop,
+		MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL,
 		MHD_OPTION_ARRAY, tls_options,
 		MHD_OPTION_END);
 	/* clang-format on */

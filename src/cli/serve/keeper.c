@@ -53,9 +53,10 @@ static const Failure failures[] = {
 	 "Restart the service with a --region and any --layout that fit the "
 	 "fleet."},
 	{SQLSTATE_OTHER_FLEET,
-	 "The service's database is not its fleet's coordinator.",
-	 "Point --dbname at the database that SHOW idgen.coordinator names there. "
-	 "Leases from two databases could give the same IDs."},
+	 "The service's database may not be its fleet's coordinator.",
+	 "Point --dbname at the database that SHOW idgen.coordinator names there, "
+	 "as leases from two databases could give the same IDs. If it is that one, "
+	 "its idgen_status tells why its own server has no lease."},
 	{"22008", "The service's clock is too far from the coordinator's.",
 	 "Correct this machine's clock or the coordinator's."},
 	{SQLSTATE_NOT_FREE, "The coordinator has no machine ID to give now.",
@@ -74,6 +75,10 @@ static const Failure *last_failure;
 static int64_t warned_us;
 static bool has_had_lease;
 static bool is_releasing;
+
+/* The machine ID of our IDs from the last leap of the clock, and their end. */
+static int32_t spent_machine_id;
+static int64_t spent_until_ms;
 
 static pthread_t thread;
 static atomic_bool should_stop;
@@ -128,6 +133,19 @@ gather_facts(void)
 		.allocate = arena_allocate};
 }
 
+/* A coordinator that is restored after a leap no longer knows of those IDs. */
+static void
+avoid_spent_machine_id(const ServerFacts *facts, LeaseRequest *request)
+{
+	if (is_far_ahead(facts->used_until_ms, facts->now_ms))
+	{
+		spent_machine_id = facts->used_machine_id;
+		spent_until_ms = facts->used_until_ms;
+	}
+	request->avoid = &spent_machine_id;
+	request->avoid_count = spent_until_ms > facts->now_ms ? 1 : 0;
+}
+
 static LeaseRequest
 prepare_request(LeaseRequestKind kind)
 {
@@ -141,6 +159,8 @@ prepare_request(LeaseRequestKind kind)
 	randombytes_buf(&token, sizeof(token));
 	request = lease_request_prepare(kind, &facts, &token, &state);
 	request.label = label;
+	if (kind == REQUEST_ACQUIRE)
+		avoid_spent_machine_id(&facts, &request);
 	return request;
 }
 
@@ -256,8 +276,7 @@ static bool
 run_round(void)
 {
 	bool succeeded = coordinator_connect(&coordinator, options.conninfo) &&
-					 (is_releasing ||
-					  coordinator_check_fleet(&coordinator, has_had_lease)) &&
+					 (is_releasing || coordinator_check_fleet(&coordinator)) &&
 					 (has_had_lease ? run_requests() : get_first_lease());
 
 	coordinator_disconnect(&coordinator);
