@@ -110,9 +110,17 @@ sub run_as
 {
 	my ($name, $body, @modes) = @_;
 
-	return Test::More->builder->skip($name)
-	  if $name !~ ($ENV{IDGEN_SCENARIO} // qr/^/);
-	subtest "$name, $_" => \&run_once, $_ eq 'pinned', $body for @modes;
+	for my $mode (@modes)
+	{
+		if ("$name, $mode" =~ ($ENV{IDGEN_SCENARIO} // qr/^/))
+		{
+			subtest "$name, $mode" => \&run_once, $mode eq 'pinned', $body;
+		}
+		else
+		{
+			Test::More->builder->skip("$name, $mode");
+		}
+	}
 	return;
 }
 
