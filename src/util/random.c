@@ -13,6 +13,7 @@
 
 #include "access/xact.h"
 
+#include "util/fresh_random.h"
 #include "util/random.h"
 
 /* A transaction's unused bytes are wasted, so refills start small and grow. */
@@ -41,23 +42,10 @@ random_init(void)
 	RegisterXactCallback(discard_pool, NULL);
 }
 
-/*
- * A small refill comes straight from the kernel.  For a large one it is faster
- * to fetch only a key, and expand that with ChaCha20.
- */
 static void
 refill(void)
 {
-	uint8 key[randombytes_SEEDBYTES];
-
-	if (refill_size <= sizeof(key))
-		randombytes_buf(random_pool.bytes, refill_size);
-	else
-	{
-		randombytes_buf(key, sizeof(key));
-		randombytes_buf_deterministic(random_pool.bytes, refill_size, key);
-		sodium_memzero(key, sizeof(key));
-	}
+	fresh_random_fill(random_pool.bytes, refill_size);
 	random_pool.available = refill_size;
 	refill_size = Min(refill_size * REFILL_GROWTH, RANDOM_POOL_SIZE);
 }

@@ -10,29 +10,18 @@
 #include "cli/serve/id_types.h"
 #include "formats/id_text.h"
 #include "snowflake/clock_history.h"
+#include "util/fresh_random.h"
 #include "util/now.h"
 
 /* Version 7 UUIDs and ULIDs share it, so they rise across all threads. */
 static pthread_mutex_t stamp_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t last_stamp;
 
-/*
- * No random bytes are kept between requests, because a snapshot of the machine
- * would copy them.  For many it is faster to fetch a key, and expand that.
- */
+/* We keep no pool, because a snapshot of the machine would copy it. */
 static void
 fill_with_random(void *ids, int count)
 {
-	size_t size = (size_t) count * WIDE_ID_SIZE;
-	uint8_t key[randombytes_SEEDBYTES];
-
-	if (size <= sizeof(key))
-		randombytes_buf(ids, size);
-	else
-	{
-		randombytes_buf(key, sizeof(key));
-		randombytes_buf_deterministic(ids, size, key);
-	}
+	fresh_random_fill(ids, (size_t) count * WIDE_ID_SIZE);
 }
 
 static int64_t
