@@ -15,18 +15,22 @@ PURE_SOURCES := $(patsubst $(TOP)%,%,$(shell grep -l '^ \* Pure C' $(TOP)src/*/*
 
 CATALOG_PARTS = claims lease_table coordinator_support coordinator_checks coordinator_rules coordinator \
 	lease_triggers leases_view keep_triggers
+MIGRATION_PARTS = $(patsubst %,sql/migration/%.sql,change references definitions properties shadows statements \
+	locks obstacles trials warnings)
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type min_max generators reading queries \
 	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock search_path \
-	admin claim_triggers record $(CATALOG_PARTS) catalog coordinator_callers migration status begin_record)
+	admin claim_triggers record $(CATALOG_PARTS) catalog coordinator_callers migration status begin_record) \
+	$(MIGRATION_PARTS) sql/extension/adopt.sql
 UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade/types extension/min_max \
 	extension/search_path extension/record upgrade/set_aside $(CATALOG_PARTS:%=extension/%) upgrade/catalog \
-	extension/catalog upgrade/coordinator upgrade/status upgrade/begin_record)
+	extension/catalog upgrade/coordinator upgrade/status upgrade/begin_record) \
+	$(MIGRATION_PARTS) sql/extension/adopt.sql
 DATA_built = sql/idgen--$(EXTVERSION).sql sql/idgen--0.1.0--$(EXTVERSION).sql
 DATA = idgen--0.1.0.control
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
 	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock search_path privileges coordinator catalog interface
-EXTRA_CLEAN = .built-for-* build-cli pg_idgen src/migrate/queries.inc test/bin tmp_check
+EXTRA_CLEAN = .built-for-* build-cli pg_idgen test/bin tmp_check
 
 PG_CONFIG ?= pg_config
 PKG_CONFIG ?= pkg-config
@@ -87,17 +91,6 @@ $(STAMP):
 $(OBJS) $(MODULES).o: $(STAMP) $(HEADER_FILES)
 
 $(MODULES)$(DLSUFFIX): LDFLAGS_SL += $(libpq)
-
-$(OBJS): src/migrate/queries.inc
-
-# A macro for each file, without its comments: widen.sql becomes WIDEN_SQL.
-src/migrate/queries.inc: $(call find_files,src/migrate/sql/*.sql)
-	mkdir -p $(@D)
-	for file in $^; do \
-		printf '#define %s_SQL \\\n' "$$(basename $$file .sql | LC_ALL=C tr a-z A-Z)"; \
-		sed -e '/^[[:space:]]*--/d' -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n" \\/' $$file; \
-		echo; \
-	done > $@
 
 sql/idgen--$(EXTVERSION).sql: $(SQL_PARTS)
 sql/idgen--0.1.0--$(EXTVERSION).sql: $(UPGRADE_PARTS)

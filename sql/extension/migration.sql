@@ -1,11 +1,5 @@
 -- Migration.  These run with the caller's rights, who must own the table.
 
-CREATE FUNCTION idgen_adopt(tbl regclass, col name, dry_run boolean DEFAULT false)
-	RETURNS TABLE (kind text, message text)
-	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT ROWS 20;
-COMMENT ON FUNCTION idgen_adopt(regclass, name, boolean) IS
-	'makes an integer column default to snowflake_next(), and returns the statements and warnings';
-
 CREATE FUNCTION idgen_backfill(tbl regclass, id_column name, time_column name) RETURNS bigint
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT;
 COMMENT ON FUNCTION idgen_backfill(regclass, name, name) IS

@@ -40,11 +40,23 @@ cli-packages:
 	$(call need,$(PKG_CONFIG) --atleast-version=0.9.75 libmicrohttpd,libmicrohttpd 0.9.75 or later,libmicrohttpd-dev,libmicrohttpd-devel)
 
 build-cli/cli/serve/api.o: build-cli/openapi.inc
+build-cli/cli/migrate/migrate.o: build-cli/migrate.inc
 
-# The file as a C string.
+as_c_string = -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/'
+
 build-cli/openapi.inc: $(TOP)src/cli/serve/openapi.json
 	@mkdir -p $(@D)
-	sed -e 's/@VERSION@/$(EXTVERSION)/' -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' $< > $@
+	sed -e 's/@VERSION@/$(EXTVERSION)/' $(as_c_string) $< > $@
+
+# The program has its own copy of the extension's functions for migration, so that it works where idgen is not installed.
+migrate_sql = $(addprefix $(TOP)src/cli/migrate/,$(addsuffix .sql,$(1)))
+build-cli/migrate.inc: $(call migrate_sql,session) $(addprefix $(TOP),$(MIGRATION_PARTS)) \
+		$(call migrate_sql,request survey copy steps advance)
+	@mkdir -p $(@D)
+	for file in $^; do \
+		case $$file in *sql/migration/*) schema=pg_temp ;; *) schema=idgen_catalog ;; esac; \
+		sed -e "s/idgen_catalog\./$$schema./g" $(as_c_string) $$file && echo , || exit; \
+	done > $@
 
 install-cli: pg_idgen
 	mkdir -p '$(DESTDIR)$(CLI_BINDIR)'

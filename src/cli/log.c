@@ -17,10 +17,12 @@
 /* A log that nobody reads must not stop renewals, so its lines are dropped. */
 #define LONGEST_WAIT_MS 10
 
-/*
- * A line can quote an argument or another server.  Their control characters are
- * replaced, so that they cannot forge a line or steer a terminal.
- */
+char
+log_printable(char c)
+{
+	return iscntrl((unsigned char) c) ? '?' : c;
+}
+
 static void
 write_line(const char *label, const char *text)
 {
@@ -31,10 +33,7 @@ write_line(const char *label, const char *text)
 		return;
 	(void) snprintf(line, sizeof(line), "%s", text);
 	for (char *c = line; *c != '\0'; c++)
-	{
-		if (iscntrl((unsigned char) *c))
-			*c = '?';
-	}
+		*c = log_printable(*c);
 	(void) fprintf(stderr, "pg_idgen: %s%s\n", label, line);
 }
 

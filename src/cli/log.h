@@ -10,6 +10,12 @@
 
 #define PRINTF_LIKE(n) __attribute__((format(__printf__, n, (n) + 1)))
 
+/*
+ * A line can quote an argument or a server.  Their control characters are
+ * replaced, so that they cannot forge a line or steer a terminal.
+ */
+extern char log_printable(char c);
+
 extern void log_info(const char *format, ...) PRINTF_LIKE(1);
 
 /* The detail and the hint may be NULL. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "cli/log.h"
+#include "cli/migrate/migrate.h"
 #include "cli/options.h"
 #include "cli/serve/serve.h"
 
@@ -20,6 +21,7 @@ static const char help[] =
 	"  pg_idgen COMMAND [OPTION]...\n"
 	"\n"
 	"Commands:\n"
+	"  migrate        widen a live database's keys, and switch them to Snowflakes\n"
 	"  serve          hand out IDs over HTTP\n"
 	"\n"
 	"Options:\n"
@@ -37,6 +39,8 @@ main(int argc, char **argv)
 
 	if (sodium_init() < 0)
 		log_fatal(NULL, NULL, "could not initialize libsodium");
+	if (strcmp(argv[1], "migrate") == 0)
+		return migrate_main(argc - 1, argv + 1);
 	if (strcmp(argv[1], "serve") == 0)
 		return serve_main(argc - 1, argv + 1);
 	log_fatal(NULL, TRY_HELP, "unrecognized command \"%s\"", argv[1]);

@@ -124,6 +124,12 @@ options_conninfo(const ConnectionOptions *connection)
 	return conninfo;
 }
 
+const char *
+options_name(void)
+{
+	return current_option;
+}
+
 void
 options_reject(const char *detail, const char *hint)
 {

@@ -52,7 +52,10 @@ extern int options_next(int argc, char **argv, const struct option *known,
 /* As in psql, a connection string overrides the other three options. */
 extern const char *options_conninfo(const ConnectionOptions *connection);
 
-/* These read the value of the option that options_next() has just returned. */
+/* The long name of the option that options_next() has just returned. */
+extern const char *options_name(void);
+
+/* These read the value of that option. */
 extern int options_integer(int min, int max);
 extern int64_t options_duration_ms(int64_t min_ms, int64_t max_ms);
 

@@ -1,353 +1,227 @@
 /*
  * adopt.c
- *	  idgen_adopt(), which makes a column default to snowflake_next().  Takes
- *	  the locks for an adoption, and runs its statements with the caller's
- *	  rights in the caller's transaction.
+ *	  What an adoption asks of the generator: whether it can feed a column, and
+ *	  whether its next ID is above the column's.  This issues no ID, as that
+ *	  would commit the server to a layout that we may advise against.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
 #include "access/table.h"
-#include "access/xact.h"
-#include "catalog/partition.h"
-#include "commands/defrem.h"
-#include "executor/spi.h"
-#include "funcapi.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
-#include "storage/proc.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/tuplestore.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
 
-#include "migrate/adopt.h"
+#include "lease/request.h"
+#include "migrate/layout_guess.h"
 #include "migrate/migrate.h"
 #include "snowflake/named_layouts.h"
 #include "snowflake/snowflake.h"
+#include "status/status.h"
 #include "util/clock.h"
-#include "util/sql_function.h"
+#include "util/errors.h"
 
-#define MAX_ROUNDS 200
-
-#define ADOPT_COLUMNS 2
-
-typedef struct Round
+/* As in the check of a foreign key, no policy may hide a row from the owner. */
+static void
+select_as_owner(const char *query)
 {
-	List *relations;
-	int held; /* how many, from the first */
-} Round;
+	Oid user;
+	int context;
 
-typedef struct PlanArguments
-{
-	const Target *target;
-	Adoption *adoption;
-} PlanArguments;
+	GetUserIdAndSecContext(&user, &context);
+	SetUserIdAndSecContext(user, context | SECURITY_NOFORCE_RLS);
+	run_sql(query);
+	SetUserIdAndSecContext(user, context);
+}
 
 static int64
-patience_us(void)
+largest_id(Relation table, const char *column)
 {
-	return Min(DeadlockTimeout, 1000) * INT64CONST(1000) / 20;
+	bool is_null;
+	Datum id;
+
+	select_as_owner(psprintf("SELECT max(%s)::bigint FROM %s",
+							 quote_identifier(column),
+							 user_table_name(RelationGetRelid(table))));
+	id = result_value(0, &is_null);
+	return is_null ? NO_ID : DatumGetInt64(id);
 }
 
-static void
-lock_by(Oid relation, int64 deadline_us)
+/* If the server would refuse to issue it, so would every INSERT. */
+static int64
+lowest_next_id(const Layout *layout)
 {
-	int64 left_ms = (deadline_us - clock_monotonic_us()) / 1000;
-	int level = NewGUCNestLevel();
+	DryRun *run = dry_run_call();
+	const Generator *generator = &run->state.generator;
+	int64 tick = run->step.tick;
 
-	set_for_nest_level("lock_timeout", psprintf("%d", (int) Max(left_ms, 1)));
-	LockRelationOid(relation, AccessExclusiveLock);
+	if (run->refusal != NULL)
+		ReThrowError(run->refusal);
 
-	/* The timer can go off just as the lock is granted. */
-	CHECK_FOR_INTERRUPTS();
-	AtEOXact_GUC(true, level);
+	/* The dry run may not have got as far as a step. */
+	if (run->table_locked || run->awaits_lease)
+		tick = Max(tick, layout_tick_at(layout, clock_wall_ms()));
+	if (generator->ids_issued > 0 &&
+		layout_split(layout, generator->last_id).tick == tick)
+		return generator->last_id + 1;
+	return layout_floor(layout, layout_tick_start_ms(layout, tick));
 }
 
-static void
-run_round(void *argument)
+static Clues
+gather_clues(Relation table, const char *column, int64 id)
 {
-	Round *round = argument;
-	int64 deadline_us;
+	TupleDesc shape = RelationGetDescr(table);
+	int64_t *times_ms = palloc(sizeof(int64_t) * (size_t) shape->natts);
+	StringInfo times = makeStringInfo();
 
-	LockRelationOid(linitial_oid(round->relations), AccessExclusiveLock);
-	deadline_us = clock_monotonic_us() + patience_us();
-	for (round->held = 1; round->held < list_length(round->relations);
-		 round->held++)
-		lock_by(list_nth_oid(round->relations, round->held), deadline_us);
-}
-
-/* We never got its lock, so it may be gone. */
-static const char *
-name_of_busy(Oid relation)
-{
-	return get_rel_name(relation) != NULL ? user_table_name(relation)
-										  : "a dropped relation";
-}
-
-/*
- * Takes ACCESS EXCLUSIVE locks on a list of OIDs, or raises an error.
- *
- * An application takes its locks in any order, so no order of ours is safe.
- * We wait at length only while we hold nothing.  For the other locks we give
- * up long before a deadlock check could pick a victim, and begin again with
- * the one that was busy.
- */
-static void
-lock_together(const List *relations)
-{
-	List *order = list_copy(relations);
-	int64 start_us = clock_monotonic_us();
-
-	for (int rounds = 1;; rounds++)
+	for (int i = 0; i < shape->natts; i++)
 	{
-		Round round = {order, 0};
-		ErrorData *error = subtransaction_try(run_round, &round);
-		Oid busy;
+		Form_pg_attribute other = TupleDescAttr(shape, i);
 
-		if (error == NULL)
-			return;
-		if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
-			ReThrowError(error);
-
-		busy = list_nth_oid(order, round.held);
-		if (round.held == 0 || rounds == MAX_ROUNDS ||
-			(LockTimeout > 0 &&
-			 (clock_monotonic_us() - start_us) / 1000 >= LockTimeout))
-			ereport(
-				ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-				errmsg("could not lock all that the adoption changes"),
-				errdetail("Other sessions kept %s busy.", name_of_busy(busy)),
-				errhint("Try again at a quieter time, or with a longer "
-						"lock_timeout."));
-		order = lcons_oid(busy, list_delete_oid(order, busy));
-
-		/* Let those that queued behind us get their work done. */
-		(void) clock_sleep(patience_us());
-		CHECK_FOR_INTERRUPTS();
+		if (!other->attisdropped && type_is_time(other->atttypid))
+			appendStringInfo(times, "%s::timestamptz, ",
+							 quote_identifier(NameStr(other->attname)));
 	}
-}
+	select_as_owner(
+		psprintf("SELECT at FROM (SELECT ARRAY[%sNULL::timestamptz] FROM %s "
+				 "WHERE %s = %lld LIMIT 1) r(times), unnest(times) at "
+				 "WHERE isfinite(at)",
+				 times->data, user_table_name(RelationGetRelid(table)),
+				 quote_identifier(column), (long long) id));
 
-static Oid
-find_successor(const PartitionIndex *old)
-{
-	Oid root = DatumGetObjectId(
-		DirectFunctionCall1(regclassin, CStringGetDatum(old->root)));
-	Relation partition = table_open(old->partition, NoLock);
-	List *indexes = RelationGetIndexList(partition);
-	ListCell *cell;
-
-	table_close(partition, NoLock);
-	foreach (cell, indexes)
+	for (uint64 i = 0; i < SPI_processed; i++)
 	{
-		if (list_member_oid(get_partition_ancestors(lfirst_oid(cell)), root))
-			return lfirst_oid(cell);
+		bool is_null;
+
+		times_ms[i] = timestamptz_to_unix_ms(
+			DatumGetTimestampTz(result_value(i, &is_null)));
 	}
-	elog(ERROR, "index \"%s\" was not rebuilt", old->name);
+	return (Clues){id, clock_wall_ms(), times_ms, (int) SPI_processed};
 }
 
 static char *
-rename_index(Oid index, const char *name)
+advise_layout(const Guess *guesses, int count)
 {
-	char *statement = psprintf("ALTER INDEX %s RENAME TO %s",
-							   user_table_name(index), quote_identifier(name));
+	StringInfo hint = makeStringInfo();
 
-	run_sql(statement);
-	return statement;
+	appendStringInfo(
+		hint,
+		"The ID looks like one of layout \"%s\", made at %s. Switch to that "
+		"(LOAD 'idgen'; ALTER SYSTEM SET idgen.layout = '%s'; SELECT "
+		"pg_reload_conf()), and call idgen_accept_layout() if this server has "
+		"issued IDs.",
+		guesses[0].layout, unix_ms_to_cstring(guesses[0].made_ms),
+		guesses[0].layout);
+	for (int i = 1; i < count; i++)
+		appendStringInfo(
+			hint, "%s \"%s\" (%s)%s", i == 1 ? " It could also be" : " or",
+			guesses[i].layout, unix_ms_to_cstring(guesses[i].made_ms),
+			i == count - 1 ? "." : "");
+	return hint->data;
 }
 
-/*
- * Gives the indexes of partitions their names back, and returns the statements
- * that it ran.  ALTER TABLE makes a partition's index anew from its parent's,
- * and chooses the name itself.  So these statements alone cannot be planned.
- */
-static List *
-index_names_restore(const List *indexes)
+static const char *
+advise(const Layout *layout, const Clues *clues)
 {
-	List *statements = NIL;
-	ListCell *cell;
+	int64 tick = layout_split(layout, clues->id).tick;
+	Guess guesses[MAX_GUESSES];
+	int count;
 
-	foreach (cell, indexes)
-	{
-		const PartitionIndex *old = lfirst(cell);
-		Oid index = find_successor(old);
-		Oid schema = get_rel_namespace(index);
-		Oid namesake = get_relname_relid(old->name, schema);
+	/* Another server of the fleet may be that far ahead. */
+	if (tick <= layout_last_tick(layout) &&
+		(layout_tick_start_ms(layout, tick) <
+			 clues->now_ms + MAX_CLOCK_SKEW_MS ||
+		 layout_fits_row(layout, clues)))
+		return psprintf(
+			"The ID has this server's layout and a time in the future. Try "
+			"again after %s, or give the row another ID.",
+			unix_ms_to_cstring(layout_tick_start_ms(layout, tick + 1)));
 
-		if (namesake == index)
-			continue;
-
-		/* That is another new index, whose own turn is still to come. */
-		if (OidIsValid(namesake))
-			statements =
-				lappend(statements,
-						rename_index(namesake,
-									 ChooseRelationName(old->name, NULL, "new",
-														schema, true)));
-		statements = lappend(statements, rename_index(index, old->name));
-	}
-	return statements;
+	count = layout_guess(clues, guesses);
+	if (count > 0)
+		return advise_layout(guesses, count);
+	return "No preset has room above this ID. Set idgen.layout to that of its "
+		   "generator, or fill a new column with idgen_backfill().";
 }
 
-static void
-plan_dry_run(void *argument)
+static int64
+headroom_check(Relation table, const char *column)
 {
-	PlanArguments *run = argument;
+	int64 largest = largest_id(table, column);
+	Layout layout = *server_layout();
+	int64 next = lowest_next_id(&layout);
+	Clues clues;
+	const char *hint;
 
-	run->adoption = adoption_plan(run->target, NULL);
-}
+	if (largest < next)
+		return next;
 
-/* Returns what an adoption would do, and keeps no lock. */
-static Adoption *
-adopt_dry_run(const Target *target)
-{
-	PlanArguments run = {target, NULL};
-	ErrorData *refusal = subtransaction_rehearse(plan_dry_run, &run);
-
-	if (refusal != NULL)
-		ReThrowError(refusal);
-	return run.adoption;
-}
-
-/*
- * The dry run tells what to lock, and refuses without holding anyone up.  Only
- * a plan that was made under its own locks can be trusted.
- */
-static Adoption *
-plan_under_locks(const Target *target)
-{
-	Adoption *adoption = adopt_dry_run(target);
-	List *held = NIL;
-	List *wanted;
-
-	while ((wanted = list_difference_oid(adoption->locks, held)) != NIL)
-	{
-		lock_together(wanted);
-		held = list_concat(held, wanted);
-		adoption = adoption_plan(target, adoption);
-	}
-	return adoption;
+	clues = gather_clues(table, column, largest);
+	hint = advise(&layout, &clues);
+	ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+			errmsg("the largest ID in column \"%s\" of table \"%s\" is not "
+				   "below the next Snowflake",
+				   column, RelationGetRelationName(table)),
+			errdetail("It is %lld, and new IDs begin at %lld, so they could "
+					  "repeat old ones.",
+					  (long long) largest, (long long) next),
+			errhint("%s", hint));
 }
 
 static void
-run_stage(const Adoption *adoption, Stage stage)
+check_column(Form_pg_attribute column)
 {
-	ListCell *cell;
+	const char *name = NameStr(column->attname);
+	Oid base = getBaseType(column->atttypid);
 
-	foreach (cell, adoption->statements[stage])
-		run_sql(lfirst(cell));
+	if (base != INT2OID && base != INT4OID && !type_is_bigint(base))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("column \"%s\" is not an integer column", name),
+				errdetail("Its type is %s.", format_type_be(column->atttypid)),
+				errhint("Add a bigint column, fill it with idgen_backfill(), "
+						"and adopt that."));
+	if (column->attgenerated)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot adopt generated column \"%s\"", name),
+				errhint("Use ALTER TABLE ... DROP EXPRESSION first."));
 }
 
-static void
-run_step(void *statement)
+static Relation
+open_with_key(Oid oid, const char *column)
 {
-	run_sql(statement);
+	Relation table = user_table_open(oid, AccessShareLock);
+
+	check_column(user_table_column(table, column));
+	return table;
 }
 
-/* Only trying tells whether a definition works with a bigint. */
-static void
-create_dependents(const Adoption *adoption, const Target *target)
-{
-	List *obstacles = NIL;
-	ListCell *statement;
-	ListCell *object;
-
-	forboth(statement, adoption->statements[STAGE_CREATE], object,
-			adoption->created)
-	{
-		ErrorData *error = subtransaction_try(run_step, lfirst(statement));
-
-		if (error == NULL)
-			continue;
-		if (ERRCODE_TO_CATEGORY(error->sqlerrcode) !=
-			ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
-			ReThrowError(error);
-		obstacles =
-			lappend(obstacles, obstacle_from_error(lfirst(object), error));
-	}
-	raise_if_obstacles(target, obstacles);
-}
-
-static Adoption *
-adopt(const Target *target)
-{
-	Adoption *adoption = plan_under_locks(target);
-	int settings;
-
-	if (adoption->locks == NIL)
-		return adoption;
-
-	settings = catalog_settings_begin();
-	run_stage(adoption, STAGE_DROP);
-	catalog_settings_end(settings);
-
-	/* This and ANALYZE call users' functions, which may need their path. */
-	run_stage(adoption, STAGE_WIDEN);
-
-	settings = catalog_settings_begin();
-	adoption->statements[STAGE_WIDEN] =
-		list_concat(adoption->statements[STAGE_WIDEN],
-					index_names_restore(adoption->partition_indexes));
-	create_dependents(adoption, target);
-	run_stage(adoption, STAGE_RESTORE);
-	catalog_settings_end(settings);
-
-	run_stage(adoption, STAGE_ANALYZE);
-
-	/* Our check holds for this layout alone; an ID commits the server to it. */
-	(void) issue_id();
-	return adoption;
-}
-
-static void
-return_row(FunctionCallInfo fcinfo, const char *kind, const char *message)
-{
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	Datum values[ADOPT_COLUMNS] = {CStringGetTextDatum(kind),
-								   CStringGetTextDatum(message)};
-	bool nulls[ADOPT_COLUMNS] = {false};
-
-	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-}
-
-SQL_FUNCTION(idgen_adopt);
+SQL_FUNCTION(idgen_key_layout);
 Datum
-idgen_adopt(PG_FUNCTION_ARGS)
+idgen_key_layout(PG_FUNCTION_ARGS)
 {
-	Target target = {.table = PG_GETARG_OID(0),
-					 .column = NameStr(*PG_GETARG_NAME(1)),
-					 .plain_generator = sibling_function(
-						 fcinfo->flinfo->fn_oid, "snowflake_next", NULL, 0),
-					 .layout_generator = named_layouts_function()};
-	bool dry_run = PG_GETARG_BOOL(2);
-	Adoption *adoption;
-	ListCell *cell;
+	const char *column = NameStr(*PG_GETARG_NAME(1));
+	Relation table = open_with_key(PG_GETARG_OID(0), column);
 
-	if (!dry_run)
-	{
-		PreventCommandIfReadOnly("idgen_adopt()");
-		require_read_committed("idgen_adopt()");
-	}
-	InitMaterializedSRF(fcinfo, 0);
-	require_result_columns(
-		fcinfo, ((ReturnSetInfo *) fcinfo->resultinfo)->setDesc, ADOPT_COLUMNS);
+	named_layouts_check_column(server_layout(), PG_GETARG_OID(0), column);
+	table_close(table, NoLock);
+	return layout_to_datum(server_layout());
+}
+
+SQL_FUNCTION(idgen_next_id_above);
+Datum
+idgen_next_id_above(PG_FUNCTION_ARGS)
+{
+	const char *column = NameStr(*PG_GETARG_NAME(1));
+	Relation table = open_with_key(PG_GETARG_OID(0), column);
+	int64 next;
+
 	SPI_connect();
-
-	adoption = dry_run ? adopt_dry_run(&target) : adopt(&target);
-	if (adoption->locks == NIL)
-		ereport(NOTICE, errmsg("column \"%s\" of table \"%s\" is already "
-							   "adopted, so there is nothing to do",
-							   target.column, get_rel_name(target.table)));
-
-	for (int stage = 0; stage < STAGE_COUNT; stage++)
-	{
-		foreach (cell, adoption->statements[stage])
-			return_row(fcinfo, "statement",
-					   psprintf("%s;", (char *) lfirst(cell)));
-	}
-	foreach (cell, adoption->warnings)
-		return_row(fcinfo, "warning", lfirst(cell));
-
+	next = headroom_check(table, column);
 	SPI_finish();
-	return (Datum) 0;
+	table_close(table, NoLock);
+	PG_RETURN_INT64(next);
 }

@@ -63,7 +63,7 @@ uint64 named_layouts_version;
 static List *passed;
 static Layout passed_under;
 
-Oid
+static Oid
 named_layouts_function(void)
 {
 	Oid extension = get_extension_oid("idgen", true);

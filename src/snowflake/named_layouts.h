@@ -24,9 +24,6 @@ extern uint64 named_layouts_version;
 
 extern void named_layouts_init(void);
 
-/* Returns snowflake_next(layout), or InvalidOid until the extension has it. */
-extern Oid named_layouts_function(void);
-
 /*
  * Each raises an error unless the layouts pass on a server with this one: that
  * of a call, those in the defaults of a database that has drawn no ID, and
