@@ -4,6 +4,7 @@ CREATE SCHEMA adopt;
 SET search_path = adopt, public;
 \pset format unaligned
 \pset tuples_only on
+\set SHOW_CONTEXT never
 
 -- Without sizes, and the text of views, which vary between releases.
 CREATE FUNCTION report(tbl regclass, col name, dry_run boolean DEFAULT false) RETURNS SETOF text LANGUAGE sql AS $$
@@ -238,7 +239,7 @@ CREATE VIEW picky_call AS SELECT takes_int(id) FROM picky;
 CREATE VIEW picky_date AS SELECT current_date + id AS day FROM picky;
 CREATE POLICY picky_cast ON picky USING (id = current_setting('app.id')::int);
 SELECT warnings('picky', 'id', 'casts');
-\set SHOW_CONTEXT never
+
 SELECT * FROM idgen_adopt('picky', 'id');
 INSERT INTO picky DEFAULT VALUES RETURNING id, pg_typeof(id);
 TABLE picky_call;

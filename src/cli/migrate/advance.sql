@@ -76,22 +76,22 @@ BEGIN
 	RETURN waiting;
 END $$;
 
-CREATE FUNCTION pg_temp.switch_keys(keys pg_temp.table_column[]) RETURNS oid LANGUAGE plpgsql AS $$
+CREATE FUNCTION pg_temp.switch_keys(columns pg_temp.table_column[]) RETURNS oid LANGUAGE plpgsql AS $$
 DECLARE
 	wanted record;
-	way_back text[];
+	undoing text[];
 	busy oid;
 BEGIN
-	SELECT d.* INTO wanted FROM unnest(keys) JOIN pg_temp.columns() USING (rel, num), idgen_catalog.key_default(rel, attname) d;
-	way_back := ARRAY(
+	SELECT d.* INTO wanted FROM unnest(columns) JOIN pg_temp.columns() USING (rel, num), idgen_catalog.key_default(rel, attname) d;
+	undoing := ARRAY(
 		SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT nextval(%L);', rel::regclass, attname, sequence::regclass)
-		FROM unnest(keys) k JOIN pg_temp.columns() USING (rel, num), pg_temp.old_sequences(ARRAY[k]));
+		FROM unnest(columns) k JOIN pg_temp.columns() USING (rel, num), pg_temp.old_sequences(ARRAY[k]));
 
 	-- The survey's check holds for one layout, and an ID commits the server to that.
 	EXECUTE 'SELECT ' || wanted.call;
 	busy := pg_temp.attempt(
-		pg_temp.plan_of(pg_temp.change_of(pg_temp.with_heirs(keys), '{}', '{}', false), wanted.generator, wanted.call), 'ACCESS EXCLUSIVE');
-	UPDATE pg_temp.run r SET way_back = r.way_back || switch_keys.way_back, keys = r.keys + cardinality(switch_keys.keys) WHERE busy IS NULL;
+		pg_temp.plan_of(pg_temp.change_of(pg_temp.with_heirs(columns), '{}', '{}', false), wanted.generator, wanted.call), 'ACCESS EXCLUSIVE');
+	UPDATE pg_temp.run SET way_back = way_back || undoing, keys = keys + cardinality(columns) WHERE busy IS NULL;
 	RETURN busy;
 END $$;
 

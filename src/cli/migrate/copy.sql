@@ -55,7 +55,7 @@ $$;
 
 -- Default privileges must not open a shadow, whose rows no policy guards.
 CREATE FUNCTION pg_temp.hand_over(kind text, name text, owner oid) RETURNS text LANGUAGE sql STABLE AS $$
-	SELECT format('REVOKE ALL ON %s %s FROM %s; ALTER %s %2$s OWNER TO %s', CASE kind WHEN 'ROUTINE' THEN kind END, name,
+	SELECT format('REVOKE ALL ON %s %s FROM %s; ALTER %4$s %2$s OWNER TO %5$s', CASE kind WHEN 'ROUTINE' THEN kind END, name,
 		(SELECT string_agg(pg_temp.role_name(role), ', ') FROM unnest(pg_temp.default_grantees() || 0::oid) role
 			WHERE pg_get_userbyid(role) <> current_user),
 		kind, owner::regrole)

@@ -18,8 +18,8 @@
 
 #define US_PER_SECOND INT64_C(1000000)
 
-/* Most waits are over before they are worth a word. */
-#define QUIET_WAIT_US US_PER_SECOND
+/* Most steps and waits are over before they are worth a line. */
+#define QUIET_US US_PER_SECOND
 
 /* Between two plain lines for the same step. */
 #define REPEAT_US (10 * US_PER_SECOND)
@@ -46,6 +46,7 @@ static struct
 {
 	bool is_shown;
 	char text[TEXT_SIZE];
+	bool is_news; /* no plain line has had the text yet */
 	int64_t bytes_in_all;
 	int64_t bytes_left;
 	int64_t began_us;
@@ -112,7 +113,7 @@ draw_bar(int percent, const char *time_left)
 }
 
 static void
-show_progress(bool is_news)
+show_progress(void)
 {
 	int percent = (int) (100 - 100 * state.bytes_left / MAX(state.bytes_in_all, 1));
 	char time_left[TEXT_SIZE];
@@ -120,10 +121,11 @@ show_progress(bool is_news)
 	format_time_left(time_left);
 	if (isatty(STDOUT_FILENO))
 		draw_bar(percent, time_left);
-	else if (is_news || clock_monotonic_us() - state.printed_us >= REPEAT_US)
+	else if (clock_monotonic_us() - state.printed_us >= (state.is_news ? QUIET_US : REPEAT_US))
 	{
 		(void) printf("%d%%%s: %s\n", percent, time_left, state.text);
 		state.printed_us = clock_monotonic_us();
+		state.is_news = false;
 	}
 	(void) fflush(stdout);
 }
@@ -133,7 +135,6 @@ report_progress(const Progress *progress)
 {
 	int64_t now_us = clock_monotonic_us();
 	char text[TEXT_SIZE];
-	bool is_news;
 
 	if (*progress->step == '\0')
 		return;
@@ -144,27 +145,27 @@ report_progress(const Progress *progress)
 	else if (state.waiting_since_us == 0)
 		state.waiting_since_us = now_us;
 
-	if (state.waiting_since_us != 0 && now_us - state.waiting_since_us >= QUIET_WAIT_US)
+	if (state.waiting_since_us != 0 && now_us - state.waiting_since_us >= QUIET_US)
 		(void) snprintf(text, sizeof(text), "waiting for %s", progress->waiting_for);
 	else
 		(void) snprintf(text, sizeof(text), "%s", progress->step);
 	for (char *c = text; *c != '\0'; c++)
 		*c = log_printable(*c);
 
-	is_news = strcmp(text, state.text) != 0;
+	state.is_news |= strcmp(text, state.text) != 0;
 	memcpy(state.text, text, sizeof(text));
 	state.bytes_in_all = MAX(state.bytes_in_all, progress->bytes_left);
 	state.bytes_left = progress->bytes_left;
 	state.is_shown = true;
 	begin_section("progress");
-	show_progress(is_news);
+	show_progress();
 }
 
 void
 report_tick(void)
 {
 	if (state.is_shown)
-		show_progress(false);
+		show_progress();
 }
 
 void

@@ -17,7 +17,7 @@ typedef struct Progress
 /* Prints the section's heading first, if the last line had another. */
 extern void report_line(const char *section, const char *text);
 
-/* A bar on a terminal.  Elsewhere a line for each step, and one now and then. */
+/* A bar on a terminal.  Elsewhere plain lines, at most one a second. */
 extern void report_progress(const Progress *progress);
 
 /* Shows the last progress again, as time has passed. */
