@@ -58,10 +58,12 @@ DECLARE
 	wanted record := idgen_catalog.key_default(tbl, col);
 	keys idgen_catalog.table_column[] := idgen_catalog.with_heirs(ARRAY(
 		SELECT (rel, num)::idgen_catalog.table_column FROM idgen_catalog.columns() WHERE (rel, attname) = (tbl, col)));
+	linked idgen_catalog.table_column[] := idgen_catalog.linked(keys);
+	arguments idgen_catalog.argument[];
 	findings idgen_catalog.finding[];
 	obstacles text[];
 BEGIN
-	IF wanted.adopted AND NOT EXISTS (SELECT FROM unnest(idgen_catalog.linked(keys)) JOIN idgen_catalog.columns() USING (rel, num) WHERE narrow) THEN
+	IF wanted.adopted AND NOT EXISTS (SELECT FROM unnest(linked) JOIN idgen_catalog.columns() USING (rel, num) WHERE narrow) THEN
 		RETURN;
 	ELSIF (SELECT attinhcount > 0 FROM pg_attribute WHERE (attrelid, attname) = (tbl, col)) THEN
 		RAISE wrong_object_type USING MESSAGE = format('cannot adopt inherited column "%s"', col),
@@ -69,12 +71,15 @@ BEGIN
 			HINT = 'Adopt it in the topmost table, which covers all partitions and children.';
 	END IF;
 
-	-- Of the arguments that may be references, only those are widened that are sure to be called with one.
-	plan := idgen_catalog.plan_of(idgen_catalog.change_of(CASE WHEN wanted.adopted THEN '{}' ELSE keys END, idgen_catalog.linked(keys),
-		ARRAY(SELECT argument FROM idgen_catalog.likely_arguments(keys) WHERE can_widen AND NOT is_result AND EXISTS (
-			SELECT FROM idgen_catalog.direct_dependents('pg_proc'::regclass, routine)
-				JOIN unnest((idgen_catalog.change_of('{}', idgen_catalog.linked(keys), '{}', false)).remade) USING (class, object))),
-		false), wanted.generator, wanted.call);
+	-- Of the arguments that may be references, only those are widened whose callers could not be made again otherwise.
+	arguments := ARRAY(
+		SELECT DISTINCT argument
+		FROM idgen_catalog.likely_arguments(keys), idgen_catalog.direct_dependents('pg_proc'::regclass, routine)
+		WHERE can_widen AND NOT is_result
+			AND (class, object) IN (SELECT class, object FROM unnest((idgen_catalog.change_of('{}', linked, '{}', false)).remade)));
+	plan := idgen_catalog.plan_of(
+		idgen_catalog.change_of(CASE WHEN wanted.adopted THEN '{}' ELSE keys END, idgen_catalog.linked(keys), arguments, false),
+		wanted.generator, wanted.call);
 
 	findings := ARRAY(SELECT idgen_catalog.trial_findings(plan.change, idgen_catalog.next_id_above(tbl, col)));
 	obstacles := ARRAY(SELECT idgen_catalog.obstacles(plan.change, wanted.generator))

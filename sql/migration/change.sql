@@ -193,7 +193,7 @@ $$;
 COMMENT ON FUNCTION idgen_catalog.describe_dependent IS 'what kind of thing an object is, and where it belongs';
 
 CREATE FUNCTION idgen_catalog.dependents(change idgen_catalog.change) RETURNS idgen_catalog.dependent[]
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 BEGIN RETURN ARRAY(
 	WITH RECURSIVE in_the_way(class, object, depth) AS (
 		SELECT 'pg_class'::regclass::oid, unnest(change.copied), 0

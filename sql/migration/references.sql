@@ -2,15 +2,17 @@
 
 CREATE FUNCTION idgen_catalog.user_tables() RETURNS SETOF oid LANGUAGE sql STABLE AS $$
 	SELECT oid FROM pg_class c
-	WHERE relkind IN ('r', 'p', 'f') AND relpersistence <> 't' AND relname !~ '^idgen_([0-9a-f]{16}(_log)?|migration)$'
-		AND relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+	-- Lower OIDs are those of initdb.
+	WHERE oid >= 16384 AND relkind IN ('r', 'p', 'f') AND relpersistence <> 't'
+		AND relname !~ '^idgen_([0-9a-f]{16}(_log)?|migration)$'
 		AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (c.tableoid, c.oid, 'e'))
 $$;
 COMMENT ON FUNCTION idgen_catalog.user_tables IS 'the tables that are not the server''s, an extension''s or a migration''s';
 
 CREATE FUNCTION idgen_catalog.user_routines() RETURNS SETOF pg_proc LANGUAGE sql STABLE AS $$
 	SELECT p.* FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
-	WHERE nspname !~ '^(pg_|information_schema$)' AND lanname NOT IN ('c', 'internal') AND proname !~ '^idgen_[0-9a-f]{16}$'
+	WHERE p.oid >= 16384 AND nspname !~ '^pg_' AND lanname NOT IN ('c', 'internal')
+		AND proname !~ '^idgen_[0-9a-f]{16}$'
 		AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
 $$;
 COMMENT ON FUNCTION idgen_catalog.user_routines IS 'the same for functions and procedures that are not in C';

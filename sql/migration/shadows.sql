@@ -18,13 +18,16 @@ CREATE FUNCTION idgen_catalog.redirect(statement text, names text[], temporary b
 LANGUAGE sql STABLE AS $$
 	WITH tokens AS (
 		SELECT place, token[1] AS token, token[2] AS qualifier, token[3] AS rest,
-			concat(lead(token[1]) OVER text, lead(token[1], 2) OVER text) ~ '^ [a-z_"]' AS has_alias
+			concat(lead(token[1]) OVER text, lead(token[1], 2) OVER text) ~ '^ [a-z_"]' AS has_alias,
+			lag(token[1], 2) OVER text AS keyword
 		FROM regexp_matches(statement,
 			$re$((?:'[^']*')+|((?:"[^"]*")+|\w+)(\.(?:(?:"[^"]*")+|\w+|\*))?|.)$re$, 'g') WITH ORDINALITY t(token, place)
 		WINDOW text AS (ORDER BY place)
 	),
 	bare AS (
-		SELECT substr(rest, 2) AS qualifier, min(token) AS name FROM tokens WHERE token = ANY (names) AND NOT has_alias GROUP BY 1
+		SELECT substr(rest, 2) AS qualifier, min(token) AS name FROM tokens
+		WHERE token = ANY (names) AND NOT has_alias AND keyword <> 'VIEW'
+		GROUP BY 1
 	)
 	SELECT string_agg(CASE
 		WHEN token = ANY (names) THEN idgen_catalog.shadow_name(token, temporary)
@@ -35,8 +38,8 @@ LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION idgen_catalog.redirect IS 'a statement with shadows in the place of some qualified names';
 
-CREATE FUNCTION idgen_catalog.column_definitions(table_oid oid, change idgen_catalog.change) RETURNS SETOF text
-LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.column_definitions(table_oid oid, change idgen_catalog.change, with_checks boolean)
+RETURNS SETOF text LANGUAGE sql STABLE AS $$
 	SELECT definition FROM (
 		SELECT attnum, concat(quote_ident(a.attname), ' ',
 			CASE WHEN (rel, num) IN (SELECT * FROM unnest(change.widened)) THEN wide_type ELSE format_type(atttypid, atttypmod) END,
@@ -52,13 +55,15 @@ LANGUAGE sql STABLE AS $$
 		UNION ALL
 		SELECT NULL, format('CONSTRAINT %I %s', conname, idgen_catalog.widen_casts(pg_get_constraintdef(k.oid), change))
 		FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid
-		WHERE conrelid = table_oid AND contype IN ('c', 'n') AND convalidated AND (conislocal OR relispartition)
+		WHERE conrelid = table_oid AND (contype = 'n' OR (contype = 'c' AND with_checks)) AND convalidated
+			AND (conislocal OR relispartition)
 	) parts(attnum, definition)
 	ORDER BY attnum, definition COLLATE "C"
 $$;
 COMMENT ON FUNCTION idgen_catalog.column_definitions IS 'what CREATE TABLE lists in parentheses, but for defaults and keys';
 
 -- Each shadow table notes in idgen_ctid where its row is in the original, so that a copy needs no primary key.
+-- A rehearsal adds the checks one by one, to tell which fails.
 CREATE FUNCTION idgen_catalog.table_statements(table_oid oid, change idgen_catalog.change, temporary boolean)
 RETURNS SETOF text LANGUAGE sql STABLE AS $$
 	SELECT statement FROM pg_class c,
@@ -66,7 +71,7 @@ RETURNS SETOF text LANGUAGE sql STABLE AS $$
 		unnest(ARRAY[
 			format('CREATE %sTABLE %s (%s)%s%s%s', CASE WHEN relpersistence = 'u' AND NOT temporary THEN 'UNLOGGED ' END,
 				c.oid::regclass,
-				array_to_string(ARRAY(SELECT idgen_catalog.column_definitions(c.oid, change))
+				array_to_string(ARRAY(SELECT idgen_catalog.column_definitions(c.oid, change, NOT temporary))
 					|| CASE WHEN relispartition OR parents IS NULL THEN 'idgen_ctid tid' END, ', '),
 				CASE WHEN NOT relispartition THEN ' INHERITS (' || parents || ')' END,
 				' PARTITION BY ' || pg_get_partkeydef(c.oid), idgen_catalog.storage_clauses(c.oid)),

@@ -9,16 +9,23 @@ CREATE FUNCTION idgen_catalog.narrows_implicitly(tree pg_node_tree) RETURNS bool
 $$;
 COMMENT ON FUNCTION idgen_catalog.narrows_implicitly IS 'whether a rule or view assigns a bigint column to a narrower one';
 
+-- A routine's name is without its arguments here, as in a call.
+CREATE FUNCTION idgen_catalog.rehearsed_names(change idgen_catalog.change) RETURNS text[] LANGUAGE sql STABLE AS $$
+	SELECT ARRAY(
+		SELECT CASE kind WHEN 'ROUTINE' THEN format('%s.%I', pronamespace::regnamespace, proname) ELSE name END
+		FROM unnest(change.remade) LEFT JOIN pg_proc p ON kind = 'ROUTINE' AND p.oid = object
+		WHERE kind IN ('TABLE', 'VIEW', 'MATERIALIZED VIEW', 'ROUTINE', 'STATISTICS', 'INDEX'))
+$$;
+COMMENT ON FUNCTION idgen_catalog.rehearsed_names IS 'the qualified names that have a shadow in a rehearsal';
+
 CREATE FUNCTION idgen_catalog.rehearsal_statements(change idgen_catalog.change)
 RETURNS TABLE (thing idgen_catalog.dependent, statement text) LANGUAGE sql STABLE AS $$
-	WITH names AS (
-		SELECT ARRAY(SELECT CASE kind WHEN 'ROUTINE' THEN regexp_replace(name, '\([^.]*(\.[^(]*)?\)$', '') ELSE name END
-			FROM unnest(change.remade) WHERE kind IN ('TABLE', 'VIEW', 'MATERIALIZED VIEW', 'ROUTINE', 'STATISTICS', 'INDEX')) AS names
-	),
+	WITH names AS MATERIALIZED (SELECT idgen_catalog.rehearsed_names(change) AS names),
 	definitions AS MATERIALIZED (
 		SELECT (thing).*, thing, statement, ordinality FROM idgen_catalog.definitions(change) WITH ORDINALITY
 		WHERE (thing).kind NOT IN ('FOREIGN KEY', 'PUBLICATION', 'GENERATED', 'DEFAULT')
-			AND NOT ((thing).kind = 'CONSTRAINT' AND (thing).prebuilt)
+			AND NOT EXISTS (SELECT FROM pg_constraint k
+				WHERE (k.tableoid, k.oid, contype) = ((thing).class, (thing).object, 'n'))
 			AND NOT ((thing).kind IN ('INDEX', 'STATISTICS') AND (thing).host <> ALL (change.copied))
 	)
 	SELECT thing, idgen_catalog.redirect(statement, names || (thing).host::regclass::text, true)
@@ -49,6 +56,8 @@ DECLARE
 	findings idgen_catalog.finding[] := '{}';
 	step record;
 	what text;
+	message text;
+	real_name text;
 BEGIN
 	IF trial.remade = '{}' OR EXISTS (SELECT FROM unnest(trial.remade) JOIN pg_class c ON c.oid = host WHERE relpersistence = 't') THEN
 		RETURN findings;
@@ -68,13 +77,15 @@ BEGIN
 				findings := findings || (check_sizes, what || ' puts an ID into a narrow integer')::idgen_catalog.finding;
 			END IF;
 		EXCEPTION WHEN syntax_error_or_access_rule_violation OR feature_not_supported OR data_exception THEN
+			message := SQLERRM;
+			FOREACH real_name IN ARRAY idgen_catalog.rehearsed_names(trial) LOOP
+				message := replace(replace(message, 'pg_temp.', ''), idgen_catalog.shadow_own_name(real_name), real_name);
+			END LOOP;
+
 			-- What only lacks a shadow that failed earlier has no fault of its own.
-			IF SQLSTATE <> '42P01' AND (step.kind = 'TABLE' OR (step.class, step.object) IN (SELECT class, object FROM unnest(change.remade))) THEN
-				findings := findings || (true, format('%s cannot be made again: %s', what,
-					(SELECT coalesce(min(regexp_replace(SQLERRM, '(pg_temp\w*\.)?' || shadow, replace(name, '\', '\\'), 'g')), SQLERRM)
-						FROM (SELECT regexp_replace(name, '\([^.]*(\.[^(]*)?\)$', '') FROM unnest(trial.remade)) names(name),
-							idgen_catalog.shadow_own_name(name) shadow
-						WHERE strpos(SQLERRM, shadow) > 0)))::idgen_catalog.finding;
+			CONTINUE WHEN SQLSTATE IN ('42P01', '42704') AND message <> SQLERRM;
+			IF step.kind = 'TABLE' OR (step.class, step.object) IN (SELECT class, object FROM unnest(change.remade)) THEN
+				findings := findings || (true, what || ' cannot be made again: ' || message)::idgen_catalog.finding;
 			END IF;
 		END;
 	END LOOP;

@@ -35,37 +35,46 @@ BEGIN
 	RETURN true;
 END $$;
 
-CREATE FUNCTION pg_temp.shadow_steps(change pg_temp.change) RETURNS TABLE (stage text, label text, statement text, bytes bigint)
-LANGUAGE sql STABLE AS $$
-	WITH names AS (SELECT ARRAY(SELECT name FROM unnest(change.remade) WHERE prebuilt AND class = 'pg_class'::regclass) AS names),
-	definitions AS (SELECT (thing).*, statement, ordinality FROM pg_temp.definitions(change) WITH ORDINALITY WHERE (thing).prebuilt)
-	SELECT stage, label, CASE WHEN redirects THEN pg_temp.redirect(statement, names, false) ELSE statement END, bytes
+-- Tables are created before the copy.  The rest is built after it, indexes first, as a view can need a primary key.
+CREATE FUNCTION pg_temp.shadow_steps(change pg_temp.change)
+RETURNS TABLE (stage text, label text, statement text, bytes bigint) LANGUAGE sql STABLE AS $$
+	WITH names AS MATERIALIZED (
+		SELECT ARRAY(SELECT name FROM unnest(change.remade) WHERE prebuilt AND class = 'pg_class'::regclass) AS names
+	),
+	definitions AS (
+		SELECT (thing).*, statement, ordinality FROM pg_temp.definitions(change) WITH ORDINALITY WHERE (thing).prebuilt
+	),
+	finishes AS (
+		SELECT object, kind, array_to_string(ARRAY(SELECT pg_temp.column_settings(object) WHERE kind <> 'VIEW')
+			|| pg_temp.hand_over(kind, name, owner), '; ') AS finish
+		FROM pg_temp.owned_things(change) WHERE prebuilt
+	)
+	SELECT stage, label, pg_temp.redirect(statement, names, false), bytes
 	FROM names, (
-		SELECT 1, ordinality, 'create', NULL, statement, true, 0 FROM pg_temp.shadow_statements(change, false) WITH ORDINALITY
+		SELECT 1, ordinality, 'create', NULL, statement, 0 FROM pg_temp.shadow_statements(change, false) WITH ORDINALITY
 		UNION ALL
-		SELECT 2, ordinality, 'create', NULL, statement, true, 0 FROM definitions WHERE kind ~ 'VIEW'
-		UNION ALL
-		SELECT 3, 0, 'create', NULL, pg_temp.column_settings(object), true, 0
-		FROM unnest(change.remade) WHERE prebuilt AND kind ~ 'TABLE|MATERIALIZED'
+		SELECT 2, 0, 'create', NULL, finish, 0 FROM finishes WHERE kind = 'TABLE'
 		UNION ALL
 		-- A publication would refuse a DELETE without a replica identity.
-		SELECT 3, 0, 'create', NULL, format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', rel::regclass), true, 0
+		SELECT 2, 0, 'create', NULL, format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', rel::regclass), 0
 		FROM unnest(pg_temp.stores(change.copied)) rel
 		UNION ALL
-		SELECT 4, 0, 'create', NULL, pg_temp.hand_over(kind, pg_temp.shadow_name(name), owner), false, 0
-		FROM pg_temp.owned_things(change) WHERE prebuilt
-		UNION ALL
-		SELECT 5, ordinality, 'build', 'building index ' || name,
-			pg_temp.widen_casts(pg_temp.index_definition(object, pg_temp.shadow_own_name(name)), change), true, pg_relation_size(object)
+		SELECT CASE WHEN host = ANY (change.copied) THEN 3 ELSE 6 END, ordinality, 'build', 'building index ' || name,
+			pg_temp.widen_casts(pg_temp.index_definition(object, pg_temp.shadow_own_name(name)), change),
+			pg_relation_size(object)
 		FROM definitions WHERE kind = 'INDEX'
 		UNION ALL
-		SELECT 6, ordinality, 'build', 'attaching the indexes of partitions', statement, true, 0
+		SELECT 4, ordinality, 'build', 'attaching the indexes of partitions', statement, 0
 		FROM pg_temp.index_attachments(change) WITH ORDINALITY attachments(statement, ordinality)
 		UNION ALL
+		SELECT 5, ordinality, 'build', 'preparing ' || name,
+			format('SET LOCAL search_path = pg_catalog, pg_temp; %s; %s', statement, finish), 0
+		FROM definitions JOIN finishes USING (object, kind)
+		UNION ALL
 		SELECT 7, ordinality, 'fill', 'filling ' || name,
-			'SET LOCAL row_security = on; REFRESH MATERIALIZED VIEW ' || name || '; ANALYZE ' || name, true, pg_table_size(object)
+			format('SET LOCAL row_security = on; REFRESH MATERIALIZED VIEW %s; ANALYZE %1$s', name), pg_table_size(object)
 		FROM definitions JOIN pg_class c ON c.oid = object WHERE relkind = 'm' AND relispopulated
-	) steps(step, place, stage, label, statement, redirects, bytes)
+	) steps(step, place, stage, label, statement, bytes)
 	ORDER BY step, place, statement COLLATE "C"
 $$;
 
