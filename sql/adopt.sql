@@ -8,17 +8,21 @@ SET search_path = adopt, public;
 
 -- Without sizes, and the text of views, which vary between releases.
 CREATE FUNCTION report(tbl regclass, col name, dry_run boolean DEFAULT false) RETURNS SETOF text LANGUAGE sql AS $$
-  SELECT kind || ': ' || regexp_replace(regexp_replace(message, '\(\d+ \w+ with', '(N with'), ' AS\n.*', ' AS ...')
+  SELECT kind || ': ' || regexp_replace(regexp_replace(regexp_replace(message, '\(\d+ \w+ with', '(N with'),
+    ' AS\n.*', ' AS ...'), 'idgen_[0-9a-f]{16}', 'idgen_OLD')
   FROM idgen_adopt(tbl => tbl, col => col, dry_run => dry_run) $$;
 CREATE FUNCTION statements(tbl regclass, col name) RETURNS SETOF text LANGUAGE sql AS $$
   SELECT substr(line, 12) FROM report(tbl, col) line WHERE line LIKE 'statement: %' $$;
 CREATE FUNCTION warnings(tbl regclass, col name, pattern text) RETURNS SETOF text LANGUAGE sql AS $$
   SELECT substr(line, 10) FROM report(tbl, col, true) line WHERE line ~ ('^warning: .*' || pattern) $$;
 
--- A serial key.  The dry run tells the same, changes nothing and keeps no lock.
+-- A serial key.  The dry run tells the same, changes nothing and keeps no lock.  Only its rehearsal needs to write.
 CREATE TABLE plain (id serial PRIMARY KEY);
 INSERT INTO plain DEFAULT VALUES;
 BEGIN READ ONLY;
+SELECT warnings('plain', 'id', 'not tried');
+COMMIT;
+BEGIN;
 SELECT array_agg(line) AS dry FROM report('plain', 'id', true) line \gset
 SELECT count(*) FROM pg_locks WHERE relation = 'plain'::regclass;
 COMMIT;
@@ -136,10 +140,11 @@ CREATE TABLE loose (id serial, category_id int, "mainCategoryId" smallint, categ
   category int, section int, record_id int, safe_category_id bigint, subcategory_id int, parent_id int, total int);
 CREATE TABLE shop_categories_archive (id int);
 CREATE FUNCTION name_of(p_category_id int, width int) RETURNS text LANGUAGE sql AS 'SELECT NULL';
-SELECT split_part(warning, ' and looks', 1) FROM warnings('shop_categories', 'id', 'looks like') warning;
+SELECT split_part(warning, ' looks', 1) FROM warnings('shop_categories', 'id', 'looks like') warning;
 CREATE TABLE s (id int);
-SELECT split_part(warning, ' and looks', 1) FROM warnings('s', 'id', 'loose.* looks like') warning;
+SELECT split_part(warning, ' looks', 1) FROM warnings('s', 'id', 'loose.* looks like') warning;
 DROP TABLE loose;
+ALTER TABLE shop_categories DROP parent_id;
 
 -- Subscribers and remote tables are out of reach.
 CREATE TABLE copies (id int REFERENCES shop_categories);
@@ -232,15 +237,14 @@ SELECT * FROM idgen_adopt('stuck', 'id');
 DROP PUBLICATION regress_idgen_some;
 ALTER EXTENSION idgen DROP VIEW member;
 
--- Definitions that need an integer show only in a real run, which leaves nothing behind.
+-- A dry run finds the definitions that need an integer, and leaves nothing behind.
 CREATE TABLE picky (id serial);
 CREATE FUNCTION takes_int(int) RETURNS int LANGUAGE sql AS 'SELECT $1';
 CREATE VIEW picky_call AS SELECT takes_int(id) FROM picky;
 CREATE VIEW picky_date AS SELECT current_date + id AS day FROM picky;
 CREATE POLICY picky_cast ON picky USING (id = current_setting('app.id')::int);
-SELECT warnings('picky', 'id', 'casts');
-
-SELECT * FROM idgen_adopt('picky', 'id');
+SELECT * FROM idgen_adopt('picky', 'id', true);
+SELECT count(*) FROM pg_class WHERE relname ~ '^idgen_[0-9a-f]{16}';
 INSERT INTO picky DEFAULT VALUES RETURNING id, pg_typeof(id);
 TABLE picky_call;
 
@@ -251,6 +255,56 @@ SELECT * FROM idgen_adopt('picky', 'id');
 \echo :SQLSTATE
 DROP EVENT TRIGGER regress_idgen_no_room;
 SELECT *, pg_typeof(id) FROM picky_call, picky;
+
+DROP VIEW picky_call, picky_date;
+SELECT warnings('picky', 'id', 'casts');
+
+-- What would fail on a Snowflake or cut it short, whether or not the key is wide already.
+CREATE TABLE invoices (id bigserial PRIMARY KEY, prefix text,
+  low int GENERATED ALWAYS AS (id) STORED,
+  number text GENERATED ALWAYS AS (prefix || lpad(id::text, 8, '0')) STORED,
+  label varchar(12) GENERATED ALWAYS AS ('no. ' || id::text) STORED,
+  CONSTRAINT scaled CHECK (id * 1000 > 0), CONSTRAINT brief CHECK (length(id::text) < 10));
+CREATE INDEX as_integer ON invoices ((id::int));
+CREATE TABLE lines (invoice int REFERENCES invoices);
+CREATE VIEW last_invoice AS SELECT max(id)::int FROM invoices;
+CREATE VIEW all_lines AS TABLE lines;
+CREATE VIEW printed AS SELECT to_char(invoice, 'FM000000') FROM all_lines;
+CREATE TABLE erased (what int);
+CREATE RULE of_wide AS ON DELETE TO invoices DO ALSO INSERT INTO erased VALUES (OLD.id);
+CREATE RULE of_narrow AS ON DELETE TO lines DO ALSO INSERT INTO erased VALUES (OLD.invoice);
+SELECT * FROM idgen_adopt('invoices', 'id');
+
+-- These are harmless, or cannot be judged.  Finding that out runs nothing that has an effect.
+CREATE TABLE receipts (id bigserial PRIMARY KEY, n int, shard int GENERATED ALWAYS AS (id % 16) STORED,
+  padded text GENERATED ALWAYS AS (lpad(id::text, 20, '0')) STORED, CHECK (id > n OR n IS NULL));
+CREATE SEQUENCE untouched;
+CREATE VIEW counted_receipts AS SELECT count(id)::int AS n, setval('untouched', max(id)) FROM receipts;
+CREATE FUNCTION opaque() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+CREATE TRIGGER opaque BEFORE INSERT ON receipts FOR EACH ROW EXECUTE FUNCTION opaque();
+SELECT warnings('receipts', 'id', '(casts|Trigger)');
+SELECT is_called FROM untouched;
+
+-- The old key of this session is gone, and a framework can reset the sequence.
+INSERT INTO receipts DEFAULT VALUES;
+SELECT count(*) > 0 FROM idgen_adopt('receipts', 'id');
+INSERT INTO receipts DEFAULT VALUES;
+SELECT currval(pg_get_serial_sequence('receipts', 'id'));
+SELECT lastval();
+SELECT setval(pg_get_serial_sequence('plain', 'id'), max(id)) > 2 ^ 53 FROM plain;
+
+-- A materialized view, a rule that passes the key to a function, and a cast that PostgreSQL added to a smallint.
+CREATE TABLE shelves (id smallserial PRIMARY KEY);
+INSERT INTO shelves DEFAULT VALUES;
+CREATE MATERIALIZED VIEW stocked AS SELECT coalesce(id, 0) AS id FROM shelves;
+CREATE UNIQUE INDEX ON stocked (id);
+CREATE FUNCTION emptied(old_shelf_id smallint) RETURNS text LANGUAGE sql AS 'SELECT pg_typeof($1)::text';
+CREATE RULE tell AS ON DELETE TO shelves DO INSTEAD SELECT emptied(OLD.id);
+SELECT split_part(statement, E'\n', 1) FROM statements('shelves', 'id') statement WHERE statement ~ 'stocked|emptied';
+INSERT INTO shelves DEFAULT VALUES;
+REFRESH MATERIALIZED VIEW CONCURRENTLY stocked;
+SELECT id > 2 ^ 53 FROM stocked ORDER BY id;
+DELETE FROM shelves WHERE id > 1;
 
 -- Bad arguments.
 CREATE TABLE good (id int);
@@ -308,6 +362,7 @@ SELECT note FROM owned WHERE id > 2 ^ 53 ORDER BY id;
 GRANT EXECUTE ON FUNCTION snowflake_next() TO PUBLIC;
 
 -- No policy hides a row from the check of a foreign key.
+GRANT CREATE ON SCHEMA adopt TO regress_idgen_owner;
 CREATE TABLE tenants (id int PRIMARY KEY);
 CREATE TABLE leases (id int REFERENCES tenants);
 INSERT INTO tenants VALUES (1);

@@ -1,7 +1,8 @@
 -- The statements that make each kind of dependent again, as it will be once the columns are wide.
 
 CREATE FUNCTION idgen_catalog.options_text(options text[], prefix text DEFAULT '') RETURNS text LANGUAGE sql STABLE AS $$
-	SELECT string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ') FROM pg_options_to_table(options)
+	SELECT string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ')
+	FROM pg_options_to_table(nullif(options, '{}'))
 $$;
 COMMENT ON FUNCTION idgen_catalog.options_text IS 'options as a WITH clause lists them, or NULL';
 

@@ -97,7 +97,8 @@ CREATE FUNCTION idgen_catalog.column_settings(rel oid) RETURNS SETOF text LANGUA
 			WHEN 'x' THEN 'EXTENDED' END,
 		'COMPRESSION ' || CASE attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
 		'STATISTICS ' || nullif(attstattarget, -1),
-		'(' || idgen_catalog.options_text(attoptions) || ')']) setting
+		-- Some releases keep an option of their own there, which no dump has.
+		'(' || idgen_catalog.options_text(ARRAY(SELECT o FROM unnest(attoptions) o WHERE o !~ '^pg_')) || ')']) setting
 	WHERE attrelid = rel AND attnum > 0 AND NOT attisdropped AND setting IS NOT NULL
 	ORDER BY attnum, setting
 $$;

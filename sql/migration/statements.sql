@@ -16,27 +16,40 @@ $$;
 COMMENT ON FUNCTION idgen_catalog.narrow_sequences IS 'the sequences that would run out before their wide columns';
 
 -- A sequence that is made again is renamed first, so that its successor can have its name and position.  One that has
--- fed a key becomes a plain bigint one, which a framework can reset to max(id).
-CREATE FUNCTION idgen_catalog.sequence_statements(change idgen_catalog.change) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+-- fed a key becomes a plain bigint one, which a framework can reset to max(id).  It is set to its next value, as setting
+-- it to its last would give this session a currval().
+CREATE FUNCTION idgen_catalog.successor_statements(change idgen_catalog.change)
+RETURNS TABLE (name text, step bigint, statement text) LANGUAGE sql STABLE AS $$
+	SELECT name, step, statement
+	FROM unnest(change.remade) JOIN pg_sequence ON kind = 'SEQUENCE' AND seqrelid = object
+		JOIN pg_class c ON c.oid = object
+		LEFT JOIN (idgen_catalog.sequences() JOIN idgen_catalog.columns() USING (rel, num))
+			ON sequence = object AND tie = 'identity' AND rel = ANY (change.copied),
+		LATERAL (SELECT rel IS NULL, (rel, num) IN (SELECT * FROM unnest(change.widened))) how(is_plain, widens),
+		format('INCREMENT %s MINVALUE %s MAXVALUE %s START %s CACHE %s%s', seqincrement,
+			CASE WHEN (is_plain AND seqincrement < 0) OR (widens AND seqmin IN (-32768, -2147483648))
+				THEN -9223372036854775808 ELSE seqmin END,
+			CASE WHEN is_plain OR (widens AND seqmax IN (32767, 2147483647)) THEN 9223372036854775807 ELSE seqmax END,
+			seqstart, seqcache, CASE WHEN seqcycle THEN ' CYCLE' END) options,
+		unnest(ARRAY[
+			format('ALTER SEQUENCE %s RENAME TO %s', name, idgen_catalog.shadow_own_name(name)),
+			CASE WHEN is_plain
+				THEN format('CREATE %sSEQUENCE %s %s', CASE relpersistence WHEN 'u' THEN 'UNLOGGED ' END, name, options)
+				ELSE format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)',
+					idgen_catalog.shadow_name(rel::regclass::text), attname,
+					CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, name, options) END,
+			format('SELECT setval(%L, %s) FROM %s', name,
+				CASE WHEN is_plain THEN format('last_value + %s * is_called::integer, false', seqincrement)
+					ELSE 'last_value, is_called' END,
+				idgen_catalog.shadow_name(name))
+		]) WITH ORDINALITY steps(statement, step)
+$$;
+COMMENT ON FUNCTION idgen_catalog.successor_statements IS 'makes the sequences that take the place of others';
+
+CREATE FUNCTION idgen_catalog.sequence_statements(change idgen_catalog.change) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
 	SELECT statement FROM (
-		SELECT name, step, statement
-		FROM unnest(change.remade) JOIN pg_sequence ON kind = 'SEQUENCE' AND seqrelid = object JOIN pg_class c ON c.oid = object
-			LEFT JOIN (idgen_catalog.sequences() JOIN idgen_catalog.columns() USING (rel, num))
-				ON sequence = object AND tie = 'identity' AND rel = ANY (change.copied),
-			LATERAL (SELECT rel IS NULL OR (rel, num) IN (SELECT * FROM unnest(change.widened))) w(widens),
-			LATERAL (SELECT format('INCREMENT %s MINVALUE %s%s START %s CACHE %s%s', seqincrement, seqmin,
-				CASE WHEN rel IS NULL OR (widens AND seqmax IN (32767, 2147483647)) THEN ' MAXVALUE 9223372036854775807'
-					ELSE ' MAXVALUE ' || seqmax END,
-				seqstart, seqcache, CASE WHEN seqcycle THEN ' CYCLE' END)) o(options),
-			unnest(ARRAY[
-				format('ALTER SEQUENCE %s RENAME TO %s', name, idgen_catalog.shadow_own_name(name)),
-				CASE WHEN rel IS NULL
-					THEN format('CREATE %sSEQUENCE %s %s', CASE relpersistence WHEN 'u' THEN 'UNLOGGED ' END, name, options)
-					ELSE format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)',
-						idgen_catalog.shadow_name(rel::regclass::text), attname,
-						CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, name, options) END,
-				format('SELECT setval(%L, last_value, is_called) FROM %s', name, idgen_catalog.shadow_name(name))
-			]) WITH ORDINALITY steps(statement, step)
+		SELECT * FROM idgen_catalog.successor_statements(change)
 		UNION ALL
 		SELECT sequence::regclass::text, 1, format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence::regclass,
 			idgen_catalog.shadow_name(rel::regclass::text), attname)
@@ -50,7 +63,7 @@ CREATE FUNCTION idgen_catalog.sequence_statements(change idgen_catalog.change) R
 		UNION ALL
 		SELECT sequence::regclass::text, 2, format('ALTER SEQUENCE %s AS bigint', sequence::regclass)
 		FROM idgen_catalog.narrow_sequences(change) sequence
-	) steps(name, step, statement)
+	) steps
 	ORDER BY name COLLATE "C", step
 $$;
 COMMENT ON FUNCTION idgen_catalog.sequence_statements IS 'hands sequences over, before anything is dropped';
