@@ -161,33 +161,35 @@ COMMENT ON FUNCTION idgen_catalog.default_statements IS 'gives the keys their ne
 -- A swap has no time to check a foreign key, so it makes it NOT VALID, which binds new rows all the same.  Before
 -- PostgreSQL 18 a partitioned table cannot have such a one, and gets its own once those of its partitions are valid.
 CREATE FUNCTION idgen_catalog.create_statements(change idgen_catalog.change) RETURNS SETOF idgen_catalog.statement
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-	made record;
-	by_copy boolean := change.copied <> '{}';
-BEGIN
-	FOR made IN
-		SELECT (thing).*, statement, by_copy AND (thing).kind = 'FOREIGN KEY' AND convalidated AS unchecked, relkind
+LANGUAGE sql STABLE AS $$
+	WITH made AS MATERIALIZED (
+		SELECT (thing).*, statement, ordinality, relkind,
+			change.copied <> '{}' AND (thing).kind = 'FOREIGN KEY' AND convalidated AS unchecked
 		FROM idgen_catalog.definitions(change) WITH ORDINALITY
 			LEFT JOIN pg_constraint k ON k.oid = (thing).object LEFT JOIN pg_class c ON c.oid = (thing).host
 		WHERE NOT (thing).prebuilt
-		ORDER BY ordinality
-	LOOP
-		IF made.unchecked AND made.relkind = 'p' THEN
-			RETURN NEXT ('later, locked'::text, made.statement, made.host);
-		ELSIF made.unchecked THEN
-			RETURN NEXT ('locked'::text, made.statement || ' NOT VALID', made.host);
-			RETURN NEXT ('later'::text, format('ALTER TABLE %s VALIDATE CONSTRAINT %I', made.host::regclass, made.own_name), made.host);
-		ELSE
-			RETURN NEXT (CASE WHEN made.kind IN ('INDEX', 'CONSTRAINT') THEN 'data' ELSE 'locked' END, made.statement, made.host);
-		END IF;
-	END LOOP;
-
-	RETURN QUERY SELECT 'locked', statement, NULL::oid FROM idgen_catalog.index_attachments(change) statement WHERE NOT by_copy;
-	RETURN QUERY
-		SELECT CASE WHEN by_copy AND (thing).kind = 'FOREIGN KEY' THEN 'later' ELSE 'locked' END, statement, (thing).host
-		FROM idgen_catalog.comment_statements(change);
-END $$;
+	)
+	SELECT stage, statement, host FROM (
+		SELECT 1, ordinality, CASE WHEN kind IN ('INDEX', 'CONSTRAINT') THEN 'data' ELSE 'locked' END, statement, host
+		FROM made WHERE kind <> 'FOREIGN KEY'
+		UNION ALL
+		SELECT 2, ordinality, 'locked', statement, NULL
+		FROM idgen_catalog.index_attachments(change) WITH ORDINALITY a(statement, ordinality) WHERE change.copied = '{}'
+		UNION ALL
+		SELECT 3, ordinality, 'locked', statement || CASE WHEN unchecked THEN ' NOT VALID' ELSE '' END, host
+		FROM made WHERE kind = 'FOREIGN KEY' AND NOT (unchecked AND relkind = 'p')
+		UNION ALL
+		SELECT 4, ordinality, 'later', format('ALTER TABLE %s VALIDATE CONSTRAINT %I', host::regclass, own_name), host
+		FROM made WHERE unchecked AND relkind <> 'p'
+		UNION ALL
+		SELECT 5, ordinality, 'later, locked', statement, host FROM made WHERE unchecked AND relkind = 'p'
+		UNION ALL
+		SELECT 6, ordinality, CASE WHEN change.copied <> '{}' AND (thing).kind = 'FOREIGN KEY' THEN 'later' ELSE 'locked' END,
+			statement, (thing).host
+		FROM idgen_catalog.comment_statements(change) WITH ORDINALITY
+	) steps(step, place, stage, statement, host)
+	ORDER BY step, place
+$$;
 COMMENT ON FUNCTION idgen_catalog.create_statements IS 'makes the dependents that have no shadow, and all comments';
 
 CREATE FUNCTION idgen_catalog.statements(change idgen_catalog.change, generator oid, call text)

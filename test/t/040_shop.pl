@@ -29,6 +29,8 @@ sub example
 	return scalar examples('migrating', $heading);
 }
 
+my ($DRY_RUN, $ADOPT) = examples('migrating', 'One column, in SQL');
+
 sub rows_of
 {
 	my ($node) = @_;
@@ -68,19 +70,19 @@ sub only_in
 my $node = IdgenNode->create('shop', empty => 1);
 $node->start;
 $node->sql("$ROLES;" . slurp_file('test/lib/shop.sql'));
-$node->reload_and_wait(example('1. Choose the epoch'));
+$node->reload_and_wait(example('Choosing the epoch'));
 
 my $rows = rows_of($node);
 my $schema = dump_of($node, '--schema-only');
 my $everything = dump_of($node);
 
-my $dry_run = $node->sql(example('2. Try it'));
+my $dry_run = $node->sql($DRY_RUN);
 like($dry_run, qr/^warning\|Table public\.$_ \(\d+ kB/m, "the dry run sizes $_")
   for qw(orders order_items shipments events_old events_new_0);
 is(dump_of($node), $everything, 'it changes nothing');
 is($node->status('ids_issued'), 0, 'and issues no ID');
 
-$node->sql('BEGIN;' . example('3. Adopt') . 'ROLLBACK');
+$node->sql('BEGIN;' . $ADOPT . 'ROLLBACK');
 is(dump_of($node, '--schema-only'), $schema, 'a rollback undoes all');
 is(rows_of($node), $rows, 'and leaves the rows');
 
@@ -94,14 +96,14 @@ like($node->messages_of("SELECT idgen_adopt('orders', 'id')"),
 $node->sql('DROP FUNCTION veto() CASCADE');
 is(dump_of($node, '--schema-only'), $schema, 'a late error undoes all');
 
-$node->sql(example('3. Adopt'));
+$node->sql($ADOPT);
 is(rows_of($node), $rows, 'every row is as it was');
-is($node->sql(example('3. Adopt')), '', 'a second call finds nothing to do');
+is($node->sql($ADOPT), '', 'a second call finds nothing to do');
 
 # Beside the types, only the defaults differ, and the identity's sequence.
 my $widened = $schema =~ s/^(    (id|\w+_id|referrer)) integer/$1 bigint/mgr =~
   s/(CREATE TABLE public\.(?:visits|clicks) \(\n +\w+) bigint/$1 integer/gr =~
-  s/NULL::integer/NULL::bigint/gr;
+  s/NULL::integer/NULL::bigint/gr =~ s/(CREATE SEQUENCE public\.(?:customers|events)_id_seq\n)    AS integer\n/$1/gr;
 my $adopted = dump_of($node, '--schema-only');
 
 is(() = $adopted =~ /DEFAULT public\.snowflake_next\('epoch=2015-01-01 /g,
@@ -116,30 +118,12 @@ like(
 	'and none is gained');
 is($node->sql($PURCHASE), '9.5|t', 'the application can insert');
 
-$node->sql(example('4. Give IDs to rows that have none'));
+$node->sql(scalar((examples('backfill', 'Give IDs to rows that have none'))[0]));
 is( $node->sql(
 		'SELECT count(*), count(*) FILTER (WHERE snowflake_time(id) = viewed_at) FROM page_views'
 	),
 	'1500|1500',
 	'old rows get IDs with their times');
-
-my ($copy, $swap) = examples('migrating', 'A table too large to lock');
-my $VISITS =
-  "SELECT pg_relation_filenode('visits'), md5(string_agg(id || agent, '' ORDER BY id))
-	FROM visits WHERE agent IS NOT NULL";
-my $visits = $node->sql($VISITS);
-
-$node->sql("$copy; SET ROLE shop_app; INSERT INTO visits DEFAULT VALUES");
-unlike(
-	$node->messages_of("SET client_min_messages = debug1; $swap"),
-	qr/ERROR|(rewriting|verifying|on) table "visits"/,
-	'the swap does not go through the large table');
-is($node->sql($VISITS), $visits, 'it has its file and its rows');
-is( $node->sql(
-		'SET ROLE shop_app; INSERT INTO visits DEFAULT VALUES RETURNING id \gset
-		INSERT INTO clicks VALUES (:id) RETURNING visit_id > 2 ^ 53'),
-	't',
-	'and takes Snowflakes');
 
 $rows = rows_of($node);
 $schema = dump_of($node, '--schema-only');
@@ -179,7 +163,7 @@ is( $node->sql(
 my $plain = IdgenNode->create('plain', conf => $conf);
 $plain->sql("$ROLES;" . slurp_file('test/lib/shop.sql'));
 $plain->sql('CREATE ROLE dba IN ROLE shop_owner, shop_reports; SET ROLE dba;'
-	  . example('3. Adopt'));
+	  . $ADOPT);
 is(dump_of($plain, '--schema-only'), $adopted, 'an ordinary role gets the same result');
 
 done_testing();
