@@ -265,6 +265,8 @@ CREATE TABLE invoices (id bigserial PRIMARY KEY, prefix text,
   number text GENERATED ALWAYS AS (prefix || lpad(id::text, 8, '0')) STORED,
   label varchar(12) GENERATED ALWAYS AS ('no. ' || id::text) STORED,
   CONSTRAINT scaled CHECK (id * 1000 > 0), CONSTRAINT brief CHECK (length(id::text) < 10));
+CREATE FUNCTION low_half(bigint) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1';
+CREATE INDEX by_function ON invoices (low_half(id));
 CREATE INDEX as_integer ON invoices ((id::int));
 CREATE TABLE lines (invoice int REFERENCES invoices);
 CREATE VIEW last_invoice AS SELECT max(id)::int FROM invoices;
@@ -280,6 +282,8 @@ CREATE TABLE receipts (id bigserial PRIMARY KEY, n int, shard int GENERATED ALWA
   padded text GENERATED ALWAYS AS (lpad(id::text, 20, '0')) STORED, CHECK (id > n OR n IS NULL));
 CREATE SEQUENCE untouched;
 CREATE VIEW counted_receipts AS SELECT count(id)::int AS n, setval('untouched', max(id)) FROM receipts;
+CREATE FUNCTION planted(bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+CREATE VIEW of_another AS SELECT planted(id) FROM receipts;
 CREATE FUNCTION opaque() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
 CREATE TRIGGER opaque BEFORE INSERT ON receipts FOR EACH ROW EXECUTE FUNCTION opaque();
 SELECT warnings('receipts', 'id', '(casts|Trigger)');

@@ -58,9 +58,9 @@ ROLLBACK;
 
 -- So is a function that another one needs, under a new name.
 BEGIN;
-ALTER FUNCTION "ID gen".snowflake_next() RENAME TO next_id;
+ALTER FUNCTION "ID gen".snowflake_floor(timestamptz) RENAME TO first_id;
 \set VERBOSITY default
-SELECT "ID gen".idgen_adopt('pg_class', 'oid');
+SELECT FROM generate_series(1::bigint, 2) id WHERE "ID gen".snowflake_during(id, '[2026-01-01,)');
 \echo :SQLSTATE
 ROLLBACK;
 

@@ -257,6 +257,7 @@ SELECT idgen_backfill('old', 'late_id', 'at');
 SELECT snowflake_time(late_id) FROM old;
 CREATE TABLE bounded (id snowflake) PARTITION BY RANGE (id);
 CREATE TABLE bounded_low PARTITION OF bounded FOR VALUES FROM (0) TO (1000);
+\set SHOW_CONTEXT never
 SELECT * FROM idgen_adopt('bounded', 'id');
 
 DROP SCHEMA typed CASCADE;

@@ -18,11 +18,11 @@ raise_not_updated(const char *whose)
 			errhint("Run ALTER EXTENSION idgen UPDATE in its database."));
 }
 
-#define RETIRED_FUNCTION(name, whose)                                                 \
+#define RETIRED_FUNCTION(name, whose)                                          \
 	SQL_FUNCTION(name);                                                        \
 	Datum name(PG_FUNCTION_ARGS)                                               \
 	{                                                                          \
-		return raise_not_updated(whose);                                            \
+		return raise_not_updated(whose);                                       \
 	}
 
 RETIRED_FUNCTION(idgen_lease_acquire, "coordinator")

@@ -100,6 +100,34 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.plan_adoption IS 'plans and checks an adoption; NULL if there is nothing to do';
 
+-- Nothing stops another session from dropping what we plan for, and PostgreSQL then fails to write its definition.
+CREATE FUNCTION idgen_catalog.current_plan(tbl regclass, col name, OUT plan idgen_catalog.plan, OUT warnings text[])
+LANGUAGE plpgsql AS $$
+DECLARE
+	cause text;
+BEGIN
+	FOR attempt IN 1 .. 3 LOOP
+		BEGIN
+			SELECT * INTO plan, warnings FROM idgen_catalog.plan_adoption(tbl, col);
+			IF plan.fingerprint <> idgen_catalog.fingerprint(plan.relations, plan.routines) THEN
+				RAISE serialization_failure USING MESSAGE = 'a definition has changed';
+			END IF;
+
+			-- The rollback lets go of the locks that planning has taken.
+			RAISE SQLSTATE 'ID000';
+		EXCEPTION
+			WHEN SQLSTATE 'ID000' THEN
+				RETURN;
+			WHEN serialization_failure OR SQLSTATE 'XX000' THEN
+				cause := SQLERRM;
+		END;
+	END LOOP;
+	RAISE serialization_failure USING MESSAGE = 'could not plan the adoption',
+		DETAIL = format('Another session has changed what it involves: %s.', cause),
+		HINT = 'Nothing has been changed. Try again, in a new transaction.';
+END $$;
+COMMENT ON FUNCTION idgen_catalog.current_plan IS 'a plan that held a moment ago; it keeps no lock';
+
 -- The settings make definitions read back exactly, whatever the session's are.  Recursive queries look costly, and
 -- compiling them would take seconds.
 CREATE FUNCTION idgen_catalog.adopt(tbl regclass, col name, dry_run boolean, users_path text)
@@ -121,12 +149,7 @@ BEGIN
 
 	WHILE busy IS NOT NULL LOOP
 		IF busy = 0 THEN
-			-- The rollback lets go of the locks that planning takes.
-			BEGIN
-				planned := idgen_catalog.plan_adoption(tbl, col);
-				RAISE SQLSTATE 'ID000';
-			EXCEPTION WHEN SQLSTATE 'ID000' THEN
-			END;
+			planned := idgen_catalog.current_plan(tbl, col);
 		END IF;
 		IF planned.warnings IS NULL THEN
 			RAISE NOTICE 'column "%" of table "%" is already adopted, so there is nothing to do', col, (SELECT relname FROM pg_class WHERE oid = tbl);

@@ -47,6 +47,11 @@ CREATE FUNCTION idgen_catalog.column_name(rel oid, num smallint) RETURNS text LA
 $$;
 COMMENT ON FUNCTION idgen_catalog.column_name IS 'a column''s name, qualified and quoted';
 
+CREATE FUNCTION idgen_catalog.is_ours(rel oid) RETURNS boolean LANGUAGE sql STABLE AS $$
+	SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = rel
+$$;
+COMMENT ON FUNCTION idgen_catalog.is_ours IS 'whether the caller has the rights of a relation''s owner';
+
 CREATE FUNCTION idgen_catalog.descendants(tables oid[]) RETURNS TABLE (rel oid, level integer) LANGUAGE sql STABLE AS $$
 	WITH RECURSIVE tree(rel, level) AS (
 		SELECT unnest(tables), 0
@@ -208,8 +213,8 @@ BEGIN RETURN ARRAY(
 			AND NOT EXISTS (SELECT FROM pg_constraint k WHERE (class, object, contype) = (k.tableoid, k.oid, 'n'))
 		UNION
 		-- A session's currval() and lastval() would go on giving an old key.  With a new sequence they fail.
-		SELECT c.tableoid, sequence, 1 FROM idgen_catalog.old_sequences(change.keys) JOIN pg_class c ON c.oid = sequence
-		WHERE is_identity OR (NOT shared AND pg_has_role(relowner, 'USAGE'))
+		SELECT 'pg_class'::regclass, sequence, 1 FROM idgen_catalog.old_sequences(change.keys)
+		WHERE is_identity OR (NOT shared AND idgen_catalog.is_ours(sequence))
 		UNION
 		SELECT p.tableoid, p.oid, 1 FROM unnest(change.arguments) JOIN pg_proc p ON (pronamespace, proname) = (schema, routine)
 		UNION

@@ -9,8 +9,7 @@ CREATE TYPE idgen_catalog.statement AS (
 CREATE FUNCTION idgen_catalog.narrow_sequences(change idgen_catalog.change) RETURNS SETOF oid LANGUAGE sql STABLE AS $$
 	SELECT DISTINCT sequence
 	FROM unnest(change.linked) JOIN idgen_catalog.sequences() USING (rel, num) JOIN pg_sequence ON seqrelid = sequence
-		JOIN pg_class c ON c.oid = sequence
-	WHERE tie <> 'identity' AND seqtypid <> 'bigint'::regtype AND pg_has_role(relowner, 'USAGE')
+	WHERE tie <> 'identity' AND seqtypid <> 'bigint'::regtype AND idgen_catalog.is_ours(sequence)
 		AND sequence NOT IN (SELECT object FROM unnest(change.remade) WHERE kind = 'SEQUENCE')
 $$;
 COMMENT ON FUNCTION idgen_catalog.narrow_sequences IS 'the sequences that would run out before their wide columns';
@@ -197,8 +196,8 @@ RETURNS idgen_catalog.statement[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
 	-- The owner checks a foreign key by a query, and must see all rows.
 	unforced oid[] := ARRAY(
-		SELECT rel FROM idgen_catalog.foreign_key_ends(change) rel JOIN pg_class c ON c.oid = rel
-		WHERE row_security_active(rel) AND pg_has_role(relowner, 'USAGE') ORDER BY rel);
+		SELECT rel FROM idgen_catalog.foreign_key_ends(change) rel
+		WHERE row_security_active(rel) AND idgen_catalog.is_ours(rel) ORDER BY rel);
 	result idgen_catalog.statement[];
 BEGIN
 	result := ARRAY(
@@ -235,9 +234,7 @@ BEGIN
 		) steps(stage, text, host));
 
 	IF EXISTS (SELECT FROM unnest(result) WHERE text IS NULL) THEN
-		RAISE serialization_failure USING MESSAGE = 'could not plan the adoption',
-			DETAIL = 'An object that it involves was dropped or created by another session meanwhile.',
-			HINT = 'Nothing has been changed. Try again, in a new transaction.';
+		RAISE serialization_failure USING MESSAGE = 'an object was dropped during the planning';
 	END IF;
 	RETURN result;
 END $$;

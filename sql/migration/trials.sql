@@ -65,7 +65,9 @@ BEGIN
 		RETURN ARRAY[(false, 'Definitions were not tried with wide columns, as that needs temporary tables.')::idgen_catalog.finding];
 	END IF;
 
-	FOR step IN SELECT (thing).*, statement FROM idgen_catalog.rehearsal_statements(trial) WHERE statement IS NOT NULL LOOP
+	FOR step IN SELECT (thing).*, statement FROM idgen_catalog.rehearsal_statements(trial)
+		WHERE statement IS NOT NULL AND idgen_catalog.is_ours((thing).host) IS NOT FALSE
+	LOOP
 		what := pg_describe_object(step.class, step.object, 0);
 		BEGIN
 			EXECUTE step.statement;
@@ -117,14 +119,24 @@ EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR integr
 END $$;
 COMMENT ON FUNCTION idgen_catalog.distinct_results IS 'how many values an expression of $1 has for four IDs; NULL if it fails';
 
+-- Anyone who can read a table can put a function of theirs into a view of it, which must not run with our rights.  On
+-- our search_path, all but PostgreSQL's own functions, operators and types have a dot in their names.
+CREATE FUNCTION idgen_catalog.may_evaluate(token text, is_trusted boolean) RETURNS boolean LANGUAGE sql STABLE AS $$
+	SELECT token ~ '^''' OR (token NOT IN ('SELECT', 'VALUES') AND (is_trusted OR token !~ '\D\.|\.\D') AND NOT EXISTS (
+		SELECT FROM pg_proc
+		WHERE proname = substring(token, '(\w+)"?\($')::name
+			AND (proretset OR (provolatile <> 'i' AND proname NOT IN ('to_char', 'concat', 'concat_ws', 'format')))))
+$$;
+COMMENT ON FUNCTION idgen_catalog.may_evaluate IS 'whether an expression with this token is sure to have no effect';
+
 -- PostgreSQL writes each part of an expression in parentheses.  We evaluate the parts that need nothing but one of the
 -- columns, from the inside out, and look for one that does with a small ID what it cannot do with a large one.
-CREATE FUNCTION idgen_catalog.harm_to_ids(definition text, column_names text[], large_id bigint) RETURNS text
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.harm_to_ids(definition text, column_names text[], large_id bigint, is_trusted boolean)
+RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
 	token text;
 	name text;
-	part text := '';
+	part text := ''; -- NULL once it cannot be evaluated
 	enclosing text[] := '{}';
 	small integer;
 	large integer;
@@ -136,32 +148,29 @@ BEGIN
 			| \) (?: :: (?:character[ ]varying|double[ ]precision|[\w."]+) (?:\([\d,]+\))? (?:\[\])? )?
 			| . )$re$, 'g') parts
 	LOOP
-		IF token ~ '^[^'']*\($' THEN
+		IF token ~ '^[^''].*\($|^\($' THEN
 			enclosing := part || enclosing;
-			part := token;
-			-- NULL marks a part that must not run.
-			IF name IS NOT NULL AND EXISTS (SELECT FROM pg_proc WHERE proname = (parse_ident(name))[1]
-				AND (proretset OR provolatile = 'v' OR (provolatile = 's' AND pronamespace <> 'pg_catalog'::regnamespace)))
-			THEN
-				part := NULL;
-			END IF;
-		ELSIF token ~ '^\)' THEN
-			part := part || token;
-			IF part ~ '\$1' THEN
-				small := idgen_catalog.distinct_results(part, 101);
-				large := CASE WHEN small IS NOT NULL THEN idgen_catalog.distinct_results(part, large_id) END;
-				IF small IS NULL THEN
-					part := NULL;
-				ELSIF large IS NULL OR (small = 4 AND large < 4) THEN
-					RETURN format('%s in %s', CASE WHEN large IS NULL THEN 'fails on a large ID' ELSE 'cuts a large ID short' END,
-						replace(part, '$1', 'ID'));
-				END IF;
-			END IF;
-			part := enclosing[1] || part;
-			enclosing := enclosing[2:];
-		ELSE
-			part := part || CASE WHEN name = ANY (column_names) THEN '$1' WHEN token NOT IN ('SELECT', 'VALUES') THEN token END;
+			part := '';
+		ELSIF name = ANY (column_names) THEN
+			token := '$1';
 		END IF;
+		IF part IS NOT NULL THEN
+			part := CASE WHEN idgen_catalog.may_evaluate(token, is_trusted) THEN part || token END;
+		END IF;
+		CONTINUE WHEN token !~ '^\)';
+
+		IF part ~ '\$1' THEN
+			small := idgen_catalog.distinct_results(part, 101);
+			large := CASE WHEN small IS NOT NULL THEN idgen_catalog.distinct_results(part, large_id) END;
+			IF small IS NULL THEN
+				part := NULL;
+			ELSIF large IS NULL OR (small = 4 AND large < 4) THEN
+				RETURN CASE WHEN large IS NULL THEN 'fails on a large ID in ' ELSE 'cuts a large ID short in ' END
+					|| replace(part, '$1', 'ID');
+			END IF;
+		END IF;
+		part := enclosing[1] || part;
+		enclosing := enclosing[2:];
 	END LOOP;
 	RETURN NULL;
 END $$;
@@ -188,7 +197,8 @@ LANGUAGE sql AS $$
 	harms AS MATERIALIZED (
 		SELECT CASE kind WHEN 'GENERATED' THEN pg_describe_object('pg_class'::regclass, host, (SELECT adnum FROM pg_attrdef WHERE oid = object))
 				ELSE pg_describe_object(class, object, 0) END AS what, definition, class, object,
-			coalesce(idgen_catalog.harm_to_ids(definition, column_names, large_id),
+			coalesce(idgen_catalog.harm_to_ids(definition, column_names, large_id,
+					kind IN ('INDEX', 'CONSTRAINT', 'GENERATED') AND idgen_catalog.is_ours(host)),
 				(SELECT min('puts an ID into a narrow integer') FROM pg_rewrite r
 					WHERE (class, object) = (r.tableoid, r.oid) AND idgen_catalog.narrows_implicitly(ev_action))) AS harm
 		FROM reach JOIN readers USING (class, object), LATERAL (
@@ -238,12 +248,12 @@ LANGUAGE sql AS $$
 		FROM partitions WHERE has_room IS NOT TRUE AND NOT has_default
 		UNION ALL
 		SELECT is_key, format('domain %s in table %s rejects the new IDs', type::regtype, rel::regclass)
-		FROM linked WHERE CASE WHEN typtype = 'd' AND NOT narrow AND attinhcount = 0
+		FROM linked WHERE CASE WHEN typtype = 'd' AND NOT narrow AND attinhcount = 0 AND idgen_catalog.is_ours(rel)
 			THEN idgen_catalog.distinct_results('$1::' || type::regtype, large_id) IS NULL END
 		UNION ALL
 		SELECT is_key, format('constraint %I on table %s rejects the new IDs', conname, rel::regclass)
 		FROM linked JOIN pg_constraint k ON conrelid = rel AND contype = 'c' AND conislocal AND num = ANY (conkey)
-		WHERE pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$' AND CASE WHEN contype = 'c' AND conrelid = rel
+		WHERE pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$' AND CASE WHEN contype = 'c' AND idgen_catalog.is_ours(rel)
 			THEN idgen_catalog.check_rejects(k.oid, num, large_id)
 				AND (cardinality(conkey) = 1 OR NOT idgen_catalog.check_rejects(k.oid, num, 1)) END
 	) causes(is_key, cause)

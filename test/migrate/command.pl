@@ -70,8 +70,8 @@ like(migrates($node, '--abort', '--abort'), qr/No migration was under way/, 'has
 my $output = migrates($node, 'widening needs no extension', qw(--keep-sequences --schema public));
 like($output, qr/^0%: preparing public\."User"$/m, 'a file gets plain lines');
 like($output, qr/^Tables widened: 3\. Keys switched to Snowflakes: 0\.$/m, 'and a summary');
-is( as_app($node, q{SELECT FROM setval('by_hand_id_seq', 2147483647), setval('"User_id_seq"', 2147483647);
-		INSERT INTO by_hand DEFAULT VALUES RETURNING id; INSERT INTO "User" DEFAULT VALUES RETURNING id}) =~ s/^\n//r,
+is( as_app($node, q{SELECT setval('by_hand_id_seq', 2147483647), setval('"User_id_seq"', 2147483647) \g /dev/null
+		INSERT INTO by_hand DEFAULT VALUES RETURNING id; INSERT INTO "User" DEFAULT VALUES RETURNING id}),
 	"2147483648\n2147483648", 'the keys go past the limit of an integer');
 
 $node->sql('CREATE EXTENSION idgen');

@@ -22,7 +22,7 @@ sub create_library
 
 sub start_again
 {
-	return $node->sql('DROP OWNED BY app, reader CASCADE; GRANT CREATE ON SCHEMA public TO app');
+	return $node->sql('DROP OWNED BY app CASCADE; GRANT CREATE ON SCHEMA public TO app');
 }
 
 sub rows

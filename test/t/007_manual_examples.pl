@@ -23,7 +23,7 @@ my %FIXTURES = (
 	'docs/logical-clocks.md: After a crash' =>
 	  { sql => 'CREATE TABLE documents AS SELECT lamport_next() AS version' },
 	'docs/masking.md: Setting up' => { before => \&make_key },
-	'docs/migrating.md: 1. Choose the epoch' => {
+	'docs/migrating.md: Choosing the epoch' => {
 		sql => 'CREATE ROLE shop_owner; CREATE ROLE shop_app; CREATE ROLE shop_reports;'
 		  . slurp_file('test/lib/shop.sql')
 	},

@@ -48,17 +48,13 @@ $node->start;
 only_app_masks('before the update');
 
 # Anyone who can create objects in the schema could have made this.
-$node->sql('CREATE FUNCTION snowflake_next(snowflake_layout) RETURNS bigint RETURN 1');
-like(
-	$node->sql("SELECT message FROM idgen_adopt('later', 'id')"),
-	qr/SET DEFAULT public\.snowflake_next\(\);.*Run ALTER EXTENSION idgen UPDATE, and adopt again/s,
-	"adoption before the update writes the plain default, not a user's function, and says so");
-is($node->sql("SELECT idgen_adopt('later', 'id')"), '', 'and then has nothing to do');
+$node->fails("SELECT idgen_adopt('later', 'id')", '55006', qr/has not been updated/, 'adoption before the update');
 is($node->status('state'), 'ready', 'the status');
-$node->sql('DROP FUNCTION snowflake_next(snowflake_layout); ALTER EXTENSION idgen UPDATE');
+$node->sql('ALTER EXTENSION idgen UPDATE');
 only_app_masks('after the update');
 
-is($node->sql($DEFAULTS), 'snowflake_next()', 'the update leaves the defaults alone');
+is($node->sql("$DEFAULTS WHERE adrelid <> 'later'::regclass"), 'snowflake_next()', 'the update leaves the defaults alone');
+$node->sql("SELECT idgen_adopt('later', 'id')");
 $node->sql(scalar examples('migrating', 'Bringing defaults up to date'));
 like($node->sql($DEFAULTS), qr/^snowflake_next\('epoch=2015-01-01 .*\)\z/, "the manual's step names the layout in all");
 is($node->sql("INSERT INTO $_ DEFAULT VALUES RETURNING id::bigint > 2^60"), 't', "$_ takes rows") for qw(orders events later);

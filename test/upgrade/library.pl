@@ -233,11 +233,6 @@ upgrade_scenario 'SQL that is newer than the library' => sub {
 			"CREATE FUNCTION newer($parameters OUT a text, OUT b text) AS 'idgen', '$function' LANGUAGE C;
 			 SELECT newer($arguments)", '55000', qr/does not match/, $function)->advises($remedy);
 	}
-	$node->fails(
-		"CREATE FUNCTION newer(regclass, name, boolean) RETURNS TABLE (a text, b text, c text)
-			AS 'idgen', 'idgen_adopt' LANGUAGE C;
-		 CREATE TABLE unadopted (id int);
-		 SELECT newer('unadopted', 'id', true)", '55000', qr/does not match/, 'idgen_adopt')->advises($remedy);
 	$node->sql('ALTER TABLE idgen_catalog.claims RENAME kind TO newer; DELETE FROM idgen_catalog.claims');
 	$node->refuses('55000', qr/has been altered/, 'a changed column')->advises($remedy);
 };

@@ -25,6 +25,8 @@
 /* Between two looks at what we wait for. */
 #define PAUSE_MS 50
 
+#define MAX_RETRIES 3
+
 #define GO_ON_HINT                                                             \
 	"The application is not harmed. Run the same command again to go on, or "  \
 	"with --abort to remove an unfinished copy."
@@ -57,20 +59,24 @@ typedef struct Command
 } Command;
 
 static const char help[] =
-	"pg_idgen migrate widens a live database's keys to bigint, and switches them\n"
-	"to Snowflakes. It can be stopped at any time, and goes on when run again.\n"
+	"pg_idgen migrate widens a live database's keys to bigint, and switches "
+	"them\n"
+	"to Snowflakes. It can be stopped at any time, and goes on when run "
+	"again.\n"
 	"\n"
 	"Usage:\n"
 	"  pg_idgen migrate [OPTION]... [DBNAME]\n"
 	"\n"
 	"Options:\n"
-	"      --schema=SCHEMA       take only the keys of this schema (repeatable)\n"
+	"      --schema=SCHEMA       take only the keys of this schema "
+	"(repeatable)\n"
 	"      --table=TABLE         take only the key of this table (repeatable)\n"
 	"      --also=TABLE.COLUMN   widen this column too (repeatable)\n"
 	"      --skip=TABLE.COLUMN   leave this key or column alone (repeatable)\n"
 	"      --keep-sequences      only widen, and keep the defaults\n"
 	"      --max-lag=MB          pause while a replica is further behind\n"
-	"                            (default: " DEFAULT_MAX_LAG_MB "; 0 never pauses)\n"
+	"                            (default: " DEFAULT_MAX_LAG_MB
+	"; 0 never pauses)\n"
 	"      --dry-run             show the plan, and change nothing\n"
 	"      --status              show how full each key is, and any migration\n"
 	"      --abort               remove an unfinished copy\n"
@@ -103,7 +109,8 @@ read_command(int argc, char **argv)
 {
 	Command command = {.action = ACTION_MIGRATE,
 					   .max_lag_mb = DEFAULT_MAX_LAG_MB,
-					   .options = arena_allocate(sizeof(Option) * (size_t) argc)};
+					   .options =
+						   arena_allocate(sizeof(Option) * (size_t) argc)};
 	int option;
 
 	while ((option = options_next(argc, argv, known_options, help,
@@ -111,15 +118,19 @@ read_command(int argc, char **argv)
 	{
 		if (option == OPTION_MAX_LAG)
 		{
-			command.max_lag_mb = allocate_printf(arena_allocate, "%d", options_integer(0, INT_MAX));
+			command.max_lag_mb = allocate_printf(arena_allocate, "%d",
+												 options_integer(0, INT_MAX));
 			continue;
 		}
-		command.options[command.option_count++] = (Option){options_name(), optarg};
+		command.options[command.option_count++] =
+			(Option){options_name(), optarg};
 		if (option == OPTION_FOR_SQL)
 			continue;
-		if (command.action != ACTION_MIGRATE && command.action != (Action) option)
+		if (command.action != ACTION_MIGRATE &&
+			command.action != (Action) option)
 			log_fatal(NULL, "Give only one of them.",
-					  "options --dry-run, --status and --abort cannot be used together");
+					  "options --dry-run, --status and --abort cannot be used "
+					  "together");
 		command.action = (Action) option;
 	}
 	return command;
@@ -148,9 +159,12 @@ checked(PGconn *connection, PGresult *result)
 	return result;
 }
 
-/* Keeps the progress bar alive through a long statement. */
+/*
+ * Returns the last result, which may be an error.  Keeps the progress bar alive
+ * through a long statement.
+ */
 static PGresult *
-run(PGconn *connection, const char *sql)
+try_to_run(PGconn *connection, const char *sql)
 {
 	struct pollfd server = {.fd = PQsocket(connection), .events = POLLIN};
 	PGresult *last = NULL;
@@ -165,10 +179,38 @@ run(PGconn *connection, const char *sql)
 	}
 	while ((result = PQgetResult(connection)) != NULL)
 	{
+		/* The server's reason for ending a session says more than libpq's. */
+		if (last != NULL && PQresultStatus(last) == PGRES_FATAL_ERROR)
+			fail(connection, last);
 		PQclear(last);
-		last = checked(connection, result);
+		last = result;
 	}
 	return last;
+}
+
+/* XX000 is how the server fails to write the definition of a dropped object. */
+static bool
+has_met_other_session(const PGresult *result)
+{
+	const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+
+	return sqlstate != NULL &&
+		   (strncmp(sqlstate, "40", 2) == 0 || strcmp(sqlstate, "XX000") == 0);
+}
+
+/* Each statement is one transaction, so it is safe to send it again. */
+static PGresult *
+run(PGconn *connection, const char *sql)
+{
+	PGresult *result = try_to_run(connection, sql);
+
+	for (int retry = 0; retry < MAX_RETRIES && has_met_other_session(result);
+		 retry++)
+	{
+		PQclear(result);
+		result = try_to_run(connection, sql);
+	}
+	return checked(connection, result);
 }
 
 static void
@@ -176,9 +218,10 @@ set_option(PGconn *connection, const char *name, const char *value)
 {
 	const char *values[] = {name, value};
 
-	PQclear(checked(connection,
-					PQexecParams(connection, "INSERT INTO pg_temp.options VALUES ($1, $2)",
-								 LENGTH_OF(values), NULL, values, NULL, NULL, 0)));
+	PQclear(checked(
+		connection,
+		PQexecParams(connection, "INSERT INTO pg_temp.options VALUES ($1, $2)",
+					 LENGTH_OF(values), NULL, values, NULL, NULL, 0)));
 }
 
 static PGconn *
@@ -193,7 +236,8 @@ open_session(const Command *command)
 		log_fatal(NULL, NULL, "the server is older than PostgreSQL 15");
 
 	path = run(connection, "SHOW search_path");
-	fallback_hint = "Connect to the primary, as a role that may create temporary tables.";
+	fallback_hint =
+		"Connect to the primary, as a role that may create temporary tables.";
 	for (int i = 0; i < LENGTH_OF(scripts); i++)
 		PQclear(run(connection, scripts[i]));
 	fallback_hint = NULL;
@@ -201,7 +245,8 @@ open_session(const Command *command)
 	set_option(connection, "search_path", PQgetvalue(path, 0, 0));
 	set_option(connection, "max-lag", command->max_lag_mb);
 	for (int i = 0; i < command->option_count; i++)
-		set_option(connection, command->options[i].name, command->options[i].value);
+		set_option(connection, command->options[i].name,
+				   command->options[i].value);
 	PQclear(path);
 	return connection;
 }
@@ -217,7 +262,8 @@ show(PGconn *connection, const char *query)
 		report_line(PQgetvalue(lines, i, 0), PQgetvalue(lines, i, 1));
 	if (count > 0 && strcmp(PQgetvalue(lines, count - 1, 0), "obstacle") == 0)
 		log_fatal(NULL,
-				  "Change what is listed, leave columns out with --skip or add them with --also, or "
+				  "Change what is listed, leave columns out with --skip or add "
+				  "them with --also, or "
 				  "connect as a role that owns it all.",
 				  "cannot migrate, and have changed nothing");
 	PQclear(lines);
@@ -228,14 +274,17 @@ show(PGconn *connection, const char *query)
 static bool
 work(PGconn *connection, bool even_if_idle)
 {
-	PGresult *state = run(connection, "SELECT *, NULL, NULL FROM pg_temp.progress()");
+	PGresult *state =
+		run(connection, "SELECT *, NULL, NULL FROM pg_temp.progress()");
 	bool has_work = !PQgetisnull(state, 0, 0);
 
 	fallback_hint = GO_ON_HINT;
-	for (bool go_on = has_work || even_if_idle; go_on; go_on = !PQgetisnull(state, 0, 0))
+	for (bool go_on = has_work || even_if_idle; go_on;
+		 go_on = !PQgetisnull(state, 0, 0))
 	{
 		Progress progress = {.step = PQgetvalue(state, 0, 0),
-							 .bytes_left = strtoll(PQgetvalue(state, 0, 1), NULL, 10),
+							 .bytes_left =
+								 strtoll(PQgetvalue(state, 0, 1), NULL, 10),
 							 .waiting_for = PQgetvalue(state, 0, 2)};
 
 		if (!PQgetisnull(state, 0, 3))
@@ -266,19 +315,24 @@ migrate_main(int argc, char **argv)
 	if (command.action == ACTION_STATUS)
 	{
 		if (show(connection, "SELECT * FROM pg_temp.status()") == 0)
-			report_line("summary", "No primary key comes from a sequence, an identity or idgen.");
+			report_line(
+				"summary",
+				"No primary key comes from a sequence, an identity or idgen.");
 	}
 	else if (command.action == ACTION_ABORT)
 		report_line("summary", work(connection, true)
-								   ? "The unfinished copy is gone. Tables that were swapped before stay wide."
+								   ? "The unfinished copy is gone. Tables that "
+									 "were swapped before stay wide."
 								   : "No migration was under way.");
 	else
 	{
 		(void) show(connection, "SELECT 'migration', pg_temp.unfinished()");
-		if (show(connection, "SELECT * FROM pg_temp.survey()") == 0 && command.action == ACTION_DRY_RUN)
+		if (show(connection, "SELECT * FROM pg_temp.survey()") == 0 &&
+			command.action == ACTION_DRY_RUN)
 			report_line("summary", "There is nothing to do.");
 		else if (command.action == ACTION_DRY_RUN)
-			report_line("summary", "This was a dry run, and found nothing in the way.");
+			report_line("summary",
+						"This was a dry run, and found nothing in the way.");
 		else if (work(connection, false))
 			(void) show(connection, "SELECT * FROM pg_temp.summary()");
 		else

@@ -40,7 +40,8 @@ static const struct
 	{"obstacle", "In the way:"},
 	{"key", "Keys:"},
 	{"migration", "Migration:"},
-	{"way back", "The way back to small numbers (roles that insert need USAGE on the sequences):"}};
+	{"way back", "The way back to small numbers (roles that insert need USAGE "
+				 "on the sequences):"}};
 
 static struct
 {
@@ -75,7 +76,8 @@ report_line(const char *section, const char *text)
 	for (int i = 0; i < LENGTH_OF(headings); i++)
 	{
 		if (strcmp(section, headings[i].section) == 0)
-			(void) printf("%s%s  ", is_first ? headings[i].heading : "", is_first ? "\n" : "");
+			(void) printf("%s%s  ", is_first ? headings[i].heading : "",
+						  is_first ? "\n" : "");
 	}
 	for (const char *c = text; *c != '\0'; c++)
 		(void) putchar(log_printable(*c));
@@ -94,8 +96,10 @@ format_time_left(char text[TEXT_SIZE])
 	text[0] = '\0';
 	if (done <= 0 || elapsed_us < US_PER_SECOND)
 		return;
-	seconds = (long long) ((double) elapsed_us / US_PER_SECOND * (double) state.bytes_left / (double) done);
-	(void) snprintf(text, TEXT_SIZE, ", %lld:%02lld:%02lld left", seconds / 3600, seconds / 60 % 60, seconds % 60);
+	seconds = (long long) ((double) elapsed_us / US_PER_SECOND *
+						   (double) state.bytes_left / (double) done);
+	(void) snprintf(text, TEXT_SIZE, ", %lld:%02lld:%02lld left",
+					seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
 /* A line that wrapped could not be written over. */
@@ -107,21 +111,25 @@ draw_bar(int percent, const char *time_left)
 	char line[3 * TEXT_SIZE];
 
 	memset(bar, '#', (size_t) (percent * BAR_WIDTH / 100));
-	(void) snprintf(line, sizeof(line), "[%-*s] %d%%%s: %s", BAR_WIDTH, bar, percent, time_left, state.text);
+	(void) snprintf(line, sizeof(line), "[%-*s] %d%%%s: %s", BAR_WIDTH, bar,
+					percent, time_left, state.text);
 	(void) ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
-	(void) printf(CLEAR_LINE "%.*s", (window.ws_col > 0 ? window.ws_col : 80) - 1, line);
+	(void) printf(CLEAR_LINE "%.*s",
+				  (window.ws_col > 0 ? window.ws_col : 80) - 1, line);
 }
 
 static void
 show_progress(void)
 {
-	int percent = (int) (100 - 100 * state.bytes_left / MAX(state.bytes_in_all, 1));
+	int percent =
+		(int) (100 - 100 * state.bytes_left / MAX(state.bytes_in_all, 1));
 	char time_left[TEXT_SIZE];
 
 	format_time_left(time_left);
 	if (isatty(STDOUT_FILENO))
 		draw_bar(percent, time_left);
-	else if (clock_monotonic_us() - state.printed_us >= (state.is_news ? QUIET_US : REPEAT_US))
+	else if (clock_monotonic_us() - state.printed_us >=
+			 (state.is_news ? QUIET_US : REPEAT_US))
 	{
 		(void) printf("%d%%%s: %s\n", percent, time_left, state.text);
 		state.printed_us = clock_monotonic_us();
@@ -145,8 +153,10 @@ report_progress(const Progress *progress)
 	else if (state.waiting_since_us == 0)
 		state.waiting_since_us = now_us;
 
-	if (state.waiting_since_us != 0 && now_us - state.waiting_since_us >= QUIET_US)
-		(void) snprintf(text, sizeof(text), "waiting for %s", progress->waiting_for);
+	if (state.waiting_since_us != 0 &&
+		now_us - state.waiting_since_us >= QUIET_US)
+		(void) snprintf(text, sizeof(text), "waiting for %s",
+						progress->waiting_for);
 	else
 		(void) snprintf(text, sizeof(text), "%s", progress->step);
 	for (char *c = text; *c != '\0'; c++)
