@@ -104,11 +104,14 @@ COMMENT ON FUNCTION idgen_catalog.plan_adoption IS 'plans and checks an adoption
 CREATE FUNCTION idgen_catalog.current_plan(tbl regclass, col name, OUT plan idgen_catalog.plan, OUT warnings text[])
 LANGUAGE plpgsql AS $$
 DECLARE
+	planned record;
 	cause text;
 BEGIN
 	FOR attempt IN 1 .. 3 LOOP
 		BEGIN
-			SELECT * INTO plan, warnings FROM idgen_catalog.plan_adoption(tbl, col);
+			planned := idgen_catalog.plan_adoption(tbl, col);
+			plan := planned.plan;
+			warnings := planned.warnings;
 			IF plan.fingerprint <> idgen_catalog.fingerprint(plan.relations, plan.routines) THEN
 				RAISE serialization_failure USING MESSAGE = 'a definition has changed';
 			END IF;
