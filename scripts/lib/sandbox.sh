@@ -83,15 +83,21 @@ sandbox_make() {
 	as_server_user make -s -C "$sandbox/idgen" PG_CONFIG="$PG_CONFIG" DESTDIR="$destdir" "$@"
 }
 
+# IDGEN_COMPILERS can name a folder of wrappers for the compilers, such as ccache's.
+# Only these builds use them, so that a test of the build meets the real compiler.
+sandbox_build() {
+	PATH=${IDGEN_COMPILERS:+$IDGEN_COMPILERS:}$PATH sandbox_make -j "$(getconf _NPROCESSORS_ONLN)" "$@"
+}
+
 build_and_install() {
 	echo "Building idgen for $("$PG_CONFIG" --version)"
-	sandbox_make -j "$(getconf _NPROCESSORS_ONLN)"
+	sandbox_build
 	sandbox_make install
 }
 
 # Puts pg_idgen beside psql. Needs need_cli_packages.
 build_and_install_cli() {
-	sandbox_make -j "$(getconf _NPROCESSORS_ONLN)" install-cli
+	sandbox_build install-cli
 }
 
 # Sets $sandbox, an empty folder that goes away with the script.
