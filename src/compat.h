@@ -70,6 +70,17 @@ typedef get_relation_info_hook_type CompatRelationHook;
 #define COMPAT_RELATION_HOOK_ARGUMENTS root, table, is_parent, rel
 #endif
 
+/* The hook for running a plan, which loses a parameter in 18. */
+#if PG_VERSION_NUM >= 180000
+#define COMPAT_RUN_HOOK_PARAMETERS                                             \
+	QueryDesc *query, ScanDirection direction, uint64 count
+#define COMPAT_RUN_HOOK_ARGUMENTS query, direction, count
+#else
+#define COMPAT_RUN_HOOK_PARAMETERS                                             \
+	QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define COMPAT_RUN_HOOK_ARGUMENTS query, direction, count, once
+#endif
+
 /* The second argument of a callback for a system cache. */
 #if PG_VERSION_NUM >= 190000
 typedef SysCacheIdentifier CompatCacheId;

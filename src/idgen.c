@@ -15,6 +15,7 @@
 #include "formats/formats.h"
 #include "lease/lease.h"
 #include "lease/remote.h"
+#include "migrate/lastval.h"
 #include "snowflake/claim_table.h"
 #include "snowflake/min_max.h"
 #include "snowflake/named_layouts.h"
@@ -92,6 +93,7 @@ _PG_init(void)
 	record_init();
 	session_check_init();
 	min_max_init();
+	lastval_init();
 	lease_init(&ticket_refill_job);
 
 	if (process_shared_preload_libraries_in_progress)
