@@ -58,7 +58,7 @@ ROLLBACK;
 
 -- So is a function that another one needs, under a new name.
 BEGIN;
-ALTER FUNCTION "ID gen".snowflake_floor(timestamptz) RENAME TO first_id;
+ALTER FUNCTION "ID gen".snowflake_first(tstzrange) RENAME TO first_id;
 \set VERBOSITY default
 SELECT FROM generate_series(1::bigint, 2) id WHERE "ID gen".snowflake_during(id, '[2026-01-01,)');
 \echo :SQLSTATE

@@ -217,7 +217,8 @@ use_cli_deb() {
 
 	quietly dpkg-deb --extract pg-idgen.deb "$root"
 	quietly zgrep -F 'drain\-time' "$root/usr/share/man/man1/pg_idgen-serve.1.gz"
-	pass "a man page has the service's options"
+	quietly zgrep -F 'keep\-sequences' "$root/usr/share/man/man1/pg_idgen-migrate.1.gz"
+	pass "man pages have each command's options"
 	unit=$(find "$root" -path '*/lib/systemd/system/pg-idgen.service')
 	# It only warns of a setting that it cannot read.
 	expect "systemd-analyze finds nothing in the unit" "" \
