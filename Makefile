@@ -14,7 +14,7 @@ OBJS = $(SOURCES:.c=.o)
 PURE_SOURCES := $(patsubst $(TOP)%,%,$(shell grep -l '^ \* Pure C' $(TOP)src/*/*.[ch]))
 
 CATALOG_PARTS = claims lease_table coordinator_support coordinator_checks coordinator_rules coordinator \
-	lease_triggers leases_view keep_triggers
+	lease_triggers leases_view keep_triggers past_ids backfill
 MIGRATION_PARTS = $(patsubst %,sql/migration/%.sql,change references definitions properties shadows statements \
 	locks obstacles trials warnings)
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type min_max generators reading queries \

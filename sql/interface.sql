@@ -24,8 +24,8 @@ SELECT format('extension idgen %s: ', extversion) ||
 	concat_ws(', ', CASE WHEN extrelocatable THEN 'relocatable' END, 'dumps ' || extconfig::regclass[]::text) AS line
 FROM pg_extension WHERE extname = 'idgen'
 UNION ALL
-SELECT format('%s %s(%s) -> %s: ', CASE prokind WHEN 'a' THEN 'aggregate' ELSE 'function' END, proname,
-		pg_get_function_arguments(oid), pg_get_function_result(oid)) ||
+SELECT format('%s %s(%s)%s: ', CASE prokind WHEN 'a' THEN 'aggregate' WHEN 'p' THEN 'procedure' ELSE 'function' END, proname,
+		pg_get_function_arguments(oid), ' -> ' || pg_get_function_result(oid)) ||
 	concat_ws(', ', CASE provolatile WHEN 'i' THEN 'immutable' WHEN 's' THEN 'stable' ELSE 'volatile' END,
 		'parallel ' || CASE proparallel WHEN 's' THEN 'safe' WHEN 'r' THEN 'restricted' ELSE 'unsafe' END,
 		CASE WHEN proisstrict THEN 'strict' END, CASE WHEN proleakproof THEN 'leakproof' END,

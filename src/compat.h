@@ -117,15 +117,6 @@ compat_register_tranche(const LWLock *lock, const char *name)
 #endif
 }
 
-/* From 19 on, a descriptor that we fill in is unusable until this has run. */
-static inline void
-compat_finish_descriptor(TupleDesc descriptor)
-{
-#if PG_VERSION_NUM >= 190000
-	TupleDescFinalize(descriptor);
-#endif
-}
-
 /* Returns InvalidOid if there is no such extension. */
 static inline Oid
 compat_extension_schema(Oid extension)
@@ -173,17 +164,6 @@ compat_has_uncommitted_storage(Relation relation)
 	return relation->rd_firstRelfilelocatorSubid != InvalidSubTransactionId;
 #else
 	return relation->rd_firstRelfilenodeSubid != InvalidSubTransactionId;
-#endif
-}
-
-/* Does a snapshot keep the TIDs of the rows that it sees from reuse? */
-static inline bool
-compat_snapshots_keep_tids(void)
-{
-#if PG_VERSION_NUM >= 170000
-	return true;
-#else
-	return old_snapshot_threshold < 0;
 #endif
 }
 

@@ -16,6 +16,8 @@ my %RUN_ELSEWHERE = ('docs/queries.md: With pg_partman' => 'test/services/querie
 # What a section takes for granted. Before its SQL, "sql" is run and "before" is
 # called with the server. "edit" changes the SQL in $_, and "after" follows it.
 my %FIXTURES = (
+	'docs/backfill.md: Give IDs to rows that have none' =>
+	  { sql => 'CREATE TABLE page_views AS SELECT now() AS viewed_at' },
 	'docs/fleets.md: 2. Join' => {
 		edit => sub { s/'host=[^']*'/"'" . conninfo_of($_[0]) . "'"/e },
 		after => \&wait_for_lease

@@ -1,12 +1,14 @@
-# idgen_backfill() under other layouts, among other sessions, and its memory.
+# IDs for the past under other layouts, among other sessions, and after faults.
 use strict;
 use warnings;
 
 use IdgenNode;
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = IdgenNode->create('main');
 my $BACKFILL = "SELECT idgen_backfill('t', 'id', 'at')";
+my $IN_BATCHES = "CALL idgen_backfill_in_batches('t', 'id', 'at', 100)";
 
 sub make_rows
 {
@@ -32,7 +34,7 @@ is( $node->sql(
 		"$BACKFILL; INSERT INTO t (at) SELECT at FROM t; $BACKFILL;
 		SELECT count(DISTINCT id), min(machine_id), max(created_at - at) FROM t, snowflake_decode(id)"
 	),
-	"300\n300\n600|65535|00:00:00.02",
+	"300\n300\n600|65535|00:00:00.03",
 	'ties in another layout');
 
 my $app = $node->background_psql('postgres');
@@ -52,44 +54,116 @@ is( $node->sql(
 	"5000|5000\nt",
 	'a row that was changed meanwhile gets an ID for its new time');
 
-make_rows(10, '2025-06-01');
-$app->query_safe("BEGIN; $BACKFILL");
-$node->sql('INSERT INTO t SELECT * FROM t');
-$finish = $node->blocked_sql($BACKFILL);
-$app->query_safe('COMMIT');
-is($finish->(), 10, 'two backfills take turns');
-is($node->sql('SELECT count(DISTINCT id) FROM t'), 20, 'and share no ID');
+# The application has one row and then wants another, which the backfill has passed.
+make_rows(1000, '2025-06-01');
+$node->sql('CREATE UNIQUE INDEX ON t (id)');
+$app->query_safe("BEGIN; SELECT FROM t WHERE n = 550 FOR KEY SHARE; UPDATE t SET at = '2025-07-01' WHERE n = 560");
+$finish = $node->blocked_sql($IN_BATCHES, "wait_event = 'PgSleep'");
+is($node->sql('SELECT count(id) FROM t'), 998, 'batches commit all but the locked rows');
+is( $node->sql(
+		'SELECT sum(used) AS used FROM idgen_catalog.past_ids \gset
+		SELECT FROM pg_sleep(0.3); SELECT sum(used) - :used FROM idgen_catalog.past_ids'),
+	0, 'they use up no IDs while they wait');
+$app->query_safe('SELECT FROM t WHERE n = 540 FOR UPDATE NOWAIT; COMMIT');
+is($finish->(), 1000, 'and get those when they are free');
+is($node->sql('SELECT snowflake_time(id) = at FROM t WHERE n = 560'), 't', 'with the time that they have then');
 
-# The taken IDs are those of the family that the table has after the wait.
-$node->sql(
-	'CREATE TABLE family (LIKE t) PARTITION BY LIST (n);
-	CREATE TABLE sibling PARTITION OF family FOR VALUES IN (0)');
-for my $change ('ATTACH PARTITION t DEFAULT', 'DETACH PARTITION t')
+for my $when ('NOT DEFERRABLE', 'INITIALLY DEFERRED')
 {
+	make_rows(200, '2025-06-01');
 	$node->sql(
-		"INSERT INTO sibling SELECT max(id) + 65536, NULL, 0 FROM t;
-		INSERT INTO t VALUES (NULL, '2025-06-01', 1)");
-	is($node->after_commit_of("ALTER TABLE family $change", $BACKFILL), 1, "a backfill waits for $change");
-	is( $node->sql(
-			'SELECT count(DISTINCT id) = count(*) FROM '
-			  . ($change =~ /^ATTACH/ ? 'family' : 't')),
-		't',
-		'and repeats no ID');
+		"CREATE TABLE IF NOT EXISTS total AS SELECT 0 AS n;
+		CREATE OR REPLACE FUNCTION add() RETURNS trigger LANGUAGE plpgsql AS
+			'BEGIN UPDATE total SET n = n + 1; RETURN NULL; END';
+		CREATE CONSTRAINT TRIGGER add AFTER UPDATE OF id ON t $when FOR EACH ROW WHEN (NEW.n = 1)
+			EXECUTE FUNCTION add()");
+	$app->query_safe('BEGIN; UPDATE total SET n = 0');
+	$finish = $node->blocked_sql($IN_BATCHES, "wait_event = 'PgSleep'");
+	$app->query_safe('UPDATE t SET at = at WHERE n = 1; COMMIT');
+	is($finish->() . '|' . $node->sql('TABLE total'), '200|1', "a batch gives way if its trigger must wait: $when");
+}
+
+make_rows(20_000, '2025-05-01');
+$node->sql('CREATE INDEX ON t (n)');
+$app->query_safe('BEGIN; SELECT FROM t WHERE n = 20000 FOR UPDATE');
+$finish = $node->blocked_sql($IN_BATCHES, "state = 'active'");
+$node->clients_run(
+	'transactions of two rows beside the batches', 100, '
+	\set low random(1, 10000)
+	\set high random(10001, 19999)
+	BEGIN; UPDATE t SET at = at WHERE n = :high; UPDATE t SET at = at WHERE n = :low; COMMIT;');
+$app->query_safe('COMMIT');
+is($finish->(), 20_000, 'which fill every row');
+
+# The primary key fails any statement that repeats an ID.
+my $DRAW = "SELECT snowflake_at(timestamptz '2025-02-01' + n % 3 * interval '1 hour') FROM generate_series(1, 300) n";
+my $GIVE = "INSERT INTO given $DRAW";
+
+sub gives_new_ids
+{
+	my ($server, $name, $database) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	return is($server->messages_of($GIVE, $database), '', "new IDs $name");
+}
+
+sub keep
+{
+	my ($ids) = @_;
+	return $node->sql('INSERT INTO given VALUES ' . join ', ', map { "($_)" } split /\n/, $ids);
+}
+
+$node->sql('CREATE TABLE given (id bigint PRIMARY KEY)');
+$node->clients_run('many sessions with the same times', 5, $GIVE);
+
+for my $level ('REPEATABLE READ', 'SERIALIZABLE')
+{
+	$app->query_safe("BEGIN ISOLATION LEVEL $level");
+	my $ids = $app->query_safe($DRAW);
+
+	gives_new_ids($node, "while a $level transaction that has drawn some is open");
+	$ids .= "\n" . $app->query_safe($DRAW);
+	$app->query_safe('ROLLBACK');
+	keep($ids);
+	gives_new_ids($node, 'after its rollback');
 }
 $app->quit;
 
-# The rows alone would take 7 MB.
-make_rows(300_000, '2025-06-01');
+$node->sql($_) for map { "$_ idgen_catalog.past_ids" } 'VACUUM FULL', 'REINDEX TABLE CONCURRENTLY';
+gives_new_ids($node, 'after VACUUM FULL and REINDEX');
+
+$node->create_tenant('tenant');
+my ($dump) = run_command([ qw(pg_dump -O -t given -t idgen_catalog.past_ids), $node->connstr('postgres') ]);
+$node->as_owner('tenant', "SELECT snowflake_at('2025-02-01'); $dump");
+gives_new_ids($node, "after an owner's restore into a database that is in use", 'tenant') for 1 .. 2;
+
+my $standby = $node->copy('standby', has_streaming => 1);
+my $before_crash = $node->sql($DRAW);
+$node->crash_and_start;
+keep($before_crash);
+gives_new_ids($node, 'after a crash that followed a bare SELECT');
+$node->wait_for_catchup($standby);
+$standby->fails($DRAW, '25006', qr/read-only/, 'a standby');
+$standby->promote;
+gives_new_ids($standby, 'after a failover');
+$standby->sql('ALTER TABLE idgen_catalog.past_ids ADD tenant text');
+gives_new_ids($standby, 'with a column added to the record');
+$standby->sql('ALTER TABLE idgen_catalog.past_ids ALTER used TYPE integer');
+$standby->fails($DRAW, '55000', qr/"past_ids" is missing or has been altered/, 'an altered table');
+$standby->stop;
+
+# The rows alone would take 3 MB.
+make_rows(100_000, '2025-06-01');
 $node->sql(
 	q{CREATE TABLE samples (n int, bytes numeric);
 	CREATE FUNCTION sample() RETURNS trigger LANGUAGE plpgsql AS
 		'BEGIN INSERT INTO samples SELECT NEW.n, sum(total_bytes) FROM pg_backend_memory_contexts; RETURN NULL; END';
-	CREATE TRIGGER sample AFTER UPDATE ON t FOR EACH ROW WHEN (NEW.n % 50000 = 0) EXECUTE FUNCTION sample()}
+	CREATE TRIGGER sample AFTER UPDATE ON t FOR EACH ROW WHEN (NEW.n % 20000 = 0) EXECUTE FUNCTION sample()}
 );
 is( $node->sql(
-		"SET maintenance_work_mem = '1MB'; $BACKFILL;
-		SELECT count(*), max(bytes) < 6e6, max(bytes) - max(bytes) FILTER (WHERE n <= 100000) < 2e5 FROM samples"),
-	"300000\n6|t|t",
+		"SET work_mem = '256kB'; $BACKFILL;
+		SELECT count(*), max(bytes) < 6e6, max(bytes) - max(bytes) FILTER (WHERE n <= 40000) < 2e5 FROM samples"),
+	"100000\n5|t|t",
 	'memory is small, and does not grow');
 
 make_rows(1, '2025-06-01');
@@ -101,27 +175,12 @@ like($node->messages_of($BACKFILL),
 	qr/WARNING: .* machine ID 65535 has been used by "[-0-9a-f]{50}"/, 'an earlier one');
 is($node->sql('SELECT count(id) FROM t'), 1, 'which is no refusal');
 
-SKIP:
-{
-	skip 'old_snapshot_threshold went with PostgreSQL 17', 2 if $node->pg_version >= 17;
-	my $LOCKED = "SELECT count(*) FROM t WHERE xmax <> '0'";
-
-	$node->sql(
-		"CREATE TABLE seen (locked bigint);
-		CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS
-			\$\$BEGIN INSERT INTO seen $LOCKED; RETURN NULL; END\$\$");
-	for my $case ([ -1, 0, 'locks no row ahead' ], [ 60, 3, 'locks its rows, whose places could be reused' ])
-	{
-		my ($threshold, $locked, $name) = @$case;
-
-		$node->append_conf('postgresql.conf', "old_snapshot_threshold = $threshold");
-		$node->restart;
-		make_rows(3, '2025-06-01');
-		is( $node->sql(
-				"TRUNCATE seen; CREATE TRIGGER look BEFORE UPDATE ON t EXECUTE FUNCTION look();
-				SET client_min_messages = error; $BACKFILL; TABLE seen"),
-			"3\n$locked", "with old_snapshot_threshold = $threshold, it $name");
-	}
-}
+# With one ID in a tick, these can only come as fast as the clock.
+$node->configure(layout => 'tick=10ms sequence=0');
+$node->sql('SELECT idgen_accept_layout()');
+is( $node->sql(
+		'SELECT count(DISTINCT id), bool_and(snowflake_time(id) <= drawn_at)
+		FROM (SELECT snowflake_at(now()), clock_timestamp() FROM generate_series(1, 20)) t(id, drawn_at)'),
+	'20|t', 'a spill does not pass the present');
 
 done_testing();
