@@ -1,4 +1,4 @@
-# The changelog's steps for a server of 0.1.0 with a layout and a key file.
+# The changelog's steps for a server of 0.1.0 with a layout, a key file and backfills.
 use strict;
 use warnings;
 
@@ -16,6 +16,7 @@ if (my $reason = why_unbuildable('0.1.0'))
 }
 
 my $MASK = 'SELECT snowflake_mask(7)';
+my $BACKFILL = "SELECT idgen_backfill('many', 'id', 'at')";
 my $DEFAULTS = 'SELECT DISTINCT pg_get_expr(adbin, adrelid) FROM pg_attrdef';
 my ($grant) = slurp_file('CHANGELOG.md') =~ /`(GRANT SET ON PARAMETER .*? TO) role`/;
 
@@ -30,6 +31,9 @@ $node->sql(
 	 CREATE TABLE events (id snowflake DEFAULT snowflake_next()) PARTITION BY RANGE (id);
 	 CREATE TABLE all_events PARTITION OF events DEFAULT;
 	 CREATE TABLE later (id serial);
+	 CREATE TABLE few AS SELECT NULL::bigint AS id, date '2020-01-01' AS at FROM generate_series(1, 100);
+	 CREATE TABLE many AS SELECT NULL::bigint AS id, date '2021-01-01' AS at FROM generate_series(1, 5000);
+	 SELECT idgen_backfill('few', 'id', 'at'), idgen_backfill('many', 'id', 'at');
 	 $grant app");
 my $mask = $node->sql("SET ROLE visitor; $MASK");
 
@@ -46,12 +50,18 @@ $node->stop;
 restore_installation();
 $node->start;
 only_app_masks('before the update');
+$node->fails($BACKFILL, '55006', qr/has not been updated/, 'a backfill before the update');
 
 # Anyone who can create objects in the schema could have made this.
 $node->fails("SELECT idgen_adopt('later', 'id')", '55006', qr/has not been updated/, 'adoption before the update');
 is($node->status('state'), 'ready', 'the status');
 $node->sql('ALTER EXTENSION idgen UPDATE');
 only_app_masks('after the update');
+
+is($node->sql($BACKFILL), 0, 'a backfill puts old IDs on record');
+is($node->sql("SELECT count(*) FROM $_ JOIN (SELECT snowflake_at(at) AS id FROM $_) new USING (id)"), 0,
+	"new IDs differ from the $_ that 0.1.0 gave one tick")
+  for qw(few many);
 
 is($node->sql("$DEFAULTS WHERE adrelid <> 'later'::regclass"), 'snowflake_next()', 'the update leaves the defaults alone');
 $node->sql("SELECT idgen_adopt('later', 'id')");
