@@ -216,17 +216,3 @@ idgen_column_epoch(PG_FUNCTION_ARGS)
 	}
 	return unix_ms_to_datum(layout.epoch_ms);
 }
-
-/*
- * The script of 0.1.0 names this function, so pg_upgrade needs it.  Until the
- * extension is updated, there is nowhere to record the IDs.
- */
-SQL_FUNCTION(idgen_backfill);
-Datum
-idgen_backfill(PG_FUNCTION_ARGS)
-{
-	ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-			errmsg("cannot backfill before the extension is updated"),
-			errdetail("Version 0.1.0 has no record of IDs for the past."),
-			errhint("Run ALTER EXTENSION idgen UPDATE in this database."));
-}
