@@ -14,12 +14,12 @@ OBJS = $(SOURCES:.c=.o)
 PURE_SOURCES := $(patsubst $(TOP)%,%,$(shell grep -l '^ \* Pure C' $(TOP)src/*/*.[ch]))
 
 CATALOG_PARTS = claims lease_table coordinator_support coordinator_checks coordinator_rules coordinator \
-	lease_triggers leases_view keep_triggers
+	lease_triggers leases_view keep_triggers past_ids backfill
 MIGRATION_PARTS = $(patsubst %,sql/migration/%.sql,change references definitions properties shadows statements \
 	locks obstacles trials warnings)
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type min_max generators reading queries \
 	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock search_path \
-	admin claim_triggers record $(CATALOG_PARTS) catalog coordinator_callers migration status begin_record) \
+	admin claim_triggers record $(CATALOG_PARTS) catalog coordinator_callers status begin_record) \
 	$(MIGRATION_PARTS) sql/extension/adopt.sql
 UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade/types extension/min_max \
 	extension/search_path extension/record upgrade/set_aside $(CATALOG_PARTS:%=extension/%) upgrade/catalog \
