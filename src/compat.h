@@ -178,16 +178,6 @@ compat_has_uncommitted_storage(Relation relation)
 #endif
 }
 
-static inline bool
-compat_check_is_enforced(const ConstrCheck *check)
-{
-#if PG_VERSION_NUM >= 180000
-	return check->ccenforced;
-#else
-	return true;
-#endif
-}
-
 /*
  * Does synchronous_standby_names name any?  The checkpointer publishes that,
  * for backends that cannot reload their settings in the middle of a statement.

@@ -9,8 +9,14 @@
 #include "compat.h"
 
 #include "access/table.h"
+#include "catalog/catalog.h"
+#include "catalog/objectaddress.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_relation.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -18,12 +24,81 @@
 
 #include "lease/request.h"
 #include "migrate/layout_guess.h"
-#include "migrate/migrate.h"
 #include "snowflake/named_layouts.h"
 #include "snowflake/snowflake.h"
 #include "status/status.h"
 #include "util/clock.h"
 #include "util/errors.h"
+
+static void
+check_table(Oid table)
+{
+	char *name = get_rel_name(table);
+	char kind = get_rel_relkind(table);
+
+	if (name == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("table with OID %u does not exist", table),
+				errhint("Pass the table's name."));
+	if ((kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) ||
+		IsCatalogRelationOid(table))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a user's table", name),
+				errhint("Name an ordinary or a partitioned table."));
+	if (!compat_owns_relation(table))
+		aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(kind), name);
+}
+
+/* Checked before the lock too, or anyone could queue for it. */
+static Relation
+user_table_open(Oid table)
+{
+	check_table(table);
+	LockRelationOid(table, AccessShareLock);
+	check_table(table);
+	return table_open(table, NoLock);
+}
+
+static Form_pg_attribute
+user_table_column(Relation table, const char *name)
+{
+	int number = attnameAttNum(table, name, false);
+
+	if (number == InvalidAttrNumber)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("column \"%s\" of relation \"%s\" does not exist", name,
+					   RelationGetRelationName(table)),
+				errhint("Give the name as it is stored, in its own letter case "
+						"and without double quotes."));
+	return TupleDescAttr(RelationGetDescr(table), number - 1);
+}
+
+static char *
+user_table_name(Oid table)
+{
+	char *name = get_rel_name(table);
+
+	if (name == NULL)
+		elog(ERROR, "cache lookup failed for relation %u", table);
+	return quote_qualified_identifier(
+		get_namespace_name_or_temp(get_rel_namespace(table)), name);
+}
+
+static bool
+type_is_time(Oid type)
+{
+	Oid base = getBaseType(type);
+
+	return base == TIMESTAMPTZOID || base == TIMESTAMPOID || base == DATEOID;
+}
+
+/* The first column of a row of the last result. */
+static Datum
+result_value(uint64 row, bool *is_null)
+{
+	return SPI_getbinval(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, 1,
+						 is_null);
+}
 
 /* As in the check of a foreign key, no policy may hide a row from the owner. */
 static void
@@ -34,7 +109,8 @@ select_as_owner(const char *query)
 
 	GetUserIdAndSecContext(&user, &context);
 	SetUserIdAndSecContext(user, context | SECURITY_NOFORCE_RLS);
-	run_sql(query);
+	if (SPI_execute(query, false, 0) != SPI_OK_SELECT)
+		elog(ERROR, "could not run \"%s\"", query);
 	SetUserIdAndSecContext(user, context);
 }
 
@@ -178,7 +254,7 @@ check_column(Form_pg_attribute column)
 	const char *name = NameStr(column->attname);
 	Oid base = getBaseType(column->atttypid);
 
-	if (base != INT2OID && base != INT4OID && !type_is_bigint(base))
+	if (base != INT2OID && base != INT4OID && !IsBinaryCoercible(base, INT8OID))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("column \"%s\" is not an integer column", name),
 				errdetail("Its type is %s.", format_type_be(column->atttypid)),
@@ -193,7 +269,7 @@ check_column(Form_pg_attribute column)
 static Relation
 open_with_key(Oid oid, const char *column)
 {
-	Relation table = user_table_open(oid, AccessShareLock);
+	Relation table = user_table_open(oid);
 
 	check_column(user_table_column(table, column));
 	return table;

@@ -30,8 +30,8 @@ raise_too_long(const char *argument, size_t max_size)
  * Only a rollback releases the locks, pins and other resources that a failed
  * step held, so the step gets a subtransaction of its own.
  */
-static ErrorData *
-run_in_subtransaction(Subtransaction step, void *argument, bool keep)
+ErrorData *
+subtransaction_rehearse(Subtransaction step, void *argument)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -53,26 +53,11 @@ run_in_subtransaction(Subtransaction step, void *argument, bool keep)
 	}
 	PG_END_TRY();
 
-	if (keep && error == NULL)
-		ReleaseCurrentSubTransaction();
-	else
-		RollbackAndReleaseCurrentSubTransaction();
+	RollbackAndReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
 
 	if (cancelled)
 		ReThrowError(error);
 	return error;
-}
-
-ErrorData *
-subtransaction_try(Subtransaction step, void *argument)
-{
-	return run_in_subtransaction(step, argument, true);
-}
-
-ErrorData *
-subtransaction_rehearse(Subtransaction step, void *argument)
-{
-	return run_in_subtransaction(step, argument, false);
 }

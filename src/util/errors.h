@@ -29,14 +29,10 @@ extern bool error_is_cancel(void);
 typedef void (*Subtransaction)(void *argument);
 
 /*
- * Both run the step in a subtransaction, and return its error or NULL.  An
- * error for which error_is_cancel() holds is raised again instead.  The step
- * allocates in the caller's memory context.
- *
- * subtransaction_try() keeps the work of a step that succeeds.
- * subtransaction_rehearse() always rolls it back, and so releases its locks.
+ * Runs the step in a subtransaction that is always rolled back, and returns its
+ * error or NULL.  An error for which error_is_cancel() holds is raised again
+ * instead.  The step allocates in the caller's memory context.
  */
-extern ErrorData *subtransaction_try(Subtransaction step, void *argument);
 extern ErrorData *subtransaction_rehearse(Subtransaction step, void *argument);
 
 #endif
