@@ -237,3 +237,10 @@ past_ids_note(PastIds *ids, int64_t id, int64_t last_tick)
 	}
 	*noted = (PastBlock){block.first_tick, block.last_tick, block.first, end};
 }
+
+void
+past_ids_forget(PastIds *ids)
+{
+	memset(ids->owned, 0, sizeof(ids->owned));
+	memset(ids->noted, 0, sizeof(ids->noted));
+}

@@ -81,4 +81,7 @@ extern int64_t past_ids_next(PastIds *ids, int64_t tick, int64_t last_tick);
  */
 extern void past_ids_note(PastIds *ids, int64_t id, int64_t last_tick);
 
+/* Drops all that we know of the counters.  The IDs still ascend. */
+extern void past_ids_forget(PastIds *ids);
+
 #endif

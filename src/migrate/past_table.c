@@ -16,13 +16,16 @@
 #include "access/generic_xlog.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/index.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/fmgroids.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "migrate/past_table.h"
 #include "snowflake/catalog.h"
@@ -97,6 +100,33 @@ open_and_lock(PastTable *table)
 	LockRelationOid(table->index, RowExclusiveLock);
 	LockTuple(relation, &lock_tuple, ExclusiveLock);
 	table->relation = relation;
+
+	/* If we have just waited for a TRUNCATE, the caller has yet to learn that.
+	 */
+	if (!OidIsValid(table->oid))
+	{
+		table->oid = oid;
+		table->file = relation->rd_rel->relfilenode;
+	}
+}
+
+bool
+past_table_was_replaced(const PastTable *table)
+{
+	HeapTuple tuple;
+	Oid file;
+
+	if (!OidIsValid(table->oid))
+		return false;
+
+	/* We hold no lock between calls, so nothing else brings us the news. */
+	AcceptInvalidationMessages();
+	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table->oid));
+	if (!HeapTupleIsValid(tuple))
+		return true;
+	file = ((Form_pg_class) GETSTRUCT(tuple))->relfilenode;
+	ReleaseSysCache(tuple);
+	return file != table->file;
 }
 
 void
@@ -108,6 +138,18 @@ past_table_release(PastTable *table)
 	UnlockRelationOid(table->index, RowExclusiveLock);
 	table_close(table->relation, RowExclusiveLock);
 	table->relation = NULL;
+}
+
+/*
+ * A row that SQL has inserted could yet be rolled back.  One that SQL is
+ * updating has been copied already, so the commit would discard our change.
+ */
+static bool
+can_change_in_place(HeapTupleHeader header)
+{
+	return HeapTupleHeaderXminFrozen(header) &&
+		   ((header->t_infomask & HEAP_XMAX_INVALID) != 0 ||
+			HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask));
 }
 
 /* SnapshotSelf sees all that is committed, and takes no predicate lock. */
@@ -137,39 +179,69 @@ read_counter(void *store, int64_t first_id)
 		if (heap_attisnull(tuple, 1, NULL) || heap_attisnull(tuple, 2, NULL))
 			raise_table_altered(TABLE_NAME);
 		used = Max(used, row->used);
-
-		/* A row that SQL has inserted could yet be rolled back. */
-		if (HeapTupleHeaderXminFrozen(tuple->t_data))
+		if (can_change_in_place(tuple->t_data))
 			table->row = tuple->t_self;
 	}
 	systable_endscan(scan);
 	return used;
 }
 
-static void
+/*
+ * Our lock does not keep SQL out.  Since the read, the row may have been
+ * deleted and pruned, and its place given to another.  Returns NULL if so.
+ */
+static CounterRow *
+find_row_again(const PastTable *table, Page page)
+{
+	OffsetNumber offset = ItemPointerGetOffsetNumber(&table->row);
+	HeapTupleData tuple;
+	CounterRow *row;
+
+	if (offset > PageGetMaxOffsetNumber(page) ||
+		!ItemIdIsNormal(PageGetItemId(page, offset)))
+		return NULL;
+	tuple.t_data =
+		(HeapTupleHeader) PageGetItem(page, PageGetItemId(page, offset));
+	row = (CounterRow *) GETSTRUCT(&tuple);
+	if (!can_change_in_place(tuple.t_data) || row->first_id != table->first_id)
+		return NULL;
+	return row;
+}
+
+/*
+ * wal_consistency_checking does not know that a generic record's page is a heap
+ * page, so it would take hint bits for damage and stop recovery.  It passes
+ * over a page that was restored whole, and logs the whole page in any case.
+ */
+static int
+logging_flags(void)
+{
+	return wal_consistency_checking[RM_GENERIC_ID] ? GENERIC_XLOG_FULL_IMAGE
+												   : 0;
+}
+
+/* Returns false if SQL has got to the row first. */
+static bool
 change_row(const PastTable *table, int64 used)
 {
 	Buffer buffer =
 		ReadBuffer(table->relation, ItemPointerGetBlockNumber(&table->row));
 	GenericXLogState *change;
-	HeapTupleData tuple;
-	ItemId item;
-	Page page;
+	CounterRow *row;
 
 	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
 	change = GenericXLogStart(table->relation);
-	page = GenericXLogRegisterBuffer(change, buffer, 0);
-	item = PageGetItemId(page, ItemPointerGetOffsetNumber(&table->row));
-
-	/* Only a DELETE by SQL, and pruning since we read the row, can do this. */
-	if (ItemPointerGetOffsetNumber(&table->row) >
-			PageGetMaxOffsetNumber(page) ||
-		!ItemIdIsNormal(item))
-		raise_table_altered(TABLE_NAME);
-	tuple.t_data = (HeapTupleHeader) PageGetItem(page, item);
-	((CounterRow *) GETSTRUCT(&tuple))->used = used;
-	(void) GenericXLogFinish(change);
+	row = find_row_again(
+		table, GenericXLogRegisterBuffer(change, buffer, logging_flags()));
+	if (row != NULL)
+	{
+		row->used = used;
+		(void) GenericXLogFinish(change);
+	}
+	else
+		GenericXLogAbort(change);
 	UnlockReleaseBuffer(buffer);
+	return row != NULL;
 }
 
 /* Logical subscribers would get the rows but not their changes, so get none. */
@@ -214,12 +286,9 @@ write_counter(void *store, int64_t first_id, int64_t used)
 	if (table->relation == NULL || table->first_id != first_id)
 		elog(ERROR, "a counter of past IDs was written without being read");
 
-	/* With a transaction ID, even the commit of a bare SELECT flushes the WAL.
-	 */
+	/* A commit flushes the WAL only if the transaction has an ID. */
 	(void) GetTopTransactionId();
-	if (ItemPointerIsValid(&table->row))
-		change_row(table, used);
-	else
+	if (!ItemPointerIsValid(&table->row) || !change_row(table, used))
 		add_row(table, used);
 }
 

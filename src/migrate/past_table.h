@@ -17,6 +17,10 @@ typedef struct PastTable
 	Relation relation; /* NULL unless we have the lock */
 	Oid index;
 
+	/* The table and its file when we first had the lock. */
+	Oid oid;
+	Oid file;
+
 	/* The counter that was read last, and its row if it has one. */
 	int64 first_id;
 	ItemPointerData row;
@@ -24,9 +28,15 @@ typedef struct PastTable
 
 /*
  * The first read locks all the counters, until past_table_release() or an
- * error. After an error, zero the PastTable before using it again.
+ * error.  After an error, set "relation" to NULL before using it again.
  */
 extern PastCounters past_table_counters(PastTable *table);
 extern void past_table_release(PastTable *table);
+
+/*
+ * Whether TRUNCATE or the like may have undone our writes to the counters.
+ * Zero the PastTable to start afresh.
+ */
+extern bool past_table_was_replaced(const PastTable *table);
 
 #endif

@@ -41,8 +41,15 @@ caller_of(FunctionCallInfo fcinfo)
 		*caller = (Caller){
 			.ids = past_ids_begin(layout, past_table_counters(&caller->table))};
 
+	/* The numbers that we own are ours only while the table records them. */
+	if (past_table_was_replaced(&caller->table))
+	{
+		past_ids_forget(&caller->ids);
+		caller->table = (PastTable){0};
+	}
+
 	/* PL/pgSQL keeps fn_extra after an error, which has released the lock. */
-	caller->table = (PastTable){0};
+	caller->table.relation = NULL;
 	return caller;
 }
 
@@ -56,6 +63,16 @@ require_writable(const char *function)
 			errdetail("IDs for the past are recorded in a table."),
 			errhint(
 				"Call it on the primary, in a transaction that can write."));
+
+	/*
+	 * A wrapper that is wrongly marked PARALLEL SAFE gets us here.  The workers
+	 * of one query share their locks, so they would draw the same numbers.
+	 */
+	if (IsInParallelMode())
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+			errmsg("cannot execute %s during a parallel operation", function),
+			errhint("Mark the function that calls it PARALLEL UNSAFE."));
 }
 
 /* Once in a session is enough, and reading the claims can be slow. */

@@ -127,7 +127,31 @@ for my $level ('REPEATABLE READ', 'SERIALIZABLE')
 	keep($ids);
 	gives_new_ids($node, 'after its rollback');
 }
+
+$app->query_safe('BEGIN; UPDATE idgen_catalog.past_ids SET used = used');
+gives_new_ids($node, 'while an UPDATE of the record is open');
+$app->query_safe('COMMIT');
+gives_new_ids($node, 'after its commit');
 $app->quit;
+
+# An expression in PL/pgSQL keeps its numbers until the transaction ends.
+$node->create_tenant('emptied');
+is( $node->sql(
+		q{CREATE FUNCTION draw(at timestamptz) RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN snowflake_at(at); END';
+		BEGIN; SELECT draw('2025-02-01') \gset
+		TRUNCATE idgen_catalog.past_ids; SELECT draw('2025-02-02') \gset
+		COMMIT; SELECT snowflake_at('2025-02-02') <> :draw}, 'emptied'),
+	't', 'IDs that are drawn after a TRUNCATE of the record are on record');
+
+$node->sql(
+	q{CREATE FUNCTION mislabelled() RETURNS bigint LANGUAGE plpgsql PARALLEL SAFE AS
+		$$BEGIN RETURN snowflake_at('2025-02-01'); END$$});
+like(
+	$node->messages_of(
+		'SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;
+		BEGIN; SELECT txid_current(); SELECT count(mislabelled()) FROM given'),
+	qr/25000: cannot execute snowflake_at\(\) during a parallel operation/,
+	'a parallel query is refused');
 
 $node->sql($_) for map { "$_ idgen_catalog.past_ids" } 'VACUUM FULL', 'REINDEX TABLE CONCURRENTLY';
 gives_new_ids($node, 'after VACUUM FULL and REINDEX');
@@ -138,6 +162,11 @@ $node->as_owner('tenant', "SELECT snowflake_at('2025-02-01'); $dump");
 gives_new_ids($node, "after an owner's restore into a database that is in use", 'tenant') for 1 .. 2;
 
 my $standby = $node->copy('standby', has_streaming => 1);
+
+# Replay does not restore a row's command ID, which the check must not take for damage.
+$node->sql(
+	"SET wal_consistency_checking = 'all'; BEGIN; CREATE TABLE earlier_command ();
+	SELECT snowflake_at(make_date(year, 1, 1)) FROM unnest('{2022, 2023, 2023}'::int[]) year; COMMIT");
 my $before_crash = $node->sql($DRAW);
 $node->crash_and_start;
 keep($before_crash);
