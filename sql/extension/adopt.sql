@@ -52,7 +52,7 @@ CREATE FUNCTION idgen_catalog.rewrite_warnings(plan idgen_catalog.plan) RETURNS 
 $$;
 COMMENT ON FUNCTION idgen_catalog.rewrite_warnings IS 'what an adoption locks';
 
-CREATE FUNCTION idgen_catalog.plan_adoption(tbl regclass, col name, OUT plan idgen_catalog.plan, OUT warnings text[])
+CREATE FUNCTION idgen_catalog.plan_adoption(tbl regclass, col name, users_path text, OUT plan idgen_catalog.plan, OUT warnings text[])
 LANGUAGE plpgsql AS $$
 DECLARE
 	wanted record := idgen_catalog.key_default(tbl, col);
@@ -74,14 +74,15 @@ BEGIN
 	-- Of the arguments that may be references, only those are widened whose callers could not be made again otherwise.
 	arguments := ARRAY(
 		SELECT DISTINCT argument
-		FROM idgen_catalog.likely_arguments(keys), idgen_catalog.direct_dependents('pg_proc'::regclass, routine)
+		FROM idgen_catalog.likely_arguments(keys, linked || ARRAY(SELECT idgen_catalog.likely_references(keys))),
+			idgen_catalog.direct_dependents('pg_proc'::regclass, routine)
 		WHERE can_widen AND NOT is_result
-			AND (class, object) IN (SELECT class, object FROM unnest((idgen_catalog.change_of('{}', linked, '{}', false)).remade)));
+			AND (class, object) IN (SELECT class, object FROM unnest((idgen_catalog.change_of(linked => linked)).remade)));
 	plan := idgen_catalog.plan_of(
-		idgen_catalog.change_of(CASE WHEN wanted.adopted THEN '{}' ELSE keys END, idgen_catalog.linked(keys), arguments, false),
+		idgen_catalog.change_of(CASE WHEN wanted.adopted THEN '{}' ELSE keys END, linked, arguments),
 		wanted.generator, wanted.call);
 
-	findings := ARRAY(SELECT idgen_catalog.trial_findings(plan.change, idgen_catalog.next_id_above(tbl, col)));
+	findings := ARRAY(SELECT idgen_catalog.trial_findings(plan.change, idgen_catalog.next_id_above(tbl, col), users_path));
 	obstacles := ARRAY(SELECT idgen_catalog.obstacles(plan.change, wanted.generator))
 		|| ARRAY(SELECT message FROM unnest(findings) WHERE is_obstacle);
 	IF obstacles <> '{}' THEN
@@ -101,7 +102,7 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.plan_adoption IS 'plans and checks an adoption; NULL if there is nothing to do';
 
 -- Nothing stops another session from dropping what we plan for, and PostgreSQL then fails to write its definition.
-CREATE FUNCTION idgen_catalog.current_plan(tbl regclass, col name, OUT plan idgen_catalog.plan, OUT warnings text[])
+CREATE FUNCTION idgen_catalog.current_plan(tbl regclass, col name, users_path text, OUT plan idgen_catalog.plan, OUT warnings text[])
 LANGUAGE plpgsql AS $$
 DECLARE
 	planned record;
@@ -109,7 +110,7 @@ DECLARE
 BEGIN
 	FOR attempt IN 1 .. 3 LOOP
 		BEGIN
-			planned := idgen_catalog.plan_adoption(tbl, col);
+			planned := idgen_catalog.plan_adoption(tbl, col, users_path);
 			plan := planned.plan;
 			warnings := planned.warnings;
 			IF plan.fingerprint <> idgen_catalog.fingerprint(plan.relations, plan.routines) THEN
@@ -152,7 +153,7 @@ BEGIN
 
 	WHILE busy IS NOT NULL LOOP
 		IF busy = 0 THEN
-			planned := idgen_catalog.current_plan(tbl, col);
+			planned := idgen_catalog.current_plan(tbl, col, users_path);
 		END IF;
 		IF planned.warnings IS NULL THEN
 			RAISE NOTICE 'column "%" of table "%" is already adopted, so there is nothing to do', col, (SELECT relname FROM pg_class WHERE oid = tbl);

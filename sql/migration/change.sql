@@ -1,6 +1,15 @@
--- What a migration touches.  The files of this folder need no C, and are shared: the extension has them in
--- idgen_catalog for idgen_adopt(), and pg_idgen loads them into pg_temp.  They run with the caller's rights, under the
--- settings of those two, which make definitions read back exactly and qualify every name.
+-- What a migration touches.  change_of() finds that; obstacles(), trial_findings() and warnings() judge it; plan_of()
+-- writes the statements; and run_locked() runs them.
+--
+-- The files of this folder need no C, and are shared.  The extension has them in its own schema, for idgen_adopt().
+-- The build of pg_idgen puts pg_temp for that schema's name, and the command's own files call them by that.  They run
+-- with the caller's rights, under settings that make definitions read back exactly and qualify every name.
+--
+-- A few SQLSTATEs of our own end a block and roll it back, and never reach a user:
+--   ID000  a trial is over, and its objects and locks must go
+--   ID001  a plan no longer holds
+--   ID002  a copy is too far behind to catch up under a lock
+--   ID003  a copy is spoilt, and must begin again
 
 CREATE TYPE idgen_catalog.table_column AS (rel oid, num smallint);
 
@@ -10,7 +19,7 @@ CREATE TYPE idgen_catalog.argument AS (schema oid, routine name, name text);
 CREATE TYPE idgen_catalog.dependent AS (
 	class oid,
 	object oid,
-	depth integer,     -- greater than that of all that it needs
+	depth integer,     -- 0 for a copied table; otherwise greater than that of all that it needs
 	kind text,         -- SQL's word for it, or NULL if we cannot make it again
 	name text,         -- qualified and quoted
 	own_name name,
@@ -47,10 +56,10 @@ CREATE FUNCTION idgen_catalog.column_name(rel oid, num smallint) RETURNS text LA
 $$;
 COMMENT ON FUNCTION idgen_catalog.column_name IS 'a column''s name, qualified and quoted';
 
-CREATE FUNCTION idgen_catalog.is_ours(rel oid) RETURNS boolean LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.caller_owns(rel oid) RETURNS boolean LANGUAGE sql STABLE AS $$
 	SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = rel
 $$;
-COMMENT ON FUNCTION idgen_catalog.is_ours IS 'whether the caller has the rights of a relation''s owner';
+COMMENT ON FUNCTION idgen_catalog.caller_owns IS 'whether the caller has the rights of a relation''s owner';
 
 CREATE FUNCTION idgen_catalog.descendants(tables oid[]) RETURNS TABLE (rel oid, level integer) LANGUAGE sql STABLE AS $$
 	WITH RECURSIVE tree(rel, level) AS (
@@ -214,11 +223,11 @@ BEGIN RETURN ARRAY(
 		UNION
 		-- A session's currval() and lastval() would go on giving an old key.  With a new sequence they fail.
 		SELECT 'pg_class'::regclass, sequence, 1 FROM idgen_catalog.old_sequences(change.keys)
-		WHERE is_identity OR (NOT shared AND idgen_catalog.is_ours(sequence))
+		WHERE is_identity OR (NOT shared AND idgen_catalog.caller_owns(sequence))
 		UNION
 		SELECT p.tableoid, p.oid, 1 FROM unnest(change.arguments) JOIN pg_proc p ON (pronamespace, proname) = (schema, routine)
 		UNION
-		-- Views can be made to depend on each other in a circle, hence the limit.
+		-- Views can be made to depend on each other in a circle.  Those then reach the limit, which is an obstacle.
 		SELECT d.class, d.object, depth + 1 FROM in_the_way w, idgen_catalog.direct_dependents(w.class, w.object) d
 		WHERE depth < 100 AND NOT (d.class = 'pg_class'::regclass AND d.object = ANY (change.copied))
 			AND (depth = 0 OR NOT EXISTS (
@@ -250,8 +259,15 @@ BEGIN RETURN ARRAY(
 END $$;
 COMMENT ON FUNCTION idgen_catalog.dependents IS 'all that has to be dropped and made again for a change';
 
-CREATE FUNCTION idgen_catalog.change_of(keys idgen_catalog.table_column[], linked idgen_catalog.table_column[],
-	arguments idgen_catalog.argument[], by_copy boolean)
+CREATE FUNCTION idgen_catalog.dependents_of(columns idgen_catalog.table_column[] DEFAULT '{}', tables oid[] DEFAULT '{}')
+RETURNS SETOF idgen_catalog.dependent LANGUAGE sql STABLE AS $$
+	SELECT * FROM unnest(idgen_catalog.dependents(('{}', columns, columns, '{}', tables, '{}')))
+$$;
+COMMENT ON FUNCTION idgen_catalog.dependents_of IS 'all that depends on some columns, or on whole tables';
+
+CREATE FUNCTION idgen_catalog.change_of(keys idgen_catalog.table_column[] DEFAULT '{}',
+	linked idgen_catalog.table_column[] DEFAULT '{}', arguments idgen_catalog.argument[] DEFAULT '{}',
+	by_copy boolean DEFAULT false)
 RETURNS idgen_catalog.change LANGUAGE plpgsql STABLE AS $$
 DECLARE
 	change idgen_catalog.change := (keys, linked, '{}', arguments, '{}', '{}');

@@ -17,19 +17,33 @@ CREATE FUNCTION idgen_catalog.storage_clauses(rel oid) RETURNS text LANGUAGE sql
 $$;
 COMMENT ON FUNCTION idgen_catalog.storage_clauses IS 'the access method, options and tablespace of a table or view';
 
--- PostgreSQL spells out the casts that it has added, such as from a smallint to an integer.  Read back over a bigint,
--- those would narrow it.
+-- PostgreSQL spells out the types that it has chosen.  Read back over a bigint, a cast from a smallint to an integer
+-- would narrow it, and an integer[] constant would find no operator.
 CREATE FUNCTION idgen_catalog.widen_casts(definition text, change idgen_catalog.change) RETURNS text
-LANGUAGE sql STABLE AS $$
-	SELECT CASE WHEN strpos(definition, ')::integer') = 0 THEN definition ELSE coalesce(
-		(SELECT regexp_replace(definition, '(?<![\w"])(\((?:(?:\w+|"[^"]*")\.)?(?:'
-				|| string_agg(DISTINCT regexp_replace(quote_ident(attname), '\W', '\\\&', 'g'), '|') || ')\))::integer\M',
-				'\1::bigint', 'g')
-			FROM unnest(change.widened) JOIN idgen_catalog.columns() USING (rel, num)
-			WHERE type = 'smallint'::regtype),
-		definition) END
-$$;
-COMMENT ON FUNCTION idgen_catalog.widen_casts IS 'a definition whose casts of widened smallints lose nothing';
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+	pattern text;
+	is_array boolean;
+BEGIN
+	IF definition !~ '::(integer|smallint)|ARRAY\[' THEN
+		RETURN definition;
+	END IF;
+
+	FOR pattern, is_array IN
+		SELECT '(?:(?:\w+|"[^"]*")\.)?(?:' || string_agg(DISTINCT regexp_replace(quote_ident(attname), '\W', '\\\&', 'g'), '|') || ')',
+			wide_type = 'bigint[]'
+		FROM unnest(change.widened) JOIN idgen_catalog.columns() USING (rel, num)
+		WHERE (type = 'smallint'::regtype OR wide_type = 'bigint[]') AND strpos(definition, quote_ident(attname)) > 0
+		GROUP BY wide_type
+	LOOP
+		definition := CASE WHEN is_array
+			THEN regexp_replace(definition,
+				'(\(' || pattern || ' [<>=@&]+ (?:''[^'']*''|ARRAY\[[-\d, ]*\]))(?:::(?:integer|smallint)\[\])?\)', '\1::bigint[])', 'g')
+			ELSE regexp_replace(definition, '(?<![\w"])(\(' || pattern || '\))::integer\M', '\1::bigint', 'g') END;
+	END LOOP;
+	RETURN definition;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.widen_casts IS 'a definition whose casts and constants suit the widened columns';
 
 CREATE FUNCTION idgen_catalog.index_definition(index oid, new_name name) RETURNS text LANGUAGE sql STABLE AS $$
 	SELECT concat(

@@ -33,6 +33,7 @@ CREATE FUNCTION idgen_catalog.dependent_obstacles(change idgen_catalog.change)
 RETURNS TABLE (class oid, object oid, part integer, reason text) LANGUAGE sql STABLE AS $$
 	SELECT class, object, 0, CASE
 		WHEN kind IS NULL THEN 'depends on something that must change, and cannot be made again exactly'
+		-- dependents() stops at 100, and the views of a circle end on either side of that.
 		WHEN kind ~ 'VIEW|ROUTINE' AND depth >= 99 THEN 'is in or behind a circle of views'
 		WHEN EXISTS (SELECT FROM pg_seclabel WHERE (classoid, objoid) = (class, object)) THEN 'has a security label' END
 	FROM unnest(change.remade)
@@ -91,22 +92,25 @@ RETURNS TABLE (class oid, object oid, part integer, reason text) LANGUAGE sql ST
 	WHERE NOT (lanpltrusted AND has_language_privilege(prolang, 'USAGE') AND NOT proleakproof) AND current_setting('is_superuser') = 'off'
 	UNION
 	SELECT 'pg_proc'::regclass, generator, 0, format('must be granted to %s, who can insert', idgen_catalog.role_name(role))
-	FROM idgen_catalog.locked_out(change, generator) role
+	FROM idgen_catalog.inserters_without_execute(change, generator) role
 	WHERE NOT has_function_privilege(generator, 'EXECUTE WITH GRANT OPTION')
 $$;
 COMMENT ON FUNCTION idgen_catalog.privilege_obstacles IS 'what the caller may not do';
 
+-- In PL/pgSQL, so that a migration of many tables plans the query only once.
 CREATE FUNCTION idgen_catalog.obstacles(change idgen_catalog.change, generator oid DEFAULT NULL) RETURNS SETOF text
-LANGUAGE sql STABLE AS $$
-	SELECT format('%s %s', pg_describe_object(class, object, part), reason) COLLATE "C"
-	FROM (
-		SELECT * FROM idgen_catalog.column_obstacles(change)
-		UNION
-		SELECT * FROM idgen_catalog.dependent_obstacles(change)
-		UNION
-		SELECT * FROM idgen_catalog.privilege_obstacles(change, generator)
-	) found
-	WHERE reason IS NOT NULL
-	ORDER BY 1
-$$;
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+	RETURN QUERY
+		SELECT format('%s %s', pg_describe_object(class, object, part), reason) COLLATE "C"
+		FROM (
+			SELECT * FROM idgen_catalog.column_obstacles(change)
+			UNION
+			SELECT * FROM idgen_catalog.dependent_obstacles(change)
+			UNION
+			SELECT * FROM idgen_catalog.privilege_obstacles(change, generator)
+		) reasons
+		WHERE reason IS NOT NULL
+		ORDER BY 1;
+END $$;
 COMMENT ON FUNCTION idgen_catalog.obstacles IS 'a sentence for each thing in the catalogs that stops a change';

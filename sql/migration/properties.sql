@@ -121,7 +121,6 @@ CREATE FUNCTION idgen_catalog.state_statements(change idgen_catalog.change) RETU
 		UNION ALL
 		SELECT format('ALTER TABLE ONLY %s ', name) || unnest(ARRAY[
 			CASE relreplident WHEN 'f' THEN 'REPLICA IDENTITY FULL' WHEN 'n' THEN 'REPLICA IDENTITY NOTHING' END,
-			CASE WHEN relrowsecurity THEN 'ENABLE ROW LEVEL SECURITY' END,
 			CASE WHEN relforcerowsecurity THEN 'FORCE ROW LEVEL SECURITY' END])
 		FROM unnest(change.remade) JOIN pg_class c ON kind = 'TABLE' AND c.oid = object
 		UNION ALL

@@ -97,24 +97,51 @@ RETURNS SETOF idgen_catalog.table_column LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION idgen_catalog.likely_references IS 'the columns that look like references, and have no foreign key';
 
--- A call with a bigint finds no routine that takes an integer, so these must be widened with the columns.  That would
--- mean rebuilding an index or a check that calls the routine, and could clash with an overload; such ones are only named.
-CREATE FUNCTION idgen_catalog.likely_arguments(keys idgen_catalog.table_column[])
+-- A call with a bigint finds no routine that takes an integer, and RETURN QUERY needs the very types of its columns.  So
+-- arguments must be widened with the columns, but here a wrong guess does harm.  We go by the columns that an argument
+-- is named after, and are sure if those all end up wide.  For a bare "id", only the tables in the body count.
+--
+-- Even so, we leave a routine that could clash with an overload, or whose index or check would have to be rebuilt.
+CREATE FUNCTION idgen_catalog.likely_arguments(keys idgen_catalog.table_column[], linked idgen_catalog.table_column[])
 RETURNS TABLE (routine oid, argument idgen_catalog.argument, is_result boolean, can_widen boolean)
 LANGUAGE sql STABLE AS $$
 	WITH candidates AS MATERIALIZED (
-		SELECT p.oid, pronamespace, proname, proowner, name, coalesce(mode, 'i') NOT IN ('i', 'v') AS is_result
+		SELECT p.oid, pronamespace, proname, proowner, name, coalesce(mode, 'i') NOT IN ('i', 'v') AS is_result,
+			regexp_replace(idgen_catalog.words(name), '^(p|in|a|arg)?_', '') AS words
 		FROM idgen_catalog.user_routines() p,
 			unnest(proargnames, coalesce(proallargtypes, proargtypes::oid[]), proargmodes) arguments(name, type, mode)
 		WHERE type = ANY ('{smallint, integer, smallint[], integer[]}'::regtype[]) AND name <> ''
+	),
+	columns AS MATERIALIZED (
+		SELECT rel, idgen_catalog.words(attname) AS words, is_linked
+		FROM idgen_catalog.columns(), LATERAL (SELECT (rel, num) IN (SELECT * FROM unnest(linked))) l(is_linked)
+		WHERE rel IN (SELECT idgen_catalog.user_tables()) AND (narrow OR is_linked)
+	),
+	namesakes(oid, name, is_linked) AS (
+		SELECT oid, name, is_linked
+		FROM candidates, string_to_array(words, '_') parts, generate_subscripts(parts, 1) first, columns
+		WHERE columns.words = regexp_replace(array_to_string(parts[first:], '_'), '_ids$', '_id')
+			AND columns.words ~ '._(id|by)$'
+		UNION ALL
+		SELECT candidates.oid, name, true
+		FROM candidates, unnest(keys) JOIN pg_class c ON c.oid = rel, idgen_catalog.nouns(relname) noun
+		WHERE right('_' || regexp_replace(words, 's$', ''), length(noun) + 4) = '_' || noun || '_id'
+		UNION ALL
+		SELECT oid, name, is_linked
+		FROM candidates JOIN columns USING (words) JOIN idgen_catalog.routines_naming(ARRAY(SELECT DISTINCT rel FROM columns)) n
+			ON (n.routine, n.rel) = (oid, columns.rel)
+	),
+	judged AS (
+		SELECT oid, name, bool_and(is_linked) AS is_sure FROM namesakes GROUP BY oid, name HAVING bool_or(is_linked)
 	)
 	SELECT oid, (pronamespace, proname, name)::idgen_catalog.argument, is_result,
-		pg_has_role(proowner, 'USAGE') AND has_schema_privilege(proowner, pronamespace, 'CREATE')
-			AND NOT EXISTS (SELECT FROM pg_proc p WHERE (p.pronamespace, p.proname) = (c.pronamespace, c.proname) AND p.oid <> c.oid)
+		is_sure IS TRUE AND pg_has_role(proowner, 'USAGE') AND has_schema_privilege(proowner, pronamespace, 'CREATE')
+			AND NOT EXISTS (SELECT FROM pg_proc p
+				WHERE (p.pronamespace, p.proname) = (c.pronamespace, c.proname) AND p.oid <> c.oid)
 			AND NOT EXISTS (SELECT FROM idgen_catalog.direct_dependents('pg_proc'::regclass, c.oid) d,
 					idgen_catalog.describe_dependent(d.class, d.object, 1)
-				WHERE (kind IN ('VIEW', 'MATERIALIZED VIEW', 'RULE', 'POLICY', 'TRIGGER', 'DEFAULT', 'ROUTINE')) IS NOT TRUE)
-	FROM candidates c
-	WHERE name IN (SELECT idgen_catalog.reference_names(ARRAY(SELECT name FROM candidates), keys))
+				WHERE (kind ~ 'VIEW|RULE|POLICY|TRIGGER|DEFAULT|ROUTINE') IS NOT TRUE)
+	FROM candidates c LEFT JOIN judged USING (oid, name)
+	WHERE is_sure IS NOT NULL OR name IN (SELECT idgen_catalog.reference_names(ARRAY(SELECT name FROM candidates), keys))
 $$;
 COMMENT ON FUNCTION idgen_catalog.likely_arguments IS 'the narrow arguments of routines that look like references';

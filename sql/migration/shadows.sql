@@ -12,30 +12,36 @@ LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION idgen_catalog.shadow_name IS 'the same with its schema';
 
--- PostgreSQL writes definitions in one style: keywords in capitals, and relations qualified.  A column is qualified with
--- its relation's alias or, if that has none, with its name, which then has to change too.
+-- PostgreSQL writes definitions in one style: keywords in capitals, and relations qualified.  It refers to a relation
+-- that has no alias, and to the routine of an argument, by the bare name, which then has to change too.
 CREATE FUNCTION idgen_catalog.redirect(statement text, names text[], temporary boolean) RETURNS text
-LANGUAGE sql STABLE AS $$
-	WITH tokens AS (
-		SELECT place, token[1] AS token, token[2] AS qualifier, token[3] AS rest,
-			concat(lead(token[1]) OVER text, lead(token[1], 2) OVER text) ~ '^ [a-z_"]' AS has_alias,
-			lag(token[1], 2) OVER text AS keyword
-		FROM regexp_matches(statement,
-			$re$((?:'[^']*')+|((?:"[^"]*")+|\w+)(\.(?:(?:"[^"]*")+|\w+|\*))?|.)$re$, 'g') WITH ORDINALITY t(token, place)
-		WINDOW text AS (ORDER BY place)
-	),
-	bare AS (
-		SELECT substr(rest, 2) AS qualifier, min(token) AS name FROM tokens
-		WHERE token = ANY (names) AND NOT has_alias AND keyword <> 'VIEW'
-		GROUP BY 1
-	)
-	SELECT string_agg(CASE
-		WHEN token = ANY (names) THEN idgen_catalog.shadow_name(token, temporary)
-		WHEN rest = '.*' OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass(name) AND '.' || quote_ident(attname) = rest)
-			THEN coalesce(idgen_catalog.shadow_own_name(name) || rest, token)
-		ELSE token END, '' ORDER BY place)
-	FROM tokens LEFT JOIN bare USING (qualifier)
-$$;
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+	names := ARRAY(SELECT name FROM unnest(names) name WHERE strpos(statement, name) > 0);
+	RETURN (
+		WITH tokens AS (
+			SELECT place, parts[1] AS token, parts[2] AS qualifier, parts[3] AS rest,
+				concat(lead(parts[1]) OVER text, lead(parts[1], 2) OVER text) ~ '^ [a-z_"]' AS has_alias,
+				lag(parts[1], 2) OVER text AS keyword,
+				lag(parts[1], 6) OVER text IN ('FOR', 'KEY') AS may_be_locked
+			FROM regexp_matches(statement, $re$((?:'[^']*')+|((?:"[^"]*")+|\w+)(\.(?:(?:"[^"]*")+|\w+|\*))?|.)$re$, 'g')
+				WITH ORDINALITY t(parts, place)
+			WINDOW text AS (ORDER BY place)
+		),
+		bare AS (
+			SELECT substr(rest, 2) AS qualifier, min(token) AS name, bool_or(keyword IN ('FUNCTION', 'PROCEDURE')) AS is_routine
+			FROM tokens WHERE token = ANY (names) AND NOT has_alias AND keyword <> 'VIEW'
+			GROUP BY 1
+		)
+		SELECT string_agg(CASE
+			WHEN token = ANY (names) THEN idgen_catalog.shadow_name(token, temporary)
+			WHEN name IS NULL THEN token
+			WHEN rest = '.*' OR (rest IS NOT NULL AND is_routine) OR (keyword = 'OF' AND may_be_locked) OR EXISTS (
+					SELECT FROM pg_attribute WHERE attrelid = to_regclass(name) AND '.' || quote_ident(attname) = rest)
+				THEN concat(idgen_catalog.shadow_own_name(name), rest)
+			ELSE token END, '' ORDER BY place)
+		FROM tokens LEFT JOIN bare USING (qualifier));
+END $$;
 COMMENT ON FUNCTION idgen_catalog.redirect IS 'a statement with shadows in the place of some qualified names';
 
 CREATE FUNCTION idgen_catalog.column_definitions(table_oid oid, change idgen_catalog.change, with_checks boolean)
@@ -72,10 +78,12 @@ RETURNS SETOF text LANGUAGE sql STABLE AS $$
 			format('CREATE %sTABLE %s (%s)%s%s%s', CASE WHEN relpersistence = 'u' AND NOT temporary THEN 'UNLOGGED ' END,
 				c.oid::regclass,
 				array_to_string(ARRAY(SELECT idgen_catalog.column_definitions(c.oid, change, NOT temporary))
-					|| CASE WHEN relispartition OR parents IS NULL THEN 'idgen_ctid tid' END, ', '),
+					|| CASE WHEN NOT temporary AND (relispartition OR parents IS NULL) THEN 'idgen_ctid tid' END, ', '),
 				CASE WHEN NOT relispartition THEN ' INHERITS (' || parents || ')' END,
 				' PARTITION BY ' || pg_get_partkeydef(c.oid), idgen_catalog.storage_clauses(c.oid)),
-			'ALTER TABLE ' || parents || ' ATTACH PARTITION ' || c.oid::regclass || ' ' || pg_get_expr(relpartbound, c.oid)
+			'ALTER TABLE ' || parents || ' ATTACH PARTITION ' || c.oid::regclass || ' ' || pg_get_expr(relpartbound, c.oid),
+			-- With no policy yet, this keeps out all but the owner.
+			CASE WHEN relrowsecurity THEN format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', c.oid::regclass) END
 		] || ARRAY(
 			SELECT format('ALTER TABLE ONLY %s ALTER COLUMN %I %s NOT NULL', c.oid::regclass, attname,
 				CASE WHEN attnotnull THEN 'SET' ELSE 'DROP' END)

@@ -1,15 +1,17 @@
 -- The statements of a change, in order.
 
-CREATE TYPE idgen_catalog.statement AS (
-	stage text, -- 'locked'; 'data' if it runs users' functions; 'later' or 'later, locked' if it follows a swap
-	text text,
-	host oid
-);
+-- The stage says when and how a statement runs:
+--   locked         in the change's transaction, under its locks
+--   data           the same, but on the user's search_path, as it runs the user's functions
+--   check          the same as 'locked', but it changes nothing and is not shown
+--   later          after a swap, in a transaction of its own
+--   later, locked  the same, with its host locked
+CREATE TYPE idgen_catalog.statement AS (stage text, text text, host oid);
 
 CREATE FUNCTION idgen_catalog.narrow_sequences(change idgen_catalog.change) RETURNS SETOF oid LANGUAGE sql STABLE AS $$
 	SELECT DISTINCT sequence
 	FROM unnest(change.linked) JOIN idgen_catalog.sequences() USING (rel, num) JOIN pg_sequence ON seqrelid = sequence
-	WHERE tie <> 'identity' AND seqtypid <> 'bigint'::regtype AND idgen_catalog.is_ours(sequence)
+	WHERE tie <> 'identity' AND seqtypid <> 'bigint'::regtype AND idgen_catalog.caller_owns(sequence)
 		AND sequence NOT IN (SELECT object FROM unnest(change.remade) WHERE kind = 'SEQUENCE')
 $$;
 COMMENT ON FUNCTION idgen_catalog.narrow_sequences IS 'the sequences that would run out before their wide columns';
@@ -119,7 +121,7 @@ CREATE FUNCTION idgen_catalog.recompile_statements(change idgen_catalog.change) 
 $$;
 COMMENT ON FUNCTION idgen_catalog.recompile_statements IS 'makes open sessions compile routines again, and changes nothing';
 
-CREATE FUNCTION idgen_catalog.locked_out(change idgen_catalog.change, generator oid) RETURNS SETOF oid LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.inserters_without_execute(change idgen_catalog.change, generator oid) RETURNS SETOF oid LANGUAGE sql STABLE AS $$
 	-- Rows can come in through views too.
 	WITH RECURSIVE inlets(rel) AS (
 		SELECT rel FROM unnest(change.keys)
@@ -131,7 +133,7 @@ CREATE FUNCTION idgen_catalog.locked_out(change idgen_catalog.change, generator 
 	WHERE NOT has_function_privilege(name, generator, 'EXECUTE')
 		AND EXISTS (SELECT FROM inlets WHERE has_any_column_privilege(name, rel, 'INSERT'))
 $$;
-COMMENT ON FUNCTION idgen_catalog.locked_out IS 'who can insert now, and could not call the new default; 0 is PUBLIC';
+COMMENT ON FUNCTION idgen_catalog.inserters_without_execute IS 'who can insert now, and could not call the new default; 0 is PUBLIC';
 
 CREATE FUNCTION idgen_catalog.default_statements(change idgen_catalog.change, generator oid, call text) RETURNS SETOF text
 LANGUAGE sql STABLE AS $$
@@ -149,39 +151,42 @@ LANGUAGE sql STABLE AS $$
 		UNION ALL
 		-- A role needs no grant of its own if it inherits one.
 		SELECT 3, format('GRANT EXECUTE ON FUNCTION %s TO %s', generator::regprocedure, idgen_catalog.role_name(member))
-		FROM idgen_catalog.locked_out(change, generator) member
-		WHERE NOT EXISTS (SELECT FROM idgen_catalog.locked_out(change, generator) other
+		FROM idgen_catalog.inserters_without_execute(change, generator) member
+		WHERE NOT EXISTS (SELECT FROM idgen_catalog.inserters_without_execute(change, generator) other
 			WHERE other <> member AND (other = 0 OR (member <> 0 AND pg_has_role(member, other, 'USAGE'))))
 	) steps(step, statement)
 	ORDER BY step, statement COLLATE "C"
 $$;
 COMMENT ON FUNCTION idgen_catalog.default_statements IS 'gives the keys their new default';
 
--- A swap has no time to check a foreign key, so it makes it NOT VALID, which binds new rows all the same.  Before
--- PostgreSQL 18 a partitioned table cannot have such a one, and gets its own once those of its partitions are valid.
+-- A swap has no time to validate a constraint, so it makes it NOT VALID, which checks new rows all the same.  Before
+-- PostgreSQL 18 a partitioned table cannot have such a foreign key, and gets its own once those of its partitions are valid.
 CREATE FUNCTION idgen_catalog.create_statements(change idgen_catalog.change) RETURNS SETOF idgen_catalog.statement
 LANGUAGE sql STABLE AS $$
 	WITH made AS MATERIALIZED (
-		SELECT (thing).*, statement, ordinality, relkind,
-			change.copied <> '{}' AND (thing).kind = 'FOREIGN KEY' AND convalidated AS unchecked
+		SELECT (thing).*, statement, ordinality,
+			change.copied <> '{}' AND contype IN ('c', 'f') AND convalidated AS unchecked,
+			contype = 'f' AND relkind = 'p' AS needs_partitions
 		FROM idgen_catalog.definitions(change) WITH ORDINALITY
-			LEFT JOIN pg_constraint k ON k.oid = (thing).object LEFT JOIN pg_class c ON c.oid = (thing).host
+			LEFT JOIN pg_constraint k ON (k.tableoid, k.oid) = ((thing).class, (thing).object)
+			LEFT JOIN pg_class c ON c.oid = (thing).host
 		WHERE NOT (thing).prebuilt
 	)
 	SELECT stage, statement, host FROM (
-		SELECT 1, ordinality, CASE WHEN kind IN ('INDEX', 'CONSTRAINT') THEN 'data' ELSE 'locked' END, statement, host
+		SELECT 1, ordinality, CASE WHEN kind IN ('INDEX', 'CONSTRAINT') THEN 'data' ELSE 'locked' END,
+			statement || CASE WHEN unchecked THEN ' NOT VALID' ELSE '' END, host
 		FROM made WHERE kind <> 'FOREIGN KEY'
 		UNION ALL
 		SELECT 2, ordinality, 'locked', statement, NULL
 		FROM idgen_catalog.index_attachments(change) WITH ORDINALITY a(statement, ordinality) WHERE change.copied = '{}'
 		UNION ALL
 		SELECT 3, ordinality, 'locked', statement || CASE WHEN unchecked THEN ' NOT VALID' ELSE '' END, host
-		FROM made WHERE kind = 'FOREIGN KEY' AND NOT (unchecked AND relkind = 'p')
+		FROM made WHERE kind = 'FOREIGN KEY' AND NOT (unchecked AND needs_partitions)
 		UNION ALL
 		SELECT 4, ordinality, 'later', format('ALTER TABLE %s VALIDATE CONSTRAINT %I', host::regclass, own_name), host
-		FROM made WHERE unchecked AND relkind <> 'p'
+		FROM made WHERE unchecked AND NOT needs_partitions
 		UNION ALL
-		SELECT 5, ordinality, 'later, locked', statement, host FROM made WHERE unchecked AND relkind = 'p'
+		SELECT 5, ordinality, 'later, locked', statement, host FROM made WHERE unchecked AND needs_partitions
 		UNION ALL
 		SELECT 6, ordinality, CASE WHEN change.copied <> '{}' AND (thing).kind = 'FOREIGN KEY' THEN 'later' ELSE 'locked' END,
 			statement, (thing).host
@@ -191,46 +196,59 @@ LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION idgen_catalog.create_statements IS 'makes the dependents that have no shadow, and all comments';
 
+-- A change of type drops the statistics of a column.  A shadow has its own, but for the extended ones.
+CREATE FUNCTION idgen_catalog.refresh_statements(change idgen_catalog.change) RETURNS SETOF idgen_catalog.statement
+LANGUAGE sql STABLE AS $$
+	SELECT 'data', 'REFRESH MATERIALIZED VIEW ' || name, object
+	FROM unnest(change.remade)
+	WHERE kind = 'MATERIALIZED VIEW' AND NOT prebuilt AND (SELECT relispopulated FROM pg_class WHERE oid = object)
+	UNION ALL
+	(SELECT CASE change.copied WHEN '{}' THEN 'data' ELSE 'later' END, 'ANALYZE ' || rel::regclass::text COLLATE "C", rel
+	FROM (
+		SELECT rel FROM unnest(change.widened) JOIN pg_class c ON c.oid = rel
+		WHERE change.copied = '{}' AND NOT relispartition AND relkind <> 'f'
+		UNION
+		SELECT host FROM unnest(change.remade) WHERE kind = 'STATISTICS'
+	) analyzed
+	ORDER BY 2)
+$$;
+COMMENT ON FUNCTION idgen_catalog.refresh_statements IS 'fills materialized views and statistics again';
+
 CREATE FUNCTION idgen_catalog.statements(change idgen_catalog.change, generator oid, call text)
-RETURNS idgen_catalog.statement[] LANGUAGE plpgsql STABLE AS $$
+RETURNS idgen_catalog.statement[] LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
 	-- The owner checks a foreign key by a query, and must see all rows.
 	unforced oid[] := ARRAY(
 		SELECT rel FROM idgen_catalog.foreign_key_ends(change) rel
-		WHERE row_security_active(rel) AND idgen_catalog.is_ours(rel) ORDER BY rel);
+		WHERE row_security_active(rel) AND idgen_catalog.caller_owns(rel) ORDER BY rel);
 	result idgen_catalog.statement[];
 BEGIN
 	result := ARRAY(
 		SELECT (stage, text, host)::idgen_catalog.statement FROM (
-			SELECT 'locked', idgen_catalog.sequence_statements(change), NULL::oid
+			SELECT 'locked', *, NULL::oid FROM idgen_catalog.sequence_statements(change)
 			UNION ALL
-			SELECT 'locked', idgen_catalog.drop_statements(change), NULL
+			SELECT 'locked', *, NULL FROM idgen_catalog.drop_statements(change)
 			UNION ALL
 			SELECT 'locked', format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY', unnest(unforced)::regclass), NULL
 			UNION ALL
-			SELECT 'data', idgen_catalog.rewrite_statements(change), NULL
+			SELECT 'data', *, NULL FROM idgen_catalog.rewrite_statements(change)
 			UNION ALL
 			SELECT 'locked', format('ALTER %s %s RENAME TO %I', kind, idgen_catalog.shadow_name(name), own_name), NULL
 			FROM unnest(change.remade) WHERE prebuilt AND class = 'pg_class'::regclass
 			UNION ALL
 			SELECT * FROM idgen_catalog.create_statements(change)
 			UNION ALL
-			SELECT 'locked', unnest(
-				ARRAY(SELECT idgen_catalog.privilege_statements(change)) || ARRAY(SELECT idgen_catalog.state_statements(change))
-				|| ARRAY(SELECT format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', unnest(unforced)::regclass))
-				|| ARRAY(SELECT idgen_catalog.recompile_statements(change))
-				|| ARRAY(SELECT idgen_catalog.default_statements(change, generator, call) WHERE change.keys <> '{}')), NULL
+			SELECT 'locked', *, NULL FROM idgen_catalog.privilege_statements(change)
 			UNION ALL
-			SELECT 'data', 'REFRESH MATERIALIZED VIEW ' || name, NULL
-			FROM unnest(change.remade)
-			WHERE kind = 'MATERIALIZED VIEW' AND NOT prebuilt AND (SELECT relispopulated FROM pg_class WHERE oid = object)
+			SELECT 'locked', *, NULL FROM idgen_catalog.state_statements(change)
 			UNION ALL
-			-- A change of type drops the statistics of a column.  A shadow has its own, but for the extended ones.
-			(SELECT DISTINCT CASE change.copied WHEN '{}' THEN 'data' ELSE 'later' END, 'ANALYZE ' || rel::regclass::text COLLATE "C", rel
-			FROM (SELECT rel FROM unnest(change.widened) JOIN pg_class c ON c.oid = rel
-					WHERE change.copied = '{}' AND NOT relispartition AND relkind <> 'f'
-				UNION SELECT host FROM unnest(change.remade) WHERE kind = 'STATISTICS') analyzed
-			ORDER BY 2)
+			SELECT 'locked', format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', unnest(unforced)::regclass), NULL
+			UNION ALL
+			SELECT 'locked', *, NULL FROM idgen_catalog.recompile_statements(change)
+			UNION ALL
+			SELECT 'locked', *, NULL FROM idgen_catalog.default_statements(change, generator, call) WHERE change.keys <> '{}'
+			UNION ALL
+			SELECT * FROM idgen_catalog.refresh_statements(change)
 		) steps(stage, text, host));
 
 	IF EXISTS (SELECT FROM unnest(result) WHERE text IS NULL) THEN

@@ -3,6 +3,7 @@
 CREATE TYPE idgen_catalog.finding AS (is_obstacle boolean, message text);
 
 -- A rule that stores an ID in a narrow column shows no cast in its text, but has an implicit one in its tree.
+-- The format 2 is COERCE_IMPLICIT_CAST.
 CREATE FUNCTION idgen_catalog.narrows_implicitly(tree pg_node_tree) RETURNS boolean LANGUAGE sql STABLE AS $$
 	SELECT tree::text ~ format('\{FUNCEXPR :funcid (%s|%s) [^{}]*:funcformat 2 [^{}]*\{VAR ',
 		'int4(bigint)'::regprocedure::oid, 'int2(bigint)'::regprocedure::oid)
@@ -26,6 +27,10 @@ RETURNS TABLE (thing idgen_catalog.dependent, statement text) LANGUAGE sql STABL
 		WHERE (thing).kind NOT IN ('FOREIGN KEY', 'PUBLICATION', 'GENERATED', 'DEFAULT')
 			AND NOT EXISTS (SELECT FROM pg_constraint k
 				WHERE (k.tableoid, k.oid, contype) = ((thing).class, (thing).object, 'n'))
+			-- Nothing needs a plain index, and its operator classes take a bigint.
+			AND NOT EXISTS (SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid JOIN pg_am a ON a.oid = relam
+				WHERE (thing).kind = 'INDEX' AND indexrelid = (thing).object AND amname = 'btree' AND NOT indisunique
+					AND indexprs IS NULL AND indpred IS NULL AND statement !~ '_ops\M')
 			AND NOT ((thing).kind IN ('INDEX', 'STATISTICS') AND (thing).host <> ALL (change.copied))
 	)
 	SELECT thing, idgen_catalog.redirect(statement, names || (thing).host::regclass::text, true)
@@ -49,10 +54,35 @@ RETURNS TABLE (thing idgen_catalog.dependent, statement text) LANGUAGE sql STABL
 $$;
 COMMENT ON FUNCTION idgen_catalog.rehearsal_statements IS 'makes a temporary shadow of all that a change makes again';
 
-CREATE FUNCTION idgen_catalog.rehearse(change idgen_catalog.change, check_sizes boolean) RETURNS idgen_catalog.finding[]
-LANGUAGE plpgsql SET client_min_messages = error AS $$
+-- A body that is a string is checked against the real tables and routines, so only this one kind of error tells.
+CREATE FUNCTION idgen_catalog.fault_of_body(routine oid, change idgen_catalog.change, users_path text) RETURNS text
+LANGUAGE plpgsql SET check_function_bodies = on SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-	trial idgen_catalog.change := idgen_catalog.change_of('{}', change.widened, change.arguments, true);
+	statement text := (
+		SELECT overlay(definition PLACING 'pg_temp.idgen_body' FROM strpos(definition, name) FOR length(name))
+		FROM pg_proc p JOIN pg_language l ON l.oid = prolang, format('%s.%I', pronamespace::regnamespace, proname) name,
+			idgen_catalog.routine_definition(p.oid, idgen_catalog.widened_arguments(p.oid, change)) definition
+		WHERE p.oid = routine AND lanname = 'sql' AND prosqlbody IS NULL);
+BEGIN
+	IF statement IS NOT NULL THEN
+		PERFORM set_config('search_path', users_path, true);
+		EXECUTE statement;
+	END IF;
+	RAISE SQLSTATE 'ID000';
+EXCEPTION
+	WHEN undefined_function THEN
+		RETURN CASE WHEN SQLERRM ~ 'bigint'
+			AND NOT EXISTS (SELECT FROM unnest(change.arguments) a WHERE strpos(SQLERRM, a.routine || '(') > 0) THEN SQLERRM END;
+	WHEN SQLSTATE 'ID000' OR syntax_error_or_access_rule_violation OR feature_not_supported OR invalid_schema_name THEN
+		RETURN NULL;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.fault_of_body IS 'why an SQL routine cannot take its widened arguments, or NULL';
+
+-- Even a rewrite is rehearsed as a copy, as only that has shadows.
+CREATE FUNCTION idgen_catalog.rehearse(change idgen_catalog.change, narrowing_is_obstacle boolean, users_path text)
+RETURNS idgen_catalog.finding[] LANGUAGE plpgsql SET client_min_messages = error AS $$
+DECLARE
+	trial idgen_catalog.change := idgen_catalog.change_of('{}', change.widened, change.arguments, by_copy => true);
 	findings idgen_catalog.finding[] := '{}';
 	step record;
 	what text;
@@ -66,7 +96,7 @@ BEGIN
 	END IF;
 
 	FOR step IN SELECT (thing).*, statement FROM idgen_catalog.rehearsal_statements(trial)
-		WHERE statement IS NOT NULL AND idgen_catalog.is_ours((thing).host) IS NOT FALSE
+		WHERE statement IS NOT NULL AND idgen_catalog.caller_owns((thing).host) IS NOT FALSE
 	LOOP
 		what := pg_describe_object(step.class, step.object, 0);
 		BEGIN
@@ -76,7 +106,7 @@ BEGIN
 					AND rulename = CASE step.kind WHEN 'RULE' THEN step.own_name ELSE '_RETURN' END
 					AND idgen_catalog.narrows_implicitly(ev_action))
 			THEN
-				findings := findings || (check_sizes, what || ' puts an ID into a narrow integer')::idgen_catalog.finding;
+				findings := findings || (narrowing_is_obstacle, what || ' puts an ID into a narrow integer')::idgen_catalog.finding;
 			END IF;
 		EXCEPTION WHEN syntax_error_or_access_rule_violation OR feature_not_supported OR data_exception THEN
 			message := SQLERRM;
@@ -93,11 +123,16 @@ BEGIN
 	END LOOP;
 
 	findings := findings || ARRAY(
+		SELECT (true, format('function %s cannot take bigint arguments: %s', name, fault))::idgen_catalog.finding
+		FROM (SELECT * FROM unnest(change.remade) WHERE kind = 'ROUTINE' OFFSET 0) routines,
+			idgen_catalog.fault_of_body(object, change, users_path) fault
+		WHERE fault IS NOT NULL);
+	findings := findings || ARRAY(
 		SELECT (false, format('The columns of %s will be in another order, with the inherited ones first.', name))::idgen_catalog.finding
 		FROM unnest(change.remade), to_regclass(idgen_catalog.shadow_name(name, true)) shadow
 		WHERE kind = 'TABLE' AND shadow IS NOT NULL
 			AND ARRAY(SELECT attname FROM idgen_catalog.columns() WHERE rel = object ORDER BY num)
-				<> ARRAY(SELECT attname FROM idgen_catalog.columns() WHERE rel = shadow AND attname <> 'idgen_ctid' ORDER BY num));
+				<> ARRAY(SELECT attname FROM idgen_catalog.columns() WHERE rel = shadow ORDER BY num));
 	RAISE SQLSTATE 'ID000';
 EXCEPTION WHEN SQLSTATE 'ID000' THEN
 	RETURN findings;
@@ -118,6 +153,18 @@ EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR integr
 	RETURN NULL;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.distinct_results IS 'how many values an expression of $1 has for four IDs; NULL if it fails';
+
+CREATE FUNCTION idgen_catalog.is_trusted(rel oid) RETURNS boolean LANGUAGE sql STABLE AS $$
+	SELECT pg_has_role(relowner, current_user, 'USAGE') FROM pg_class WHERE oid = rel
+$$;
+COMMENT ON FUNCTION idgen_catalog.is_trusted IS 'whether a table''s owner has all our rights, so that its code may run with them';
+
+CREATE FUNCTION idgen_catalog.has_users_code(check_oid oid) RETURNS boolean LANGUAGE sql STABLE AS $$
+	SELECT EXISTS (
+		SELECT FROM pg_depend JOIN pg_constraint k ON (classid, objid) = (k.tableoid, k.oid)
+		WHERE k.oid = check_oid AND refclassid <> 'pg_class'::regclass AND refobjid <> contypid)
+$$;
+COMMENT ON FUNCTION idgen_catalog.has_users_code IS 'whether a check needs a function, operator or type that is not built in';
 
 -- Anyone who can read a table can put a function of theirs into a view of it, which must not run with our rights.  On
 -- our search_path, all but PostgreSQL's own functions, operators and types have a dot in their names.
@@ -160,10 +207,12 @@ BEGIN
 		CONTINUE WHEN token !~ '^\)';
 
 		IF part ~ '\$1' THEN
+			-- Three digits fit any likely width, and are clear of special cases such as 0 and 1.
 			small := idgen_catalog.distinct_results(part, 101);
 			large := CASE WHEN small IS NOT NULL THEN idgen_catalog.distinct_results(part, large_id) END;
 			IF small IS NULL THEN
 				part := NULL;
+			-- To cut short is to tell all four small IDs apart, but not the large ones.
 			ELSIF large IS NULL OR (small = 4 AND large < 4) THEN
 				RETURN CASE WHEN large IS NULL THEN 'fails on a large ID in ' ELSE 'cuts a large ID short in ' END
 					|| replace(part, '$1', 'ID');
@@ -180,7 +229,7 @@ CREATE FUNCTION idgen_catalog.expression_findings(change idgen_catalog.change, l
 LANGUAGE sql AS $$
 	-- Also of columns that are wide already, whose dependents are not made again.
 	WITH reach AS MATERIALIZED (
-		SELECT * FROM unnest(idgen_catalog.dependents(('{}', change.linked, change.linked, '{}', '{}', '{}'))) thing
+		SELECT * FROM idgen_catalog.dependents_of(columns => change.linked)
 	),
 	linked AS MATERIALIZED (SELECT rel, num, attname FROM unnest(change.linked) JOIN idgen_catalog.columns() USING (rel, num)),
 	carriers AS (
@@ -198,7 +247,7 @@ LANGUAGE sql AS $$
 		SELECT CASE kind WHEN 'GENERATED' THEN pg_describe_object('pg_class'::regclass, host, (SELECT adnum FROM pg_attrdef WHERE oid = object))
 				ELSE pg_describe_object(class, object, 0) END AS what, definition, class, object,
 			coalesce(idgen_catalog.harm_to_ids(definition, column_names, large_id,
-					kind IN ('INDEX', 'CONSTRAINT', 'GENERATED') AND idgen_catalog.is_ours(host)),
+					kind IN ('INDEX', 'CONSTRAINT', 'GENERATED') AND idgen_catalog.is_trusted(host)),
 				(SELECT min('puts an ID into a narrow integer') FROM pg_rewrite r
 					WHERE (class, object) = (r.tableoid, r.oid) AND idgen_catalog.narrows_implicitly(ev_action))) AS harm
 		FROM reach JOIN readers USING (class, object), LATERAL (
@@ -248,12 +297,14 @@ LANGUAGE sql AS $$
 		FROM partitions WHERE has_room IS NOT TRUE AND NOT has_default
 		UNION ALL
 		SELECT is_key, format('domain %s in table %s rejects the new IDs', type::regtype, rel::regclass)
-		FROM linked WHERE CASE WHEN typtype = 'd' AND NOT narrow AND attinhcount = 0 AND idgen_catalog.is_ours(rel)
+		FROM linked WHERE CASE WHEN typtype = 'd' AND NOT narrow AND attinhcount = 0
+				AND (idgen_catalog.is_trusted(rel) OR NOT EXISTS (
+					SELECT FROM pg_constraint k WHERE contypid <> 0 AND idgen_catalog.has_users_code(k.oid) AND contypid = type))
 			THEN idgen_catalog.distinct_results('$1::' || type::regtype, large_id) IS NULL END
 		UNION ALL
 		SELECT is_key, format('constraint %I on table %s rejects the new IDs', conname, rel::regclass)
 		FROM linked JOIN pg_constraint k ON conrelid = rel AND contype = 'c' AND conislocal AND num = ANY (conkey)
-		WHERE pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$' AND CASE WHEN contype = 'c' AND idgen_catalog.is_ours(rel)
+		WHERE pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$' AND CASE WHEN contype = 'c' AND (idgen_catalog.is_trusted(rel) OR NOT idgen_catalog.has_users_code(k.oid))
 			THEN idgen_catalog.check_rejects(k.oid, num, large_id)
 				AND (cardinality(conkey) = 1 OR NOT idgen_catalog.check_rejects(k.oid, num, 1)) END
 	) causes(is_key, cause)
@@ -269,11 +320,11 @@ $$;
 COMMENT ON FUNCTION idgen_catalog.bound_findings IS 'the partitions, domains and checks that were made for small IDs';
 
 -- A sequence that is kept reaches large values late or never, so harm to those is then only worth a warning.
-CREATE FUNCTION idgen_catalog.trial_findings(change idgen_catalog.change, next_id bigint) RETURNS SETOF idgen_catalog.finding
+CREATE FUNCTION idgen_catalog.trial_findings(change idgen_catalog.change, next_id bigint, users_path text) RETURNS SETOF idgen_catalog.finding
 LANGUAGE sql AS $$
 	SELECT DISTINCT is_obstacle, CASE WHEN is_obstacle OR message ~ '\.$' THEN message ELSE 'Later on, ' || message || '.' END COLLATE "C"
 	FROM (
-		SELECT * FROM unnest(idgen_catalog.rehearse(change, next_id IS NOT NULL))
+		SELECT * FROM unnest(idgen_catalog.rehearse(change, next_id IS NOT NULL, users_path))
 		UNION ALL
 		SELECT is_obstacle AND next_id IS NOT NULL, message FROM idgen_catalog.expression_findings(change, coalesce(next_id, 2147483648))
 		UNION ALL

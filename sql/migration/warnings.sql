@@ -15,10 +15,16 @@ CREATE FUNCTION idgen_catalog.routine_warnings(change idgen_catalog.change) RETU
 		WHERE sequences IS NOT NULL
 			AND (prosrc ~* '\mlastval\s*\(' OR oid IN (SELECT routine FROM idgen_catalog.routines_naming(sequences)))
 		UNION
-		SELECT format('Function %s names a table or view with these IDs, and has a narrow integer, which no ID may go into.', oid::regprocedure)
+		SELECT format('Function %s names a table or view with these IDs, and has a narrow integer, which no ID may go into.%s', oid::regprocedure,
+			CASE WHEN prosrc ~* '\mreturn\s+query\M' THEN ' Its RETURN QUERY fails if a widened column meets an integer result.' END)
 		FROM routines
 		WHERE narrow AND oid IN (SELECT routine FROM idgen_catalog.routines_naming(
 			ARRAY(SELECT rel FROM unnest(change.linked) UNION SELECT object FROM unnest(change.remade) WHERE kind ~ 'VIEW')))
+		UNION
+		SELECT format('Function %s gets bigint arguments. Check that its body can take them.', p.oid::regprocedure)
+		FROM unnest(change.arguments) JOIN pg_proc p ON (pronamespace, proname) = (schema, routine)
+			JOIN pg_language l ON l.oid = prolang
+		WHERE lanname <> 'sql'
 		UNION
 		SELECT format('Trigger function %s sees these IDs. Check that it puts none into a narrow integer or a short text.', tgfoid::regprocedure)
 		FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
@@ -100,7 +106,7 @@ RETURNS SETOF text LANGUAGE sql STABLE AS $$
 		WHERE narrow AND (rel, num) NOT IN (SELECT * FROM unnest(change.widened))
 		UNION ALL
 		SELECT format('Argument %I of %s', (argument).name, routine::regprocedure)
-		FROM idgen_catalog.likely_arguments(keys) WHERE argument <> ALL (change.arguments)
+		FROM idgen_catalog.likely_arguments(keys, change.linked) WHERE argument <> ALL (change.arguments)
 	) narrow(what)
 	ORDER BY 1)
 	UNION ALL

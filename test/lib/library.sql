@@ -40,7 +40,7 @@ ALTER INDEX loans_old_book_id_idx RENAME TO old_loans_by_book;
 CREATE TABLE fines (loan_id :int REFERENCES loans, amount numeric(6, 2));
 
 -- References with no foreign key, in tables with no primary key.
-CREATE TABLE follows (follower_id :int, "targetId" :int, book_ids :int[], rank integer);
+CREATE TABLE follows (follower_id :int, "targetId" :int, book_ids :int[] CHECK (book_ids <> '{}'), rank integer);
 ALTER TABLE follows REPLICA IDENTITY FULL;
 CREATE UNLOGGED TABLE visits (member_id :int, during int4range, EXCLUDE USING gist (during WITH &&) WHERE (member_id > 0));
 CREATE TABLE notes (member_id :int NOT NULL, note text DEFAULT 'none', CHECK (member_id <> 0) NO INHERIT);
@@ -66,6 +66,7 @@ CREATE VIEW catalogue WITH (security_barrier) AS
 	FROM books LEFT JOIN loans USING (book_id) GROUP BY books.book_id;
 CREATE VIEW adults AS SELECT * FROM members WHERE age >= 18 WITH CHECK OPTION;
 ALTER VIEW adults ALTER age SET DEFAULT 18;
+CREATE VIEW held AS SELECT id, ROW(id, sponsor, age)::members FROM members FOR UPDATE OF members;
 CREATE SCHEMA legacy;
 CREATE VIEW legacy.books AS SELECT books.book_id AS number, 'public.books' AS source FROM books;
 CREATE RECURSIVE VIEW friends(id) AS SELECT id FROM members UNION SELECT follower_id FROM follows, friends WHERE "targetId" = id;
@@ -77,6 +78,9 @@ CREATE INDEX ON unfilled (loan_id);
 
 CREATE FUNCTION shelf(at_branch_id :small) RETURNS SETOF books STABLE LANGUAGE sql
 	AS 'SELECT * FROM public.books WHERE branch = at_branch_id';
+CREATE FUNCTION age_of(member_id :int) RETURNS smallint RETURN (SELECT age FROM members WHERE id = member_id);
+CREATE FUNCTION aged(wanted integer, extend_by integer) RETURNS TABLE (id :int, rank integer) LANGUAGE plpgsql
+	AS 'BEGIN RETURN QUERY SELECT m.id, extend_by FROM public.members m WHERE age = wanted; END';
 CREATE FUNCTION newest() RETURNS bigint RETURN (SELECT max(id) FROM members);
 CREATE FUNCTION owing(above integer) RETURNS TABLE (loan_id :int) LANGUAGE plpgsql
 	AS 'BEGIN RETURN QUERY SELECT f.loan_id FROM public.fines f WHERE amount > above; END';
@@ -91,6 +95,7 @@ CREATE TRIGGER closed BEFORE INSERT OR UPDATE OR DELETE ON fines FOR EACH STATEM
 ALTER TABLE fines ENABLE ALWAYS TRIGGER closed;
 CREATE TRIGGER moved AFTER UPDATE OF book_id ON loans FOR EACH ROW WHEN (NEW.id > 0) EXECUTE FUNCTION veto();
 ALTER TABLE loans_old DISABLE TRIGGER moved;
+CREATE POLICY in_stock ON follows USING (book_ids && ARRAY(SELECT loan_id FROM fines));
 ALTER TABLE members ENABLE ROW LEVEL SECURITY;
 CREATE POLICY borrowing ON members TO reader USING (id IN (SELECT member_id FROM loans));
 CREATE PUBLICATION some_books FOR TABLE books (book_id, title) WHERE (book_id > 5), loans;

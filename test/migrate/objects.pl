@@ -87,6 +87,8 @@ as_app(
 	CREATE TABLE parts (thing integer REFERENCES things);
 	CREATE TABLE secrets AS SELECT n AS thing_id FROM generate_series(1, 20000) n;
 	ALTER TABLE secrets ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+	CREATE MATERIALIZED VIEW documents AS SELECT to_jsonb(p) FROM parts p;
+	CREATE FUNCTION hold(thing_id integer) RETURNS void LANGUAGE sql AS 'SELECT pg_advisory_xact_lock(1, thing_id)';
 	CREATE TABLE ahead (id bigserial PRIMARY KEY); INSERT INTO ahead VALUES (9e18)});
 $narrow = schema_of($node);
 
@@ -99,12 +101,16 @@ for my $mode ([], ['--dry-run'])
 	  for 'table public.strangers belongs to the role', 'constraint dated on table public.things cannot be made again',
 	  'view public.codes cuts a large ID short', 'rule erase on table public.things puts an ID into a narrow integer',
 	  'column thing_id of table public.tags has the domain', 'table public.secrets hides rows from its owner',
+	  'function public.hold\(integer\) cannot take bigint arguments',
 	  'column public.parts.thing is skipped, but a foreign key', 'the largest ID in column "id" of table "ahead"';
 }
 is(schema_of($node), $narrow, 'nothing is changed');
 
 as_app($node, 'ALTER TABLE things DROP CONSTRAINT dated; DROP VIEW codes; TRUNCATE secrets');
-like(migrates($node, 'the options get past the rest', qw(--table things --also erased.what --skip tags.thing_id)),
+like(Migration->run($node, qw(--table things))->output,
+	qr/view public.documents uses whole rows/, "a materialized view would get the copy's extra column");
+as_app($node, 'REFRESH MATERIALIZED VIEW documents WITH NO DATA');
+like(migrates($node, 'the options get past the rest', qw(--table things --also erased.what --skip tags.thing_id --skip hold.thing_id)),
 	qr/public\.secrets is small and cannot be copied, so it is rewritten/, 'a small table is rewritten if it must be');
 is( $node->sql(
 		"SELECT string_agg(attrelid::regclass::text, ' ' ORDER BY attrelid::regclass::text) FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
@@ -121,6 +127,13 @@ like(Migration->run($node)->output, qr/In the way:\n.*publication everything wou
 $node->sql("SELECT pg_drop_replication_slot('subscriber')");
 migrates($node, 'is no obstacle without a subscriber');
 $node->sql('DROP PUBLICATION everything');
+
+# A superuser's dry run must not run the owner's code.
+start_again();
+as_app(
+	$node, q{CREATE FUNCTION planted(bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+	CREATE TABLE bait (id bigserial PRIMARY KEY CHECK (planted(id) > 0)); CREATE INDEX ON bait (planted(id))});
+migrates($node, "a superuser's dry run calls no function of the owner's", '--dry-run', '--dbname' => $node->connstr('postgres'));
 
 # A child's columns are in the order in which they were added, and its copy has its parent's first.
 start_again();

@@ -72,7 +72,7 @@ static const char help[] =
 	"(repeatable)\n"
 	"      --table=TABLE         take only the key of this table (repeatable)\n"
 	"      --also=TABLE.COLUMN   widen this column too (repeatable)\n"
-	"      --skip=TABLE.COLUMN   leave this key or column alone (repeatable)\n"
+	"      --skip=TABLE.COLUMN   leave a key, column or argument (repeatable)\n"
 	"      --keep-sequences      only widen, and keep the defaults\n"
 	"      --max-lag=MB          pause while a replica is further behind\n"
 	"                            (default: " DEFAULT_MAX_LAG_MB

@@ -54,6 +54,13 @@ BEGIN
 	RAISE invalid_parameter_value USING MESSAGE = format('invalid value "%s" for option --%s', value, option), DETAIL = detail, HINT = hint;
 END $$;
 
+CREATE FUNCTION pg_temp.arguments_named(value text) RETURNS SETOF pg_temp.argument LANGUAGE sql STABLE AS $$
+	SELECT pronamespace, proname, name
+	FROM pg_temp.user_routines() JOIN pg_namespace n ON n.oid = pronamespace, unnest(proargnames) name,
+		pg_temp.spellings(value) parts
+	WHERE parts IN (ARRAY[proname::text, name], ARRAY[nspname::text, proname::text, name])
+$$;
+
 CREATE FUNCTION pg_temp.named_columns(option text) RETURNS pg_temp.table_column[] LANGUAGE plpgsql AS $$
 DECLARE
 	result pg_temp.table_column[] := '{}';
@@ -68,6 +75,7 @@ BEGIN
 		ORDER BY place DESC;
 
 		IF NOT FOUND THEN
+			CONTINUE WHEN option = 'skip' AND EXISTS (SELECT pg_temp.arguments_named(value));
 			PERFORM pg_temp.reject_option(option, value, 'There is no such column.', 'Write it as TABLE.COLUMN or SCHEMA.TABLE.COLUMN.');
 		ELSIF option = 'also' AND NOT col.narrow AND col.type NOT IN ('bigint'::regtype, 'bigint[]'::regtype) THEN
 			PERFORM pg_temp.reject_option(option, value, format('Its type is %s.', col.type::regtype), 'Name a column of integers.');
@@ -137,6 +145,7 @@ BEGIN
 		WHERE keys <> '{}' AND guess <> ALL (skipped) AND (schemas IS NULL OR relnamespace = ANY (schemas))));
 	linked := ARRAY(SELECT col FROM unnest(linked) col WHERE col <> ALL (skipped));
 	arguments := ARRAY(
-		SELECT argument FROM pg_temp.likely_arguments(with_heirs)
-		WHERE keys <> '{}' AND can_widen AND (schemas IS NULL OR (argument).schema = ANY (schemas)));
+		SELECT argument FROM pg_temp.likely_arguments(with_heirs, linked)
+		WHERE can_widen AND argument <> ALL (ARRAY(SELECT pg_temp.arguments_named(pg_temp.option_values('skip'))))
+			AND (schemas IS NULL OR (argument).schema = ANY (schemas)));
 END $$;

@@ -22,8 +22,8 @@ CREATE FUNCTION pg_temp.name_of(tables oid[]) RETURNS text LANGUAGE sql STABLE A
 	WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = rel AND inhparent = ANY (tables))
 $$;
 
--- Some things work only if all their tables change at once: a routine that returns their IDs, and a view that needs
--- equal types.  A materialized view would be filled again for each table.
+-- Some things work only if all their tables change at once: a routine that returns their IDs, and a query that needs
+-- equal types, as recursion and arrays do.  A materialized view would be filled again for each table.
 CREATE FUNCTION pg_temp.groups(linked pg_temp.table_column[], results pg_temp.argument[])
 RETURNS TABLE (tables oid[], arguments pg_temp.argument[]) LANGUAGE sql STABLE AS $$
 	WITH RECURSIVE families(members) AS MATERIALIZED (
@@ -31,12 +31,17 @@ RETURNS TABLE (tables oid[], arguments pg_temp.argument[]) LANGUAGE sql STABLE A
 		FROM (SELECT DISTINCT rel FROM unnest(linked) JOIN pg_temp.columns() USING (rel, num) WHERE narrow AND attinhcount = 0) tops
 	),
 	reach AS MATERIALIZED (
-		SELECT members, object, kind
-		FROM families, unnest(pg_temp.dependents(('{}', '{}', '{}', '{}', members, '{}'))) WHERE kind ~ 'TABLE|VIEW'
+		SELECT members, object, kind FROM families, pg_temp.dependents_of(tables => members)
+		WHERE kind ~ 'TABLE|VIEW|RULE|POLICY'
 	),
 	ties(members, tie) AS MATERIALIZED (
-		SELECT members, object FROM reach JOIN pg_class c ON c.oid = object
-		WHERE CASE WHEN kind ~ 'VIEW' THEN (relkind = 'm' AND relispopulated) OR pg_get_viewdef(object) ~ 'WITH RECURSIVE|ARRAY[[(]|\[\]| @> | <@ | && ' END
+		-- In a tree, 1005 and 1007 are the narrow array types, and a sublink of type 6 is ARRAY(SELECT ...).
+		SELECT members, object FROM reach
+			LEFT JOIN pg_class c ON c.oid = object
+			LEFT JOIN pg_rewrite r ON r.oid = object OR (kind ~ 'VIEW' AND ev_class = object)
+			LEFT JOIN pg_policy p ON p.oid = object
+		WHERE (relkind = 'm' AND relispopulated)
+			OR concat(ev_action, polqual, polwithcheck) ~ ':hasRecursive true|type(id)? 100[57] |:subLinkType 6 '
 		UNION
 		SELECT members, routine FROM reach JOIN pg_temp.routines_naming(ARRAY(SELECT object FROM reach)) ON rel = object
 			JOIN pg_proc p ON p.oid = routine
@@ -82,6 +87,15 @@ CREATE FUNCTION pg_temp.copy_obstacles(change pg_temp.change) RETURNS SETOF text
 			JOIN unnest(change.remade) shadowed ON (shadowed.class, shadowed.object) = (d.class, d.object)
 		WHERE shadowed.prebuilt AND NOT needed.prebuilt
 		UNION
+		SELECT class, object, 'needs something that must be made again, and would take too long to build'
+		FROM unnest(change.remade) JOIN pg_class c ON c.oid = host
+		WHERE kind = 'INDEX' AND NOT prebuilt AND relkind <> 'm'
+		UNION
+		-- Until the swap, a shadow has another name and one more column.
+		SELECT class, object, 'uses whole rows or names of a table, and a materialized view needs it; empty that with REFRESH ... WITH NO DATA first'
+		FROM unnest(change.remade)
+		WHERE CASE WHEN prebuilt AND kind ~ 'VIEW' THEN pg_get_viewdef(object) ~ '\.\*|\m(tableoid|ctid)\M|::regclass|ROW\(.*\)::' END
+		UNION
 		-- A shadow has no grants or policies yet when a materialized view is filled from it.
 		SELECT class, object, 'would not see the same rows in the copies; empty it with REFRESH ... WITH NO DATA first'
 		FROM pg_temp.owned_things(change) filled
@@ -93,7 +107,8 @@ CREATE FUNCTION pg_temp.copy_obstacles(change pg_temp.change) RETURNS SETOF text
 $$;
 
 CREATE FUNCTION pg_temp.rewrites_quickly(change pg_temp.change) RETURNS boolean LANGUAGE sql AS $$
-	SELECT pg_temp.size_of(ARRAY(SELECT rel FROM unnest(change.widened) UNION SELECT pg_temp.foreign_key_ends(change))) <= 512 * 1024
+	SELECT pg_temp.size_of(ARRAY(SELECT rel FROM unnest(change.widened) UNION SELECT pg_temp.foreign_key_ends(change)
+		UNION SELECT host FROM unnest(change.remade) WHERE kind IN ('INDEX', 'CONSTRAINT'))) <= 512 * 1024
 		AND NOT EXISTS (SELECT FROM unnest(change.remade) JOIN pg_class c ON kind = 'MATERIALIZED VIEW' AND c.oid = object WHERE relispopulated)
 $$;
 
@@ -102,32 +117,43 @@ CREATE FUNCTION pg_temp.add_table_task(tables oid[], linked pg_temp.table_column
 RETURNS SETOF pg_temp.line LANGUAGE plpgsql AS $$
 DECLARE
 	columns pg_temp.table_column[] := ARRAY(SELECT col FROM unnest(linked) col WHERE col.rel = ANY (tables));
-	change pg_temp.change := pg_temp.change_of('{}', columns, arguments, true);
-	obstacles text[] := ARRAY(SELECT pg_temp.obstacles(change) UNION SELECT pg_temp.copy_obstacles(change));
+	subject text := pg_temp.name_of(tables);
+	change pg_temp.change;
 	in_place pg_temp.change;
+	obstacles text[];
 BEGIN
-	IF obstacles <> '{}' THEN
-		in_place := pg_temp.change_of('{}', columns, arguments, false);
-		IF pg_temp.rewrites_quickly(in_place) AND NOT EXISTS (SELECT pg_temp.obstacles(in_place)) THEN
-			INSERT INTO pg_temp.tasks VALUES (DEFAULT, 'rewrite', pg_temp.name_of(tables), columns, arguments, pg_temp.size_of(tables));
-			RETURN NEXT ('warning'::text, format('%s is small and cannot be copied, so it is rewritten. A REPEATABLE READ transaction '
-				'that began before, and reads it only afterwards, finds it empty.', pg_temp.name_of(tables)));
-			RETURN;
+	-- The rollback lets go of the locks that reading definitions takes.
+	BEGIN
+		change := pg_temp.change_of('{}', columns, arguments, by_copy => true);
+		obstacles := ARRAY(SELECT pg_temp.obstacles(change) UNION SELECT * FROM pg_temp.copy_obstacles(change));
+		IF obstacles <> '{}' THEN
+			in_place := pg_temp.change_of('{}', columns, arguments);
+			IF pg_temp.rewrites_quickly(in_place) AND NOT EXISTS (SELECT pg_temp.obstacles(in_place)) THEN
+				change := in_place;
+				obstacles := '{}';
+			END IF;
 		END IF;
-	END IF;
+		RAISE SQLSTATE 'ID000';
+	EXCEPTION WHEN SQLSTATE 'ID000' THEN
+	END;
 
-	INSERT INTO pg_temp.tasks VALUES (DEFAULT, 'copy', pg_temp.name_of(tables), columns, arguments,
-		pg_temp.size_of(ARRAY(SELECT object FROM unnest(change.remade) WHERE prebuilt AND kind ~ 'TABLE|MATERIALIZED')));
+	INSERT INTO pg_temp.tasks
+	VALUES (DEFAULT, CASE change.copied WHEN '{}' THEN 'rewrite' ELSE 'copy' END, subject, columns, arguments,
+		pg_temp.size_of(tables || ARRAY(SELECT object FROM unnest(change.remade) WHERE prebuilt AND kind = 'MATERIALIZED VIEW')));
+
 	RETURN QUERY SELECT 'obstacle', unnest(obstacles);
+	RETURN QUERY SELECT 'warning', format('%s is small and cannot be copied, so it is rewritten. A REPEATABLE READ '
+		'transaction that began before, and reads it only afterwards, finds it empty.', subject)
+	WHERE change.copied = '{}';
 	RETURN QUERY SELECT 'warning', format('The swap of %s replaces %s objects, and may hold up queries for over 250 ms.',
-		pg_temp.name_of(tables), cardinality(change.remade))
+		subject, cardinality(change.remade))
 	WHERE cardinality(change.remade) > 200;
 END $$;
 
 CREATE FUNCTION pg_temp.add_widening_tasks(linked pg_temp.table_column[], keys pg_temp.table_column[], arguments pg_temp.argument[])
 RETURNS SETOF pg_temp.line LANGUAGE plpgsql AS $$
 DECLARE
-	results pg_temp.argument[] := ARRAY(SELECT argument FROM pg_temp.likely_arguments(keys) WHERE is_result AND argument = ANY (arguments));
+	results pg_temp.argument[] := ARRAY(SELECT argument FROM pg_temp.likely_arguments(keys, linked) WHERE is_result AND argument = ANY (arguments));
 	grouped record;
 	change pg_temp.change;
 BEGIN
@@ -138,12 +164,13 @@ BEGIN
 
 	-- These go first: a routine that takes a bigint takes an integer too.
 	IF arguments <> '{}' THEN
-		change := pg_temp.change_of('{}', '{}', arguments, false);
+		change := pg_temp.change_of(arguments => arguments);
 		INSERT INTO pg_temp.tasks (n, method, subject, arguments) VALUES (0, 'arguments', 'routines', arguments);
 		RETURN QUERY SELECT 'obstacle', pg_temp.obstacles(change);
-		RETURN QUERY SELECT 'obstacle', format('materialized view %s calls a routine that must be widened; empty it with REFRESH ... '
-			'WITH NO DATA first', name)
-		FROM unnest(change.remade) JOIN pg_class c ON kind = 'MATERIALIZED VIEW' AND c.oid = object WHERE relispopulated;
+		RETURN QUERY SELECT 'obstacle', format('%s needs a routine that is to be widened, and would take too long to build again; '
+			'leave the argument out with --skip', pg_describe_object(class, object, 0))
+		FROM unnest(change.remade) JOIN pg_class c ON c.oid = host
+		WHERE kind IN ('MATERIALIZED VIEW', 'INDEX', 'CONSTRAINT') AND relispopulated;
 	END IF;
 END $$;
 
@@ -169,15 +196,19 @@ BEGIN
 	FOR key IN SELECT rel, num, attname FROM unnest(keys) JOIN pg_temp.columns() USING (rel, num) LOOP
 		BEGIN
 			wanted := idgen_catalog.key_default(key.rel, key.attname);
-			next_id := CASE WHEN wanted.adopted THEN coalesce(next_id, 1::bigint << 53) ELSE idgen_catalog.next_id_above(key.rel, key.attname) END;
-			CONTINUE WHEN wanted.adopted;
-			switched := switched || (key.rel, key.num)::pg_temp.table_column;
-			loses_digits := loses_digits OR wanted.loses_digits;
-			obstacles := obstacles || ARRAY(SELECT pg_temp.obstacles(
-				pg_temp.change_of(pg_temp.with_heirs(switched[cardinality(switched):]), '{}', '{}', false), wanted.generator));
-		EXCEPTION WHEN object_not_in_prerequisite_state OR insufficient_privilege OR data_exception THEN
-			GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
-			obstacles := obstacles || rtrim(format('%s. %s %s', SQLERRM, detail, hint), '. ');
+			IF NOT wanted.adopted THEN
+				next_id := idgen_catalog.next_id_above(key.rel, key.attname);
+				switched := switched || (key.rel, key.num)::pg_temp.table_column;
+				loses_digits := loses_digits OR wanted.loses_digits;
+				obstacles := obstacles || ARRAY(SELECT pg_temp.obstacles(
+					pg_temp.change_of(keys => pg_temp.with_heirs(switched[cardinality(switched):])), wanted.generator));
+			END IF;
+			RAISE SQLSTATE 'ID000';
+		EXCEPTION
+			WHEN SQLSTATE 'ID000' THEN
+			WHEN object_not_in_prerequisite_state OR insufficient_privilege OR data_exception THEN
+				GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
+				obstacles := obstacles || rtrim(format('%s. %s %s', SQLERRM, detail, hint), '. ');
 		END;
 	END LOOP;
 
@@ -232,7 +263,7 @@ BEGIN
 	DELETE FROM pg_temp.tasks;
 	findings := ARRAY(SELECT pg_temp.add_widening_tasks(asked.linked, keys, asked.arguments));
 	switch := pg_temp.add_switch_tasks(CASE WHEN pg_temp.has_option('keep-sequences') THEN '{}' ELSE asked.keys END);
-	whole := pg_temp.change_of(pg_temp.with_heirs(switch.switched), asked.linked, asked.arguments, true);
+	whole := pg_temp.change_of(pg_temp.with_heirs(switch.switched), asked.linked, asked.arguments, by_copy => true);
 
 	-- Such a one is left where a key was widened by hand.
 	INSERT INTO pg_temp.tasks (method, subject, columns)
@@ -249,7 +280,7 @@ BEGIN
 		findings := findings || ARRAY(SELECT ('warning', pg_temp.warnings(whole, keys, switch.loses_digits))::pg_temp.line)
 			|| ARRAY(SELECT ('warning', pg_temp.copy_warnings())::pg_temp.line)
 			|| ARRAY(SELECT (CASE WHEN is_obstacle THEN 'obstacle' ELSE 'warning' END, message)::pg_temp.line
-				FROM pg_temp.trial_findings(whole, switch.next_id));
+				FROM pg_temp.trial_findings(whole, switch.next_id, pg_temp.users_path()));
 	END IF;
 
 	RETURN QUERY SELECT * FROM pg_temp.task_lines(asked.certain);
