@@ -17,6 +17,12 @@
  * which is safe while horizons only rise.  Only return_to_clock() lowers one:
  * see there.
  *
+ * No going back to a leap.  The hybrid clock can return from a leap while a
+ * backend that has read the time is held up.  To go on from that reading would
+ * repeat the leap's values.  But a return lowers the horizon too, under the
+ * file lock.  So whoever raises the horizon first checks the reason under that
+ * lock: see move_horizon_and_unlock() and follow_inherited().
+ *
  * Whoever would take a clock beyond its reach waits first, and holds nothing
  * that others need meanwhile.  So a cancel leaves the clock as it was.
  */
@@ -127,12 +133,12 @@ flush_horizon(LogicalClock which, StateFile *file, ClockPosition at)
 }
 
 /*
- * Moves the horizon if it is still due, and releases the caller's file lock.
- * It reads the last value again under that lock: one from before a reset would
- * put the horizon back in the future.
+ * Moves the horizon if it is still due.  The caller holds the file lock.  It
+ * reads the last value again under that lock: one from before a reset would put
+ * the horizon back in the future.
  */
-static pg_noinline void
-move_horizon_and_unlock(LogicalClock which, const ClockEvent *event)
+static void
+move_horizon(LogicalClock which, const ClockEvent *event)
 {
 	SharedClock *clock = &idgen_shared->clocks[which];
 	ClockPosition at =
@@ -145,12 +151,27 @@ move_horizon_and_unlock(LogicalClock which, const ClockEvent *event)
 		flush_horizon(which, &file, at);
 		pg_atomic_write_u64(&clock->horizon, file.clock_horizons[which]);
 	}
-	shared_unlock_file();
 }
 
-/* For a value that has reached the horizon.  The caller must then try again. */
-static pg_noinline void
-wait_for_horizon(LogicalClock which, const ClockEvent *event, uint64 value)
+/*
+ * The same for an event from before the caller took the file lock, which we
+ * release.  Returns false, and moves nothing, if the event's time is outdated.
+ */
+static pg_noinline bool
+move_horizon_and_unlock(LogicalClock which, const ClockEvent *event)
+{
+	bool is_current =
+		which != LOGICAL_HYBRID ||
+		!hlc_is_outdated(event->physical, hlc_of_ms(clock_wall_ms()));
+
+	if (is_current)
+		move_horizon(which, event);
+	shared_unlock_file();
+	return is_current;
+}
+
+static void
+check_not_at_end(LogicalClock which, uint64 value)
 {
 	if (value >= LOGICAL_END)
 		ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
@@ -160,15 +181,31 @@ wait_for_horizon(LogicalClock which, const ClockEvent *event, uint64 value)
 							  "idgen_reset_hlc().")
 					: errhint("A layout with fewer machine bits leaves more "
 							  "for the counter."));
+}
+
+/*
+ * For a value that has reached the horizon.  Returns whether the caller may try
+ * again with the same event.
+ */
+static pg_noinline bool
+wait_for_horizon(LogicalClock which, const ClockEvent *event, uint64 value)
+{
+	bool is_current;
+
+	check_not_at_end(which, value);
 	shared_lock_file();
-	move_horizon_and_unlock(which, event);
+	is_current = move_horizon_and_unlock(which, event);
 	CHECK_FOR_INTERRUPTS();
+	return is_current;
 }
 
 /*
  * Issues the clock's next value.  A retry keeps the event's time as it was
  * first read.  Otherwise a flush that took longer than the horizon's lead would
  * find the time past the new horizon again, and again.
+ *
+ * The hybrid clock gives 0 if that time is outdated.  The caller must then
+ * start over, as it has also judged the event's "seen" by that time.
  */
 static inline uint64
 advance(LogicalClock which, const ClockEvent *event)
@@ -190,7 +227,10 @@ advance(LogicalClock which, const ClockEvent *event)
 
 		next = logical_next(last, event);
 		if (unlikely(next >= horizon))
-			wait_for_horizon(which, event, next);
+		{
+			if (!wait_for_horizon(which, event, next))
+				return 0;
+		}
 		else if (pg_atomic_compare_exchange_u64(&clock->last, &last, next))
 			break;
 	}
@@ -199,8 +239,8 @@ advance(LogicalClock which, const ClockEvent *event)
 	if (unlikely(logical_horizon_due(which, horizon,
 									 position_of(which, next, event))) &&
 		LWLockConditionalAcquire(&idgen_shared->file_lock, LW_EXCLUSIVE))
-		move_horizon_and_unlock(which,
-								&(ClockEvent){.physical = event->physical});
+		(void) move_horizon_and_unlock(
+			which, &(ClockEvent){.physical = event->physical});
 	return next;
 }
 
@@ -286,6 +326,37 @@ consider_return(int64 now_ms)
 				errhidestmt(true));
 }
 
+/*
+ * Raises the hybrid clock to a horizon that the database has inherited, if the
+ * day's rule allows.  It decides under the file lock, because a return or a
+ * reset in between could give up that very horizon.
+ */
+static pg_noinline void
+follow_inherited(uint64 inherited)
+{
+	SharedClock *clock = &idgen_shared->clocks[LOGICAL_HYBRID];
+	InheritedHorizon horizon = record_describe(COUNTER_HYBRID, inherited);
+	ClockHistory history;
+	int64 last_ms;
+	int64 now_ms;
+
+	shared_lock_file();
+	history = state_file_peek(&(Layout){0}).clock;
+	last_ms = read_last_ms_and_time(&now_ms);
+	if (clock_history_follows(&history, horizon, last_ms, now_ms))
+	{
+		ClockEvent event = {.seen = inherited, .physical = hlc_of_ms(now_ms)};
+		uint64 last = last_value(LOGICAL_HYBRID);
+
+		check_not_at_end(LOGICAL_HYBRID, logical_next(last, &event));
+		move_horizon(LOGICAL_HYBRID, &event);
+		while (last < inherited &&
+			   !pg_atomic_compare_exchange_u64(&clock->last, &last, inherited))
+			continue;
+	}
+	shared_unlock_file();
+}
+
 /* Puts the hybrid clock where this transaction's values must start from. */
 static inline void
 prepare_hybrid_clock(void)
@@ -295,12 +366,8 @@ prepare_hybrid_clock(void)
 	if (unlikely(!has_started[LOGICAL_HYBRID]))
 		start(LOGICAL_HYBRID);
 	inherited = record_inherited(COUNTER_HYBRID);
-	if (unlikely(inherited > last_value(LOGICAL_HYBRID)) &&
-		record_should_follow(COUNTER_HYBRID, inherited,
-							 last_value(LOGICAL_HYBRID)))
-		(void) advance(LOGICAL_HYBRID,
-					   &(ClockEvent){.seen = inherited,
-									 .physical = hlc_of_ms(clock_wall_ms())});
+	if (unlikely(inherited > last_value(LOGICAL_HYBRID)))
+		follow_inherited(inherited);
 }
 
 /* NULL counts as nothing seen, because max() gives NULL for an empty table. */
@@ -359,7 +426,8 @@ hlc_next(PG_FUNCTION_ARGS)
 	/*
 	 * A "seen" that the clock has passed needs no check, and is left out of the
 	 * event.  If a reset then sets the clock back, that value cannot undo the
-	 * reset unchecked: the result is too low, and we go round again.
+	 * reset unchecked: the result is too low, and we go round again.  The
+	 * same happens if advance() finds the time outdated.
 	 */
 	do
 	{

@@ -84,6 +84,17 @@ hlc_to_ms(uint64_t value)
 	return (int64_t) (value >> HLC_COUNTER_BITS);
 }
 
+/*
+ * A call's reading is outdated if the clock has since stepped back, because it
+ * may be from a leap that is over.  It is also outdated if the clock has since
+ * leapt, because the clock's history would take it for a return.
+ */
+static inline bool
+hlc_is_outdated(uint64_t physical, uint64_t now)
+{
+	return now < physical || is_far_ahead(hlc_to_ms(now), hlc_to_ms(physical));
+}
+
 /* How far the hybrid clock's reach is ahead of the time. */
 static inline int64_t
 hlc_reach_ms(int max_offset_ms)

@@ -92,6 +92,9 @@ flush_horizon(const Generator *generator, int64 horizon_tick, int64 now_ms)
  * the new horizon.  After a crash the generator starts at the horizon in the
  * file, so, as with a sequence, a crash leaves a gap and never a repeat.  If
  * the write fails, the generator keeps its old horizon.
+ *
+ * If the clock has leapt or come back since the attempt read it, we do nothing.
+ * That reading would enter the clock's history as one more leap or return.
  */
 static void
 move_horizon_and_unlock(uint64 generation, const Attempt *attempt)
@@ -100,7 +103,8 @@ move_horizon_and_unlock(uint64 generation, const Attempt *attempt)
 	int64 now_ms = attempt->request.now_us / 1000;
 	SharedState state;
 
-	if (shared_copy(&state) == generation &&
+	if (llabs(clock_wall_ms() - now_ms) <= FAR_AHEAD_MS &&
+		shared_copy(&state) == generation &&
 		generator_horizon_due(&state.generator, tick, now_ms))
 	{
 		MemoryContext context = AllocSetContextCreate(

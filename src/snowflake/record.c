@@ -245,17 +245,25 @@ as_inherited(uint64 stored)
 				  identity_in_tag()};
 }
 
+InheritedHorizon
+record_describe(Counter counter, uint64 value)
+{
+	InheritedHorizon horizon =
+		as_inherited(read_trusted(counters[counter].sequence));
+
+	horizon.until_ms = record_value_to_ms(value);
+	return horizon;
+}
+
 bool
 record_should_follow(Counter counter, uint64 value, uint64 own)
 {
 	ClockHistory history = state_file_peek(&(Layout){0}).clock;
-	InheritedHorizon horizon =
-		as_inherited(read_trusted(counters[counter].sequence));
+	InheritedHorizon horizon = record_describe(counter, value);
 
 	/* No operator gives up the order of stamps. */
 	if (counter == COUNTER_STAMP)
 		history.given_up_ms = 0;
-	horizon.until_ms = record_value_to_ms(value);
 	return clock_history_follows(&history, horizon, record_value_to_ms(own),
 								 clock_wall_ms());
 }

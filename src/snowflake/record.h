@@ -112,6 +112,9 @@ record_cover(Counter counter, uint64 value, OwnHorizon own)
 		record_move_horizon(counter, value, own);
 }
 
+/* This value as a horizon of the database, for clock_history_follows(). */
+extern InheritedHorizon record_describe(Counter counter, uint64 value);
+
 /*
  * The day's rule for a counter that has no machine ID: should it start above
  * this value, if it is now at "own"?  It reads the state file.

@@ -8,6 +8,7 @@ use Fleet;
 use PostgreSQL::Test::Utils;
 use Scenario;
 use Test::More;
+use Wait;
 
 my ($HYBRID, $LAMPORT) = map { "SELECT $_() FROM generate_series(1, 5)" } qw(hlc_next lamport_next);
 my @BOTH = (clients => 4, sql => [ $HYBRID, $LAMPORT ]);
@@ -131,6 +132,84 @@ scenario 'the clock leaps over a day forward and comes back' => sub {
 	$node->crash_and_start;
 	my $value = $node->draw($HYBRID);
 	cmp_ok($peer->sql("SELECT hlc_next($value)"), '>', $value, 'and peers accept the clock again');
+};
+
+# Stops a call that has read the time and waits for the state file, as a busy
+# machine might. The result is a function that lets it go on, and gives its output.
+sub stopped_before_flush
+{
+	my ($node, $sql) = @_;
+
+	$node->disk->hold_at('write');
+	my $writer = $node->blocked_sql('SELECT lamport_next(lamport_next() + (1::bigint << 35))', "state = 'active'");
+	$node->disk->stall_at('write');
+	my $call = $node->blocked_sql("$sql -- to be stopped", "wait_event_type = 'Extension'");
+	my $pid = $node->sql("SELECT pid FROM pg_stat_activity WHERE query ~ 'to be stopped\$'");
+
+	kill 'STOP', $pid;
+	wait_until 'the call has stopped', sub { slurp_file("/proc/$pid/stat") =~ /\) T / };
+	$node->disk->mend;
+	$writer->();
+	return sub { kill 'CONT', $pid; return $call->() };
+}
+
+# Returns the server, and its first hybrid value from the leap. The clock then
+# stands still beyond the horizons, so that the next call needs a flush.
+sub server_in_a_leap
+{
+	my ($seconds) = @_;
+	my $node = server('main', fake_clock => 1, faulty_disk => 1);
+
+	$node->next_id;
+	$node->draw($HYBRID);
+	$node->clock->step($seconds);
+	my $future = $node->draw('SELECT hlc_next()');
+	$node->clock->freeze_at_ms((time + $seconds + 10) * 1000);
+	return ($node, $future);
+}
+
+for my $kind (qw(hlc snowflake))
+{
+	automatic_scenario "${kind}_next reads the time in a leap, and goes on after the return" => sub {
+		my ($node, $future) = server_in_a_leap(400 * 86400);
+		my $call = stopped_before_flush($node, "SELECT ${kind}_next()");
+
+		$node->draw($HYBRID);
+		$node->clock->correct;
+		$node->draw($HYBRID);
+		my ($value) = $node->note_ids($call->() =~ /^(\d+)$/m);
+
+		is($node->messages_of("SELECT hlc_next($future) > 0"), '', 'a value from the leap can still be passed in');
+		is($node->sql("SELECT ${kind}_time($value) < now() + '1min'"), 't', 'the call gives the present time');
+		is($node->sql($IS_ON_TIME), 't', 'as does the next');
+		is($node->times_logged(qr/LOG:  idgen's hybrid clock returns/), 1, 'the clock returns once');
+	};
+}
+
+automatic_scenario 'a value is accepted in a leap, and its call goes on after a reset' => sub {
+	my ($node, $future) = server_in_a_leap(3600);
+	my $call = stopped_before_flush($node, "SELECT hlc_next($future + 1)");
+
+	$node->draw($HYBRID);
+	$node->clock->correct;
+	$node->sql('SELECT idgen_reset_hlc()');
+	like($call->(), qr/^ERROR:  55006/, 'the value is checked again');
+	is($node->sql($IS_ON_TIME), 't', 'and the reset stands');
+};
+
+automatic_scenario 'a call inherits a horizon, and goes on after a reset' => sub {
+	my $node = server('main', fake_clock => 1, faulty_disk => 1);
+
+	$node->next_id;
+	$node->draw($HYBRID);
+	$node->sql("SELECT setval('idgen_catalog.hybrid_horizon', " . ((time + 3600) * 1000 << 16) . ')');
+	my $call = stopped_before_flush($node, 'SELECT hlc_next()');
+
+	$node->draw($HYBRID);
+	is($node->sql($IS_ON_TIME), 'f', 'another session follows the horizon');
+	$node->sql('SELECT idgen_reset_hlc()');
+	$node->note_ids($call->());
+	is($node->sql($IS_ON_TIME), 't', 'the reset stands');
 };
 
 automatic_scenario 'the clock leaps an hour forward and comes back' => sub {

@@ -225,6 +225,17 @@ no_value_wraps(void)
 	CHECK(lamport_seen_limit(0) > UINT64_C(1) << 60);
 }
 
+static void
+a_reading_is_outdated_by_a_step_back_or_a_leap(void)
+{
+	uint64_t reading = hlc_of_ms(START_MS);
+
+	CHECK(hlc_is_outdated(reading, hlc_of_ms(START_MS - 1)));
+	CHECK(!hlc_is_outdated(reading, reading));
+	CHECK(!hlc_is_outdated(reading, hlc_of_ms(START_MS + FAR_AHEAD_MS)));
+	CHECK(hlc_is_outdated(reading, hlc_of_ms(START_MS + FAR_AHEAD_MS + 1)));
+}
+
 void
 test_causality(void)
 {
@@ -233,4 +244,5 @@ test_causality(void)
 	quick_restarts_keep_the_hybrid_clock_near();
 	a_restart_stays_within_what_peers_accept();
 	no_value_wraps();
+	a_reading_is_outdated_by_a_step_back_or_a_leap();
 }
