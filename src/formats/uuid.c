@@ -17,6 +17,9 @@
 #include "util/clock.h"
 #include "util/random.h"
 
+/* A reading of the clock that is this far above the last stamp is checked. */
+#define LONG_JUMP (UINT64CONST(1000) << STAMP_FRACTION_BITS)
+
 SQL_FUNCTION(uuid_v4_opaque);
 Datum
 uuid_v4_opaque(PG_FUNCTION_ARGS)
@@ -32,6 +35,17 @@ StaticAssertDecl(STAMP_FRACTION_BITS == RECORD_LOW_BITS,
 				 "a stamp must be a time as the record has them");
 
 /*
+ * The clock's stamp, for a caller that has just read the last stamp.  If a swap
+ * then finds that unchanged, the stamps have not returned since this reading.
+ */
+static pg_noinline uint64
+read_clock_again(void)
+{
+	pg_memory_barrier();
+	return stamp_of_clock(clock_wall_us());
+}
+
+/*
  * Stamps that are over a day ahead return to the clock, unless that is plainly
  * the wrong one.  Unlike the hybrid clock they ask for no sign of a leap: they
  * never write the state file, so it may have none.
@@ -40,6 +54,7 @@ static pg_noinline void
 consider_return(uint64 last, int64 now_ms)
 {
 	static int64 declined_ms;
+	uint64 now;
 
 	if (llabs(now_ms - declined_ms) < RECONSIDER_AFTER_MS)
 		return;
@@ -52,10 +67,11 @@ consider_return(uint64 last, int64 now_ms)
 	/* Read the clock again, as another backend may have seen it leap since. */
 	do
 	{
-		if (!is_far_ahead(record_value_to_ms(last), clock_wall_ms()))
+		now = read_clock_again();
+		if (!is_far_ahead(record_value_to_ms(last), record_value_to_ms(now)))
 			return;
 	} while (
-		!pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last, 0));
+		!pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last, now));
 
 	ereport(
 		WARNING, errmsg("new UUIDs and ULIDs sort before earlier ones"),
@@ -66,19 +82,56 @@ consider_return(uint64 last, int64 now_ms)
 }
 
 /*
+ * Raises the last stamp to a horizon that the database has inherited, if the
+ * day's rule allows.  A return from a leap can leave that horizon far ahead,
+ * and the rule must then be asked again.  To ask at each turn would take so
+ * long that the swap might never succeed on a busy server.
+ */
+static pg_noinline void
+follow_inherited(uint64 inherited)
+{
+	uint64 last = pg_atomic_read_u64(&idgen_shared->last_stamp);
+	bool has_asked = false;
+	bool was_far = false;
+
+	while (last < inherited)
+	{
+		uint64 now = read_clock_again();
+		bool is_far = is_far_ahead(record_value_to_ms(inherited),
+								   record_value_to_ms(Max(last, now)));
+
+		if ((!has_asked || is_far != was_far) &&
+			!record_should_follow(COUNTER_STAMP, inherited, last))
+			return;
+		has_asked = true;
+		was_far = is_far;
+		if (pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last,
+										   inherited))
+			return;
+	}
+}
+
+/*
  * A compare-and-swap on the last stamp orders the version 7 UUIDs and ULIDs of
  * all sessions, without a lock.
+ *
+ * If this backend was held up, "now" can be from a leap that the stamps have
+ * since returned from.  So a long jump takes a new reading.  A busy server
+ * makes no long jumps, and reads the clock once.
  */
 static inline uint64
-advance_to(uint64 stamp)
+advance_to(uint64 now)
 {
 	uint64 last = pg_atomic_read_u64(&idgen_shared->last_stamp);
 	uint64 next;
 
 	do
-		next = stamp_next(last, stamp);
-	while (!pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last,
-										   next));
+	{
+		if (unlikely(now > last + LONG_JUMP))
+			now = read_clock_again();
+		next = stamp_next(last, now);
+	} while (!pg_atomic_compare_exchange_u64(&idgen_shared->last_stamp, &last,
+											 next));
 	return next;
 }
 
@@ -109,9 +162,8 @@ ordered_stamp_next(void)
 	if (unlikely(
 			is_far_ahead(record_value_to_ms(last), record_value_to_ms(now))))
 		consider_return(last, record_value_to_ms(now));
-	if (unlikely(inherited > now) &&
-		record_should_follow(COUNTER_STAMP, inherited, last))
-		now = inherited;
+	if (unlikely(inherited != 0))
+		follow_inherited(inherited);
 
 	next = advance_to(now);
 	record_cover(COUNTER_STAMP, next, own_horizon);

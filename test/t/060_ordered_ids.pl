@@ -82,6 +82,41 @@ automatic_scenario 'the clock leaps far forward and comes back' => sub {
 	is(load_side_by_side([$node], sql => \@ORDERED), '', 'and rise again');
 };
 
+automatic_scenario 'a call reads the time in a leap, and goes on after the return' => sub {
+	my $node = server('main', fake_clock => 1);
+
+	$node->sql('CREATE DATABASE other TEMPLATE postgres');
+	$node->clock->step(400 * $DAY);
+	$node->draw($ORDERED[0], 'other');
+
+	# A call reads the time and then its database's record, so a lock on that holds it up.
+	my $locker = $node->background_psql('postgres');
+	$locker->query_safe('BEGIN; ALTER SEQUENCE idgen_catalog.uuid_horizon RENAME TO locked');
+	my $call = $node->blocked_sql("SELECT uuid_v7_time(uuid_v7_next()) < clock_timestamp() + '1min'");
+
+	$node->clock->correct;
+	$node->draw($ORDERED[0], 'other');
+	$locker->query_safe('ROLLBACK');
+	$locker->quit;
+	is($call->(), 't', 'it gives the present time');
+	is(minutes_ahead($node), 0, 'as does the next');
+	is($node->times_logged(qr/WARNING: .*sort before earlier ones/), 1, 'they return once');
+};
+
+automatic_scenario 'the call that returns inherits a horizon from the leap' => sub {
+	my $node = server('main', fake_clock => 1);
+
+	$node->sql('CREATE DATABASE other TEMPLATE postgres');
+	$node->clock->step(400 * $DAY);
+	$node->draw($ORDERED[0]);
+	$node->restart;
+	$node->draw($ORDERED[0], 'other');
+
+	$node->clock->correct;
+	is(minutes_ahead($node), 0, 'it does not follow that horizon');
+	is($node->times_logged(qr/WARNING: .*sort before earlier ones/), 1, 'they return once');
+};
+
 automatic_scenario 'a crash and a copy, with the clock at the same instant' => sub {
 	my $node = server('main', fake_clock => 1);
 	my $copy = $node->copy('copy', fake_clock => 1);
