@@ -14,7 +14,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Wait;
 
-our @EXPORT = qw(create_app as_app app_connstr migrates schema_of);
+our @EXPORT = qw(create_app as_app app_connstr migrates schema_of traces);
 
 sub create_app
 {
@@ -43,6 +43,21 @@ sub schema_of
 
 	croak $errors if $errors ne '';
 	return $dump =~ s/^\\(un)?restrict .*\n//mgr;
+}
+
+# The names of what a migration has made for its own use.
+sub traces
+{
+	my ($node) = @_;
+	return $node->sql(
+		q{SELECT name FROM (
+			SELECT relname, relnamespace FROM pg_class
+			UNION ALL SELECT proname, pronamespace FROM pg_proc WHERE prorettype = 'trigger'::regtype
+			UNION ALL SELECT conname, connamespace FROM pg_constraint
+			UNION ALL SELECT tgname, 0 FROM pg_trigger
+			UNION ALL SELECT attname, 0 FROM pg_attribute
+		) names(name, schema)
+		WHERE name ~ '^_?idgen_([0-9a-f]{16}|migration|copy|ctid)' AND NOT pg_is_other_temp_schema(schema) ORDER BY 1});
 }
 
 # Takes a node, and arguments for the program. A later --dbname wins.
