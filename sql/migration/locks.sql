@@ -11,14 +11,15 @@ CREATE FUNCTION idgen_catalog.locked_relations(change idgen_catalog.change) RETU
 			SELECT idgen_catalog.narrow_sequences(change)
 			UNION
 			SELECT sequence FROM idgen_catalog.sequences()
-			WHERE tie <> 'default' AND (rel = ANY (change.copied) OR (rel, num) IN (SELECT * FROM unnest(change.keys || change.widened)))
+			WHERE tie <> 'default'
+				AND (rel = ANY (change.copied) OR (rel, num) IN (SELECT * FROM unnest(change.keys || change.widened)))
 		) locked(rel) JOIN pg_class c ON c.oid = rel LEFT JOIN unnest(change.remade) ON kind ~ 'VIEW' AND object = rel
 		ORDER BY depth DESC NULLS LAST, relkind = 'S', relispartition, rel)
 $$;
 COMMENT ON FUNCTION idgen_catalog.locked_relations IS 'all that the statements of a change lock exclusively';
 
--- Planning takes too long to do it under the locks.  So a plan is made first, with a fingerprint from the same snapshot,
--- and holds if that is unchanged once we have the locks.
+-- Planning takes too long to do it under the locks.  So a plan is made first, with a fingerprint from the same
+-- snapshot, and holds if that is unchanged once we have the locks.
 CREATE FUNCTION idgen_catalog.fingerprint(relations oid[], routines oid[]) RETURNS numeric LANGUAGE plpgsql STABLE
 SET enable_seqscan = off AS $$
 BEGIN RETURN (
@@ -47,7 +48,8 @@ BEGIN RETURN (
 		UNION ALL SELECT concat(objoid, 'd', xmin) FROM pg_description WHERE objoid = ANY (oids)
 	) versions(version));
 END $$;
-COMMENT ON FUNCTION idgen_catalog.fingerprint IS 'a number that changes with the definitions of objects and their dependents';
+COMMENT ON FUNCTION idgen_catalog.fingerprint IS
+	'a number that changes with the definitions of objects and their dependents';
 
 CREATE TYPE idgen_catalog.plan AS (
 	change idgen_catalog.change,
@@ -66,10 +68,12 @@ BEGIN
 	RETURN (change, idgen_catalog.statements(change, generator, call), relations, routines,
 		idgen_catalog.fingerprint(relations, routines));
 END $$;
-COMMENT ON FUNCTION idgen_catalog.plan_of IS 'the statements and locks of a change, which must come from the same snapshot';
+COMMENT ON FUNCTION idgen_catalog.plan_of IS
+	'the statements and locks of a change, which must come from the same snapshot';
 
 -- LOCK takes only tables, or a view with all that it reads.  Giving a relation to its own owner locks it, and no more.
-CREATE FUNCTION idgen_catalog.take_relation(rel oid, mode text, deadline timestamptz) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.take_relation(rel oid, mode text, deadline timestamptz) RETURNS void
+LANGUAGE plpgsql AS $$
 DECLARE
 	statement text;
 BEGIN
@@ -81,7 +85,8 @@ BEGIN
 	INTO statement FROM pg_class WHERE oid = rel;
 
 	IF statement IS NOT NULL THEN
-		PERFORM set_config('lock_timeout', greatest(1, ceil(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
+		PERFORM set_config('lock_timeout',
+			greatest(1, ceil(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
 		EXECUTE statement;
 	END IF;
 END $$;
@@ -97,12 +102,13 @@ $$;
 COMMENT ON FUNCTION idgen_catalog.holders IS 'the transactions, other than vacuums, that stand in the way of a lock';
 
 -- An application takes its locks in any order, so no order of ours is safe.  An attempt gives up long before a deadlock
--- check could pick a victim, and the next begins with the relation that was busy.  None is made while a transaction that
--- was in the way is still there.
+-- check could pick a victim, and the next begins with the relation that was busy.  None is made while a transaction
+-- that was in the way is still there.
 --
 -- Returns NULL once the statements have run, 0 if the plan no longer holds, or what was still busy at the deadline.
 CREATE FUNCTION idgen_catalog.run_locked(plan idgen_catalog.plan, mode text, users_path text, deadline timestamptz)
-RETURNS oid LANGUAGE plpgsql SET lock_timeout = 0 SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
+RETURNS oid LANGUAGE plpgsql
+SET lock_timeout = 0 SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 DECLARE
 	deadlock_check interval := current_setting('deadlock_timeout');
 	relations oid[] := plan.relations;
@@ -116,7 +122,8 @@ BEGIN
 		BEGIN
 			-- This mode holds up no query, so we can wait for it until autovacuum yields.
 			FOREACH rel IN ARRAY relations LOOP
-				PERFORM idgen_catalog.take_relation(rel, 'SHARE UPDATE EXCLUSIVE', least(deadline, clock_timestamp() + 1.5 * deadlock_check));
+				PERFORM idgen_catalog.take_relation(rel, 'SHARE UPDATE EXCLUSIVE',
+					least(deadline, clock_timestamp() + 1.5 * deadlock_check));
 			END LOOP;
 
 			began := clock_timestamp();
@@ -124,14 +131,17 @@ BEGIN
 			FOREACH rel IN ARRAY relations LOOP
 				PERFORM idgen_catalog.take_relation(rel, mode, began + patience);
 			END LOOP;
-			IF plan.fingerprint IS NOT NULL AND plan.fingerprint <> idgen_catalog.fingerprint(plan.relations, plan.routines) THEN
+			IF plan.fingerprint IS NOT NULL
+				AND plan.fingerprint <> idgen_catalog.fingerprint(plan.relations, plan.routines)
+			THEN
 				RAISE SQLSTATE 'ID001';
 			END IF;
 
 			SET LOCAL lock_timeout = '20ms';
 			FOREACH statement IN ARRAY plan.statements LOOP
 				CONTINUE WHEN statement.stage ~ '^later';
-				PERFORM set_config('search_path', CASE statement.stage WHEN 'data' THEN users_path ELSE 'pg_catalog, pg_temp' END, true);
+				PERFORM set_config('search_path',
+					CASE statement.stage WHEN 'data' THEN users_path ELSE 'pg_catalog, pg_temp' END, true);
 				EXECUTE statement.text;
 			END LOOP;
 			RETURN NULL;
@@ -141,7 +151,9 @@ BEGIN
 			WHEN SQLSTATE 'ID001' THEN
 				RETURN 0;
 			WHEN undefined_table THEN
-				IF plan.fingerprint IS NULL OR plan.fingerprint = idgen_catalog.fingerprint(plan.relations, plan.routines) THEN
+				IF plan.fingerprint IS NULL
+					OR plan.fingerprint = idgen_catalog.fingerprint(plan.relations, plan.routines)
+				THEN
 					RAISE;
 				END IF;
 				RETURN 0;

@@ -6,11 +6,13 @@ SELECT false AS has_widened, NULL::text[] AS old_snapshots, '{}'::text[] AS way_
 
 CREATE FUNCTION pg_temp.lagging_replica() RETURNS text LANGUAGE sql AS $$
 	SELECT format('replica "%s" to catch up (--max-lag=0 does not wait)', name)
-	FROM (SELECT application_name, replay_lsn FROM pg_stat_replication
+	FROM (
+		SELECT application_name, replay_lsn FROM pg_stat_replication
 		UNION ALL
-		SELECT slot_name, coalesce(confirmed_flush_lsn, restart_lsn) FROM pg_replication_slots WHERE active) replicas(name, position),
-		pg_temp.option_values('max-lag') megabytes
-	WHERE CASE WHEN megabytes <> '0' AND position IS NOT NULL THEN pg_current_wal_lsn() - position > megabytes::bigint << 20 END
+		SELECT slot_name, coalesce(confirmed_flush_lsn, restart_lsn) FROM pg_replication_slots WHERE active
+	) replicas(name, position), pg_temp.option_values('max-lag') megabytes
+	WHERE CASE WHEN megabytes <> '0' AND position IS NOT NULL
+		THEN pg_current_wal_lsn() - position > megabytes::bigint << 20 END
 	ORDER BY position LIMIT 1
 $$;
 
@@ -23,7 +25,8 @@ $$;
 -- A snapshot from before the mirroring began would miss rows in the copy.
 CREATE FUNCTION pg_temp.old_snapshot() RETURNS text LANGUAGE sql AS $$
 	UPDATE pg_temp.run SET old_snapshots = ARRAY(
-		SELECT transaction FROM pg_temp.snapshot_holders() WHERE old_snapshots IS NULL OR transaction = ANY (old_snapshots));
+		SELECT transaction FROM pg_temp.snapshot_holders()
+		WHERE old_snapshots IS NULL OR transaction = ANY (old_snapshots));
 	SELECT format('the transaction of process %s, which has an old snapshot', pid)
 	FROM pg_temp.snapshot_holders(), pg_temp.run WHERE transaction = ANY (old_snapshots) ORDER BY pid LIMIT 1
 $$;
@@ -54,14 +57,16 @@ BEGIN
 		PERFORM pg_temp.run_on_data(step.statement);
 	WHEN 'run locked' THEN
 		waiting := pg_temp.hindrance(pg_temp.attempt(
-			ARRAY(SELECT to_regclass(jsonb_array_elements_text(step.task))::oid), 'ACCESS EXCLUSIVE', ARRAY[step.statement]));
+			ARRAY(SELECT to_regclass(jsonb_array_elements_text(step.task))::oid),
+			'ACCESS EXCLUSIVE', ARRAY[step.statement]));
 	WHEN 'catch up' THEN
 		PERFORM pg_temp.catch_up(tables);
 	WHEN 'mirror' THEN
 		UPDATE pg_temp.run SET old_snapshots = NULL;
 		PERFORM pg_temp.catch_up(tables);
 		BEGIN
-			waiting := CASE WHEN pg_temp.is_nearly_caught_up(tables) THEN pg_temp.hindrance(pg_temp.set_mirroring(task, true)) ELSE '' END;
+			waiting := CASE WHEN pg_temp.is_nearly_caught_up(tables)
+				THEN pg_temp.hindrance(pg_temp.set_mirroring(task, true)) ELSE '' END;
 		EXCEPTION WHEN SQLSTATE 'ID002' THEN
 			waiting := 'a moment with fewer writes';
 		END;
@@ -82,7 +87,8 @@ DECLARE
 	undoing text[];
 	busy oid;
 BEGIN
-	SELECT d.* INTO wanted FROM unnest(columns) JOIN pg_temp.columns() USING (rel, num), idgen_catalog.key_default(rel, attname) d;
+	SELECT d.* INTO wanted
+	FROM unnest(columns) JOIN pg_temp.columns() USING (rel, num), idgen_catalog.key_default(rel, attname) d;
 	undoing := ARRAY(
 		SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT nextval(%L);', rel::regclass, attname, sequence::regclass)
 		FROM unnest(columns) k JOIN pg_temp.columns() USING (rel, num), pg_temp.old_sequences(ARRAY[k]));
@@ -90,7 +96,8 @@ BEGIN
 	-- The survey's check holds for one layout, and an ID commits the server to that.
 	EXECUTE 'SELECT ' || wanted.call;
 	busy := pg_temp.attempt(
-		pg_temp.plan_of(pg_temp.change_of(pg_temp.with_heirs(columns), '{}', '{}', false), wanted.generator, wanted.call), 'ACCESS EXCLUSIVE');
+		pg_temp.plan_of(pg_temp.change_of(pg_temp.with_heirs(columns), '{}', '{}', false),
+			wanted.generator, wanted.call), 'ACCESS EXCLUSIVE');
 	UPDATE pg_temp.run SET way_back = way_back || undoing, keys = keys + cardinality(columns) WHERE busy IS NULL;
 	RETURN busy;
 END $$;
@@ -105,8 +112,10 @@ BEGIN
 		UPDATE pg_temp.run SET has_widened = false;
 		SELECT string_agg(text, E'\n') INTO obstacles FROM pg_temp.survey() WHERE section = 'obstacle';
 		IF obstacles IS NOT NULL THEN
-			RAISE dependent_objects_still_exist USING MESSAGE = 'the schema has changed, and the migration cannot go on',
-				DETAIL = obstacles, HINT = 'The application works as before. Change what is listed, and run the command again.';
+			RAISE dependent_objects_still_exist
+				USING MESSAGE = 'the schema has changed, and the migration cannot go on',
+				DETAIL = obstacles,
+				HINT = 'The application works as before. Change what is listed, and run the command again.';
 		END IF;
 		RETURN NULL;
 	END IF;
@@ -118,7 +127,8 @@ BEGIN
 	WHEN 'switch' THEN
 		busy := pg_temp.switch_keys(task.columns);
 	ELSE
-		busy := pg_temp.attempt(pg_temp.plan_of(pg_temp.change_of('{}', task.columns, task.arguments, false)), 'ACCESS EXCLUSIVE');
+		busy := pg_temp.attempt(
+			pg_temp.plan_of(pg_temp.change_of('{}', task.columns, task.arguments, false)), 'ACCESS EXCLUSIVE');
 		UPDATE pg_temp.run SET tables = tables + 1 WHERE task.method = 'rewrite' AND busy IS NULL;
 	END CASE;
 
@@ -160,14 +170,17 @@ BEGIN
 		INTO next_step, bytes_left FROM pg_temp.steps;
 	ELSE
 		SELECT CASE
-			WHEN has_widened AND coalesce(method, 'switch') IN ('sequences', 'switch') THEN 'checking that nothing narrow is left'
-			ELSE CASE method WHEN 'copy' THEN 'preparing ' WHEN 'switch' THEN 'switching ' ELSE 'widening ' END || subject END
+			WHEN has_widened AND coalesce(method, 'switch') IN ('sequences', 'switch')
+				THEN 'checking that nothing narrow is left'
+			ELSE CASE method WHEN 'copy' THEN 'preparing ' WHEN 'switch' THEN 'switching ' ELSE 'widening ' END
+				|| subject END
 		INTO next_step FROM pg_temp.run LEFT JOIN pg_temp.next_task() ON true;
 	END IF;
 END $$;
 
 -- The next step is NULL at the end.
-CREATE FUNCTION pg_temp.advance(OUT next_step text, OUT bytes_left bigint, OUT waiting_for text, OUT notice text) LANGUAGE plpgsql AS $$
+CREATE FUNCTION pg_temp.advance(OUT next_step text, OUT bytes_left bigint, OUT waiting_for text, OUT notice text)
+LANGUAGE plpgsql AS $$
 BEGIN
 	IF pg_temp.open_steps() THEN
 		SELECT * INTO waiting_for, notice FROM pg_temp.advance_copy();
@@ -202,14 +215,16 @@ BEGIN
 			LEFT JOIN pg_sequence ON seqrelid = sequence
 			LEFT JOIN LATERAL (
 				SELECT pg_temp.column_name(rel, num), CASE typlen WHEN 2 THEN 32767 ELSE 2147483647 END
-				FROM unnest(pg_temp.linked(ARRAY[key])) col JOIN pg_temp.columns() USING (rel, num) JOIN pg_type t ON t.oid = type
+				FROM unnest(pg_temp.linked(ARRAY[key])) col JOIN pg_temp.columns() USING (rel, num)
+					JOIN pg_type t ON t.oid = type
 				WHERE narrow ORDER BY 2, col <> key, attinhcount LIMIT 1) n(narrowest, room) ON true,
 			LATERAL (SELECT nullif(least(room, seqmax), 0), CASE WHEN has_sequence_privilege(sequence, 'SELECT, USAGE')
 				THEN coalesce(pg_sequence_last_value(sequence), 0) END) u(ceiling, used)
 		ORDER BY used::numeric / ceiling DESC NULLS LAST, pg_temp.column_name(key.rel, key.num) COLLATE "C";
 
 	RETURN QUERY SELECT 'migration', format('Running, in process %s.', pid) FROM pg_locks
-	WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint, objsubid) = (pg_temp.run_lock(), 1)
+	WHERE locktype = 'advisory' AND granted
+		AND (classid::bigint << 32 | objid::bigint, objsubid) = (pg_temp.run_lock(), 1)
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database());
 	RETURN QUERY SELECT 'migration', pg_temp.unfinished();
 END $$;
@@ -217,7 +232,8 @@ END $$;
 CREATE FUNCTION pg_temp.unfinished() RETURNS SETOF text LANGUAGE plpgsql AS $$
 BEGIN
 	IF pg_temp.open_steps() THEN
-		RETURN QUERY SELECT format('Unfinished: %s, with %s left to copy or index. Writes are logged until it is finished or aborted.',
+		RETURN QUERY SELECT format(
+			'Unfinished: %s, with %s left to copy or index. Writes are logged until it is finished or aborted.',
 			next_step, pg_size_pretty(bytes_left)) FROM pg_temp.progress();
 		DROP VIEW pg_temp.steps;
 	END IF;

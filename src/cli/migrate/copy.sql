@@ -20,12 +20,14 @@ CREATE FUNCTION pg_temp.column_list(table_oid oid, prefix text DEFAULT '') RETUR
 $$;
 
 CREATE FUNCTION pg_temp.insert_text(rel oid) RETURNS text LANGUAGE sql STABLE AS $$
-	SELECT format('INSERT INTO %s (%sidgen_ctid) SELECT %2$sctid FROM ONLY %s', pg_temp.shadow_of(rel), pg_temp.column_list(rel), rel::regclass)
+	SELECT format('INSERT INTO %s (%sidgen_ctid) SELECT %2$sctid FROM ONLY %s',
+		pg_temp.shadow_of(rel), pg_temp.column_list(rel), rel::regclass)
 $$;
 
 -- What mirroring cannot do, it logs, so the application never meets an error of ours.
 CREATE FUNCTION pg_temp.trigger_function(rel oid, mirrors boolean) RETURNS text LANGUAGE sql STABLE AS $$
-	SELECT format('CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = %s AS %L',
+	SELECT format('CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql '
+			'SECURITY DEFINER SET search_path = %s AS %L',
 		shadow, CASE WHEN mirrors THEN pg_temp.users_path() ELSE 'pg_catalog, pg_temp' END, format($body$
 		BEGIN %s
 			IF TG_OP = 'UPDATE' THEN
@@ -55,7 +57,8 @@ $$;
 
 -- Default privileges must not open a shadow, whose rows no policy guards.
 CREATE FUNCTION pg_temp.hand_over(kind text, name text, owner oid) RETURNS text LANGUAGE sql STABLE AS $$
-	SELECT format('REVOKE ALL ON %s %s FROM %s; ALTER %4$s %2$s OWNER TO %5$s', CASE kind WHEN 'ROUTINE' THEN kind END, name,
+	SELECT format('REVOKE ALL ON %s %s FROM %s; ALTER %4$s %2$s OWNER TO %5$s',
+		CASE kind WHEN 'ROUTINE' THEN kind END, name,
 		(SELECT string_agg(pg_temp.role_name(role), ', ') FROM unnest(pg_temp.default_grantees() || 0::oid) role
 			WHERE pg_get_userbyid(role) <> current_user),
 		kind, owner::regrole)
@@ -63,7 +66,8 @@ $$;
 
 CREATE FUNCTION pg_temp.watch_statements(rel oid) RETURNS SETOF text LANGUAGE sql STABLE AS $$
 	SELECT unnest(ARRAY[
-		format('CREATE %sTABLE %s_log (place tid, xid xid8 DEFAULT pg_current_xact_id())', CASE relpersistence WHEN 'u' THEN 'UNLOGGED ' END, shadow),
+		format('CREATE %sTABLE %s_log (place tid, xid xid8 DEFAULT pg_current_xact_id())',
+			CASE relpersistence WHEN 'u' THEN 'UNLOGGED ' END, shadow),
 		format('CREATE INDEX ON %s_log (xid); ALTER TABLE %1$s_log REPLICA IDENTITY FULL', shadow),
 		pg_temp.hand_over('TABLE', shadow || '_log', relowner),
 		pg_temp.trigger_function(rel, false),
@@ -73,8 +77,9 @@ $$;
 
 -- The name makes it fire before most of the application's triggers, which may change the row again.
 CREATE FUNCTION pg_temp.trigger_statement(rel oid) RETURNS text LANGUAGE sql STABLE AS $$
-	SELECT format('CREATE TRIGGER _idgen_copy AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW EXECUTE FUNCTION %s(); '
-		'ALTER TABLE ONLY %1$s ENABLE ALWAYS TRIGGER _idgen_copy', rel::regclass, pg_temp.shadow_of(rel))
+	SELECT format('CREATE TRIGGER _idgen_copy AFTER INSERT OR UPDATE OR DELETE ON %s '
+		'FOR EACH ROW EXECUTE FUNCTION %s(); ALTER TABLE ONLY %1$s ENABLE ALWAYS TRIGGER _idgen_copy',
+		rel::regclass, pg_temp.shadow_of(rel))
 $$;
 
 -- TRUNCATE, VACUUM FULL, a change of columns and DISABLE TRIGGER all get past the log.  Each changes this.
@@ -86,7 +91,8 @@ CREATE FUNCTION pg_temp.storage_digest(tables oid[]) RETURNS text LANGUAGE sql A
 	FROM pg_class c WHERE c.oid = ANY (tables)
 $$;
 
-CREATE FUNCTION pg_temp.run_on_data(statement text) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION pg_temp.run_on_data(statement text) RETURNS void LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
 	PERFORM set_config('search_path', pg_temp.users_path(), true);
 	EXECUTE statement;
@@ -95,15 +101,17 @@ END $$;
 -- No entry that is still in a log has a transaction ID below this, so a round need not go through the deleted ones.
 CREATE TABLE pg_temp.log_floor AS SELECT '0'::xid8 AS floor;
 
-CREATE FUNCTION pg_temp.backlog(tables oid[], enough integer) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
+CREATE FUNCTION pg_temp.backlog(tables oid[], enough integer) RETURNS bigint LANGUAGE plpgsql
+SET enable_seqscan = off AS $$
 DECLARE
 	rel oid;
 	entries bigint;
 	total bigint := 0;
 BEGIN
 	FOREACH rel IN ARRAY pg_temp.stores(tables) LOOP
-		EXECUTE format('SELECT count(*) FROM (SELECT FROM %s_log WHERE xid >= $1 LIMIT $2) entries', pg_temp.shadow_of(rel))
-			INTO entries USING (SELECT floor FROM pg_temp.log_floor), enough;
+		EXECUTE format('SELECT count(*) FROM (SELECT FROM %s_log WHERE xid >= $1 LIMIT $2) entries',
+			pg_temp.shadow_of(rel))
+		INTO entries USING (SELECT floor FROM pg_temp.log_floor), enough;
 		total := total + entries;
 	END LOOP;
 	RETURN total;

@@ -22,7 +22,8 @@ BEGIN
 		RETURN true;
 	END IF;
 	SELECT oid::regclass AS name, pg_get_userbyid(relowner) AS owner INTO begun FROM pg_class
-	WHERE relname = 'idgen_migration' AND relpersistence = 'p' AND obj_description(oid, 'pg_class') ~ '^pg_idgen migrate'
+	WHERE relname = 'idgen_migration' AND relpersistence = 'p'
+		AND obj_description(oid, 'pg_class') ~ '^pg_idgen migrate'
 	ORDER BY pg_get_userbyid(relowner) = current_user DESC;
 
 	IF begun.name IS NULL THEN
@@ -72,7 +73,8 @@ RETURNS TABLE (stage text, label text, statement text, bytes bigint) LANGUAGE sq
 		FROM definitions JOIN finishes USING (object, kind)
 		UNION ALL
 		SELECT 7, ordinality, 'fill', 'filling ' || name,
-			format('SET LOCAL row_security = on; REFRESH MATERIALIZED VIEW %s; ANALYZE %1$s', name), pg_table_size(object)
+			format('SET LOCAL row_security = on; REFRESH MATERIALIZED VIEW %s; ANALYZE %1$s', name),
+			pg_table_size(object)
 		FROM definitions JOIN pg_class c ON c.oid = object WHERE relkind = 'm' AND relispopulated
 	) steps(step, place, stage, label, statement, bytes)
 	ORDER BY step, place, statement COLLATE "C"
@@ -82,7 +84,8 @@ CREATE FUNCTION pg_temp.shape_digest(change pg_temp.change) RETURNS text LANGUAG
 	SELECT encode(sha256(convert_to(string_agg(statement, ';'), 'UTF8')), 'hex') FROM pg_temp.shadow_steps(change)
 $$;
 
-CREATE FUNCTION pg_temp.plan_steps(change pg_temp.change, OUT creation text[], OUT steps pg_temp.step[]) LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION pg_temp.plan_steps(change pg_temp.change, OUT creation text[], OUT steps pg_temp.step[])
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
 	subject text := pg_temp.name_of(change.copied);
 	stores oid[] := pg_temp.stores(change.copied);
@@ -90,15 +93,18 @@ BEGIN
 	creation := ARRAY(SELECT statement FROM pg_temp.shadow_steps(change) WHERE stage = 'create')
 		|| ARRAY(SELECT pg_temp.watch_statements(unnest(stores)));
 	steps := ARRAY(
-		SELECT (row_number() OVER (), action, label, statement, rel, bytes, 0, 0, CASE action WHEN 'swap' THEN jsonb_build_object(
-			'tables', change.copied, 'columns', change.widened::text, 'arguments', change.arguments::text,
-			'shape', pg_temp.shape_digest(change), 'storage', pg_temp.storage_digest(change.copied)) END)::pg_temp.step
+		SELECT (row_number() OVER (), action, label, statement, rel, bytes, 0, 0,
+			CASE action WHEN 'swap' THEN jsonb_build_object(
+				'tables', change.copied, 'columns', change.widened::text, 'arguments', change.arguments::text,
+				'shape', pg_temp.shape_digest(change), 'storage', pg_temp.storage_digest(change.copied))
+			END)::pg_temp.step
 		FROM (
 			SELECT 'watch', 'preparing ' || subject, NULL, NULL::oid, 0
 			UNION ALL
 			SELECT 'copy', 'copying ' || rel::regclass, NULL, rel, pg_table_size(rel) FROM unnest(stores) rel
 			UNION ALL
-			SELECT 'run', 'indexing the copy of ' || subject, format('CREATE INDEX ON %s (idgen_ctid)', pg_temp.shadow_of(rel)), NULL, 0
+			SELECT 'run', 'indexing the copy of ' || subject,
+				format('CREATE INDEX ON %s (idgen_ctid)', pg_temp.shadow_of(rel)), NULL, 0
 			FROM unnest(stores) rel
 			UNION ALL
 			-- The batches come from many snapshots, so a unique index needs this first.
@@ -113,17 +119,19 @@ BEGIN
 			UNION ALL
 			SELECT 'run', label, statement, NULL, bytes FROM pg_temp.shadow_steps(change) WHERE stage = 'fill'
 			UNION ALL
-			VALUES ('mirror', 'catching up with ' || subject, NULL, NULL::oid, 0), ('await', 'swapping ' || subject, NULL, NULL, 0),
-				('swap', 'swapping ' || subject, NULL, NULL, 0)
+			VALUES ('mirror', 'catching up with ' || subject, NULL, NULL::oid, 0),
+				('await', 'swapping ' || subject, NULL, NULL, 0), ('swap', 'swapping ' || subject, NULL, NULL, 0)
 		) steps(action, label, statement, rel, bytes));
 END $$;
 
-CREATE FUNCTION pg_temp.begin_copy(columns pg_temp.table_column[], arguments pg_temp.argument[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION pg_temp.begin_copy(columns pg_temp.table_column[], arguments pg_temp.argument[]) RETURNS void
+LANGUAGE plpgsql AS $$
 DECLARE
 	planned record;
 	statement text;
 BEGIN
-	SELECT p.*, (SELECT format('%s.idgen_migration', relnamespace::regnamespace) FROM pg_class WHERE oid = change.copied[1]) AS name
+	SELECT p.*, (SELECT format('%s.idgen_migration', relnamespace::regnamespace)
+		FROM pg_class WHERE oid = change.copied[1]) AS name
 	INTO planned FROM pg_temp.change_of('{}', columns, arguments, true) change, pg_temp.plan_steps(change) p
 	WHERE change.copied <> '{}';
 	IF NOT FOUND THEN
@@ -133,8 +141,8 @@ BEGIN
 	FOREACH statement IN ARRAY planned.creation LOOP
 		EXECUTE statement;
 	END LOOP;
-	EXECUTE format('CREATE TABLE %s (LIKE pg_temp.step, PRIMARY KEY (n)); COMMENT ON TABLE %1$s IS %L; %s', planned.name,
-		'pg_idgen migrate is under way; run it again to finish, or with --abort',
+	EXECUTE format('CREATE TABLE %s (LIKE pg_temp.step, PRIMARY KEY (n)); COMMENT ON TABLE %1$s IS %L; %s',
+		planned.name, 'pg_idgen migrate is under way; run it again to finish, or with --abort',
 		pg_temp.hand_over('TABLE', planned.name, (SELECT oid FROM pg_roles WHERE rolname = current_user)));
 	PERFORM pg_temp.open_steps();
 	INSERT INTO pg_temp.steps SELECT * FROM unnest(planned.steps);
@@ -161,8 +169,9 @@ CREATE FUNCTION pg_temp.remove_traces() RETURNS oid LANGUAGE sql AS $$
 		ARRAY(SELECT format('DROP FUNCTION %s CASCADE', oid::regprocedure) FROM pg_proc
 			WHERE proname ~ '^idgen_[0-9a-f]{16}$' AND pg_has_role(proowner, 'USAGE'))
 		|| ARRAY(SELECT format('DROP TABLE IF EXISTS %s CASCADE', oid::regclass) FROM pg_class
-			WHERE relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE') AND relpersistence <> 't' AND (relname ~ '^idgen_[0-9a-f]{16}(_log)?$'
-				OR (relname = 'idgen_migration' AND obj_description(oid, 'pg_class') ~ '^pg_idgen migrate'))))
+			WHERE relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE') AND relpersistence <> 't'
+				AND (relname ~ '^idgen_[0-9a-f]{16}(_log)?$'
+					OR (relname = 'idgen_migration' AND obj_description(oid, 'pg_class') ~ '^pg_idgen migrate'))))
 $$;
 
 CREATE FUNCTION pg_temp.tables_of(task jsonb) RETURNS oid[] LANGUAGE sql AS $$
@@ -181,8 +190,10 @@ DECLARE
 BEGIN
 	-- Rows beyond the present end will all be in the log.
 	IF busy IS NULL THEN
-		UPDATE pg_temp.steps SET end_block = pg_relation_size(rel) / current_setting('block_size')::integer WHERE action = 'copy';
-		UPDATE pg_temp.steps s SET task = s.task || jsonb_build_object('storage', pg_temp.storage_digest(tables)) WHERE action = 'swap';
+		UPDATE pg_temp.steps SET end_block = pg_relation_size(rel) / current_setting('block_size')::integer
+		WHERE action = 'copy';
+		UPDATE pg_temp.steps s SET task = s.task || jsonb_build_object('storage', pg_temp.storage_digest(tables))
+		WHERE action = 'swap';
 	END IF;
 	RETURN busy;
 END $$;
@@ -195,7 +206,8 @@ DECLARE
 BEGIN
 	PERFORM pg_temp.run_on_data(format($sql$%s WHERE ctid >= '(%s,0)'::tid AND ctid < '(%s,0)'::tid$sql$,
 		pg_temp.insert_text(step.rel), step.next_block, step.next_block + blocks));
-	UPDATE pg_temp.steps SET next_block = next_block + blocks, bytes = bytes::numeric * (left_over - blocks) / greatest(left_over, 1)
+	UPDATE pg_temp.steps SET next_block = next_block + blocks,
+		bytes = bytes::numeric * (left_over - blocks) / greatest(left_over, 1)
 	WHERE n = step.n;
 	RETURN blocks = left_over;
 END $$;
@@ -209,7 +221,8 @@ $$;
 -- Raises ID003 if the shadows no longer have the shape of their originals.
 CREATE FUNCTION pg_temp.swap_plan(task jsonb) RETURNS pg_temp.plan LANGUAGE plpgsql STABLE AS $$
 DECLARE
-	change pg_temp.change := pg_temp.change_of('{}', (task->>'columns')::pg_temp.table_column[], (task->>'arguments')::pg_temp.argument[], true);
+	change pg_temp.change := pg_temp.change_of('{}', (task->>'columns')::pg_temp.table_column[],
+		(task->>'arguments')::pg_temp.argument[], true);
 	stores oid[] := pg_temp.stores(change.copied);
 	plan pg_temp.plan;
 BEGIN
@@ -218,14 +231,17 @@ BEGIN
 	END IF;
 
 	plan := pg_temp.plan_of(change);
-	plan.relations := ARRAY(SELECT pg_temp.shadow_of(rel)::regclass::oid FROM unnest(change.copied) rel) || plan.relations
+	plan.relations := ARRAY(SELECT pg_temp.shadow_of(rel)::regclass::oid FROM unnest(change.copied) rel)
+		|| plan.relations
 		|| ARRAY(SELECT (pg_temp.shadow_of(rel) || '_log')::regclass::oid FROM unnest(stores) rel);
 	plan.fingerprint := pg_temp.fingerprint(plan.relations, plan.routines);
 	plan.statements := pg_temp.as_statements(pg_temp.drain_statement(task)
 		|| ARRAY(SELECT format('DROP TRIGGER _idgen_copy ON %s; DROP FUNCTION %s; DROP TABLE %2$s_log; '
-			'ALTER TABLE ONLY %2$s REPLICA IDENTITY DEFAULT', rel::regclass, pg_temp.shadow_of(rel)) FROM unnest(stores) rel)
-		|| ARRAY(SELECT format('ALTER TABLE %s DROP COLUMN idgen_ctid', pg_temp.shadow_of(rel)) FROM unnest(change.copied) rel
-			WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = rel))) || plan.statements;
+			'ALTER TABLE ONLY %2$s REPLICA IDENTITY DEFAULT', rel::regclass, pg_temp.shadow_of(rel))
+			FROM unnest(stores) rel)
+		|| ARRAY(SELECT format('ALTER TABLE %s DROP COLUMN idgen_ctid', pg_temp.shadow_of(rel))
+			FROM unnest(change.copied) rel WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = rel)))
+		|| plan.statements;
 	RETURN plan;
 END $$;
 
@@ -237,9 +253,11 @@ DECLARE
 
 	-- By name, as the swap changes OIDs.
 	later pg_temp.step[] := ARRAY(
-		SELECT (step.n + place, CASE stage WHEN 'later' THEN 'run' ELSE 'run locked' END, label, text, NULL, 0, 0, 0, to_jsonb(ARRAY(
-			SELECT rel::regclass::text FROM pg_temp.descendants(host || ARRAY(SELECT confrelid FROM pg_constraint WHERE conrelid = host))
-			WHERE stage <> 'later' AND rel <> 0 ORDER BY level)))::pg_temp.step
+		SELECT (step.n + place, CASE stage WHEN 'later' THEN 'run' ELSE 'run locked' END, label, text, NULL, 0, 0, 0,
+			to_jsonb(ARRAY(
+				SELECT rel::regclass::text
+				FROM pg_temp.descendants(host || ARRAY(SELECT confrelid FROM pg_constraint WHERE conrelid = host))
+				WHERE stage <> 'later' AND rel <> 0 ORDER BY level)))::pg_temp.step
 		FROM unnest(plan.statements) WITH ORDINALITY s(stage, text, host, place) WHERE stage ~ '^later');
 BEGIN
 	busy := pg_temp.attempt(plan, 'ACCESS EXCLUSIVE');
@@ -251,7 +269,8 @@ EXCEPTION WHEN SQLSTATE 'ID002' THEN
 	-- Mirroring has fallen back on the log too often.  Catching up without a lock needs it switched off.
 	busy := pg_temp.set_mirroring(step.task, false);
 	IF busy IS NULL THEN
-		INSERT INTO pg_temp.steps (n, action, label, bytes) VALUES (step.n - 2, 'mirror', step.label, 0), (step.n - 1, 'await', step.label, 0);
+		INSERT INTO pg_temp.steps (n, action, label, bytes)
+		VALUES (step.n - 2, 'mirror', step.label, 0), (step.n - 1, 'await', step.label, 0);
 	END IF;
 	RETURN coalesce(busy, 0);
 END $$;
