@@ -24,6 +24,13 @@ CREATE FUNCTION pg_temp.insert_text(rel oid) RETURNS text LANGUAGE sql STABLE AS
 		pg_temp.shadow_of(rel), pg_temp.column_list(rel), rel::regclass)
 $$;
 
+-- A shadow can still hold a row that the log has yet to remove.  A deferred check would find it at the application's
+-- commit, where the trigger cannot catch the error.
+CREATE FUNCTION pg_temp.immediate_checks(rel oid) RETURNS text LANGUAGE sql STABLE AS $$
+	SELECT 'SET CONSTRAINTS ' || string_agg(format('%s.%I', connamespace::regnamespace, conname), ', ') || ' IMMEDIATE;'
+	FROM pg_constraint WHERE conrelid = to_regclass(pg_temp.shadow_of(rel)) AND condeferrable
+$$;
+
 -- What mirroring cannot do, it logs, so the application never meets an error of ours.
 CREATE FUNCTION pg_temp.trigger_function(rel oid, mirrors boolean) RETURNS text LANGUAGE sql STABLE AS $$
 	SELECT format('CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql '
@@ -40,6 +47,7 @@ CREATE FUNCTION pg_temp.trigger_function(rel oid, mirrors boolean) RETURNS text 
 			RETURN NULL;
 		END$body$, CASE WHEN mirrors THEN format($mirror$
 			BEGIN
+				%4$s
 				IF TG_OP <> 'INSERT' THEN
 					DELETE FROM ONLY %1$s idgen_shadow WHERE idgen_shadow.idgen_ctid = OLD.ctid;
 					IF NOT FOUND THEN
@@ -51,7 +59,8 @@ CREATE FUNCTION pg_temp.trigger_function(rel oid, mirrors boolean) RETURNS text 
 				END IF;
 				RETURN NULL;
 			EXCEPTION WHEN OTHERS THEN
-			END;$mirror$, shadow, pg_temp.column_list(rel), pg_temp.column_list(rel, 'NEW.')) END, shadow))
+			END;$mirror$, shadow, pg_temp.column_list(rel), pg_temp.column_list(rel, 'NEW.'),
+			pg_temp.immediate_checks(rel)) END, shadow))
 	FROM pg_temp.shadow_of(rel) shadow
 $$;
 
