@@ -147,12 +147,12 @@ CREATE FUNCTION pg_temp.is_nearly_caught_up(tables oid[]) RETURNS boolean LANGUA
 	SELECT pg_temp.backlog(tables, 1000) < 1000
 $$;
 
--- For use under locks.  Raises ID002 if that would take too long, and ID003 if the shadows are spoilt.
-CREATE FUNCTION pg_temp.drain(tables oid[], digest text) RETURNS void LANGUAGE plpgsql AS $$
+-- For use under locks.  Raises ID002 if the log is too long, and ID003 if the shadows are spoilt.
+CREATE FUNCTION pg_temp.drain(tables oid[], digest text, must_be_empty boolean) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	IF pg_temp.storage_digest(tables) IS DISTINCT FROM digest THEN
 		RAISE SQLSTATE 'ID003';
-	ELSIF NOT pg_temp.is_nearly_caught_up(tables) THEN
+	ELSIF NOT pg_temp.is_nearly_caught_up(tables) OR (must_be_empty AND pg_temp.backlog(tables, 1) > 0) THEN
 		RAISE SQLSTATE 'ID002';
 	END IF;
 	PERFORM pg_temp.catch_up(tables);

@@ -10,7 +10,7 @@ CREATE TYPE pg_temp.step AS (
 	bytes bigint,      -- that it has yet to handle, for the progress bar
 	next_block bigint, -- of a copy
 	end_block bigint,
-	task jsonb         -- of the swap: what is copied, and digests that tell whether that has changed
+	task jsonb         -- of the swap: what is copied, digests that tell whether that has changed, and retries left
 );
 
 -- The table holds SQL, so we believe only one of our own.  Once it is open, it is the view pg_temp.steps.
@@ -96,7 +96,7 @@ BEGIN
 		SELECT (row_number() OVER (), action, label, statement, rel, bytes, 0, 0,
 			CASE action WHEN 'swap' THEN jsonb_build_object(
 				'tables', change.copied, 'columns', change.widened::text, 'arguments', change.arguments::text,
-				'shape', pg_temp.shape_digest(change), 'storage', pg_temp.storage_digest(change.copied))
+				'shape', pg_temp.shape_digest(change), 'storage', pg_temp.storage_digest(change.copied), 'retries', 3)
 			END)::pg_temp.step
 		FROM (
 			SELECT 'watch', 'preparing ' || subject, NULL, NULL::oid, 0
@@ -178,8 +178,9 @@ CREATE FUNCTION pg_temp.tables_of(task jsonb) RETURNS oid[] LANGUAGE sql AS $$
 	SELECT ARRAY(SELECT jsonb_array_elements_text(task->'tables')::oid)
 $$;
 
-CREATE FUNCTION pg_temp.drain_statement(task jsonb) RETURNS text LANGUAGE sql AS $$
-	SELECT format('SELECT pg_temp.drain(%L, %L)', pg_temp.tables_of(task), task->>'storage')
+CREATE FUNCTION pg_temp.drain_statement(task jsonb, must_be_empty boolean DEFAULT false) RETURNS text
+LANGUAGE sql AS $$
+	SELECT format('SELECT pg_temp.drain(%L, %L, %L)', pg_temp.tables_of(task), task->>'storage', must_be_empty)
 $$;
 
 CREATE FUNCTION pg_temp.watch(task jsonb) RETURNS oid LANGUAGE plpgsql AS $$
@@ -219,6 +220,9 @@ CREATE FUNCTION pg_temp.set_mirroring(task jsonb, mirrors boolean) RETURNS oid L
 $$;
 
 -- Raises ID003 if the shadows no longer have the shape of their originals.
+--
+-- An open snapshot would not see what the swap itself takes from the log, so the swap wants the log empty.  It gives in
+-- after a few retries, as some applications make mirroring fall back on the log all the time.
 CREATE FUNCTION pg_temp.swap_plan(task jsonb) RETURNS pg_temp.plan LANGUAGE plpgsql STABLE AS $$
 DECLARE
 	change pg_temp.change := pg_temp.change_of('{}', (task->>'columns')::pg_temp.table_column[],
@@ -235,7 +239,7 @@ BEGIN
 		|| plan.relations
 		|| ARRAY(SELECT (pg_temp.shadow_of(rel) || '_log')::regclass::oid FROM unnest(stores) rel);
 	plan.fingerprint := pg_temp.fingerprint(plan.relations, plan.routines);
-	plan.statements := pg_temp.as_statements(pg_temp.drain_statement(task)
+	plan.statements := pg_temp.as_statements(pg_temp.drain_statement(task, (task->'retries')::integer > 0)
 		|| ARRAY(SELECT format('DROP TRIGGER _idgen_copy ON %s; DROP FUNCTION %s; DROP TABLE %2$s_log; '
 			'ALTER TABLE ONLY %2$s REPLICA IDENTITY DEFAULT', rel::regclass, pg_temp.shadow_of(rel))
 			FROM unnest(stores) rel)
@@ -266,11 +270,13 @@ BEGIN
 	END IF;
 	RETURN busy;
 EXCEPTION WHEN SQLSTATE 'ID002' THEN
-	-- Mirroring has fallen back on the log too often.  Catching up without a lock needs it switched off.
+	-- Mirroring has fallen back on the log.  Catching up without a lock needs it switched off.
 	busy := pg_temp.set_mirroring(step.task, false);
 	IF busy IS NULL THEN
 		INSERT INTO pg_temp.steps (n, action, label, bytes)
 		VALUES (step.n - 2, 'mirror', step.label, 0), (step.n - 1, 'await', step.label, 0);
+		UPDATE pg_temp.steps SET task = task || jsonb_build_object('retries', (task->'retries')::integer - 1)
+		WHERE n = step.n;
 	END IF;
 	RETURN coalesce(busy, 0);
 END $$;
