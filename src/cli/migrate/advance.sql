@@ -154,7 +154,12 @@ BEGIN
 	ELSE
 		waiting_for := pg_temp.do_step(step, task);
 	END IF;
-EXCEPTION WHEN SQLSTATE 'ID003' THEN
+EXCEPTION WHEN OTHERS THEN
+	-- A table that changes after the step has checked it can make the step fail in any way.
+	IF SQLSTATE <> 'ID003' AND pg_temp.storage_digest(pg_temp.tables_of(task)) IS NOT DISTINCT FROM task->>'storage'
+	THEN
+		RAISE;
+	END IF;
 	DELETE FROM pg_temp.steps;
 	UPDATE pg_temp.run SET has_widened = true;
 	notice := format('%s was altered, truncated or rewritten meanwhile, so its copy will begin again',
