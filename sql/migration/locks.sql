@@ -105,7 +105,8 @@ COMMENT ON FUNCTION idgen_catalog.holders IS 'the transactions, other than vacuu
 -- check could pick a victim, and the next begins with the relation that was busy.  None is made while a transaction
 -- that was in the way is still there.
 --
--- Returns NULL once the statements have run, 0 if the plan no longer holds, or what was still busy at the deadline.
+-- Returns NULL once the statements have run, or the relation that was still busy at the deadline, or 0 if the plan no
+-- longer holds or has no relation to blame.
 CREATE FUNCTION idgen_catalog.run_locked(plan idgen_catalog.plan, mode text, users_path text, deadline timestamptz)
 RETURNS oid LANGUAGE plpgsql
 SET lock_timeout = 0 SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
@@ -164,7 +165,7 @@ BEGIN
 		PERFORM pg_sleep_for(2 * coalesce(patience, '10 ms'));
 		LOOP
 			IF clock_timestamp() >= deadline THEN
-				RETURN rel;
+				RETURN coalesce(rel, 0);
 			END IF;
 			EXIT WHEN NOT EXISTS (SELECT FROM idgen_catalog.holders(rel, mode) WHERE transaction = ANY (in_the_way));
 			PERFORM pg_sleep(0.05);

@@ -162,16 +162,19 @@ CREATE FUNCTION pg_temp.attempt(relations oid[], mode text, statements text[]) R
 	SELECT pg_temp.attempt((NULL, pg_temp.as_statements(statements), relations, '{}', NULL)::pg_temp.plan, mode)
 $$;
 
--- By name, so that it also finds what has lost its steps.
+-- By name, so that it also finds what has lost its steps.  Our own tables are locked too, so that autovacuum yields.
 CREATE FUNCTION pg_temp.remove_traces() RETURNS oid LANGUAGE sql AS $$
 	SELECT pg_temp.attempt(
-		ARRAY(SELECT tgrelid FROM pg_trigger WHERE tgname = '_idgen_copy'), 'ACCESS EXCLUSIVE',
+		ARRAY(SELECT tgrelid FROM pg_trigger WHERE tgname = '_idgen_copy') || tables, 'ACCESS EXCLUSIVE',
 		ARRAY(SELECT format('DROP FUNCTION %s CASCADE', oid::regprocedure) FROM pg_proc
 			WHERE proname ~ '^idgen_[0-9a-f]{16}$' AND pg_has_role(proowner, 'USAGE'))
-		|| ARRAY(SELECT format('DROP TABLE IF EXISTS %s CASCADE', oid::regclass) FROM pg_class
-			WHERE relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE') AND relpersistence <> 't'
-				AND (relname ~ '^idgen_[0-9a-f]{16}(_log)?$'
-					OR (relname = 'idgen_migration' AND obj_description(oid, 'pg_class') ~ '^pg_idgen migrate'))))
+		|| ARRAY(SELECT format('DROP TABLE IF EXISTS %s CASCADE', unnest(tables)::regclass)))
+	FROM (
+		SELECT array_agg(oid) FROM pg_class
+		WHERE relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE') AND relpersistence <> 't'
+			AND (relname ~ '^idgen_[0-9a-f]{16}(_log)?$'
+				OR (relname = 'idgen_migration' AND obj_description(oid, 'pg_class') ~ '^pg_idgen migrate'))
+	) ours(tables)
 $$;
 
 CREATE FUNCTION pg_temp.tables_of(task jsonb) RETURNS oid[] LANGUAGE sql AS $$
@@ -235,8 +238,10 @@ BEGIN
 	END IF;
 
 	plan := pg_temp.plan_of(change);
-	plan.relations := ARRAY(SELECT pg_temp.shadow_of(rel)::regclass::oid FROM unnest(change.copied) rel)
-		|| plan.relations
+
+	-- In the order in which a mirroring writer takes them.
+	plan.relations := plan.relations
+		|| ARRAY(SELECT pg_temp.shadow_of(rel)::regclass::oid FROM unnest(change.copied) rel)
 		|| ARRAY(SELECT (pg_temp.shadow_of(rel) || '_log')::regclass::oid FROM unnest(stores) rel);
 	plan.fingerprint := pg_temp.fingerprint(plan.relations, plan.routines);
 	plan.statements := pg_temp.as_statements(pg_temp.drain_statement(task, (task->'retries')::integer > 0)
