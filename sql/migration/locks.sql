@@ -105,6 +105,9 @@ COMMENT ON FUNCTION idgen_catalog.holders IS 'the transactions, other than vacuu
 -- check could pick a victim, and the next begins with the relation that was busy.  None is made while a transaction
 -- that was in the way is still there.
 --
+-- Never stop a table's writers first and ask for more later.  A transaction that has read the table and then writes to
+-- it would close a cycle on that one lock, which the server ends at once with an error.
+--
 -- Returns NULL once the statements have run, or the relation that was still busy at the deadline, or 0 if the plan no
 -- longer holds or has no relation to blame.
 CREATE FUNCTION idgen_catalog.run_locked(plan idgen_catalog.plan, mode text, users_path text, deadline timestamptz)
@@ -116,6 +119,7 @@ DECLARE
 	rel oid;
 	began timestamptz;
 	patience interval;
+	stall interval;
 	in_the_way text[];
 	statement idgen_catalog.statement;
 BEGIN
@@ -130,6 +134,14 @@ BEGIN
 			began := clock_timestamp();
 			patience := least(deadlock_check / 10, '100 ms') * (0.1 + 0.9 * random());
 			FOREACH rel IN ARRAY relations LOOP
+				-- The first two are those that were busy last.  A holder that waits for us will not let go.
+				IF rel = relations[2] THEN
+					IF EXISTS (SELECT FROM idgen_catalog.holders(rel, mode)
+						WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid)))
+					THEN
+						RAISE lock_not_available;
+					END IF;
+				END IF;
 				PERFORM idgen_catalog.take_relation(rel, mode, began + patience);
 			END LOOP;
 			IF plan.fingerprint IS NOT NULL
@@ -160,9 +172,10 @@ BEGIN
 				RETURN 0;
 		END;
 
+		stall := least(clock_timestamp() - began, patience);
 		relations := rel || array_remove(relations, rel);
 		in_the_way := ARRAY(SELECT transaction FROM idgen_catalog.holders(rel, mode));
-		PERFORM pg_sleep_for(2 * coalesce(patience, '10 ms'));
+		PERFORM pg_sleep_for(2 * coalesce(stall, '10 ms'));
 		LOOP
 			IF clock_timestamp() >= deadline THEN
 				RETURN coalesce(rel, 0);
