@@ -70,6 +70,17 @@ typedef get_relation_info_hook_type CompatRelationHook;
 #define COMPAT_RELATION_HOOK_ARGUMENTS root, table, is_parent, rel
 #endif
 
+/* The hook for running a plan, which loses a parameter in 18. */
+#if PG_VERSION_NUM >= 180000
+#define COMPAT_RUN_HOOK_PARAMETERS                                             \
+	QueryDesc *query, ScanDirection direction, uint64 count
+#define COMPAT_RUN_HOOK_ARGUMENTS query, direction, count
+#else
+#define COMPAT_RUN_HOOK_PARAMETERS                                             \
+	QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define COMPAT_RUN_HOOK_ARGUMENTS query, direction, count, once
+#endif
+
 /* The second argument of a callback for a system cache. */
 #if PG_VERSION_NUM >= 190000
 typedef SysCacheIdentifier CompatCacheId;
@@ -114,15 +125,6 @@ compat_register_tranche(const LWLock *lock, const char *name)
 {
 #if PG_VERSION_NUM < 190000
 	LWLockRegisterTranche(lock->tranche, name);
-#endif
-}
-
-/* From 19 on, a descriptor that we fill in is unusable until this has run. */
-static inline void
-compat_finish_descriptor(TupleDesc descriptor)
-{
-#if PG_VERSION_NUM >= 190000
-	TupleDescFinalize(descriptor);
 #endif
 }
 
@@ -173,27 +175,6 @@ compat_has_uncommitted_storage(Relation relation)
 	return relation->rd_firstRelfilelocatorSubid != InvalidSubTransactionId;
 #else
 	return relation->rd_firstRelfilenodeSubid != InvalidSubTransactionId;
-#endif
-}
-
-/* Does a snapshot keep the TIDs of the rows that it sees from reuse? */
-static inline bool
-compat_snapshots_keep_tids(void)
-{
-#if PG_VERSION_NUM >= 170000
-	return true;
-#else
-	return old_snapshot_threshold < 0;
-#endif
-}
-
-static inline bool
-compat_check_is_enforced(const ConstrCheck *check)
-{
-#if PG_VERSION_NUM >= 180000
-	return check->ccenforced;
-#else
-	return true;
 #endif
 }
 

@@ -16,6 +16,8 @@ my %RUN_ELSEWHERE = ('docs/queries.md: With pg_partman' => 'test/services/querie
 # What a section takes for granted. Before its SQL, "sql" is run and "before" is
 # called with the server. "edit" changes the SQL in $_, and "after" follows it.
 my %FIXTURES = (
+	'docs/backfill.md: Give IDs to rows that have none' =>
+	  { sql => 'CREATE TABLE page_views AS SELECT now() AS viewed_at' },
 	'docs/fleets.md: 2. Join' => {
 		edit => sub { s/'host=[^']*'/"'" . conninfo_of($_[0]) . "'"/e },
 		after => \&wait_for_lease
@@ -23,7 +25,7 @@ my %FIXTURES = (
 	'docs/logical-clocks.md: After a crash' =>
 	  { sql => 'CREATE TABLE documents AS SELECT lamport_next() AS version' },
 	'docs/masking.md: Setting up' => { before => \&make_key },
-	'docs/migrating.md: 1. Choose the epoch' => {
+	'docs/migrating.md: Choosing the epoch' => {
 		sql => 'CREATE ROLE shop_owner; CREATE ROLE shop_app; CREATE ROLE shop_reports;'
 		  . slurp_file('test/lib/shop.sql')
 	},

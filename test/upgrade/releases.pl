@@ -67,7 +67,8 @@ for my $release (releases())
 
 	my $database = "full_$name";
 	install_release($database, $release, $script);
-	$node->sql(release_file($release, 'data.sql'), $database);
+	# Adoption needs the update, so this does by hand what the release's own did.
+	$node->sql(release_file($release, 'data.sql') =~ s/SELECT FROM idgen_adopt.*/ALTER TABLE adopted ALTER id TYPE bigint, ALTER id SET DEFAULT snowflake_next();/r, $database);
 	my $rows = rows_of($node, $database);
 	my $leases = $node->sql('TABLE idgen_leases', $database);
 
