@@ -209,10 +209,9 @@ subtest 'an abort while the copy is being read' => sub {
 	my $shadow = $node->sql("SELECT attrelid::regclass FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
 		WHERE attname = 'idgen_ctid' AND relkind = 'r'");
 	my $reader = session("BEGIN; LOCK $shadow IN ACCESS SHARE MODE");
-	my $abort = Migration->start($node, '--abort');
+	my $abort = Migration->start($node, '--abort')
+	  ->wait_for_output(qr/waiting for a lock on public\.$shadow, which process $reader->{pid} is using/);
 
-	$abort->wait_for_output(qr/waiting for a lock/);
-	like($abort->output, qr/lock on public\.$shadow, which process $reader->{pid} /, 'it names the reader');
 	$reader->quit;
 	$abort->succeeds('it ends after the reader');
 	is(traces($node), '', 'no trace is left');
