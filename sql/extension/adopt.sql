@@ -3,11 +3,13 @@
 
 CREATE FUNCTION idgen_catalog.key_layout(tbl regclass, col name) RETURNS snowflake_layout
 	AS 'MODULE_PATHNAME', 'idgen_key_layout' LANGUAGE C VOLATILE STRICT;
-COMMENT ON FUNCTION idgen_catalog.key_layout IS 'the server''s layout, or an error unless the caller can adopt this column';
+COMMENT ON FUNCTION idgen_catalog.key_layout IS
+	'the server''s layout, or an error unless the caller can adopt this column';
 
 CREATE FUNCTION idgen_catalog.next_id_above(tbl regclass, col name) RETURNS bigint
 	AS 'MODULE_PATHNAME', 'idgen_next_id_above' LANGUAGE C VOLATILE STRICT;
-COMMENT ON FUNCTION idgen_catalog.next_id_above IS 'a value that the next ID is not below, or an error unless the column''s IDs are';
+COMMENT ON FUNCTION idgen_catalog.next_id_above IS
+	'a value that the next ID is not below, or an error unless the column''s IDs are';
 
 -- The plain form of the generator stands for the default layout.  A default that names the server's is as good.
 CREATE FUNCTION idgen_catalog.key_default(tbl regclass, col name,
@@ -17,27 +19,33 @@ DECLARE
 	server record;
 	named text;
 BEGIN
-	SELECT layout, extnamespace::regnamespace AS schema, nullif(extnamespace::regnamespace::text, 'pg_catalog') || '.' AS prefix
+	SELECT layout, extnamespace::regnamespace AS schema, nullif(extnamespace::regnamespace::text, 'pg_catalog')
+		|| '.' AS prefix
 	INTO server FROM idgen_catalog.key_layout(tbl, col) layout, pg_extension WHERE extname = 'idgen';
 
 	named := format('%ssnowflake_next(%L::%s)', server.prefix, server.layout, pg_typeof(server.layout));
 	call := CASE WHEN server.layout = 'default' THEN concat(server.prefix, 'snowflake_next()') ELSE named END;
-	generator := format('%s.snowflake_next(%s)', server.schema, CASE call WHEN named THEN pg_typeof(server.layout) END)::regprocedure;
+	generator := format('%s.snowflake_next(%s)', server.schema, CASE call
+		WHEN named THEN pg_typeof(server.layout) END)::regprocedure;
 
 	SELECT bool_and(coalesce(pg_get_expr(adbin, adrelid) IN (call, named), false)),
 		-- The type snowflake becomes a JSON string.
 		bool_or(typsend IN ('int2send'::regproc, 'int4send'::regproc, 'int8send'::regproc) AND typoutput::text ~ '^int')
-			AND (SELECT sum(bits[1]::integer) > 53 FROM regexp_matches(server.layout::text, '(?:time|machine|sequence)=(\d+)', 'g') bits)
+			AND (SELECT sum(bits[1]::integer) > 53
+				FROM regexp_matches(server.layout::text, '(?:time|machine|sequence)=(\d+)', 'g') bits)
 	INTO adopted, loses_digits
-	FROM idgen_catalog.descendants(ARRAY[tbl::oid]) JOIN idgen_catalog.columns() USING (rel) JOIN pg_type t ON t.oid = type
+	FROM idgen_catalog.descendants(ARRAY[tbl::oid]) JOIN idgen_catalog.columns() USING (rel)
+		JOIN pg_type t ON t.oid = type
 		LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, num)
 	WHERE attname = col;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.key_default IS 'the default that a column should have, and whether it has it';
 
 CREATE FUNCTION idgen_catalog.rewrite_warnings(plan idgen_catalog.plan) RETURNS SETOF text LANGUAGE sql STABLE AS $$
-	WITH rewritten AS (SELECT DISTINCT rel FROM unnest((plan.change).widened) JOIN pg_class c ON c.oid = rel WHERE relkind = 'r')
-	(SELECT format('Table %s (%s with its indexes) is rewritten. Its ACCESS EXCLUSIVE lock stops reads and writes until the '
+	WITH rewritten AS (SELECT DISTINCT rel FROM unnest((plan.change).widened) JOIN pg_class c ON c.oid = rel
+		WHERE relkind = 'r')
+	(SELECT format('Table %s (%s with its indexes) is rewritten. Its ACCESS EXCLUSIVE lock stops reads and writes '
+		'until the '
 		'transaction ends.', rel::regclass, pg_size_pretty(pg_total_relation_size(rel))) COLLATE "C"
 	FROM rewritten ORDER BY 1)
 	UNION ALL
@@ -52,7 +60,8 @@ CREATE FUNCTION idgen_catalog.rewrite_warnings(plan idgen_catalog.plan) RETURNS 
 $$;
 COMMENT ON FUNCTION idgen_catalog.rewrite_warnings IS 'what an adoption locks';
 
-CREATE FUNCTION idgen_catalog.plan_adoption(tbl regclass, col name, users_path text, OUT plan idgen_catalog.plan, OUT warnings text[])
+CREATE FUNCTION idgen_catalog.plan_adoption(tbl regclass, col name, users_path text, OUT plan idgen_catalog.plan,
+	OUT warnings text[])
 LANGUAGE plpgsql AS $$
 DECLARE
 	wanted record := idgen_catalog.key_default(tbl, col);
@@ -63,7 +72,9 @@ DECLARE
 	findings idgen_catalog.finding[];
 	obstacles text[];
 BEGIN
-	IF wanted.adopted AND NOT EXISTS (SELECT FROM unnest(linked) JOIN idgen_catalog.columns() USING (rel, num) WHERE narrow) THEN
+	IF wanted.adopted AND NOT EXISTS (SELECT FROM unnest(linked) JOIN idgen_catalog.columns() USING (rel, num)
+		WHERE narrow)
+	THEN
 		RETURN;
 	ELSIF (SELECT attinhcount > 0 FROM pg_attribute WHERE (attrelid, attname) = (tbl, col)) THEN
 		RAISE wrong_object_type USING MESSAGE = format('cannot adopt inherited column "%s"', col),
@@ -77,32 +88,39 @@ BEGIN
 		FROM idgen_catalog.likely_arguments(keys, linked || ARRAY(SELECT idgen_catalog.likely_references(keys))),
 			idgen_catalog.direct_dependents('pg_proc'::regclass, routine)
 		WHERE can_widen AND NOT is_result
-			AND (class, object) IN (SELECT class, object FROM unnest((idgen_catalog.change_of(linked => linked)).remade)));
+			AND (class, object) IN (
+				SELECT class, object FROM unnest((idgen_catalog.change_of(linked => linked)).remade)));
 	plan := idgen_catalog.plan_of(
 		idgen_catalog.change_of(CASE WHEN wanted.adopted THEN '{}' ELSE keys END, linked, arguments),
 		wanted.generator, wanted.call);
 
-	findings := ARRAY(SELECT idgen_catalog.trial_findings(plan.change, idgen_catalog.next_id_above(tbl, col), users_path));
+	findings := ARRAY(
+		SELECT idgen_catalog.trial_findings(plan.change, idgen_catalog.next_id_above(tbl, col), users_path));
 	obstacles := ARRAY(SELECT idgen_catalog.obstacles(plan.change, wanted.generator))
 		|| ARRAY(SELECT message FROM unnest(findings) WHERE is_obstacle);
 	IF obstacles <> '{}' THEN
 		RAISE dependent_objects_still_exist
-			USING MESSAGE = format('cannot adopt column "%s" of table "%s"', col, (SELECT relname FROM pg_class WHERE oid = tbl)),
+			USING MESSAGE = format('cannot adopt column "%s" of table "%s"', col, (
+				SELECT relname FROM pg_class WHERE oid = tbl)),
 			DETAIL = array_to_string(obstacles, E'\n'),
-			HINT = 'Nothing has been changed. Drop or change what is listed, or call as a role that owns it all; then adopt the '
+			HINT = 'Nothing has been changed. Drop or change what is listed, or call as a role that owns it all; then '
+				'adopt the '
 				'column, and put back what you dropped.';
 	END IF;
 	warnings := ARRAY(SELECT idgen_catalog.rewrite_warnings(plan)) || ARRAY(SELECT message FROM unnest(findings))
 		|| ARRAY(SELECT idgen_catalog.warnings(plan.change, keys, wanted.loses_digits));
 
-	-- A row can come in while we wait for the locks.  The check holds for one layout, and an ID commits the server to that.
-	plan.statements := ('check', format('SELECT idgen_catalog.next_id_above(%L, %L)', tbl, col), NULL)::idgen_catalog.statement
+	-- A row can come in while we wait for the locks.  The check holds for one layout, and an ID commits the server to
+	-- that.
+	plan.statements := ('check', format('SELECT idgen_catalog.next_id_above(%L, %L)', tbl, col),
+		NULL)::idgen_catalog.statement
 		|| plan.statements || ('check', 'SELECT ' || wanted.call, NULL)::idgen_catalog.statement;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.plan_adoption IS 'plans and checks an adoption; NULL if there is nothing to do';
 
 -- Nothing stops another session from dropping what we plan for, and PostgreSQL then fails to write its definition.
-CREATE FUNCTION idgen_catalog.current_plan(tbl regclass, col name, users_path text, OUT plan idgen_catalog.plan, OUT warnings text[])
+CREATE FUNCTION idgen_catalog.current_plan(tbl regclass, col name, users_path text, OUT plan idgen_catalog.plan,
+	OUT warnings text[])
 LANGUAGE plpgsql AS $$
 DECLARE
 	planned record;
@@ -148,7 +166,8 @@ BEGIN
 		RAISE read_only_sql_transaction USING MESSAGE = 'cannot execute idgen_adopt() in a read-only transaction';
 	ELSIF NOT dry_run AND current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
 		RAISE invalid_transaction_state USING MESSAGE = 'idgen_adopt() needs the isolation level READ COMMITTED',
-			DETAIL = 'It must see every row that has been committed.', HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
+			DETAIL = 'It must see every row that has been committed.',
+				HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
 	END IF;
 
 	WHILE busy IS NOT NULL LOOP
@@ -156,12 +175,14 @@ BEGIN
 			planned := idgen_catalog.current_plan(tbl, col, users_path);
 		END IF;
 		IF planned.warnings IS NULL THEN
-			RAISE NOTICE 'column "%" of table "%" is already adopted, so there is nothing to do', col, (SELECT relname FROM pg_class WHERE oid = tbl);
+			RAISE NOTICE 'column "%" of table "%" is already adopted, so there is nothing to do', col, (
+				SELECT relname FROM pg_class WHERE oid = tbl);
 			RETURN;
 		END IF;
 		EXIT WHEN dry_run;
 
-		busy := idgen_catalog.run_locked(planned.plan, 'ACCESS EXCLUSIVE', users_path, least(deadline, clock_timestamp() + '5 s'));
+		busy := idgen_catalog.run_locked(planned.plan, 'ACCESS EXCLUSIVE', users_path,
+			least(deadline, clock_timestamp() + '5 s'));
 
 		-- The server cannot see a deadlock with a session that waits for a lock which the caller took earlier.
 		IF busy <> 0 AND (clock_timestamp() >= deadline
@@ -176,7 +197,8 @@ BEGIN
 	RETURN QUERY SELECT 'statement', text || ';' FROM unnest((planned.plan).statements) WHERE stage <> 'check';
 	RETURN QUERY SELECT 'warning', unnest(planned.warnings);
 END $$;
-COMMENT ON FUNCTION idgen_catalog.adopt IS 'idgen_adopt() under fixed settings; users'' functions run on the given path';
+COMMENT ON FUNCTION idgen_catalog.adopt IS
+	'idgen_adopt() under fixed settings; users'' functions run on the given path';
 
 -- OR REPLACE keeps the grants on the function of 0.1.0.
 CREATE OR REPLACE FUNCTION idgen_adopt(tbl regclass, col name, dry_run boolean DEFAULT false)

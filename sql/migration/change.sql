@@ -44,8 +44,10 @@ RETURNS TABLE (rel oid, num smallint, attname name, type oid, narrow boolean, wi
 LANGUAGE sql STABLE AS $$
 	-- A domain has the send function of its base type.
 	SELECT attrelid, attnum, attname, atttypid, (
-			typsend IN ('int2send'::regproc, 'int4send'::regproc) OR atttypid IN ('int2[]'::regtype, 'int4[]'::regtype)),
-		CASE typcategory WHEN 'A' THEN 'bigint[]' ELSE 'bigint' END, attidentity, attgenerated, attinhcount::integer, typtype
+			typsend IN ('int2send'::regproc, 'int4send'::regproc)
+				OR atttypid IN ('int2[]'::regtype, 'int4[]'::regtype)),
+		CASE typcategory WHEN 'A' THEN 'bigint[]' ELSE 'bigint' END, attidentity, attgenerated, attinhcount::integer,
+			typtype
 	FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 	WHERE attnum > 0 AND NOT attisdropped
 $$;
@@ -88,7 +90,8 @@ CREATE FUNCTION idgen_catalog.with_heirs(tops idgen_catalog.table_column[]) RETU
 LANGUAGE sql STABLE AS $$
 	SELECT ARRAY(
 		SELECT DISTINCT (heir.rel, heir.num)::idgen_catalog.table_column
-		FROM unnest(tops) t JOIN idgen_catalog.columns() top USING (rel, num), idgen_catalog.descendants(ARRAY[t.rel]) tree,
+		FROM unnest(tops) t JOIN idgen_catalog.columns() top USING (rel, num),
+			idgen_catalog.descendants(ARRAY[t.rel]) tree,
 			idgen_catalog.columns() heir
 		WHERE (heir.rel, heir.attname) = (tree.rel, top.attname))
 $$;
@@ -140,7 +143,8 @@ RETURNS TABLE (sequence oid, is_identity boolean, shared boolean, owned boolean)
 	GROUP BY sequence
 	HAVING bool_or(tie <> 'owned')
 $$;
-COMMENT ON FUNCTION idgen_catalog.old_sequences IS 'the sequences that feed keys, and whether others draw from them too';
+COMMENT ON FUNCTION idgen_catalog.old_sequences IS
+	'the sequences that feed keys, and whether others draw from them too';
 
 -- A view depends on things through its rule, and an index through its constraint.  A relation has its row type for a
 -- part.  What PostgreSQL makes and drops along with something else is left out.
@@ -161,7 +165,8 @@ RETURNS TABLE (class oid, object oid, column_number integer, deptype "char") LAN
 		LEFT JOIN pg_rewrite r ON (classid, objid, rulename) = (r.tableoid, r.oid, '_RETURN')
 		LEFT JOIN pg_constraint k ON (classid, objid) = (k.tableoid, k.oid),
 		LATERAL (SELECT coalesce(ev_class, CASE WHEN contype IN ('p', 'u', 'x') THEN conindid END)) whole(relation),
-		LATERAL (SELECT CASE WHEN relation IS NULL THEN classid ELSE 'pg_class'::regclass END, coalesce(relation, objid))
+		LATERAL (SELECT CASE WHEN relation IS NULL THEN classid ELSE 'pg_class'::regclass END,
+			coalesce(relation, objid))
 			found(class, object)
 	WHERE (found.class, found.object) <> (needed_class, needed) AND deptype <> 'i' AND contype IS DISTINCT FROM 't'
 		AND NOT EXISTS (SELECT FROM pg_sequence WHERE (classid, objid) = ('pg_class'::regclass, seqrelid))
@@ -225,13 +230,15 @@ BEGIN RETURN ARRAY(
 		SELECT 'pg_class'::regclass, sequence, 1 FROM idgen_catalog.old_sequences(change.keys)
 		WHERE is_identity OR (NOT shared AND idgen_catalog.caller_owns(sequence))
 		UNION
-		SELECT p.tableoid, p.oid, 1 FROM unnest(change.arguments) JOIN pg_proc p ON (pronamespace, proname) = (schema, routine)
+		SELECT p.tableoid, p.oid, 1 FROM unnest(change.arguments)
+			JOIN pg_proc p ON (pronamespace, proname) = (schema, routine)
 		UNION
 		-- Views can be made to depend on each other in a circle.  Those then reach the limit, which is an obstacle.
 		SELECT d.class, d.object, depth + 1 FROM in_the_way w, idgen_catalog.direct_dependents(w.class, w.object) d
 		WHERE depth < 100 AND NOT (d.class = 'pg_class'::regclass AND d.object = ANY (change.copied))
 			AND (depth = 0 OR NOT EXISTS (
-				SELECT FROM pg_class c WHERE (w.class, w.object) = (c.tableoid, c.oid) AND relkind IN ('r', 'p', 'f', 'c')))
+				SELECT FROM pg_class c WHERE (w.class, w.object) = (c.tableoid, c.oid)
+					AND relkind IN ('r', 'p', 'f', 'c')))
 	),
 	described AS MATERIALIZED (
 		SELECT d.* FROM (SELECT class, object, max(depth) AS depth FROM in_the_way GROUP BY class, object) w,
@@ -259,7 +266,8 @@ BEGIN RETURN ARRAY(
 END $$;
 COMMENT ON FUNCTION idgen_catalog.dependents IS 'all that has to be dropped and made again for a change';
 
-CREATE FUNCTION idgen_catalog.dependents_of(columns idgen_catalog.table_column[] DEFAULT '{}', tables oid[] DEFAULT '{}')
+CREATE FUNCTION idgen_catalog.dependents_of(columns idgen_catalog.table_column[] DEFAULT '{}',
+	tables oid[] DEFAULT '{}')
 RETURNS SETOF idgen_catalog.dependent LANGUAGE sql STABLE AS $$
 	SELECT * FROM unnest(idgen_catalog.dependents(('{}', columns, columns, '{}', tables, '{}')))
 $$;

@@ -1,6 +1,7 @@
 -- The statements that make each kind of dependent again, as it will be once the columns are wide.
 
-CREATE FUNCTION idgen_catalog.options_text(options text[], prefix text DEFAULT '') RETURNS text LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.options_text(options text[], prefix text DEFAULT '') RETURNS text
+LANGUAGE sql STABLE AS $$
 	SELECT string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ')
 	FROM pg_options_to_table(nullif(options, '{}'))
 $$;
@@ -30,7 +31,8 @@ BEGIN
 	END IF;
 
 	FOR pattern, is_array IN
-		SELECT '(?:(?:\w+|"[^"]*")\.)?(?:' || string_agg(DISTINCT regexp_replace(quote_ident(attname), '\W', '\\\&', 'g'), '|') || ')',
+		SELECT '(?:(?:\w+|"[^"]*")\.)?(?:'
+			|| string_agg(DISTINCT regexp_replace(quote_ident(attname), '\W', '\\\&', 'g'), '|') || ')',
 			wide_type = 'bigint[]'
 		FROM unnest(change.widened) JOIN idgen_catalog.columns() USING (rel, num)
 		WHERE (type = 'smallint'::regtype OR wide_type = 'bigint[]') AND strpos(definition, quote_ident(attname)) > 0
@@ -38,7 +40,8 @@ BEGIN
 	LOOP
 		definition := CASE WHEN is_array
 			THEN regexp_replace(definition,
-				'(\(' || pattern || ' [<>=@&]+ (?:''[^'']*''|ARRAY\[[-\d, ]*\]))(?:::(?:integer|smallint)\[\])?\)', '\1::bigint[])', 'g')
+				'(\(' || pattern || ' [<>=@&]+ (?:''[^'']*''|ARRAY\[[-\d, ]*\]))(?:::(?:integer|smallint)\[\])?\)',
+					'\1::bigint[])', 'g')
 			ELSE regexp_replace(definition, '(?<![\w"])(\(' || pattern || '\))::integer\M', '\1::bigint', 'g') END;
 	END LOOP;
 	RETURN definition;
@@ -49,7 +52,8 @@ CREATE FUNCTION idgen_catalog.index_definition(index oid, new_name name) RETURNS
 	SELECT concat(
 		'SET LOCAL default_tablespace = ' || quote_ident(spcname) || '; ',
 		CASE WHEN k.oid IS NULL THEN
-			overlay(plain PLACING quote_ident(new_name) FROM strpos(plain, 'INDEX ') + 6 FOR length(quote_ident(relname)))
+			overlay(plain PLACING quote_ident(new_name)
+				FROM strpos(plain, 'INDEX ') + 6 FOR length(quote_ident(relname)))
 		ELSE
 			format('ALTER TABLE ONLY %s ADD CONSTRAINT %I ', indrelid::regclass, new_name)
 				-- Only the text of an exclusion constraint has the options.
@@ -64,7 +68,8 @@ CREATE FUNCTION idgen_catalog.index_definition(index oid, new_name name) RETURNS
 		pg_get_indexdef(index) plain, pg_get_constraintdef(k.oid) keyed
 	WHERE indexrelid = index AND plain IS NOT NULL
 $$;
-COMMENT ON FUNCTION idgen_catalog.index_definition IS 'makes an index, or the constraint that has it, on one table alone';
+COMMENT ON FUNCTION idgen_catalog.index_definition IS
+	'makes an index, or the constraint that has it, on one table alone';
 
 CREATE FUNCTION idgen_catalog.routine_definition(routine oid, widened text[]) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -74,7 +79,8 @@ DECLARE
 	name text;
 BEGIN
 	FOREACH name IN ARRAY widened LOOP
-		head := regexp_replace(head, '([( ]' || regexp_replace(quote_ident(name), '\W', '\\\&', 'g') || ') (integer|smallint)\M',
+		head := regexp_replace(head, '([( ]' || regexp_replace(quote_ident(name), '\W', '\\\&', 'g')
+			|| ') (integer|smallint)\M',
 			'\1 bigint', 'g');
 	END LOOP;
 
@@ -90,7 +96,8 @@ COMMENT ON FUNCTION idgen_catalog.routine_definition IS 'makes a function or pro
 
 CREATE FUNCTION idgen_catalog.widened_arguments(routine oid, change idgen_catalog.change) RETURNS text[]
 LANGUAGE sql STABLE AS $$
-	SELECT ARRAY(SELECT a.name FROM unnest(change.arguments) a JOIN pg_proc p ON (pronamespace, proname) = (schema, a.routine)
+	SELECT ARRAY(SELECT a.name FROM unnest(change.arguments) a
+		JOIN pg_proc p ON (pronamespace, proname) = (schema, a.routine)
 		WHERE p.oid = widened_arguments.routine)
 $$;
 COMMENT ON FUNCTION idgen_catalog.widened_arguments IS 'the names of a routine''s arguments that a change widens';
@@ -105,7 +112,8 @@ BEGIN
 		RETURN idgen_catalog.routine_definition(thing.object, idgen_catalog.widened_arguments(thing.object, change));
 	WHEN 'VIEW', 'MATERIALIZED VIEW' THEN
 		made := format(E'CREATE %s %s%s AS\n', thing.kind, thing.name, idgen_catalog.storage_clauses(thing.object))
-			|| rtrim(pg_get_viewdef(thing.object), ';') || CASE thing.kind WHEN 'VIEW' THEN '' ELSE E'\n  WITH NO DATA' END;
+			|| rtrim(pg_get_viewdef(thing.object), ';') || CASE thing.kind WHEN 'VIEW' THEN ''
+				ELSE E'\n  WITH NO DATA' END;
 	WHEN 'INDEX' THEN
 		made := idgen_catalog.index_definition(thing.object, thing.own_name);
 	WHEN 'TRIGGER' THEN
@@ -165,7 +173,8 @@ RETURNS TABLE (thing idgen_catalog.dependent, statement text) LANGUAGE sql STABL
 $$;
 COMMENT ON FUNCTION idgen_catalog.definitions IS 'makes all dependents of a change, in an order that works';
 
-CREATE FUNCTION idgen_catalog.index_attachments(change idgen_catalog.change) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.index_attachments(change idgen_catalog.change) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
 	SELECT format('ALTER INDEX %s ATTACH PARTITION %s', inhparent::regclass, name)
 	FROM unnest(change.remade) JOIN pg_inherits ON inhrelid = object
 	WHERE kind = 'INDEX'

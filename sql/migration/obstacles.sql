@@ -38,13 +38,15 @@ RETURNS TABLE (class oid, object oid, part integer, reason text) LANGUAGE sql ST
 		WHEN EXISTS (SELECT FROM pg_seclabel WHERE (classoid, objoid) = (class, object)) THEN 'has a security label' END
 	FROM unnest(change.remade)
 	UNION
-	SELECT 'pg_class'::regclass, host, adnum, 'is generated from something that must change, so only pg_idgen migrate can carry it'
+	SELECT 'pg_class'::regclass, host, adnum,
+		'is generated from something that must change, so only pg_idgen migrate can carry it'
 	FROM unnest(change.remade) JOIN pg_attrdef d ON d.oid = object
 	WHERE kind = 'GENERATED' AND NOT prebuilt
 	UNION
 	SELECT class, object, 0, format('has privileges that were granted by %s, not by its owner', grantor::regrole)
 	FROM idgen_catalog.owned_things(change),
-		LATERAL (SELECT acl UNION ALL SELECT attacl FROM pg_attribute WHERE (class, object) = ('pg_class'::regclass, attrelid)) acls(list),
+		LATERAL (SELECT acl UNION ALL SELECT attacl FROM pg_attribute
+			WHERE (class, object) = ('pg_class'::regclass, attrelid)) acls(list),
 		aclexplode(list)
 	WHERE grantor <> owner
 $$;
@@ -59,13 +61,15 @@ RETURNS TABLE (class oid, object oid, part integer, reason text) LANGUAGE sql ST
 		WHERE c.oid IN (SELECT idgen_catalog.altered_relations(change))
 		UNION
 		SELECT p.tableoid, p.oid, 0, pubowner, false
-		FROM unnest(change.remade) JOIN pg_publication_rel r ON (class, object) = (r.tableoid, r.oid) JOIN pg_publication p ON p.oid = prpubid
+		FROM unnest(change.remade) JOIN pg_publication_rel r ON (class, object) = (r.tableoid, r.oid)
+			JOIN pg_publication p ON p.oid = prpubid
 	),
 	makers(class, object, schema, maker) AS (
 		SELECT class, object, schema, unnest(ARRAY[caller.oid, owner])
 		FROM (SELECT class, object, schema, owner FROM things WHERE is_made
 			UNION ALL
-			SELECT class, object, relnamespace, relowner FROM unnest(change.remade) JOIN pg_class c ON kind = 'INDEX' AND c.oid = object
+			SELECT class, object, relnamespace, relowner FROM unnest(change.remade) JOIN pg_class c ON kind = 'INDEX'
+				AND c.oid = object
 		) made, pg_roles caller
 		WHERE rolname = current_user AND NOT rolsuper AND pg_has_role(owner, 'USAGE')
 	)
@@ -76,7 +80,8 @@ RETURNS TABLE (class oid, object oid, part integer, reason text) LANGUAGE sql ST
 			WHERE (classid, objid, deptype) = (class, object, 'e')) END
 	FROM things
 	UNION
-	SELECT 'pg_namespace'::regclass, schema, 0, format('must grant CREATE to %s, so that objects can be made again', maker::regrole)
+	SELECT 'pg_namespace'::regclass, schema, 0, format('must grant CREATE to %s, so that objects can be made again',
+		maker::regrole)
 	FROM makers WHERE NOT has_schema_privilege(maker, schema, 'CREATE')
 	UNION
 	SELECT class, object, 0, format('needs REFERENCES on %s to be made again', confrelid::regclass)
@@ -88,10 +93,13 @@ RETURNS TABLE (class oid, object oid, part integer, reason text) LANGUAGE sql ST
 	WHERE NOT has_function_privilege(tgfoid, 'EXECUTE')
 	UNION
 	SELECT class, object, 0, format('needs USAGE on the language %I to be made again', lanname)
-	FROM unnest(change.remade) JOIN pg_proc p ON kind = 'ROUTINE' AND p.oid = object JOIN pg_language l ON l.oid = prolang
-	WHERE NOT (lanpltrusted AND has_language_privilege(prolang, 'USAGE') AND NOT proleakproof) AND current_setting('is_superuser') = 'off'
+	FROM unnest(change.remade) JOIN pg_proc p ON kind = 'ROUTINE' AND p.oid = object
+		JOIN pg_language l ON l.oid = prolang
+	WHERE NOT (lanpltrusted AND has_language_privilege(prolang, 'USAGE') AND NOT proleakproof)
+		AND current_setting('is_superuser') = 'off'
 	UNION
-	SELECT 'pg_proc'::regclass, generator, 0, format('must be granted to %s, who can insert', idgen_catalog.role_name(role))
+	SELECT 'pg_proc'::regclass, generator, 0,
+		format('must be granted to %s, who can insert', idgen_catalog.role_name(role))
 	FROM idgen_catalog.inserters_without_execute(change, generator) role
 	WHERE NOT has_function_privilege(generator, 'EXECUTE WITH GRANT OPTION')
 $$;

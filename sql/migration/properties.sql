@@ -5,7 +5,8 @@ LANGUAGE sql STABLE AS $$
 	SELECT CASE WHEN thing.kind <> 'ROUTINE' THEN thing.name ELSE (
 		SELECT format('%s.%I(%s)', pronamespace::regnamespace, proname, (
 			SELECT string_agg(CASE WHEN name = ANY (idgen_catalog.widened_arguments(thing.object, change))
-				THEN regexp_replace(type::regtype::text, '^\w+', 'bigint') ELSE type::regtype::text END, ', ' ORDER BY place)
+				THEN regexp_replace(type::regtype::text, '^\w+', 'bigint') ELSE type::regtype::text END, ', '
+					ORDER BY place)
 			FROM unnest(proargnames, coalesce(proallargtypes, proargtypes::oid[]), proargmodes)
 				WITH ORDINALITY arguments(name, type, mode, place)
 			WHERE coalesce(mode, 'i') IN ('i', 'b', 'v')))
@@ -18,7 +19,8 @@ RETURNS TABLE (class oid, object oid, kind text, name text, prebuilt boolean, sc
 	acl_type "char")
 LANGUAGE sql STABLE AS $$
 	SELECT class, object, kind, idgen_catalog.new_name(thing, change), prebuilt,
-		coalesce(relnamespace, pronamespace, stxnamespace), coalesce(relowner, proowner, stxowner), coalesce(relacl, proacl),
+		coalesce(relnamespace, pronamespace, stxnamespace), coalesce(relowner, proowner, stxowner),
+			coalesce(relacl, proacl),
 		CASE kind WHEN 'SEQUENCE' THEN 's' WHEN 'ROUTINE' THEN 'f' WHEN 'STATISTICS' THEN NULL ELSE 'r' END::"char"
 	FROM unnest(change.remade) thing
 		LEFT JOIN pg_class c ON (class, object) = (c.tableoid, c.oid)
@@ -39,7 +41,8 @@ CREATE FUNCTION idgen_catalog.default_grantees() RETURNS oid[] LANGUAGE sql STAB
 $$;
 COMMENT ON FUNCTION idgen_catalog.default_grantees IS 'whom ALTER DEFAULT PRIVILEGES lets into what the caller creates';
 
-CREATE FUNCTION idgen_catalog.privilege_statements(change idgen_catalog.change) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.privilege_statements(change idgen_catalog.change) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
 	WITH things AS MATERIALIZED (
 		SELECT *, CASE kind WHEN 'ROUTINE' THEN 'ROUTINE ' ELSE '' END || name AS target,
 			acl_type IS NOT NULL AND (acl IS NOT NULL OR idgen_catalog.default_grantees() IS NOT NULL) AS regranted
@@ -57,7 +60,8 @@ CREATE FUNCTION idgen_catalog.privilege_statements(change idgen_catalog.change) 
 		WHERE regranted
 		UNION ALL
 		SELECT name, 3 + attnum, min(place), format('GRANT %s ON %s TO %s%s',
-			CASE WHEN count(*) = all_count THEN 'ALL' ELSE string_agg(privilege_type || column_list, ', ' ORDER BY place) END,
+			CASE WHEN count(*) = all_count THEN 'ALL' ELSE string_agg(privilege_type || column_list, ', '
+				ORDER BY place) END,
 			target, idgen_catalog.role_name(role), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
 		FROM (
 			SELECT name, target, 0, '', coalesce(acl, acldefault(acl_type, owner)),
@@ -84,7 +88,8 @@ RETURNS TABLE (thing idgen_catalog.dependent, statement text) LANGUAGE sql STABL
 	FROM unnest(change.remade) thing, LATERAL (
 		SELECT class, object
 		UNION ALL
-		SELECT tableoid, oid FROM pg_constraint WHERE kind = 'INDEX' AND (conrelid, conindid) = (host, object) AND contype <> 'f'
+		SELECT tableoid, oid FROM pg_constraint WHERE kind = 'INDEX' AND (conrelid, conindid) = (host, object)
+			AND contype <> 'f'
 	) parts(class, object) JOIN pg_description ON (classoid, objoid) = (parts.class, parts.object)
 	ORDER BY 2
 $$;
@@ -93,7 +98,8 @@ COMMENT ON FUNCTION idgen_catalog.comment_statements IS 'restores comments';
 CREATE FUNCTION idgen_catalog.column_settings(rel oid) RETURNS SETOF text LANGUAGE sql STABLE AS $$
 	SELECT format('ALTER TABLE ONLY %s ALTER COLUMN %I SET %s', rel::regclass, attname, setting)
 	FROM pg_attribute JOIN pg_type t ON t.oid = atttypid, unnest(ARRAY[
-		'STORAGE ' || CASE nullif(attstorage, typstorage) WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN'
+		'STORAGE ' || CASE nullif(attstorage, typstorage) WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL'
+			WHEN 'm' THEN 'MAIN'
 			WHEN 'x' THEN 'EXTENDED' END,
 		'COMPRESSION ' || CASE attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
 		'STATISTICS ' || nullif(attstattarget, -1),
@@ -107,7 +113,8 @@ COMMENT ON FUNCTION idgen_catalog.column_settings IS 'restores the storage and s
 CREATE FUNCTION idgen_catalog.state_statements(change idgen_catalog.change) RETURNS SETOF text LANGUAGE sql STABLE AS $$
 	SELECT statement FROM (
 		SELECT format('ALTER TABLE ONLY %s %s %s %I', host::regclass,
-			CASE enabled WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' WHEN 'A' THEN 'ENABLE ALWAYS' END, kind, own_name)
+			CASE enabled WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' WHEN 'A' THEN 'ENABLE ALWAYS' END, kind,
+				own_name)
 		FROM unnest(change.remade)
 			LEFT JOIN pg_trigger t ON (class, object) = (t.tableoid, t.oid)
 			LEFT JOIN pg_rewrite r ON (class, object) = (r.tableoid, r.oid),

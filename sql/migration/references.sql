@@ -7,7 +7,8 @@ CREATE FUNCTION idgen_catalog.user_tables() RETURNS SETOF oid LANGUAGE sql STABL
 		AND relname !~ '^idgen_([0-9a-f]{16}(_log)?|migration)$'
 		AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (c.tableoid, c.oid, 'e'))
 $$;
-COMMENT ON FUNCTION idgen_catalog.user_tables IS 'the tables that are not the server''s, an extension''s or a migration''s';
+COMMENT ON FUNCTION idgen_catalog.user_tables IS
+	'the tables that are not the server''s, an extension''s or a migration''s';
 
 CREATE FUNCTION idgen_catalog.user_routines() RETURNS SETOF pg_proc LANGUAGE sql STABLE AS $$
 	SELECT p.* FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
@@ -35,7 +36,8 @@ CREATE FUNCTION idgen_catalog.generated_keys() RETURNS SETOF idgen_catalog.table
 			SELECT FROM pg_attrdef WHERE (adrelid, adnum) = (rel, num)
 				AND pg_get_expr(adbin, adrelid) ~ '^(nextval|([^(]+\.)?snowflake_next)\(.*\)$' AND attgenerated = ''))
 $$;
-COMMENT ON FUNCTION idgen_catalog.generated_keys IS 'the columns of primary keys that a sequence, an identity or idgen feeds';
+COMMENT ON FUNCTION idgen_catalog.generated_keys IS
+	'the columns of primary keys that a sequence, an identity or idgen feeds';
 
 CREATE FUNCTION idgen_catalog.words(name text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
 	SELECT lower(regexp_replace(regexp_replace(name, '([a-z0-9])([A-Z])', '\1_\2', 'g'), '[\s-]+', '_', 'g'))
@@ -46,7 +48,8 @@ COMMENT ON FUNCTION idgen_catalog.words IS 'a name as lower-case words, so that 
 CREATE FUNCTION idgen_catalog.nouns(table_name text) RETURNS SETOF text LANGUAGE sql IMMUTABLE AS $$
 	SELECT DISTINCT regexp_replace(noun, plural, singular)
 	FROM idgen_catalog.words(table_name) words, unnest(ARRAY[words, regexp_replace(words, '.*_(?=.)', '')]) noun,
-		(VALUES ('$', ''), ('s$', ''), ('es$', ''), ('ies$', 'y'), ('people$', 'person')) endings(plural, singular)
+		(VALUES ('$', ''), ('s$', ''), ('es$', ''), ('ies$', 'y'), ('ves$', 'f'), ('people$', 'person')) endings(plural,
+			singular)
 	WHERE regexp_replace(noun, plural, singular) <> ''
 $$;
 COMMENT ON FUNCTION idgen_catalog.nouns IS 'what one row of a table may be called';
@@ -63,7 +66,8 @@ LANGUAGE sql STABLE AS $$
 	telling(ending, ours) AS MATERIALIZED (
 		SELECT noun || joint, ours FROM nouns, unnest('{_id, _ids, id, ids}'::text[]) joint
 		UNION
-		SELECT idgen_catalog.words(attname), true FROM unnest(idgen_catalog.linked(keys)) JOIN idgen_catalog.columns() USING (rel, num)
+		SELECT idgen_catalog.words(attname), true FROM unnest(idgen_catalog.linked(keys))
+			JOIN idgen_catalog.columns() USING (rel, num)
 		WHERE lower(attname) <> 'id'
 	),
 	endings AS (
@@ -97,9 +101,9 @@ RETURNS SETOF idgen_catalog.table_column LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION idgen_catalog.likely_references IS 'the columns that look like references, and have no foreign key';
 
--- A call with a bigint finds no routine that takes an integer, and RETURN QUERY needs the very types of its columns.  So
--- arguments must be widened with the columns, but here a wrong guess does harm.  We go by the columns that an argument
--- is named after, and are sure if those all end up wide.  For a bare "id", only the tables in the body count.
+-- A call with a bigint finds no routine that takes an integer, and RETURN QUERY needs the very types of its columns.
+-- So arguments must be widened with the columns, but here a wrong guess does harm.  We go by the columns that an
+-- argument is named after, and are sure if those all end up wide.  For a bare "id", only the tables in the body count.
 --
 -- Even so, we leave a routine that could clash with an overload, or whose index or check would have to be rebuilt.
 CREATE FUNCTION idgen_catalog.likely_arguments(keys idgen_catalog.table_column[], linked idgen_catalog.table_column[])
@@ -128,7 +132,8 @@ LANGUAGE sql STABLE AS $$
 		WHERE right('_' || regexp_replace(words, 's$', ''), length(noun) + 4) = '_' || noun || '_id'
 		UNION ALL
 		SELECT oid, name, is_linked
-		FROM candidates JOIN columns USING (words) JOIN idgen_catalog.routines_naming(ARRAY(SELECT DISTINCT rel FROM columns)) n
+		FROM candidates JOIN columns USING (words)
+			JOIN idgen_catalog.routines_naming(ARRAY(SELECT DISTINCT rel FROM columns)) n
 			ON (n.routine, n.rel) = (oid, columns.rel)
 	),
 	judged AS (
@@ -142,6 +147,7 @@ LANGUAGE sql STABLE AS $$
 					idgen_catalog.describe_dependent(d.class, d.object, 1)
 				WHERE (kind ~ 'VIEW|RULE|POLICY|TRIGGER|DEFAULT|ROUTINE') IS NOT TRUE)
 	FROM candidates c LEFT JOIN judged USING (oid, name)
-	WHERE is_sure IS NOT NULL OR name IN (SELECT idgen_catalog.reference_names(ARRAY(SELECT name FROM candidates), keys))
+	WHERE is_sure IS NOT NULL OR name IN (
+		SELECT idgen_catalog.reference_names(ARRAY(SELECT name FROM candidates), keys))
 $$;
 COMMENT ON FUNCTION idgen_catalog.likely_arguments IS 'the narrow arguments of routines that look like references';

@@ -17,8 +17,8 @@ $$;
 COMMENT ON FUNCTION idgen_catalog.narrow_sequences IS 'the sequences that would run out before their wide columns';
 
 -- A sequence that is made again is renamed first, so that its successor can have its name and position.  One that has
--- fed a key becomes a plain bigint one, which a framework can reset to max(id).  It is set to its next value, as setting
--- it to its last would give this session a currval().
+-- fed a key becomes a plain bigint one, which a framework can reset to max(id).  It is set to its next value, as
+-- setting it to its last would give this session a currval().
 CREATE FUNCTION idgen_catalog.successor_statements(change idgen_catalog.change)
 RETURNS TABLE (name text, step bigint, statement text) LANGUAGE sql STABLE AS $$
 	SELECT name, step, statement
@@ -72,9 +72,11 @@ COMMENT ON FUNCTION idgen_catalog.sequence_statements IS 'hands sequences over, 
 CREATE FUNCTION idgen_catalog.drop_statements(change idgen_catalog.change) RETURNS SETOF text LANGUAGE sql STABLE AS $$
 	SELECT statement FROM (
 		SELECT kind <> 'FOREIGN KEY', -depth, k.coninhcount, CASE
-			WHEN kind = 'DEFAULT' THEN format('ALTER TABLE ONLY %s ALTER COLUMN %I DROP DEFAULT', host::regclass, own_name)
+			WHEN kind = 'DEFAULT' THEN format('ALTER TABLE ONLY %s ALTER COLUMN %I DROP DEFAULT', host::regclass,
+				own_name)
 			WHEN k.oid IS NOT NULL THEN format('ALTER TABLE %s DROP CONSTRAINT %I', host::regclass, own_name)
-			WHEN kind = 'PUBLICATION' THEN (SELECT format('ALTER PUBLICATION %I DROP TABLE ONLY %s', pubname, host::regclass)
+			WHEN kind = 'PUBLICATION' THEN (
+				SELECT format('ALTER PUBLICATION %I DROP TABLE ONLY %s', pubname, host::regclass)
 				FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid WHERE r.oid = object)
 			WHEN rel IS NOT NULL THEN format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', rel::regclass, attname)
 			WHEN kind = 'SEQUENCE' THEN 'DROP SEQUENCE ' || idgen_catalog.shadow_name(name)
@@ -92,10 +94,12 @@ CREATE FUNCTION idgen_catalog.drop_statements(change idgen_catalog.change) RETUR
 	) steps(late, height, inherited, statement)
 	ORDER BY late, height, inherited, statement COLLATE "C"
 $$;
-COMMENT ON FUNCTION idgen_catalog.drop_statements IS 'drops the dependents; never by CASCADE, so that none is lost unseen';
+COMMENT ON FUNCTION idgen_catalog.drop_statements IS
+	'drops the dependents; never by CASCADE, so that none is lost unseen';
 
 -- One statement for each table, so that it is rewritten once.
-CREATE FUNCTION idgen_catalog.rewrite_statements(change idgen_catalog.change) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.rewrite_statements(change idgen_catalog.change) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
 	SELECT format('ALTER TABLE %s %s', rel::regclass,
 		string_agg(format('ALTER COLUMN %I TYPE %s', attname, wide_type), ', ' ORDER BY num)) COLLATE "C"
 	FROM unnest(change.widened) JOIN idgen_catalog.columns() USING (rel, num)
@@ -106,11 +110,13 @@ $$;
 COMMENT ON FUNCTION idgen_catalog.rewrite_statements IS 'widens columns in place';
 
 -- A session keeps the types that a PL/pgSQL routine met when it was compiled, until the routine's row changes.
-CREATE FUNCTION idgen_catalog.recompile_statements(change idgen_catalog.change) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.recompile_statements(change idgen_catalog.change) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
 	WITH retyped(rel) AS (
 		SELECT rel FROM unnest(change.widened) UNION SELECT object FROM unnest(change.remade) WHERE kind ~ 'VIEW'
 	)
-	SELECT format('ALTER ROUTINE %s SECURITY %s', p.oid::regprocedure, CASE WHEN prosecdef THEN 'DEFINER' ELSE 'INVOKER' END)
+	SELECT format('ALTER ROUTINE %s SECURITY %s', p.oid::regprocedure, CASE WHEN prosecdef THEN 'DEFINER'
+		ELSE 'INVOKER' END)
 		COLLATE "C"
 	FROM pg_proc p JOIN pg_language l ON l.oid = prolang
 	WHERE lanname = 'plpgsql' AND pg_has_role(proowner, 'USAGE')
@@ -119,9 +125,11 @@ CREATE FUNCTION idgen_catalog.recompile_statements(change idgen_catalog.change) 
 			UNION SELECT tgfoid FROM pg_trigger WHERE tgrelid IN (TABLE retyped) AND change.copied = '{}')
 	ORDER BY 1
 $$;
-COMMENT ON FUNCTION idgen_catalog.recompile_statements IS 'makes open sessions compile routines again, and changes nothing';
+COMMENT ON FUNCTION idgen_catalog.recompile_statements IS
+	'makes open sessions compile routines again, and changes nothing';
 
-CREATE FUNCTION idgen_catalog.inserters_without_execute(change idgen_catalog.change, generator oid) RETURNS SETOF oid LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.inserters_without_execute(change idgen_catalog.change, generator oid) RETURNS SETOF oid
+LANGUAGE sql STABLE AS $$
 	-- Rows can come in through views too.
 	WITH RECURSIVE inlets(rel) AS (
 		SELECT rel FROM unnest(change.keys)
@@ -129,17 +137,21 @@ CREATE FUNCTION idgen_catalog.inserters_without_execute(change idgen_catalog.cha
 		SELECT ev_class FROM inlets JOIN pg_depend ON (refclassid, refobjid) = ('pg_class'::regclass, rel)
 			JOIN pg_rewrite r ON (classid, objid) = (r.tableoid, r.oid)
 	)
-	SELECT role FROM (SELECT oid, rolname FROM pg_roles WHERE rolname !~ '^pg_' UNION ALL SELECT 0, 'public') roles(role, name)
+	SELECT role FROM (SELECT oid, rolname FROM pg_roles WHERE rolname !~ '^pg_'
+		UNION ALL SELECT 0, 'public') roles(role, name)
 	WHERE NOT has_function_privilege(name, generator, 'EXECUTE')
 		AND EXISTS (SELECT FROM inlets WHERE has_any_column_privilege(name, rel, 'INSERT'))
 $$;
-COMMENT ON FUNCTION idgen_catalog.inserters_without_execute IS 'who can insert now, and could not call the new default; 0 is PUBLIC';
+COMMENT ON FUNCTION idgen_catalog.inserters_without_execute IS
+	'who can insert now, and could not call the new default; 0 is PUBLIC';
 
-CREATE FUNCTION idgen_catalog.default_statements(change idgen_catalog.change, generator oid, call text) RETURNS SETOF text
+CREATE FUNCTION idgen_catalog.default_statements(change idgen_catalog.change, generator oid, call text)
+RETURNS SETOF text
 LANGUAGE sql STABLE AS $$
 	SELECT statement FROM (
 		SELECT 1, format('ALTER SEQUENCE %s OWNED BY %s', name, idgen_catalog.column_name(rel, num))
-		FROM unnest(change.remade) JOIN idgen_catalog.sequences() ON kind = 'SEQUENCE' AND sequence = object AND tie <> 'default'
+		FROM unnest(change.remade) JOIN idgen_catalog.sequences() ON kind = 'SEQUENCE' AND sequence = object
+			AND tie <> 'default'
 			JOIN idgen_catalog.old_sequences(change.keys) USING (sequence)
 		WHERE NOT shared
 		UNION ALL
@@ -160,7 +172,8 @@ $$;
 COMMENT ON FUNCTION idgen_catalog.default_statements IS 'gives the keys their new default';
 
 -- A swap has no time to validate a constraint, so it makes it NOT VALID, which checks new rows all the same.  Before
--- PostgreSQL 18 a partitioned table cannot have such a foreign key, and gets its own once those of its partitions are valid.
+-- PostgreSQL 18 a partitioned table cannot have such a foreign key, and gets its own once those of its partitions are
+-- valid.
 CREATE FUNCTION idgen_catalog.create_statements(change idgen_catalog.change) RETURNS SETOF idgen_catalog.statement
 LANGUAGE sql STABLE AS $$
 	WITH made AS MATERIALIZED (
@@ -188,7 +201,8 @@ LANGUAGE sql STABLE AS $$
 		UNION ALL
 		SELECT 5, ordinality, 'later, locked', statement, host FROM made WHERE unchecked AND needs_partitions
 		UNION ALL
-		SELECT 6, ordinality, CASE WHEN change.copied <> '{}' AND (thing).kind = 'FOREIGN KEY' THEN 'later' ELSE 'locked' END,
+		SELECT 6, ordinality, CASE WHEN change.copied <> '{}' AND (thing).kind = 'FOREIGN KEY' THEN 'later'
+			ELSE 'locked' END,
 			statement, (thing).host
 		FROM idgen_catalog.comment_statements(change) WITH ORDINALITY
 	) steps(step, place, stage, statement, host)
@@ -203,7 +217,8 @@ LANGUAGE sql STABLE AS $$
 	FROM unnest(change.remade)
 	WHERE kind = 'MATERIALIZED VIEW' AND NOT prebuilt AND (SELECT relispopulated FROM pg_class WHERE oid = object)
 	UNION ALL
-	(SELECT CASE change.copied WHEN '{}' THEN 'data' ELSE 'later' END, 'ANALYZE ' || rel::regclass::text COLLATE "C", rel
+	(SELECT CASE change.copied WHEN '{}' THEN 'data' ELSE 'later' END, 'ANALYZE ' || rel::regclass::text COLLATE "C",
+		rel
 	FROM (
 		SELECT rel FROM unnest(change.widened) JOIN pg_class c ON c.oid = rel
 		WHERE change.copied = '{}' AND NOT relispartition AND relkind <> 'f'
@@ -246,7 +261,8 @@ BEGIN
 			UNION ALL
 			SELECT 'locked', *, NULL FROM idgen_catalog.recompile_statements(change)
 			UNION ALL
-			SELECT 'locked', *, NULL FROM idgen_catalog.default_statements(change, generator, call) WHERE change.keys <> '{}'
+			SELECT 'locked', *, NULL FROM idgen_catalog.default_statements(change, generator, call)
+			WHERE change.keys <> '{}'
 			UNION ALL
 			SELECT * FROM idgen_catalog.refresh_statements(change)
 		) steps(stage, text, host));

@@ -8,7 +8,8 @@ CREATE FUNCTION idgen_catalog.narrows_implicitly(tree pg_node_tree) RETURNS bool
 	SELECT tree::text ~ format('\{FUNCEXPR :funcid (%s|%s) [^{}]*:funcformat 2 [^{}]*\{VAR ',
 		'int4(bigint)'::regprocedure::oid, 'int2(bigint)'::regprocedure::oid)
 $$;
-COMMENT ON FUNCTION idgen_catalog.narrows_implicitly IS 'whether a rule or view assigns a bigint column to a narrower one';
+COMMENT ON FUNCTION idgen_catalog.narrows_implicitly IS
+	'whether a rule or view assigns a bigint column to a narrower one';
 
 -- A routine's name is without its arguments here, as in a call.
 CREATE FUNCTION idgen_catalog.rehearsed_names(change idgen_catalog.change) RETURNS text[] LANGUAGE sql STABLE AS $$
@@ -39,14 +40,18 @@ RETURNS TABLE (thing idgen_catalog.dependent, statement text) LANGUAGE sql STABL
 		UNION ALL
 		-- A rule, trigger or policy of another table must not be tried on the real one.
 		SELECT 2, ordinality, thing, format('CREATE TABLE IF NOT EXISTS %s (%s)', host::regclass, (
-			SELECT string_agg(format('%I %s', attname, type::regtype), ', ' ORDER BY num) FROM idgen_catalog.columns() WHERE rel = host))
+			SELECT string_agg(format('%I %s', attname, type::regtype), ', ' ORDER BY num) FROM idgen_catalog.columns()
+			WHERE rel = host))
 		FROM definitions, names WHERE host::regclass::text <> ALL (names)
 		UNION ALL
 		SELECT 3, ordinality, thing, CASE kind
-			WHEN 'INDEX' THEN idgen_catalog.widen_casts(idgen_catalog.index_definition(object, idgen_catalog.shadow_own_name(name)), change)
-			WHEN 'MATERIALIZED VIEW' THEN format('CREATE VIEW %s AS %s', name, idgen_catalog.widen_casts(pg_get_viewdef(object), change))
+			WHEN 'INDEX' THEN idgen_catalog.widen_casts(idgen_catalog.index_definition(object,
+				idgen_catalog.shadow_own_name(name)), change)
+			WHEN 'MATERIALIZED VIEW'
+				THEN format('CREATE VIEW %s AS %s', name, idgen_catalog.widen_casts(pg_get_viewdef(object), change))
 			-- The constraint that it names has a shadow's name here.
-			WHEN 'RULE' THEN regexp_replace(statement, 'ON CONFLICT ON CONSTRAINT (\w+|("[^"]*")+) DO [^;]*?( RETURNING|;|\)?$)', '\3', 'g')
+			WHEN 'RULE' THEN regexp_replace(statement,
+				'ON CONFLICT ON CONSTRAINT (\w+|("[^"]*")+) DO [^;]*?( RETURNING|;|\)?$)', '\3', 'g')
 			ELSE statement END
 		FROM definitions
 	) steps(stage, step, thing, statement)
@@ -72,7 +77,8 @@ BEGIN
 EXCEPTION
 	WHEN undefined_function THEN
 		RETURN CASE WHEN SQLERRM ~ 'bigint'
-			AND NOT EXISTS (SELECT FROM unnest(change.arguments) a WHERE strpos(SQLERRM, a.routine || '(') > 0) THEN SQLERRM END;
+			AND NOT EXISTS (SELECT FROM unnest(change.arguments) a WHERE strpos(SQLERRM, a.routine || '(') > 0)
+				THEN SQLERRM END;
 	WHEN SQLSTATE 'ID000' OR syntax_error_or_access_rule_violation OR feature_not_supported OR invalid_schema_name THEN
 		RETURN NULL;
 END $$;
@@ -89,10 +95,15 @@ DECLARE
 	message text;
 	real_name text;
 BEGIN
-	IF trial.remade = '{}' OR EXISTS (SELECT FROM unnest(trial.remade) JOIN pg_class c ON c.oid = host WHERE relpersistence = 't') THEN
+	IF trial.remade = '{}' OR EXISTS (SELECT FROM unnest(trial.remade) JOIN pg_class c ON c.oid = host
+		WHERE relpersistence = 't')
+	THEN
 		RETURN findings;
-	ELSIF current_setting('transaction_read_only')::boolean OR NOT has_database_privilege(current_database(), 'TEMPORARY') THEN
-		RETURN ARRAY[(false, 'Definitions were not tried with wide columns, as that needs temporary tables.')::idgen_catalog.finding];
+	ELSIF current_setting('transaction_read_only')::boolean
+		OR NOT has_database_privilege(current_database(), 'TEMPORARY')
+	THEN
+		RETURN ARRAY[(false,
+			'Definitions were not tried with wide columns, as that needs temporary tables.')::idgen_catalog.finding];
 	END IF;
 
 	FOR step IN SELECT (thing).*, statement FROM idgen_catalog.rehearsal_statements(trial)
@@ -106,17 +117,20 @@ BEGIN
 					AND rulename = CASE step.kind WHEN 'RULE' THEN step.own_name ELSE '_RETURN' END
 					AND idgen_catalog.narrows_implicitly(ev_action))
 			THEN
-				findings := findings || (narrowing_is_obstacle, what || ' puts an ID into a narrow integer')::idgen_catalog.finding;
+				findings := findings
+					|| (narrowing_is_obstacle, what || ' puts an ID into a narrow integer')::idgen_catalog.finding;
 			END IF;
 		EXCEPTION WHEN syntax_error_or_access_rule_violation OR feature_not_supported OR data_exception THEN
 			message := SQLERRM;
 			FOREACH real_name IN ARRAY idgen_catalog.rehearsed_names(trial) LOOP
-				message := replace(replace(message, 'pg_temp.', ''), idgen_catalog.shadow_own_name(real_name), real_name);
+				message := replace(replace(message, 'pg_temp.', ''), idgen_catalog.shadow_own_name(real_name),
+					real_name);
 			END LOOP;
 
 			-- What only lacks a shadow that failed earlier has no fault of its own.
 			CONTINUE WHEN SQLSTATE IN ('42P01', '42704') AND message <> SQLERRM;
-			IF step.kind = 'TABLE' OR (step.class, step.object) IN (SELECT class, object FROM unnest(change.remade)) THEN
+			IF step.kind = 'TABLE' OR (step.class, step.object) IN (SELECT class, object FROM unnest(change.remade))
+			THEN
 				findings := findings || (true, what || ' cannot be made again: ' || message)::idgen_catalog.finding;
 			END IF;
 		END;
@@ -128,7 +142,8 @@ BEGIN
 			idgen_catalog.fault_of_body(object, change, users_path) fault
 		WHERE fault IS NOT NULL);
 	findings := findings || ARRAY(
-		SELECT (false, format('The columns of %s will be in another order, with the inherited ones first.', name))::idgen_catalog.finding
+		SELECT (false, format('The columns of %s will be in another order, with the inherited ones first.',
+			name))::idgen_catalog.finding
 		FROM unnest(change.remade), to_regclass(idgen_catalog.shadow_name(name, true)) shadow
 		WHERE kind = 'TABLE' AND shadow IS NOT NULL
 			AND ARRAY(SELECT attname FROM idgen_catalog.columns() WHERE rel = object ORDER BY num)
@@ -149,22 +164,26 @@ BEGIN
 		results := results || result;
 	END LOOP;
 	RETURN (SELECT count(DISTINCT r) FROM unnest(results) r);
-EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR integrity_constraint_violation OR plpgsql_error THEN
+EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR integrity_constraint_violation
+	OR plpgsql_error THEN
 	RETURN NULL;
 END $$;
-COMMENT ON FUNCTION idgen_catalog.distinct_results IS 'how many values an expression of $1 has for four IDs; NULL if it fails';
+COMMENT ON FUNCTION idgen_catalog.distinct_results IS
+	'how many values an expression of $1 has for four IDs; NULL if it fails';
 
 CREATE FUNCTION idgen_catalog.is_trusted(rel oid) RETURNS boolean LANGUAGE sql STABLE AS $$
 	SELECT pg_has_role(relowner, current_user, 'USAGE') FROM pg_class WHERE oid = rel
 $$;
-COMMENT ON FUNCTION idgen_catalog.is_trusted IS 'whether a table''s owner has all our rights, so that its code may run with them';
+COMMENT ON FUNCTION idgen_catalog.is_trusted IS
+	'whether a table''s owner has all our rights, so that its code may run with them';
 
 CREATE FUNCTION idgen_catalog.has_users_code(check_oid oid) RETURNS boolean LANGUAGE sql STABLE AS $$
 	SELECT EXISTS (
 		SELECT FROM pg_depend JOIN pg_constraint k ON (classid, objid) = (k.tableoid, k.oid)
 		WHERE k.oid = check_oid AND refclassid <> 'pg_class'::regclass AND refobjid <> contypid)
 $$;
-COMMENT ON FUNCTION idgen_catalog.has_users_code IS 'whether a check needs a function, operator or type that is not built in';
+COMMENT ON FUNCTION idgen_catalog.has_users_code IS
+	'whether a check needs a function, operator or type that is not built in';
 
 -- Anyone who can read a table can put a function of theirs into a view of it, which must not run with our rights.  On
 -- our search_path, all but PostgreSQL's own functions, operators and types have a dot in their names.
@@ -225,13 +244,15 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.harm_to_ids IS 'how a definition fails on a large ID or cuts it short, or NULL';
 
-CREATE FUNCTION idgen_catalog.expression_findings(change idgen_catalog.change, large_id bigint) RETURNS SETOF idgen_catalog.finding
+CREATE FUNCTION idgen_catalog.expression_findings(change idgen_catalog.change, large_id bigint)
+RETURNS SETOF idgen_catalog.finding
 LANGUAGE sql AS $$
 	-- Also of columns that are wide already, whose dependents are not made again.
 	WITH reach AS MATERIALIZED (
 		SELECT * FROM idgen_catalog.dependents_of(columns => change.linked)
 	),
-	linked AS MATERIALIZED (SELECT rel, num, attname FROM unnest(change.linked) JOIN idgen_catalog.columns() USING (rel, num)),
+	linked AS MATERIALIZED (
+		SELECT rel, num, attname FROM unnest(change.linked) JOIN idgen_catalog.columns() USING (rel, num)),
 	carriers AS (
 		TABLE linked
 		UNION
@@ -244,38 +265,46 @@ LANGUAGE sql AS $$
 		GROUP BY class, object
 	),
 	harms AS MATERIALIZED (
-		SELECT CASE kind WHEN 'GENERATED' THEN pg_describe_object('pg_class'::regclass, host, (SELECT adnum FROM pg_attrdef WHERE oid = object))
+		SELECT CASE kind WHEN 'GENERATED' THEN pg_describe_object('pg_class'::regclass, host, (
+			SELECT adnum FROM pg_attrdef WHERE oid = object))
 				ELSE pg_describe_object(class, object, 0) END AS what, definition, class, object,
 			coalesce(idgen_catalog.harm_to_ids(definition, column_names, large_id,
 					kind IN ('INDEX', 'CONSTRAINT', 'GENERATED') AND idgen_catalog.is_trusted(host)),
 				(SELECT min('puts an ID into a narrow integer') FROM pg_rewrite r
-					WHERE (class, object) = (r.tableoid, r.oid) AND idgen_catalog.narrows_implicitly(ev_action))) AS harm
+					WHERE (class, object) = (r.tableoid, r.oid)
+						AND idgen_catalog.narrows_implicitly(ev_action))) AS harm
 		FROM reach JOIN readers USING (class, object), LATERAL (
-			SELECT idgen_catalog.definition((class, object, depth, kind, name, own_name, host, inherited, prebuilt), change)) d(definition)
+			SELECT idgen_catalog.definition((class, object, depth, kind, name, own_name, host, inherited, prebuilt),
+				change)) d(definition)
 		WHERE kind NOT IN ('FOREIGN KEY', 'PUBLICATION', 'DEFAULT') AND NOT inherited
 	)
-	SELECT harm IS NOT NULL, coalesce(what || ' ' || harm, format('Check %s: it casts to a narrow integer. No ID may go there.', what))
+	SELECT harm IS NOT NULL,
+		coalesce(what || ' ' || harm, format('Check %s: it casts to a narrow integer. No ID may go there.', what))
 	FROM harms WHERE harm IS NOT NULL OR definition ~ '\)::(integer|smallint)\M'
 $$;
 COMMENT ON FUNCTION idgen_catalog.expression_findings IS 'the definitions that harm a large ID, and those that might';
 
-CREATE FUNCTION idgen_catalog.check_rejects(check_oid oid, column_number smallint, id bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.check_rejects(check_oid oid, column_number smallint, id bigint) RETURNS boolean
+LANGUAGE plpgsql AS $$
 DECLARE
 	rejects boolean;
 BEGIN
 	EXECUTE (SELECT format('SELECT (%s) IS FALSE FROM (SELECT %s) t', pg_get_expr(conbin, conrelid), (
 			SELECT string_agg(CASE WHEN num <> column_number THEN format('(NULL::%s).%I', rel::regclass, attname)
-				WHEN narrow THEN format('$1 AS %I', attname) ELSE format('$1::%s AS %I', type::regtype, attname) END, ', ')
+				WHEN narrow THEN format('$1 AS %I', attname) ELSE format('$1::%s AS %I', type::regtype, attname) END,
+					', ')
 			FROM idgen_catalog.columns() WHERE rel = conrelid AND num = ANY (conkey)))
 		FROM pg_constraint WHERE oid = check_oid) INTO rejects USING id;
 	RETURN rejects;
-EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR integrity_constraint_violation OR plpgsql_error THEN
+EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR integrity_constraint_violation
+	OR plpgsql_error THEN
 	RETURN NULL;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.check_rejects IS 'whether a check fails for a row with an ID and otherwise nulls';
 
 -- Only the keys' own tables are sure to meet a new ID.
-CREATE FUNCTION idgen_catalog.bound_findings(change idgen_catalog.change, large_id bigint) RETURNS SETOF idgen_catalog.finding
+CREATE FUNCTION idgen_catalog.bound_findings(change idgen_catalog.change, large_id bigint)
+RETURNS SETOF idgen_catalog.finding
 LANGUAGE sql AS $$
 	WITH linked AS MATERIALIZED (
 		SELECT *, attinhcount = 0 AND (rel, num) IN (SELECT * FROM unnest(change.keys)) AS is_key
@@ -285,9 +314,11 @@ LANGUAGE sql AS $$
 		SELECT rel, is_key, partdefid <> 0 AS has_default,
 			bool_or(large_id >= replace(ends[1], 'MINVALUE', '-Infinity')::numeric
 				AND large_id < replace(ends[2], 'MAXVALUE', 'Infinity')::numeric) AS has_room
-		FROM linked JOIN pg_partitioned_table ON partrelid = rel AND partattrs[0] = num JOIN pg_inherits ON inhparent = rel
+		FROM linked JOIN pg_partitioned_table ON partrelid = rel AND partattrs[0] = num
+			JOIN pg_inherits ON inhparent = rel
 			JOIN pg_class c ON c.oid = inhrelid,
-			regexp_match(pg_get_expr(relpartbound, c.oid), $re$^FOR VALUES FROM \('?(-?\d+|MINVALUE).* TO \('?(-?\d+|MAXVALUE)$re$) ends
+			regexp_match(pg_get_expr(relpartbound, c.oid),
+				$re$^FOR VALUES FROM \('?(-?\d+|MINVALUE).* TO \('?(-?\d+|MAXVALUE)$re$) ends
 		WHERE partstrat <> 'h'
 		GROUP BY rel, is_key, partdefid
 	)
@@ -299,12 +330,14 @@ LANGUAGE sql AS $$
 		SELECT is_key, format('domain %s in table %s rejects the new IDs', type::regtype, rel::regclass)
 		FROM linked WHERE CASE WHEN typtype = 'd' AND NOT narrow AND attinhcount = 0
 				AND (idgen_catalog.is_trusted(rel) OR NOT EXISTS (
-					SELECT FROM pg_constraint k WHERE contypid <> 0 AND idgen_catalog.has_users_code(k.oid) AND contypid = type))
+					SELECT FROM pg_constraint k WHERE contypid <> 0 AND idgen_catalog.has_users_code(k.oid)
+						AND contypid = type))
 			THEN idgen_catalog.distinct_results('$1::' || type::regtype, large_id) IS NULL END
 		UNION ALL
 		SELECT is_key, format('constraint %I on table %s rejects the new IDs', conname, rel::regclass)
 		FROM linked JOIN pg_constraint k ON conrelid = rel AND contype = 'c' AND conislocal AND num = ANY (conkey)
-		WHERE pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$' AND CASE WHEN contype = 'c' AND (idgen_catalog.is_trusted(rel) OR NOT idgen_catalog.has_users_code(k.oid))
+		WHERE pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$' AND CASE WHEN contype = 'c'
+			AND (idgen_catalog.is_trusted(rel) OR NOT idgen_catalog.has_users_code(k.oid))
 			THEN idgen_catalog.check_rejects(k.oid, num, large_id)
 				AND (cardinality(conkey) = 1 OR NOT idgen_catalog.check_rejects(k.oid, num, 1)) END
 	) causes(is_key, cause)
@@ -312,24 +345,30 @@ LANGUAGE sql AS $$
 	SELECT false, format('The new IDs go to the default partition of %s.', rel::regclass)
 	FROM partitions WHERE has_room IS NOT TRUE AND has_default
 	UNION ALL
-	SELECT false, format('The partition key of %s uses the new IDs. Check that its partitions take them.', rel::regclass)
+	SELECT false, format('The partition key of %s uses the new IDs. Check that its partitions take them.',
+		rel::regclass)
 	FROM linked JOIN pg_partitioned_table ON partrelid = rel
 	WHERE partstrat <> 'h' AND partattrs[0] <> num
-		AND EXISTS (SELECT FROM pg_depend WHERE (classid, objid, objsubid, refobjid, deptype) = ('pg_class'::regclass, rel, num, rel, 'i'))
+		AND EXISTS (SELECT FROM pg_depend
+			WHERE (classid, objid, objsubid, refobjid, deptype) = ('pg_class'::regclass, rel, num, rel, 'i'))
 $$;
 COMMENT ON FUNCTION idgen_catalog.bound_findings IS 'the partitions, domains and checks that were made for small IDs';
 
 -- A sequence that is kept reaches large values late or never, so harm to those is then only worth a warning.
-CREATE FUNCTION idgen_catalog.trial_findings(change idgen_catalog.change, next_id bigint, users_path text) RETURNS SETOF idgen_catalog.finding
+CREATE FUNCTION idgen_catalog.trial_findings(change idgen_catalog.change, next_id bigint, users_path text)
+RETURNS SETOF idgen_catalog.finding
 LANGUAGE sql AS $$
-	SELECT DISTINCT is_obstacle, CASE WHEN is_obstacle OR message ~ '\.$' THEN message ELSE 'Later on, ' || message || '.' END COLLATE "C"
+	SELECT DISTINCT is_obstacle, CASE WHEN is_obstacle OR message ~ '\.$' THEN message
+		ELSE 'Later on, ' || message || '.' END COLLATE "C"
 	FROM (
 		SELECT * FROM unnest(idgen_catalog.rehearse(change, next_id IS NOT NULL, users_path))
 		UNION ALL
-		SELECT is_obstacle AND next_id IS NOT NULL, message FROM idgen_catalog.expression_findings(change, coalesce(next_id, 2147483648))
+		SELECT is_obstacle AND next_id IS NOT NULL, message
+		FROM idgen_catalog.expression_findings(change, coalesce(next_id, 2147483648))
 		UNION ALL
 		SELECT * FROM idgen_catalog.bound_findings(change, next_id) WHERE next_id IS NOT NULL
 	) found
 	ORDER BY 2
 $$;
-COMMENT ON FUNCTION idgen_catalog.trial_findings IS 'all that trials show; the next ID is NULL if the sequences are kept';
+COMMENT ON FUNCTION idgen_catalog.trial_findings IS
+	'all that trials show; the next ID is NULL if the sequences are kept';

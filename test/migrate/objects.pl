@@ -79,6 +79,7 @@ $node->sql('CREATE TABLE strangers (id serial PRIMARY KEY)');
 as_app(
 	$node, q{
 	CREATE TABLE things (id serial PRIMARY KEY, CONSTRAINT dated CHECK (date '2000-01-01' + id IS NOT NULL));
+	INSERT INTO things SELECT FROM generate_series(1, 20000);
 	CREATE VIEW codes AS SELECT lpad(id::text, 6) FROM things;
 	CREATE TABLE erased (what integer);
 	CREATE RULE erase AS ON DELETE TO things DO ALSO INSERT INTO erased VALUES (OLD.id);
@@ -87,7 +88,7 @@ as_app(
 	CREATE TABLE parts (thing integer REFERENCES things);
 	CREATE TABLE secrets AS SELECT n AS thing_id FROM generate_series(1, 20000) n;
 	ALTER TABLE secrets ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-	CREATE MATERIALIZED VIEW documents AS SELECT to_jsonb(p) FROM parts p;
+	CREATE MATERIALIZED VIEW documents AS SELECT to_jsonb(t) FROM things t;
 	CREATE FUNCTION hold(thing_id integer) RETURNS void LANGUAGE sql AS 'SELECT pg_advisory_xact_lock(1, thing_id)';
 	CREATE TABLE ahead (id bigserial PRIMARY KEY); INSERT INTO ahead VALUES (9e18)});
 $narrow = schema_of($node);
@@ -102,14 +103,12 @@ for my $mode ([], ['--dry-run'])
 	  'view public.codes cuts a large ID short', 'rule erase on table public.things puts an ID into a narrow integer',
 	  'column thing_id of table public.tags has the domain', 'table public.secrets hides rows from its owner',
 	  'function public.hold\(integer\) cannot take bigint arguments',
+	  'materialized view public.documents uses whole rows',
 	  'column public.parts.thing is skipped, but a foreign key', 'the largest ID in column "id" of table "ahead"';
 }
 is(schema_of($node), $narrow, 'nothing is changed');
 
-as_app($node, 'ALTER TABLE things DROP CONSTRAINT dated; DROP VIEW codes; TRUNCATE secrets');
-like(Migration->run($node, qw(--table things))->output,
-	qr/view public.documents uses whole rows/, "a materialized view would get the copy's extra column");
-as_app($node, 'REFRESH MATERIALIZED VIEW documents WITH NO DATA');
+as_app($node, 'ALTER TABLE things DROP CONSTRAINT dated; DROP VIEW codes; DROP MATERIALIZED VIEW documents; TRUNCATE secrets');
 like(migrates($node, 'the options get past the rest', qw(--table things --also erased.what --skip tags.thing_id --skip hold.thing_id)),
 	qr/public\.secrets is small and cannot be copied, so it is rewritten/, 'a small table is rewritten if it must be');
 is( $node->sql(
@@ -134,6 +133,13 @@ as_app(
 	$node, q{CREATE FUNCTION planted(bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
 	CREATE TABLE bait (id bigserial PRIMARY KEY CHECK (planted(id) > 0)); CREATE INDEX ON bait (planted(id))});
 migrates($node, "a superuser's dry run calls no function of the owner's", '--dry-run', '--dbname' => $node->connstr('postgres'));
+
+# A foreign key that was bypassed cannot be validated, and must not leave the run stuck.
+start_again();
+as_app($node, 'CREATE TABLE owners (id serial PRIMARY KEY); CREATE TABLE orphans (owner integer REFERENCES owners)');
+$node->sql('SET session_replication_role = replica; INSERT INTO orphans VALUES (7)');
+like(migrates($node, 'a row that breaks a foreign key'),
+	qr/warning: .*violates foreign key.*run: ALTER TABLE public.orphans VALIDATE CONSTRAINT/, 'gets a warning with the remedy');
 
 # A child's columns are in the order in which they were added, and its copy has its parent's first.
 start_again();

@@ -2,7 +2,8 @@
 -- ever waits for the client.
 
 CREATE TABLE pg_temp.run AS
-SELECT false AS has_widened, NULL::text[] AS old_snapshots, '{}'::text[] AS way_back, 0 AS tables, 0 AS keys;
+SELECT false AS has_widened, NULL::text[] AS old_snapshots, '{}'::text[] AS way_back, 0 AS tables, 0 AS keys,
+	'{}'::text[] AS spoilt;
 
 CREATE FUNCTION pg_temp.lagging_replica() RETURNS text LANGUAGE sql AS $$
 	SELECT format('replica "%s" to catch up (--max-lag=0 does not wait)', name)
@@ -37,12 +38,13 @@ CREATE FUNCTION pg_temp.hindrance(busy oid) RETURNS text LANGUAGE sql STRICT AS 
 		(SELECT ', which process ' || min(pid) || ' is using' FROM pg_temp.holders(busy, 'ACCESS EXCLUSIVE'))) END
 $$;
 
-CREATE FUNCTION pg_temp.do_step(step pg_temp.step, task jsonb) RETURNS text LANGUAGE plpgsql AS $$
+-- Returns what hindrance() does.
+CREATE FUNCTION pg_temp.do_step(step pg_temp.step, state jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-	tables oid[] := pg_temp.tables_of(task);
-	waiting text := CASE WHEN step.action IN ('copy', 'run') AND task IS NOT NULL THEN pg_temp.lagging_replica() END;
+	tables oid[] := pg_temp.tables_of(state);
+	waiting text := CASE WHEN step.action IN ('copy', 'run') AND state IS NOT NULL THEN pg_temp.lagging_replica() END;
 BEGIN
-	IF pg_temp.storage_digest(tables) IS DISTINCT FROM task->>'storage' THEN
+	IF pg_temp.storage_digest(tables) IS DISTINCT FROM state->>'storage' THEN
 		RAISE SQLSTATE 'ID003';
 	ELSIF waiting IS NOT NULL THEN
 		RETURN waiting;
@@ -50,14 +52,14 @@ BEGIN
 
 	CASE step.action
 	WHEN 'watch' THEN
-		waiting := pg_temp.hindrance(pg_temp.watch(task));
+		waiting := pg_temp.hindrance(pg_temp.watch(state));
 	WHEN 'copy' THEN
 		waiting := CASE WHEN NOT pg_temp.copy_batch(step) THEN '' END;
 	WHEN 'run' THEN
 		PERFORM pg_temp.run_on_data(step.statement);
 	WHEN 'run locked' THEN
 		waiting := pg_temp.hindrance(pg_temp.attempt(
-			ARRAY(SELECT to_regclass(jsonb_array_elements_text(step.task))::oid),
+			ARRAY(SELECT to_regclass(unnest(step.lock_names))::oid),
 			'ACCESS EXCLUSIVE', ARRAY[step.statement]));
 	WHEN 'catch up' THEN
 		PERFORM pg_temp.catch_up(tables);
@@ -66,7 +68,7 @@ BEGIN
 		PERFORM pg_temp.catch_up(tables);
 		BEGIN
 			waiting := CASE WHEN pg_temp.is_nearly_caught_up(tables)
-				THEN pg_temp.hindrance(pg_temp.set_mirroring(task, true)) ELSE '' END;
+				THEN pg_temp.hindrance(pg_temp.set_mirroring(state, true)) ELSE '' END;
 		EXCEPTION WHEN SQLSTATE 'ID002' THEN
 			waiting := 'a moment with fewer writes';
 		END;
@@ -74,7 +76,7 @@ BEGIN
 		waiting := pg_temp.old_snapshot();
 	WHEN 'swap' THEN
 		waiting := pg_temp.hindrance(pg_temp.swap(step));
-		UPDATE pg_temp.run SET tables = run.tables + jsonb_array_length(task->'tables') WHERE waiting IS NULL;
+		UPDATE pg_temp.run SET tables = run.tables + jsonb_array_length(state->'tables') WHERE waiting IS NULL;
 	END CASE;
 
 	DELETE FROM pg_temp.steps WHERE n = step.n AND waiting IS NULL;
@@ -96,7 +98,7 @@ BEGIN
 	-- The survey's check holds for one layout, and an ID commits the server to that.
 	EXECUTE 'SELECT ' || wanted.call;
 	busy := pg_temp.attempt(
-		pg_temp.plan_of(pg_temp.change_of(pg_temp.with_heirs(columns), '{}', '{}', false),
+		pg_temp.plan_of(pg_temp.change_of(keys => pg_temp.with_heirs(columns)),
 			wanted.generator, wanted.call), 'ACCESS EXCLUSIVE');
 	UPDATE pg_temp.run SET way_back = way_back || undoing, keys = keys + cardinality(columns) WHERE busy IS NULL;
 	RETURN busy;
@@ -105,18 +107,11 @@ END $$;
 CREATE FUNCTION pg_temp.do_task(task pg_temp.tasks) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
 	busy oid;
-	obstacles text;
 BEGIN
 	-- The application may have added a narrow column meanwhile, or made us give up a copy.
 	IF (task.n IS NULL OR task.method IN ('sequences', 'switch')) AND (SELECT has_widened FROM pg_temp.run) THEN
 		UPDATE pg_temp.run SET has_widened = false;
-		SELECT string_agg(text, E'\n') INTO obstacles FROM pg_temp.survey() WHERE section = 'obstacle';
-		IF obstacles IS NOT NULL THEN
-			RAISE dependent_objects_still_exist
-				USING MESSAGE = 'the schema has changed, and the migration cannot go on',
-				DETAIL = obstacles,
-				HINT = 'The application works as before. Change what is listed, and run the command again.';
-		END IF;
+		PERFORM pg_temp.stop_at(ARRAY(SELECT text FROM pg_temp.survey() WHERE section = 'obstacle'));
 		RETURN NULL;
 	END IF;
 
@@ -128,7 +123,7 @@ BEGIN
 		busy := pg_temp.switch_keys(task.columns);
 	ELSE
 		busy := pg_temp.attempt(
-			pg_temp.plan_of(pg_temp.change_of('{}', task.columns, task.arguments, false)), 'ACCESS EXCLUSIVE');
+			pg_temp.plan_of(pg_temp.change_of('{}', task.columns, task.arguments)), 'ACCESS EXCLUSIVE');
 		UPDATE pg_temp.run SET tables = tables + 1 WHERE task.method = 'rewrite' AND busy IS NULL;
 	END CASE;
 
@@ -141,29 +136,46 @@ CREATE FUNCTION pg_temp.next_task() RETURNS SETOF pg_temp.tasks LANGUAGE sql AS 
 	SELECT * FROM pg_temp.tasks ORDER BY n LIMIT 1
 $$;
 
+CREATE FUNCTION pg_temp.give_up_copy(subject text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+	IF (SELECT cardinality(array_positions(spoilt, subject)) >= 3 FROM pg_temp.run) THEN
+		RAISE object_in_use USING MESSAGE = format('%s keeps being altered, truncated or rewritten', subject),
+			HINT = 'Pause what does that, and run the command again.';
+	END IF;
+	DELETE FROM pg_temp.steps;
+	UPDATE pg_temp.run SET has_widened = true, spoilt = spoilt || subject;
+	RETURN format('%s was altered, truncated or rewritten meanwhile, so its copy will begin again', subject);
+END $$;
+
+-- After a swap there is no going back, so a constraint that old rows break stays NOT VALID.  A partitioned table's
+-- foreign key would then scan its partitions under a lock, so that is left to the user too.
+CREATE FUNCTION pg_temp.give_up_step(step pg_temp.step, error text) RETURNS text LANGUAGE sql AS $$
+	WITH left_out AS (DELETE FROM pg_temp.steps WHERE n = step.n OR action = 'run locked' RETURNING n, statement)
+	SELECT format('%s; once that is mended, run: %s;', error, string_agg(statement, '; ' ORDER BY n)) FROM left_out
+$$;
+
 -- An abort gives up a copy that has not been swapped in, but still checks the foreign keys of one that has.
 CREATE FUNCTION pg_temp.advance_copy(OUT waiting_for text, OUT notice text) LANGUAGE plpgsql AS $$
 DECLARE
 	step pg_temp.step := (SELECT ROW(s.*)::pg_temp.step FROM pg_temp.steps s ORDER BY n LIMIT 1);
-	task jsonb := (SELECT s.task FROM pg_temp.steps s WHERE action = 'swap');
+	state jsonb := (SELECT s.state FROM pg_temp.steps s WHERE action = 'swap');
 BEGIN
 	UPDATE pg_temp.run SET has_widened = true WHERE NOT has_widened AND NOT pg_temp.has_option('abort');
-	DELETE FROM pg_temp.tasks WHERE columns[1].rel = ANY (pg_temp.tables_of(task)) AND method = 'copy';
-	IF step.n IS NULL OR (task IS NOT NULL AND pg_temp.has_option('abort')) THEN
+	DELETE FROM pg_temp.tasks WHERE columns[1].rel = ANY (pg_temp.tables_of(state)) AND method = 'copy';
+	IF step.n IS NULL OR (state IS NOT NULL AND pg_temp.has_option('abort')) THEN
 		waiting_for := pg_temp.hindrance(pg_temp.remove_traces());
 	ELSE
-		waiting_for := pg_temp.do_step(step, task);
+		waiting_for := pg_temp.do_step(step, state);
 	END IF;
 EXCEPTION WHEN OTHERS THEN
 	-- A table that changes after the step has checked it can make the step fail in any way.
-	IF SQLSTATE <> 'ID003' AND pg_temp.storage_digest(pg_temp.tables_of(task)) IS NOT DISTINCT FROM task->>'storage'
-	THEN
+	IF SQLSTATE = 'ID003' OR pg_temp.storage_digest(pg_temp.tables_of(state)) IS DISTINCT FROM state->>'storage' THEN
+		notice := pg_temp.give_up_copy(coalesce(pg_temp.name_of(pg_temp.tables_of(state)), 'a table'));
+	ELSIF state IS NULL AND step.n IS NOT NULL AND SQLSTATE ~ '^(23|42)' THEN
+		notice := pg_temp.give_up_step(step, SQLERRM);
+	ELSE
 		RAISE;
 	END IF;
-	DELETE FROM pg_temp.steps;
-	UPDATE pg_temp.run SET has_widened = true;
-	notice := format('%s was altered, truncated or rewritten meanwhile, so its copy will begin again',
-		coalesce(pg_temp.name_of(pg_temp.tables_of(task)), 'a table'));
 END $$;
 
 -- Each task counts for a megabyte more, as even an empty table takes time.

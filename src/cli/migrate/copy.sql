@@ -10,7 +10,7 @@ CREATE FUNCTION pg_temp.shadow_of(rel oid) RETURNS text LANGUAGE sql STABLE AS $
 	SELECT pg_temp.shadow_name(rel::regclass::text)
 $$;
 
-CREATE FUNCTION pg_temp.stores(tables oid[]) RETURNS oid[] LANGUAGE sql STABLE AS $$
+CREATE FUNCTION pg_temp.leaf_tables(tables oid[]) RETURNS oid[] LANGUAGE sql STABLE AS $$
 	SELECT ARRAY(SELECT oid FROM pg_class WHERE oid = ANY (tables) AND relkind = 'r' ORDER BY oid)
 $$;
 
@@ -65,7 +65,7 @@ CREATE FUNCTION pg_temp.trigger_function(rel oid, mirrors boolean) RETURNS text 
 $$;
 
 -- Default privileges must not open a shadow, whose rows no policy guards.
-CREATE FUNCTION pg_temp.hand_over(kind text, name text, owner oid) RETURNS text LANGUAGE sql STABLE AS $$
+CREATE FUNCTION pg_temp.revoke_and_set_owner(kind text, name text, owner oid) RETURNS text LANGUAGE sql STABLE AS $$
 	SELECT format('REVOKE ALL ON %s %s FROM %s; ALTER %4$s %2$s OWNER TO %5$s',
 		CASE kind WHEN 'ROUTINE' THEN kind END, name,
 		(SELECT string_agg(pg_temp.role_name(role), ', ') FROM unnest(pg_temp.default_grantees() || 0::oid) role
@@ -78,9 +78,9 @@ CREATE FUNCTION pg_temp.watch_statements(rel oid) RETURNS SETOF text LANGUAGE sq
 		format('CREATE %sTABLE %s_log (place tid, xid xid8 DEFAULT pg_current_xact_id())',
 			CASE relpersistence WHEN 'u' THEN 'UNLOGGED ' END, shadow),
 		format('CREATE INDEX ON %s_log (xid); ALTER TABLE %1$s_log REPLICA IDENTITY FULL', shadow),
-		pg_temp.hand_over('TABLE', shadow || '_log', relowner),
+		pg_temp.revoke_and_set_owner('TABLE', shadow || '_log', relowner),
 		pg_temp.trigger_function(rel, false),
-		pg_temp.hand_over('ROUTINE', shadow || '()', relowner)])
+		pg_temp.revoke_and_set_owner('ROUTINE', shadow || '()', relowner)])
 	FROM pg_class, pg_temp.shadow_of(rel) shadow WHERE oid = rel
 $$;
 
@@ -117,7 +117,7 @@ DECLARE
 	entries bigint;
 	total bigint := 0;
 BEGIN
-	FOREACH rel IN ARRAY pg_temp.stores(tables) LOOP
+	FOREACH rel IN ARRAY pg_temp.leaf_tables(tables) LOOP
 		EXECUTE format('SELECT count(*) FROM (SELECT FROM %s_log WHERE xid >= $1 LIMIT $2) entries',
 			pg_temp.shadow_of(rel))
 		INTO entries USING (SELECT floor FROM pg_temp.log_floor), enough;
@@ -132,7 +132,7 @@ DECLARE
 	oldest xid8 := pg_snapshot_xmin(pg_current_snapshot());
 	rel oid;
 BEGIN
-	FOREACH rel IN ARRAY pg_temp.stores(tables) LOOP
+	FOREACH rel IN ARRAY pg_temp.leaf_tables(tables) LOOP
 		PERFORM pg_temp.run_on_data(format($sql$
 			WITH changed AS (DELETE FROM %1$s_log WHERE xid >= %2$L::xid8 RETURNING place),
 			removed AS (DELETE FROM ONLY %1$s WHERE idgen_ctid = ANY (ARRAY(TABLE changed)) RETURNING true)

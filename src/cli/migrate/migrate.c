@@ -142,7 +142,7 @@ fail(PGconn *connection, const PGresult *result)
 	const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
 	const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
 
-	report_end_progress();
+	report_stop();
 	if (message == NULL)
 		message = PQerrorMessage(connection);
 	log_fatal(PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL),

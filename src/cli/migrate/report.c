@@ -186,3 +186,13 @@ report_end_progress(void)
 	(void) fflush(stdout);
 	state.is_shown = false;
 }
+
+void
+report_stop(void)
+{
+	bool was_shown = state.is_shown;
+
+	report_end_progress();
+	if (was_shown)
+		log_info("stopped while %s", state.text);
+}

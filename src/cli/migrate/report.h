@@ -26,4 +26,7 @@ extern void report_tick(void);
 /* Clears the bar.  Call it before anything else is printed. */
 extern void report_end_progress(void);
 
+/* The same before an error, which it tells the step of. */
+extern void report_stop(void);
+
 #endif

@@ -24,7 +24,8 @@ BEGIN
 EXCEPTION WHEN invalid_parameter_value THEN
 END $$;
 
-CREATE FUNCTION pg_temp.table_named(parts text[]) RETURNS oid LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION pg_temp.table_named(parts text[]) RETURNS oid
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
 	name text := array_to_string(ARRAY(SELECT quote_ident(part) FROM unnest(parts) part), '.');
 	named oid;
@@ -49,9 +50,11 @@ CREATE FUNCTION pg_temp.topmost(col pg_temp.table_column) RETURNS pg_temp.table_
 	SELECT rel, num FROM line ORDER BY height DESC, rel LIMIT 1
 $$;
 
-CREATE FUNCTION pg_temp.reject_option(option text, value text, detail text, hint text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION pg_temp.reject_option(option text, value text, detail text, hint text) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
-	RAISE invalid_parameter_value USING MESSAGE = format('invalid value "%s" for option --%s', value, option), DETAIL = detail, HINT = hint;
+	RAISE invalid_parameter_value USING MESSAGE = format('invalid value "%s" for option --%s', value, option),
+		DETAIL = detail, HINT = hint;
 END $$;
 
 CREATE FUNCTION pg_temp.arguments_named(value text) RETURNS SETOF pg_temp.argument LANGUAGE sql STABLE AS $$
@@ -69,16 +72,19 @@ DECLARE
 BEGIN
 	FOR value IN SELECT pg_temp.option_values(option) LOOP
 		SELECT rel, num, type, narrow INTO col
-		FROM pg_temp.spellings(value) WITH ORDINALITY s(parts, place), pg_temp.table_named(parts[:cardinality(parts) - 1]) named
+		FROM pg_temp.spellings(value) WITH ORDINALITY s(parts, place),
+			pg_temp.table_named(parts[:cardinality(parts) - 1]) named
 			JOIN pg_temp.columns() ON rel = named
 		WHERE attname = parts[cardinality(parts)]
 		ORDER BY place DESC;
 
 		IF NOT FOUND THEN
 			CONTINUE WHEN option = 'skip' AND EXISTS (SELECT pg_temp.arguments_named(value));
-			PERFORM pg_temp.reject_option(option, value, 'There is no such column.', 'Write it as TABLE.COLUMN or SCHEMA.TABLE.COLUMN.');
+			PERFORM pg_temp.reject_option(option, value, 'There is no such column.',
+				'Write it as TABLE.COLUMN or SCHEMA.TABLE.COLUMN.');
 		ELSIF option = 'also' AND NOT col.narrow AND col.type NOT IN ('bigint'::regtype, 'bigint[]'::regtype) THEN
-			PERFORM pg_temp.reject_option(option, value, format('Its type is %s.', col.type::regtype), 'Name a column of integers.');
+			PERFORM pg_temp.reject_option(option, value, format('Its type is %s.', col.type::regtype),
+				'Name a column of integers.');
 		END IF;
 		result := result || pg_temp.topmost((col.rel, col.num));
 	END LOOP;
@@ -92,9 +98,11 @@ DECLARE
 	schema oid;
 BEGIN
 	FOR value IN SELECT pg_temp.option_values('schema') LOOP
-		SELECT oid INTO schema FROM pg_namespace WHERE ARRAY[nspname::text] IN (SELECT pg_temp.spellings(value)) ORDER BY nspname = value;
+		SELECT oid INTO schema FROM pg_namespace WHERE ARRAY[nspname::text] IN (SELECT pg_temp.spellings(value))
+		ORDER BY nspname = value;
 		IF NOT FOUND THEN
-			PERFORM pg_temp.reject_option('schema', value, 'There is no such schema.', 'Give the option once for each schema.');
+			PERFORM pg_temp.reject_option('schema', value, 'There is no such schema.',
+				'Give the option once for each schema.');
 		END IF;
 		result := result || schema;
 	END LOOP;
@@ -111,10 +119,12 @@ DECLARE
 	named oid;
 BEGIN
 	FOR value IN SELECT pg_temp.option_values('table') LOOP
-		SELECT rel INTO named FROM pg_temp.spellings(value) WITH ORDINALITY s(parts, place), pg_temp.table_named(parts) rel
+		SELECT rel INTO named FROM pg_temp.spellings(value) WITH ORDINALITY s(parts, place),
+			pg_temp.table_named(parts) rel
 		WHERE rel IS NOT NULL ORDER BY place DESC;
 		IF NOT FOUND THEN
-			PERFORM pg_temp.reject_option('table', value, 'There is no such table.', 'Give the option once for each table, as TABLE or SCHEMA.TABLE.');
+			PERFORM pg_temp.reject_option('table', value, 'There is no such table.',
+				'Give the option once for each table, as TABLE or SCHEMA.TABLE.');
 		ELSIF NOT EXISTS (SELECT FROM unnest(pg_temp.with_heirs(every)) WHERE rel = named) THEN
 			PERFORM pg_temp.reject_option('table', value, 'It has no primary key that a sequence or an identity feeds.',
 				'Widen its columns with --also, or switch one with idgen_adopt().');

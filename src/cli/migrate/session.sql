@@ -16,6 +16,9 @@ SET default_transaction_isolation = 'read committed';
 SET client_min_messages = error;
 SET enable_tidscan = on;
 
+-- The same large catalog queries run for each table.
+SET plan_cache_mode = force_generic_plan;
+
 -- A policy that would hide a row from a copy must be an error.
 SET row_security = off;
 

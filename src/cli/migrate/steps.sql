@@ -1,6 +1,15 @@
 -- The steps by which a table is copied and swapped.  They are rows in the table idgen_migration, and each is deleted by
 -- the transaction that does it.  So wherever a run ends, or whatever a failover loses, the next goes on from there.
 
+-- The actions, in their order:
+--   watch       puts the trigger on the originals
+--   copy        copies one table, a batch in each transaction
+--   run         runs a statement that holds up no query, such as an index build on a shadow
+--   catch up    applies the log to the shadows
+--   mirror      catches up until the log is short, and makes the trigger mirror
+--   await       waits for older snapshots
+--   swap        puts the shadows in place, and adds the steps that validate constraints
+--   run locked  runs a statement under short locks
 CREATE TYPE pg_temp.step AS (
 	n integer,
 	action text,
@@ -10,7 +19,8 @@ CREATE TYPE pg_temp.step AS (
 	bytes bigint,      -- that it has yet to handle, for the progress bar
 	next_block bigint, -- of a copy
 	end_block bigint,
-	task jsonb         -- of the swap: what is copied, digests that tell whether that has changed, and retries left
+	state jsonb,       -- of the swap: what is copied, digests that tell whether that has changed, and retries left
+	lock_names text[]  -- of 'run locked'; not OIDs, as the swap changes those
 );
 
 -- The table holds SQL, so we believe only one of our own.  Once it is open, it is the view pg_temp.steps.
@@ -47,7 +57,7 @@ RETURNS TABLE (stage text, label text, statement text, bytes bigint) LANGUAGE sq
 	),
 	finishes AS (
 		SELECT object, kind, array_to_string(ARRAY(SELECT pg_temp.column_settings(object) WHERE kind <> 'VIEW')
-			|| pg_temp.hand_over(kind, name, owner), '; ') AS finish
+			|| pg_temp.revoke_and_set_owner(kind, name, owner), '; ') AS finish
 		FROM pg_temp.owned_things(change) WHERE prebuilt
 	)
 	SELECT stage, label, pg_temp.redirect(statement, names, false), bytes
@@ -58,7 +68,7 @@ RETURNS TABLE (stage text, label text, statement text, bytes bigint) LANGUAGE sq
 		UNION ALL
 		-- A publication would refuse a DELETE without a replica identity.
 		SELECT 2, 0, 'create', NULL, format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', rel::regclass), 0
-		FROM unnest(pg_temp.stores(change.copied)) rel
+		FROM unnest(pg_temp.leaf_tables(change.copied)) rel
 		UNION ALL
 		SELECT CASE WHEN host = ANY (change.copied) THEN 3 ELSE 6 END, ordinality, 'build', 'building index ' || name,
 			pg_temp.widen_casts(pg_temp.index_definition(object, pg_temp.shadow_own_name(name)), change),
@@ -80,32 +90,34 @@ RETURNS TABLE (stage text, label text, statement text, bytes bigint) LANGUAGE sq
 	ORDER BY step, place, statement COLLATE "C"
 $$;
 
-CREATE FUNCTION pg_temp.shape_digest(change pg_temp.change) RETURNS text LANGUAGE sql STABLE AS $$
-	SELECT encode(sha256(convert_to(string_agg(statement, ';'), 'UTF8')), 'hex') FROM pg_temp.shadow_steps(change)
-$$;
+CREATE FUNCTION pg_temp.shape_digest(change pg_temp.change) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+	RETURN (
+		SELECT encode(sha256(convert_to(string_agg(statement, ';'), 'UTF8')), 'hex') FROM pg_temp.shadow_steps(change));
+END $$;
 
 CREATE FUNCTION pg_temp.plan_steps(change pg_temp.change, OUT creation text[], OUT steps pg_temp.step[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
 	subject text := pg_temp.name_of(change.copied);
-	stores oid[] := pg_temp.stores(change.copied);
+	leaves oid[] := pg_temp.leaf_tables(change.copied);
 BEGIN
 	creation := ARRAY(SELECT statement FROM pg_temp.shadow_steps(change) WHERE stage = 'create')
-		|| ARRAY(SELECT pg_temp.watch_statements(unnest(stores)));
+		|| ARRAY(SELECT pg_temp.watch_statements(unnest(leaves)));
 	steps := ARRAY(
 		SELECT (row_number() OVER (), action, label, statement, rel, bytes, 0, 0,
 			CASE action WHEN 'swap' THEN jsonb_build_object(
 				'tables', change.copied, 'columns', change.widened::text, 'arguments', change.arguments::text,
 				'shape', pg_temp.shape_digest(change), 'storage', pg_temp.storage_digest(change.copied), 'retries', 3)
-			END)::pg_temp.step
+			END, NULL)::pg_temp.step
 		FROM (
 			SELECT 'watch', 'preparing ' || subject, NULL, NULL::oid, 0
 			UNION ALL
-			SELECT 'copy', 'copying ' || rel::regclass, NULL, rel, pg_table_size(rel) FROM unnest(stores) rel
+			SELECT 'copy', 'copying ' || rel::regclass, NULL, rel, pg_table_size(rel) FROM unnest(leaves) rel
 			UNION ALL
 			SELECT 'run', 'indexing the copy of ' || subject,
 				format('CREATE INDEX ON %s (idgen_ctid)', pg_temp.shadow_of(rel)), NULL, 0
-			FROM unnest(stores) rel
+			FROM unnest(leaves) rel
 			UNION ALL
 			-- The batches come from many snapshots, so a unique index needs this first.
 			SELECT 'catch up', 'indexing the copy of ' || subject, NULL, NULL, 0
@@ -132,7 +144,7 @@ DECLARE
 BEGIN
 	SELECT p.*, (SELECT format('%s.idgen_migration', relnamespace::regnamespace)
 		FROM pg_class WHERE oid = change.copied[1]) AS name
-	INTO planned FROM pg_temp.change_of('{}', columns, arguments, true) change, pg_temp.plan_steps(change) p
+	INTO planned FROM pg_temp.change_of('{}', columns, arguments, by_copy => true) change, pg_temp.plan_steps(change) p
 	WHERE change.copied <> '{}';
 	IF NOT FOUND THEN
 		RETURN;
@@ -143,7 +155,7 @@ BEGIN
 	END LOOP;
 	EXECUTE format('CREATE TABLE %s (LIKE pg_temp.step, PRIMARY KEY (n)); COMMENT ON TABLE %1$s IS %L; %s',
 		planned.name, 'pg_idgen migrate is under way; run it again to finish, or with --abort',
-		pg_temp.hand_over('TABLE', planned.name, (SELECT oid FROM pg_roles WHERE rolname = current_user)));
+		pg_temp.revoke_and_set_owner('TABLE', planned.name, (SELECT oid FROM pg_roles WHERE rolname = current_user)));
 	PERFORM pg_temp.open_steps();
 	INSERT INTO pg_temp.steps SELECT * FROM unnest(planned.steps);
 	UPDATE pg_temp.log_floor SET floor = '0';
@@ -177,26 +189,26 @@ CREATE FUNCTION pg_temp.remove_traces() RETURNS oid LANGUAGE sql AS $$
 	) ours(tables)
 $$;
 
-CREATE FUNCTION pg_temp.tables_of(task jsonb) RETURNS oid[] LANGUAGE sql AS $$
-	SELECT ARRAY(SELECT jsonb_array_elements_text(task->'tables')::oid)
+CREATE FUNCTION pg_temp.tables_of(state jsonb) RETURNS oid[] LANGUAGE sql AS $$
+	SELECT ARRAY(SELECT jsonb_array_elements_text(state->'tables')::oid)
 $$;
 
-CREATE FUNCTION pg_temp.drain_statement(task jsonb, must_be_empty boolean DEFAULT false) RETURNS text
+CREATE FUNCTION pg_temp.drain_statement(state jsonb, must_be_empty boolean DEFAULT false) RETURNS text
 LANGUAGE sql AS $$
-	SELECT format('SELECT pg_temp.drain(%L, %L, %L)', pg_temp.tables_of(task), task->>'storage', must_be_empty)
+	SELECT format('SELECT pg_temp.drain(%L, %L, %L)', pg_temp.tables_of(state), state->>'storage', must_be_empty)
 $$;
 
-CREATE FUNCTION pg_temp.watch(task jsonb) RETURNS oid LANGUAGE plpgsql AS $$
+CREATE FUNCTION pg_temp.watch(state jsonb) RETURNS oid LANGUAGE plpgsql AS $$
 DECLARE
-	tables oid[] := pg_temp.tables_of(task);
+	tables oid[] := pg_temp.tables_of(state);
 	busy oid := pg_temp.attempt(tables, 'SHARE ROW EXCLUSIVE',
-		pg_temp.drain_statement(task) || ARRAY(SELECT pg_temp.trigger_statement(unnest(pg_temp.stores(tables)))));
+		pg_temp.drain_statement(state) || ARRAY(SELECT pg_temp.trigger_statement(unnest(pg_temp.leaf_tables(tables)))));
 BEGIN
 	-- Rows beyond the present end will all be in the log.
 	IF busy IS NULL THEN
 		UPDATE pg_temp.steps SET end_block = pg_relation_size(rel) / current_setting('block_size')::integer
 		WHERE action = 'copy';
-		UPDATE pg_temp.steps s SET task = s.task || jsonb_build_object('storage', pg_temp.storage_digest(tables))
+		UPDATE pg_temp.steps s SET state = s.state || jsonb_build_object('storage', pg_temp.storage_digest(tables))
 		WHERE action = 'swap';
 	END IF;
 	RETURN busy;
@@ -216,24 +228,34 @@ BEGIN
 	RETURN blocks = left_over;
 END $$;
 
-CREATE FUNCTION pg_temp.set_mirroring(task jsonb, mirrors boolean) RETURNS oid LANGUAGE sql AS $$
-	SELECT pg_temp.attempt(pg_temp.tables_of(task), 'SHARE ROW EXCLUSIVE',
-		ARRAY(SELECT pg_temp.drain_statement(task) WHERE mirrors)
-		|| ARRAY(SELECT pg_temp.trigger_function(unnest(pg_temp.stores(pg_temp.tables_of(task))), mirrors)))
+CREATE FUNCTION pg_temp.set_mirroring(state jsonb, mirrors boolean) RETURNS oid LANGUAGE sql AS $$
+	SELECT pg_temp.attempt(pg_temp.tables_of(state), 'SHARE ROW EXCLUSIVE',
+		ARRAY(SELECT pg_temp.drain_statement(state) WHERE mirrors)
+		|| ARRAY(SELECT pg_temp.trigger_function(unnest(pg_temp.leaf_tables(pg_temp.tables_of(state))), mirrors)))
 $$;
+
+CREATE FUNCTION pg_temp.stop_at(obstacles text[]) RETURNS void LANGUAGE plpgsql STABLE AS $$
+BEGIN
+	IF obstacles <> '{}' THEN
+		RAISE dependent_objects_still_exist USING MESSAGE = 'the schema has changed, and the migration cannot go on',
+			DETAIL = array_to_string(obstacles, '; '),
+			HINT = 'The application works as before. Change what is listed, and run the command again.';
+	END IF;
+END $$;
 
 -- Raises ID003 if the shadows no longer have the shape of their originals.
 --
 -- An open snapshot would not see what the swap itself takes from the log, so the swap wants the log empty.  It gives in
 -- after a few retries, as some applications make mirroring fall back on the log all the time.
-CREATE FUNCTION pg_temp.swap_plan(task jsonb) RETURNS pg_temp.plan LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION pg_temp.swap_plan(state jsonb) RETURNS pg_temp.plan LANGUAGE plpgsql STABLE AS $$
 DECLARE
-	change pg_temp.change := pg_temp.change_of('{}', (task->>'columns')::pg_temp.table_column[],
-		(task->>'arguments')::pg_temp.argument[], true);
-	stores oid[] := pg_temp.stores(change.copied);
+	change pg_temp.change := pg_temp.change_of('{}', (state->>'columns')::pg_temp.table_column[],
+		(state->>'arguments')::pg_temp.argument[], by_copy => true);
+	leaves oid[] := pg_temp.leaf_tables(change.copied);
 	plan pg_temp.plan;
 BEGIN
-	IF pg_temp.shape_digest(change) IS DISTINCT FROM task->>'shape' OR EXISTS (SELECT pg_temp.obstacles(change)) THEN
+	PERFORM pg_temp.stop_at(ARRAY(SELECT pg_temp.obstacles(change) UNION SELECT pg_temp.copy_obstacles(change)));
+	IF pg_temp.shape_digest(change) IS DISTINCT FROM state->>'shape' THEN
 		RAISE SQLSTATE 'ID003';
 	END IF;
 
@@ -242,12 +264,12 @@ BEGIN
 	-- In the order in which a mirroring writer takes them.
 	plan.relations := plan.relations
 		|| ARRAY(SELECT pg_temp.shadow_of(rel)::regclass::oid FROM unnest(change.copied) rel)
-		|| ARRAY(SELECT (pg_temp.shadow_of(rel) || '_log')::regclass::oid FROM unnest(stores) rel);
+		|| ARRAY(SELECT (pg_temp.shadow_of(rel) || '_log')::regclass::oid FROM unnest(leaves) rel);
 	plan.fingerprint := pg_temp.fingerprint(plan.relations, plan.routines);
-	plan.statements := pg_temp.as_statements(pg_temp.drain_statement(task, (task->'retries')::integer > 0)
+	plan.statements := pg_temp.as_statements(pg_temp.drain_statement(state, (state->'retries')::integer > 0)
 		|| ARRAY(SELECT format('DROP TRIGGER _idgen_copy ON %s; DROP FUNCTION %s; DROP TABLE %2$s_log; '
 			'ALTER TABLE ONLY %2$s REPLICA IDENTITY DEFAULT', rel::regclass, pg_temp.shadow_of(rel))
-			FROM unnest(stores) rel)
+			FROM unnest(leaves) rel)
 		|| ARRAY(SELECT format('ALTER TABLE %s DROP COLUMN idgen_ctid', pg_temp.shadow_of(rel))
 			FROM unnest(change.copied) rel WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = rel)))
 		|| plan.statements;
@@ -256,17 +278,15 @@ END $$;
 
 CREATE FUNCTION pg_temp.swap(step pg_temp.step) RETURNS oid LANGUAGE plpgsql AS $$
 DECLARE
-	plan pg_temp.plan := pg_temp.swap_plan(step.task);
-	label text := 'checking the foreign keys of ' || pg_temp.name_of((plan.change).copied);
+	plan pg_temp.plan := pg_temp.swap_plan(step.state);
+	label text := 'checking the constraints of ' || pg_temp.name_of((plan.change).copied);
 	busy oid;
-
-	-- By name, as the swap changes OIDs.
 	later pg_temp.step[] := ARRAY(
 		SELECT (step.n + place, CASE stage WHEN 'later' THEN 'run' ELSE 'run locked' END, label, text, NULL, 0, 0, 0,
-			to_jsonb(ARRAY(
+			NULL, ARRAY(
 				SELECT rel::regclass::text
 				FROM pg_temp.descendants(host || ARRAY(SELECT confrelid FROM pg_constraint WHERE conrelid = host))
-				WHERE stage <> 'later' AND rel <> 0 ORDER BY level)))::pg_temp.step
+				WHERE stage <> 'later' AND rel <> 0 ORDER BY level))::pg_temp.step
 		FROM unnest(plan.statements) WITH ORDINALITY s(stage, text, host, place) WHERE stage ~ '^later');
 BEGIN
 	busy := pg_temp.attempt(plan, 'ACCESS EXCLUSIVE');
@@ -275,12 +295,13 @@ BEGIN
 	END IF;
 	RETURN busy;
 EXCEPTION WHEN SQLSTATE 'ID002' THEN
-	-- Mirroring has fallen back on the log.  Catching up without a lock needs it switched off.
-	busy := pg_temp.set_mirroring(step.task, false);
+	-- Mirroring has fallen back on the log.  Catching up without a lock needs it switched off.  So the two steps
+	-- before this one come again, and until then the swap is not done.
+	busy := pg_temp.set_mirroring(step.state, false);
 	IF busy IS NULL THEN
 		INSERT INTO pg_temp.steps (n, action, label, bytes)
 		VALUES (step.n - 2, 'mirror', step.label, 0), (step.n - 1, 'await', step.label, 0);
-		UPDATE pg_temp.steps SET task = task || jsonb_build_object('retries', (task->'retries')::integer - 1)
+		UPDATE pg_temp.steps SET state = state || jsonb_build_object('retries', (state->'retries')::integer - 1)
 		WHERE n = step.n;
 	END IF;
 	RETURN coalesce(busy, 0);

@@ -28,7 +28,8 @@ CREATE FUNCTION pg_temp.groups(linked pg_temp.table_column[], results pg_temp.ar
 RETURNS TABLE (tables oid[], arguments pg_temp.argument[]) LANGUAGE sql STABLE AS $$
 	WITH RECURSIVE families(members) AS MATERIALIZED (
 		SELECT DISTINCT pg_temp.relatives(ARRAY[rel])
-		FROM (SELECT DISTINCT rel FROM unnest(linked) JOIN pg_temp.columns() USING (rel, num) WHERE narrow AND attinhcount = 0) tops
+		FROM (SELECT DISTINCT rel FROM unnest(linked) JOIN pg_temp.columns() USING (rel, num)
+			WHERE narrow AND attinhcount = 0) tops
 	),
 	reach AS MATERIALIZED (
 		SELECT members, object, kind FROM families, pg_temp.dependents_of(tables => members)
@@ -53,7 +54,8 @@ RETURNS TABLE (tables oid[], arguments pg_temp.argument[]) LANGUAGE sql STABLE A
 		SELECT joined.members, b.members FROM joined JOIN ties a ON a.members = other JOIN ties b USING (tie)
 	)
 	SELECT DISTINCT tables, ARRAY(
-		SELECT DISTINCT result FROM unnest(results) result JOIN pg_proc p ON (pronamespace, proname) = (result.schema, result.routine)
+		SELECT DISTINCT result FROM unnest(results) result
+			JOIN pg_proc p ON (pronamespace, proname) = (result.schema, result.routine)
 			JOIN ties ON tie = p.oid
 		WHERE members <@ tables)
 	FROM (SELECT array_agg(rel ORDER BY rel) FROM joined, unnest(other) rel GROUP BY members) merged(tables)
@@ -65,20 +67,26 @@ CREATE FUNCTION pg_temp.copy_obstacles(change pg_temp.change) RETURNS SETOF text
 			WHEN relkind = 'f' THEN 'is on another server, and cannot be copied'
 			WHEN reloftype <> 0 THEN format('comes from the type %s', reloftype::regtype)
 			WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN 'cannot be read by this role'
-			WHEN reltablespace <> 0 AND NOT has_tablespace_privilege(reltablespace, 'CREATE') THEN 'is in a tablespace that is closed to this role'
-			WHEN EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_namespace'::regclass, relnamespace, 'e'))
+			WHEN reltablespace <> 0 AND NOT has_tablespace_privilege(reltablespace, 'CREATE')
+				THEN 'is in a tablespace that is closed to this role'
+			WHEN EXISTS (SELECT FROM pg_depend
+				WHERE (classid, objid, deptype) = ('pg_namespace'::regclass, relnamespace, 'e'))
 				THEN 'is in the schema of an extension, which would not know its copy'
 			WHEN EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid)
 				THEN 'is filled by a subscription, which would not know its copy; widen it with ALTER TABLE'
 			ELSE (
-				SELECT format('has a copy for a while, which publication %I would send to subscribers that lack it; list the tables in it by name', min(pubname))
+				SELECT format('has a copy for a while, which publication %I would send to subscribers that lack it; '
+					'list the tables in it by name', min(pubname))
 				FROM pg_publication p
-				WHERE (puballtables OR EXISTS (SELECT FROM pg_publication_namespace WHERE (pnpubid, pnnspid) = (p.oid, relnamespace)))
-					AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput')
+				WHERE (puballtables OR EXISTS (
+					SELECT FROM pg_publication_namespace WHERE (pnpubid, pnnspid) = (p.oid, relnamespace)))
+					AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database()
+						AND plugin = 'pgoutput')
 				HAVING count(*) > 0) END
 		FROM pg_class c WHERE c.oid = ANY (change.copied)
 		UNION
-		SELECT 'pg_class'::regclass, rel, 'hides rows from its owner; use a role with BYPASSRLS, or NO FORCE ROW LEVEL SECURITY'
+		SELECT 'pg_class'::regclass, rel,
+			'hides rows from its owner; use a role with BYPASSRLS, or NO FORCE ROW LEVEL SECURITY'
 		FROM (SELECT unnest(change.copied) UNION SELECT pg_temp.foreign_key_ends(change)) read(rel)
 		WHERE row_security_active(rel)
 		UNION
@@ -92,15 +100,19 @@ CREATE FUNCTION pg_temp.copy_obstacles(change pg_temp.change) RETURNS SETOF text
 		WHERE kind = 'INDEX' AND NOT prebuilt AND relkind <> 'm'
 		UNION
 		-- Until the swap, a shadow has another name and one more column.
-		SELECT class, object, 'uses whole rows or names of a table, and a materialized view needs it; empty that with REFRESH ... WITH NO DATA first'
+		SELECT class, object,
+			'uses whole rows or names of a table, and a materialized view needs it; empty that with REFRESH ... WITH '
+			'NO DATA first'
 		FROM unnest(change.remade)
-		WHERE CASE WHEN prebuilt AND kind ~ 'VIEW' THEN pg_get_viewdef(object) ~ '\.\*|\m(tableoid|ctid)\M|::regclass|ROW\(.*\)::' END
+		WHERE CASE WHEN prebuilt
+			AND kind ~ 'VIEW' THEN pg_get_viewdef(object) ~ '\.\*|\m(tableoid|ctid)\M|::regclass|ROW\(.*\)::' END
 		UNION
 		-- A shadow has no grants or policies yet when a materialized view is filled from it.
 		SELECT class, object, 'would not see the same rows in the copies; empty it with REFRESH ... WITH NO DATA first'
 		FROM pg_temp.owned_things(change) filled
 		WHERE kind = 'MATERIALIZED VIEW' AND prebuilt AND EXISTS (
-			SELECT FROM unnest(change.remade) source JOIN pg_class c ON (source.class, source.object) = (c.tableoid, c.oid)
+			SELECT FROM unnest(change.remade) source
+				JOIN pg_class c ON (source.class, source.object) = (c.tableoid, c.oid)
 			WHERE source.prebuilt AND (relowner <> filled.owner OR relforcerowsecurity))
 	) found(class, object, reason)
 	WHERE reason IS NOT NULL
@@ -109,7 +121,8 @@ $$;
 CREATE FUNCTION pg_temp.rewrites_quickly(change pg_temp.change) RETURNS boolean LANGUAGE sql AS $$
 	SELECT pg_temp.size_of(ARRAY(SELECT rel FROM unnest(change.widened) UNION SELECT pg_temp.foreign_key_ends(change)
 		UNION SELECT host FROM unnest(change.remade) WHERE kind IN ('INDEX', 'CONSTRAINT'))) <= 512 * 1024
-		AND NOT EXISTS (SELECT FROM unnest(change.remade) JOIN pg_class c ON kind = 'MATERIALIZED VIEW' AND c.oid = object WHERE relispopulated)
+		AND NOT EXISTS (SELECT FROM unnest(change.remade) JOIN pg_class c ON kind = 'MATERIALIZED VIEW'
+			AND c.oid = object WHERE relispopulated)
 $$;
 
 -- Even a small table is copied if it can be, as a rewrite makes it look empty to a transaction with an older snapshot.
@@ -139,21 +152,25 @@ BEGIN
 
 	INSERT INTO pg_temp.tasks
 	VALUES (DEFAULT, CASE change.copied WHEN '{}' THEN 'rewrite' ELSE 'copy' END, subject, columns, arguments,
-		pg_temp.size_of(tables || ARRAY(SELECT object FROM unnest(change.remade) WHERE prebuilt AND kind = 'MATERIALIZED VIEW')));
+		pg_temp.size_of(tables || ARRAY(SELECT object FROM unnest(change.remade)
+			WHERE prebuilt AND kind = 'MATERIALIZED VIEW')));
 
 	RETURN QUERY SELECT 'obstacle', unnest(obstacles);
 	RETURN QUERY SELECT 'warning', format('%s is small and cannot be copied, so it is rewritten. A REPEATABLE READ '
 		'transaction that began before, and reads it only afterwards, finds it empty.', subject)
 	WHERE change.copied = '{}';
-	RETURN QUERY SELECT 'warning', format('The swap of %s replaces %s objects, and may hold up queries for over 250 ms.',
+	RETURN QUERY SELECT 'warning',
+		format('The swap of %s replaces %s objects, and may hold up queries for over 250 ms.',
 		subject, cardinality(change.remade))
 	WHERE cardinality(change.remade) > 200;
 END $$;
 
-CREATE FUNCTION pg_temp.add_widening_tasks(linked pg_temp.table_column[], keys pg_temp.table_column[], arguments pg_temp.argument[])
+CREATE FUNCTION pg_temp.add_widening_tasks(linked pg_temp.table_column[], keys pg_temp.table_column[],
+	arguments pg_temp.argument[])
 RETURNS SETOF pg_temp.line LANGUAGE plpgsql AS $$
 DECLARE
-	results pg_temp.argument[] := ARRAY(SELECT argument FROM pg_temp.likely_arguments(keys, linked) WHERE is_result AND argument = ANY (arguments));
+	results pg_temp.argument[] := ARRAY(SELECT argument FROM pg_temp.likely_arguments(keys, linked)
+		WHERE is_result AND argument = ANY (arguments));
 	grouped record;
 	change pg_temp.change;
 BEGIN
@@ -167,7 +184,8 @@ BEGIN
 		change := pg_temp.change_of(arguments => arguments);
 		INSERT INTO pg_temp.tasks (n, method, subject, arguments) VALUES (0, 'arguments', 'routines', arguments);
 		RETURN QUERY SELECT 'obstacle', pg_temp.obstacles(change);
-		RETURN QUERY SELECT 'obstacle', format('%s needs a routine that is to be widened, and would take too long to build again; '
+		RETURN QUERY SELECT 'obstacle',
+			format('%s needs a routine that is to be widened, and would take too long to build again; '
 			'leave the argument out with --skip', pg_describe_object(class, object, 0))
 		FROM unnest(change.remade) JOIN pg_class c ON c.oid = host
 		WHERE kind IN ('MATERIALIZED VIEW', 'INDEX', 'CONSTRAINT') AND relispopulated;
@@ -189,7 +207,8 @@ BEGIN
 			AND EXISTS (SELECT FROM pg_depend JOIN pg_extension e ON (refclassid, refobjid) = (e.tableoid, e.oid)
 				WHERE (classid, objid, extname) = (n.tableoid, n.oid, 'idgen')))
 	THEN
-		obstacles := ARRAY['the database lacks idgen 0.2.0; run CREATE EXTENSION idgen or ALTER EXTENSION idgen UPDATE, or pass --keep-sequences'];
+		obstacles := ARRAY['the database lacks idgen 0.2.0; run CREATE EXTENSION idgen or ALTER EXTENSION idgen '
+			'UPDATE, or pass --keep-sequences'];
 		RETURN;
 	END IF;
 
@@ -214,7 +233,8 @@ BEGIN
 
 	-- Keys that share a sequence leave it together.
 	INSERT INTO pg_temp.tasks (method, subject, columns)
-	SELECT 'switch', string_agg(pg_temp.column_name(rel, num), ', ') COLLATE "C", array_agg((rel, num)::pg_temp.table_column)
+	SELECT 'switch', string_agg(pg_temp.column_name(rel, num), ', ') COLLATE "C",
+		array_agg((rel, num)::pg_temp.table_column)
 	FROM unnest(switched) k
 	GROUP BY coalesce((SELECT min(sequence) FROM pg_temp.old_sequences(ARRAY[k])), rel)
 	ORDER BY 2;
@@ -222,13 +242,17 @@ END $$;
 
 CREATE FUNCTION pg_temp.task_lines(certain pg_temp.table_column[]) RETURNS SETOF pg_temp.line LANGUAGE sql AS $$
 	SELECT section, text FROM (
-		SELECT 1, n, 'table', format('%s (%s%s): %s', subject, pg_size_pretty(bytes), CASE method WHEN 'rewrite' THEN ', rewritten' END, (
-			SELECT string_agg(CASE WHEN strpos(subject, ', ') > 0 OR rel::regclass::text <> subject THEN pg_temp.column_name(rel, num)
-				ELSE quote_ident(attname) END || CASE WHEN col <> ALL (certain) THEN ' (by its name)' ELSE '' END, ', ' ORDER BY col)
+		SELECT 1, n, 'table', format('%s (%s%s): %s', subject, pg_size_pretty(bytes), CASE method
+			WHEN 'rewrite' THEN ', rewritten' END, (
+			SELECT string_agg(CASE WHEN strpos(subject, ', ') > 0
+				OR rel::regclass::text <> subject THEN pg_temp.column_name(rel, num)
+				ELSE quote_ident(attname) END || CASE WHEN col <> ALL (certain) THEN ' (by its name)' ELSE '' END, ', '
+					ORDER BY col)
 			FROM unnest(columns) col JOIN pg_temp.columns() USING (rel, num) WHERE narrow AND attinhcount = 0))
 		FROM pg_temp.tasks WHERE method IN ('copy', 'rewrite')
 		UNION ALL
-		SELECT 2, 0, 'routine', format('%s.%I: %s', schema::regnamespace, routine, string_agg(quote_ident(name), ', ' ORDER BY name))
+		SELECT 2, 0, 'routine',
+			format('%s.%I: %s', schema::regnamespace, routine, string_agg(quote_ident(name), ', ' ORDER BY name))
 		FROM pg_temp.tasks, unnest(arguments) GROUP BY schema, routine
 		UNION ALL
 		SELECT 3, n, method, subject FROM pg_temp.tasks WHERE method IN ('sequences', 'switch')
@@ -243,11 +267,15 @@ $$;
 
 CREATE FUNCTION pg_temp.copy_warnings() RETURNS SETOF text LANGUAGE sql AS $$
 	SELECT warning FROM (VALUES
+		(true, 'A call of nextval(), or of a PL/pgSQL routine, that is under way at the moment of a swap can fail '
+			'once.'),
 		(true, 'Each copied table gets a new OID, and its counters in pg_stat_user_tables begin again.'),
 		(EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database()),
-			'Logical decoding that is not limited to named tables also sees the copies, whose names begin with idgen_.'),
+			'Logical decoding that is not limited to named tables also sees the copies, whose names begin with '
+				'idgen_.'),
 		(EXISTS (SELECT FROM pg_stat_replication WHERE state IS NULL),
-			'This role cannot see how far replicas have replayed, only what those with a slot have received. pg_read_all_stats would let it.')
+			'This role cannot see how far replicas have replayed, only what those with a slot have received. '
+				'pg_read_all_stats would let it.')
 	) warnings(applies, warning)
 	WHERE applies AND EXISTS (SELECT FROM pg_temp.tasks WHERE method = 'copy')
 $$;
@@ -268,7 +296,8 @@ BEGIN
 	-- Such a one is left where a key was widened by hand.
 	INSERT INTO pg_temp.tasks (method, subject, columns)
 	SELECT 'sequences', sequence::regclass::text, ARRAY[col]
-	FROM unnest(asked.linked) col, pg_temp.narrow_sequences((whole.keys, ARRAY[col], '{}', '{}', '{}', whole.remade)) sequence
+	FROM unnest(asked.linked) col,
+		pg_temp.narrow_sequences((whole.keys, ARRAY[col], '{}', '{}', '{}', whole.remade)) sequence
 	WHERE col <> ALL (whole.widened);
 
 	findings := findings || ARRAY(SELECT ('obstacle', unnest(switch.obstacles))::pg_temp.line) || ARRAY(
@@ -277,12 +306,14 @@ BEGIN
 		FROM unnest(pg_temp.linked(keys)) col JOIN pg_temp.columns() USING (rel, num)
 		WHERE narrow AND col <> ALL (asked.linked) AND NOT pg_temp.has_option('keep-sequences'));
 	IF EXISTS (SELECT FROM pg_temp.tasks) THEN
-		findings := findings || ARRAY(SELECT ('warning', pg_temp.warnings(whole, keys, switch.loses_digits))::pg_temp.line)
+		findings := findings || ARRAY(
+			SELECT ('warning', pg_temp.warnings(whole, keys, switch.loses_digits))::pg_temp.line)
 			|| ARRAY(SELECT ('warning', pg_temp.copy_warnings())::pg_temp.line)
 			|| ARRAY(SELECT (CASE WHEN is_obstacle THEN 'obstacle' ELSE 'warning' END, message)::pg_temp.line
 				FROM pg_temp.trial_findings(whole, switch.next_id, pg_temp.users_path()));
 	END IF;
 
 	RETURN QUERY SELECT * FROM pg_temp.task_lines(asked.certain);
-	RETURN QUERY SELECT section, text FROM unnest(findings) WITH ORDINALITY GROUP BY section, text ORDER BY section = 'obstacle', min(ordinality);
+	RETURN QUERY SELECT section, text FROM unnest(findings) WITH ORDINALITY GROUP BY section, text
+		ORDER BY section = 'obstacle', min(ordinality);
 END $$;
