@@ -155,8 +155,9 @@ COMMENT ON FUNCTION idgen_catalog.current_plan IS 'a plan that held a moment ago
 CREATE FUNCTION idgen_catalog.adopt(tbl regclass, col name, dry_run boolean, users_path text)
 RETURNS TABLE (kind text, message text) LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp SET datestyle = ISO SET intervalstyle = postgres SET extra_float_digits = 3
-SET standard_conforming_strings = on SET quote_all_identifiers = off SET array_nulls = on SET transform_null_equals = off
-SET xmloption = content SET default_tablespace = '' SET check_function_bodies = off SET jit = off AS $$
+SET standard_conforming_strings = on SET quote_all_identifiers = off SET array_nulls = on
+SET transform_null_equals = off SET xmloption = content SET default_tablespace = '' SET check_function_bodies = off
+SET jit = off AS $$
 DECLARE
 	deadline timestamptz := clock_timestamp() + nullif(current_setting('lock_timeout')::interval, '0');
 	planned record;
