@@ -178,10 +178,10 @@ EXCEPTION WHEN OTHERS THEN
 	END IF;
 END $$;
 
--- Each task counts for a megabyte more, as even an empty table takes time.
+-- Each task counts for a quarter more, for validating its constraints, and a megabyte, as even an empty one takes time.
 CREATE FUNCTION pg_temp.progress(OUT next_step text, OUT bytes_left bigint) LANGUAGE plpgsql AS $$
 BEGIN
-	SELECT coalesce(sum(bytes + 1e6), 0) INTO bytes_left FROM pg_temp.tasks;
+	SELECT coalesce(sum(1.25 * bytes + 1e6), 0) INTO bytes_left FROM pg_temp.tasks;
 	IF pg_temp.open_steps() THEN
 		SELECT coalesce((array_agg(label ORDER BY n))[1], 'tidying up'), bytes_left + coalesce(sum(bytes), 0)
 		INTO next_step, bytes_left FROM pg_temp.steps;

@@ -18,12 +18,16 @@
 #include "cli/options.h"
 #include "util/allocator.h"
 #include "util/calendar.h"
+#include "util/now.h"
 #include "util/pure.h"
 
 #define DEFAULT_MAX_LAG_MB "256"
 
 /* Between two looks at what we wait for. */
 #define PAUSE_MS 50
+
+/* After a batch we rest for as long as it took, but no longer than this. */
+#define LONGEST_REST_MS 2000
 
 #define MAX_RETRIES 3
 
@@ -270,33 +274,66 @@ show(PGconn *connection, const char *query)
 	return count;
 }
 
+/* The columns of pg_temp.advance(). */
+enum
+{
+	NEXT_STEP,
+	BYTES_LEFT,
+	WAITING_FOR,
+	NOTICE
+};
+
+static Progress
+progress_of(const PGresult *state)
+{
+	return (Progress){.step = PQgetvalue(state, 0, NEXT_STEP),
+					  .bytes_left =
+						  strtoll(PQgetvalue(state, 0, BYTES_LEFT), NULL, 10),
+					  .waiting_for = PQgetvalue(state, 0, WAITING_FOR)};
+}
+
+/* Does one step or batch, pauses if it should, and returns the new state. */
+static PGresult *
+advance(PGconn *connection, int64_t bytes_left)
+{
+	int64_t began_us = clock_monotonic_us();
+	PGresult *state = run(connection, "SELECT * FROM pg_temp.advance()");
+	int64_t took_ms = (clock_monotonic_us() - began_us) / 1000;
+	Progress progress = progress_of(state);
+	bool is_step_done = PQgetisnull(state, 0, WAITING_FOR);
+
+	if (!PQgetisnull(state, 0, NOTICE))
+	{
+		report_end_progress();
+		log_warning(NULL, NULL, "%s", PQgetvalue(state, 0, NOTICE));
+	}
+	report_progress(&progress);
+
+	if (*progress.waiting_for != '\0')
+		(void) poll(NULL, 0, PAUSE_MS);
+	else if (!is_step_done && progress.bytes_left < bytes_left)
+		(void) poll(NULL, 0, (int) MIN(took_ms, LONGEST_REST_MS));
+	return state;
+}
+
 /* Returns whether there was anything to do. */
 static bool
 work(PGconn *connection, bool even_if_idle)
 {
 	PGresult *state =
 		run(connection, "SELECT *, NULL, NULL FROM pg_temp.progress()");
-	bool has_work = !PQgetisnull(state, 0, 0);
+	bool has_work = !PQgetisnull(state, 0, NEXT_STEP);
+	Progress first = progress_of(state);
 
 	fallback_hint = GO_ON_HINT;
+	report_progress(&first);
 	for (bool go_on = has_work || even_if_idle; go_on;
-		 go_on = !PQgetisnull(state, 0, 0))
+		 go_on = !PQgetisnull(state, 0, NEXT_STEP))
 	{
-		Progress progress = {.step = PQgetvalue(state, 0, 0),
-							 .bytes_left =
-								 strtoll(PQgetvalue(state, 0, 1), NULL, 10),
-							 .waiting_for = PQgetvalue(state, 0, 2)};
+		int64_t bytes_left = progress_of(state).bytes_left;
 
-		if (!PQgetisnull(state, 0, 3))
-		{
-			report_end_progress();
-			log_warning(NULL, NULL, "%s", PQgetvalue(state, 0, 3));
-		}
-		report_progress(&progress);
-		if (*progress.waiting_for != '\0')
-			(void) poll(NULL, 0, PAUSE_MS);
 		PQclear(state);
-		state = run(connection, "SELECT * FROM pg_temp.advance()");
+		state = advance(connection, bytes_left);
 	}
 	report_end_progress();
 	PQclear(state);

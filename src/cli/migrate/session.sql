@@ -25,6 +25,9 @@ SET row_security = off;
 -- Locks are held while a commit waits for a standby.  A failover that loses a step only makes us repeat it.
 SET synchronous_commit = local;
 
+-- Dirty pages that pile up would be written in one burst, ahead of the application's commits.
+SET backend_flush_after = '256kB';
+
 -- The other cores are the application's.
 SET max_parallel_workers_per_gather = 0;
 SET max_parallel_maintenance_workers = 0;

@@ -115,10 +115,6 @@ BEGIN
 			UNION ALL
 			SELECT 'copy', 'copying ' || rel::regclass, NULL, rel, pg_table_size(rel) FROM unnest(leaves) rel
 			UNION ALL
-			SELECT 'run', 'indexing the copy of ' || subject,
-				format('CREATE INDEX ON %s (idgen_ctid)', pg_temp.shadow_of(rel)), NULL, 0
-			FROM unnest(leaves) rel
-			UNION ALL
 			-- The batches come from many snapshots, so a unique index needs this first.
 			SELECT 'catch up', 'indexing the copy of ' || subject, NULL, NULL, 0
 			UNION ALL
@@ -132,7 +128,8 @@ BEGIN
 			SELECT 'run', label, statement, NULL, bytes FROM pg_temp.shadow_steps(change) WHERE stage = 'fill'
 			UNION ALL
 			VALUES ('mirror', 'catching up with ' || subject, NULL, NULL::oid, 0),
-				('await', 'swapping ' || subject, NULL, NULL, 0), ('swap', 'swapping ' || subject, NULL, NULL, 0)
+				('await', 'swapping ' || subject, NULL, NULL, 0),
+				('swap', 'swapping ' || subject, NULL, NULL, pg_temp.size_of(change.copied) / 4)
 		) steps(action, label, statement, rel, bytes));
 END $$;
 
@@ -282,8 +279,8 @@ DECLARE
 	label text := 'checking the constraints of ' || pg_temp.name_of((plan.change).copied);
 	busy oid;
 	later pg_temp.step[] := ARRAY(
-		SELECT (step.n + place, CASE stage WHEN 'later' THEN 'run' ELSE 'run locked' END, label, text, NULL, 0, 0, 0,
-			NULL, ARRAY(
+		SELECT (step.n + place, CASE stage WHEN 'later' THEN 'run' ELSE 'run locked' END, label, text, NULL,
+			step.bytes / count(*) OVER (), 0, 0, NULL, ARRAY(
 				SELECT rel::regclass::text
 				FROM pg_temp.descendants(host || ARRAY(SELECT confrelid FROM pg_constraint WHERE conrelid = host))
 				WHERE stage <> 'later' AND rel <> 0 ORDER BY level))::pg_temp.step
