@@ -77,8 +77,6 @@ CREATE FUNCTION pg_temp.watch_statements(rel oid) RETURNS SETOF text LANGUAGE sq
 	SELECT unnest(ARRAY[
 		format('CREATE %sTABLE %s_log (place tid, xid xid8 DEFAULT pg_current_xact_id())',
 			CASE relpersistence WHEN 'u' THEN 'UNLOGGED ' END, shadow),
-		-- A copy adds its rows in this order, so the index costs little, and is not written in one burst.
-		format('CREATE INDEX ON %s (idgen_ctid)', shadow),
 		format('CREATE INDEX ON %s_log (xid); ALTER TABLE %1$s_log REPLICA IDENTITY FULL', shadow),
 		pg_temp.revoke_and_set_owner('TABLE', shadow || '_log', relowner),
 		pg_temp.trigger_function(rel, false),

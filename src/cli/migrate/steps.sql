@@ -115,6 +115,10 @@ BEGIN
 			UNION ALL
 			SELECT 'copy', 'copying ' || rel::regclass, NULL, rel, pg_table_size(rel) FROM unnest(leaves) rel
 			UNION ALL
+			SELECT 'run', 'indexing the copy of ' || subject,
+				format('CREATE INDEX ON %s (idgen_ctid)', pg_temp.shadow_of(rel)), NULL, 0
+			FROM unnest(leaves) rel
+			UNION ALL
 			-- The batches come from many snapshots, so a unique index needs this first.
 			SELECT 'catch up', 'indexing the copy of ' || subject, NULL, NULL, 0
 			UNION ALL
