@@ -340,6 +340,23 @@ work(PGconn *connection, bool even_if_idle)
 	return has_work;
 }
 
+static void
+migrate(PGconn *connection, bool is_dry_run)
+{
+	bool has_plan;
+
+	(void) show(connection, "SELECT 'migration', pg_temp.unfinished()");
+	has_plan = show(connection, "SELECT * FROM pg_temp.survey()") > 0;
+
+	if (is_dry_run && has_plan)
+		report_line("summary",
+					"This was a dry run, and found nothing in the way.");
+	else if (!is_dry_run && work(connection, false))
+		(void) show(connection, "SELECT * FROM pg_temp.summary()");
+	else
+		report_line("summary", "There is nothing to do.");
+}
+
 int
 migrate_main(int argc, char **argv)
 {
@@ -362,19 +379,7 @@ migrate_main(int argc, char **argv)
 									 "were swapped before stay wide."
 								   : "No migration was under way.");
 	else
-	{
-		(void) show(connection, "SELECT 'migration', pg_temp.unfinished()");
-		if (show(connection, "SELECT * FROM pg_temp.survey()") == 0 &&
-			command.action == ACTION_DRY_RUN)
-			report_line("summary", "There is nothing to do.");
-		else if (command.action == ACTION_DRY_RUN)
-			report_line("summary",
-						"This was a dry run, and found nothing in the way.");
-		else if (work(connection, false))
-			(void) show(connection, "SELECT * FROM pg_temp.summary()");
-		else
-			report_line("summary", "There is nothing to do.");
-	}
+		migrate(connection, command.action == ACTION_DRY_RUN);
 	PQfinish(connection);
 	return EXIT_SUCCESS;
 }
