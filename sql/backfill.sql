@@ -233,6 +233,7 @@ DROP FOREIGN DATA WRAPPER regress_idgen_wrapper CASCADE;
 -- Only the owner may, and only if no row is hidden.
 CREATE ROLE regress_idgen_owner;
 GRANT ALL ON SCHEMA backfill TO regress_idgen_owner;
+ALTER TABLE events OWNER TO pg_database_owner;
 GRANT ALL ON events TO regress_idgen_owner;
 SET ROLE regress_idgen_owner;
 SELECT idgen_backfill('events', 'id', 'at');
