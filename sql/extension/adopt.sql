@@ -30,7 +30,7 @@ BEGIN
 
 	SELECT bool_and(coalesce(pg_get_expr(adbin, adrelid) IN (call, named), false)),
 		-- The type snowflake becomes a JSON string.
-		bool_or(typsend IN ('int2send'::regproc, 'int4send'::regproc, 'int8send'::regproc) AND typoutput::text ~ '^int')
+		bool_or(typoutput IN ('int2out'::regproc, 'int4out'::regproc, 'int8out'::regproc))
 			AND (SELECT sum(bits[1]::integer) > 53
 				FROM regexp_matches(server.layout::text, '(?:time|machine|sequence)=(\d+)', 'g') bits)
 	INTO adopted, loses_digits
@@ -45,8 +45,7 @@ CREATE FUNCTION idgen_catalog.rewrite_warnings(plan idgen_catalog.plan) RETURNS 
 	WITH rewritten AS (SELECT DISTINCT rel FROM unnest((plan.change).widened) JOIN pg_class c ON c.oid = rel
 		WHERE relkind = 'r')
 	(SELECT format('Table %s (%s with its indexes) is rewritten. Its ACCESS EXCLUSIVE lock stops reads and writes '
-		'until the '
-		'transaction ends.', rel::regclass, pg_size_pretty(pg_total_relation_size(rel))) COLLATE "C"
+		'until the transaction ends.', rel::regclass, pg_size_pretty(pg_total_relation_size(rel))) COLLATE "C"
 	FROM rewritten ORDER BY 1)
 	UNION ALL
 	SELECT format('These are not rewritten, but have an ACCESS EXCLUSIVE lock until the transaction ends: %s.',
@@ -104,8 +103,7 @@ BEGIN
 				SELECT relname FROM pg_class WHERE oid = tbl)),
 			DETAIL = array_to_string(obstacles, E'\n'),
 			HINT = 'Nothing has been changed. Drop or change what is listed, or call as a role that owns it all; then '
-				'adopt the '
-				'column, and put back what you dropped.';
+				'adopt the column, and put back what you dropped.';
 	END IF;
 	warnings := ARRAY(SELECT idgen_catalog.rewrite_warnings(plan)) || ARRAY(SELECT message FROM unnest(findings))
 		|| ARRAY(SELECT idgen_catalog.warnings(plan.change, keys, wanted.loses_digits));

@@ -32,7 +32,7 @@ BEGIN
 
 	FOR pattern, is_array IN
 		SELECT '(?:(?:\w+|"[^"]*")\.)?(?:'
-			|| string_agg(DISTINCT regexp_replace(quote_ident(attname), '\W', '\\\&', 'g'), '|') || ')',
+			|| string_agg(DISTINCT idgen_catalog.quote_pattern(quote_ident(attname)), '|') || ')',
 			wide_type = 'bigint[]'
 		FROM unnest(change.widened) JOIN idgen_catalog.columns() USING (rel, num)
 		WHERE (type = 'smallint'::regtype OR wide_type = 'bigint[]') AND strpos(definition, quote_ident(attname)) > 0
@@ -79,7 +79,7 @@ DECLARE
 	name text;
 BEGIN
 	FOREACH name IN ARRAY widened LOOP
-		head := regexp_replace(head, '([( ]' || regexp_replace(quote_ident(name), '\W', '\\\&', 'g')
+		head := regexp_replace(head, '([( ]' || idgen_catalog.quote_pattern(quote_ident(name))
 			|| ') (integer|smallint)\M',
 			'\1 bigint', 'g');
 	END LOOP;

@@ -18,12 +18,17 @@ CREATE FUNCTION idgen_catalog.user_routines() RETURNS SETOF pg_proc LANGUAGE sql
 $$;
 COMMENT ON FUNCTION idgen_catalog.user_routines IS 'the same for functions and procedures that are not in C';
 
+CREATE FUNCTION idgen_catalog.quote_pattern(name text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+	SELECT regexp_replace(name, '\W', '\\\&', 'g')
+$$;
+COMMENT ON FUNCTION idgen_catalog.quote_pattern IS 'a regular expression that matches just this text';
+
 -- PostgreSQL records no dependencies for a body that is given as a string, so only its text can tell.
 CREATE FUNCTION idgen_catalog.routines_naming(relations oid[]) RETURNS TABLE (routine oid, rel oid)
 LANGUAGE sql STABLE AS $$
 	SELECT p.oid, c.oid FROM idgen_catalog.user_routines() p, pg_class c
 	WHERE c.oid = ANY (relations) AND CASE WHEN strpos(lower(prosrc), lower(relname)) > 0
-		THEN prosrc ~* ('(?<!\w)' || regexp_replace(relname, '\W', '\\\&', 'g') || '(?!\w)') END
+		THEN prosrc ~* ('(?<!\w)' || idgen_catalog.quote_pattern(relname) || '(?!\w)') END
 $$;
 COMMENT ON FUNCTION idgen_catalog.routines_naming IS 'the routines whose bodies have the names of relations';
 

@@ -11,29 +11,19 @@
 
 #include <string.h>
 
+#include "util/pure.h"
+
 /* A block of tier 0 would have 2 to this power ticks. */
 #define WIDEST_BLOCK_BITS 32
 
 /* A run of equal times takes this part more numbers at a time than it has. */
 #define TIES_PER_SPARE_NUMBER 8
 
-static int64_t
-lesser(int64_t a, int64_t b)
-{
-	return a < b ? a : b;
-}
-
-static int64_t
-greater(int64_t a, int64_t b)
-{
-	return a > b ? a : b;
-}
-
 PastIds
 past_ids_begin(const Layout *layout, PastCounters counters)
 {
 	int64_t half = (max_of_bits(layout->sequence_bits) + 1) / 2;
-	int tiers = (int) lesser(half, MAX_SHARED_TIERS);
+	int tiers = (int) MIN(half, MAX_SHARED_TIERS);
 
 	return (PastIds){.layout = *layout,
 					 .counters = counters,
@@ -79,7 +69,7 @@ first_free(const PastIds *ids, PastBlock block)
 	int64_t used = ids->counters.read(
 		ids->counters.store, compose(ids, block.first_tick, block.first));
 
-	return block.first + lesser(greater(used, 0), block.end - block.first);
+	return block.first + MIN(MAX(used, 0), block.end - block.first);
 }
 
 static void
@@ -104,7 +94,7 @@ next_owned(PastIds *ids)
 	for (int tier = tier_of(ids, ids->number); tier <= ids->last_tier; tier++)
 	{
 		const PastBlock *owned = &ids->owned[tier];
-		int64_t number = greater(ids->number, owned->first);
+		int64_t number = MAX(ids->number, owned->first);
 
 		if (ids->tick <= owned->last_tick && number < owned->end)
 		{
@@ -139,7 +129,7 @@ take_numbers(PastIds *ids)
 	first = first_free(ids, block);
 	if (first == block.end)
 		return false;
-	end = lesser(first + 1 + ids->ties / TIES_PER_SPARE_NUMBER, block.end);
+	end = MIN(first + 1 + ids->ties / TIES_PER_SPARE_NUMBER, block.end);
 	use_up_to(ids, block, end);
 
 	/* Numbers that adjoin those we have are kept with them for later ticks. */
@@ -161,7 +151,7 @@ tick_with_room(const PastIds *ids, int64_t full, int64_t last_tick)
 		 free <= last_tick && is_full(ids, ids->last_tier, free); stride *= 2)
 	{
 		full = free;
-		free += lesser(stride, last_tick + 1 - free);
+		free += MIN(stride, last_tick + 1 - free);
 	}
 	while (free - full > 1)
 	{
