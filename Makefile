@@ -30,7 +30,7 @@ DATA = idgen--0.1.0.control
 
 REGRESS = snowflake layout reading queries adopt backfill uuid snowflake_type text_forms masking \
 	ordered_ids ulid_type string_ids tickets logical_clocks vector_clock search_path privileges coordinator catalog interface
-EXTRA_CLEAN = .built-for-* build-cli pg_idgen test/bin tmp_check
+EXTRA_CLEAN = .built-for-* build-cli idgen-portable.sql pg_idgen test/bin tmp_check
 
 PG_CONFIG ?= pg_config
 PKG_CONFIG ?= pkg-config
@@ -54,8 +54,8 @@ server_advice = $(call advice,postgresql-server-dev-$(1),postgresql$(1)-devel), 
 	or choose a server with PG_CONFIG=/path/to/pg_config
 no_server_headers = cannot find the server headers of PostgreSQL $(PG_MAJOR). $(call server_advice,$(PG_MAJOR))
 
-ifeq ($(filter-out dist cli install-cli uninstall-cli,$(or $(MAKECMDGOALS),all)),)
-# An archive and the program need no server.
+ifeq ($(filter-out dist portable cli install-cli uninstall-cli,$(or $(MAKECMDGOALS),all)),)
+# An archive, the portable edition and the program need no server.
 else ifeq ($(MAKECMDGOALS)$(wildcard $(PGXS)),clean)
 # Without PGXS, only the program can have been built.
 clean:
@@ -104,12 +104,17 @@ uninstall: uninstall-rest
 uninstall-rest:
 	rm -f '$(DESTDIR)$(pkglibdir)/$(notdir $(MODULES))$(DLSUFFIX)' '$(DESTDIR)$(datadir)/extension'/idgen--*.sql
 
+portable: idgen-portable.sql
+idgen-portable.sql: $(TOP)idgen.control $(wildcard $(TOP)sql/*/*.sql) $(TOP)sql/portable/include.awk
+	awk -f $(TOP)sql/portable/include.awk -v top='$(TOP)' -v version=$(EXTVERSION) > $@.tmp
+	mv $@.tmp $@
+
 # The archive for PGXN, of the last commit.
 dist:
 	$(if $(wildcard $(TOP).git),,$(error make dist needs a git clone))
 	git -C $(TOP) archive --prefix=idgen-$(EXTVERSION)/ -o '$(CURDIR)/idgen-$(EXTVERSION).zip' HEAD
 
-.PHONY: dist uninstall-rest
+.PHONY: dist portable uninstall-rest
 
 include $(TOP)src/cli/cli.mk
 include $(TOP)test/pure.mk

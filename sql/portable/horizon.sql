@@ -1,0 +1,78 @@
+-- Which times have been used.  All of this runs under the generator's lock.
+--
+-- Every tick that was ever opened ends by the horizon, or lies in the "skip".  Both are in the WAL, so they reach a
+-- standby and a dump.  Each function writes in an order that keeps this true if it is cancelled between two steps.
+--
+-- A clock that leaps forward leaves a "pause" of unused times behind it.  If it comes back, the generator returns to
+-- that pause, and the times that it used meanwhile become the skip.
+
+CREATE FUNCTION idgen_catalog.stay_above(ms bigint) RETURNS void BEGIN ATOMIC
+	SELECT setval('idgen_catalog.pause_from_ms', greatest(pg_sequence_last_value('idgen_catalog.pause_from_ms'), ms));
+	SELECT setval('idgen_catalog.horizon_ms', greatest(pg_sequence_last_value('idgen_catalog.horizon_ms'), ms));
+END;
+COMMENT ON FUNCTION idgen_catalog.stay_above IS 'counts all times before this one as used';
+
+-- It looks as if the tick before the horizon had just been filled.
+CREATE FUNCTION idgen_catalog.begin_at_horizon(layout idgen_catalog.layout, machine_id integer) RETURNS void
+BEGIN ATOMIC
+	SELECT setval('idgen_catalog.open_tick', -9223372036854775808);
+	SELECT setval('idgen_catalog.first_id', idgen_catalog.id_of(layout, least(idgen_catalog.ones(layout.time_bits),
+		greatest(-1, idgen_catalog.tick_at(layout, pg_sequence_last_value('idgen_catalog.horizon_ms')) - 1)),
+		machine_id, 0));
+END;
+COMMENT ON FUNCTION idgen_catalog.begin_at_horizon IS 'closes the open tick, so that the next is the horizon''s or later';
+
+-- The horizon runs a second ahead of the clock, and not of the tick, so that restarts pile up no lead.
+CREATE FUNCTION idgen_catalog.move_horizon(layout idgen_catalog.layout, tick bigint, clock_ms bigint) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+	horizon_ms bigint := pg_sequence_last_value('idgen_catalog.horizon_ms');
+	unused_from_ms bigint := coalesce(horizon_ms, pg_sequence_last_value('idgen_catalog.pause_from_ms'));
+	skip_from_ms bigint := pg_sequence_last_value('idgen_catalog.skip_from_ms');
+	skip_until_ms bigint := pg_sequence_last_value('idgen_catalog.skip_until_ms');
+	wanted_ms bigint := clock_ms + 1000;
+BEGIN
+	-- After a return, the pause is about to be used.
+	IF unused_from_ms < pg_sequence_last_value('idgen_catalog.pause_until_ms') THEN
+		PERFORM setval('idgen_catalog.pause_until_ms', -9223372036854775808);
+	END IF;
+
+	IF idgen_catalog.tick_start_ms(layout, tick + 1) <= skip_from_ms THEN
+		wanted_ms := least(coalesce(wanted_ms, unused_from_ms), skip_from_ms);
+	ELSIF unused_from_ms < skip_until_ms THEN
+		tick := greatest(tick, idgen_catalog.tick_at(layout, skip_until_ms));
+		unused_from_ms := skip_until_ms;
+	END IF;
+
+	IF idgen_catalog.tick_start_ms(layout, tick) > unused_from_ms + 86400000 THEN
+		PERFORM setval('idgen_catalog.pause_from_ms', unused_from_ms);
+		PERFORM setval('idgen_catalog.pause_until_ms', idgen_catalog.tick_start_ms(layout, tick));
+	END IF;
+	PERFORM setval('idgen_catalog.horizon_ms',
+		greatest(horizon_ms, wanted_ms, idgen_catalog.tick_start_ms(layout, tick + 1)));
+	RETURN tick;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.move_horizon IS 'covers a tick, or the first after the skip, and returns which';
+
+CREATE FUNCTION idgen_catalog.can_return(clock_ms bigint) RETURNS boolean
+RETURN clock_ms + 86400000 >= pg_sequence_last_value('idgen_catalog.pause_from_ms')
+	AND clock_ms + 86400000 < pg_sequence_last_value('idgen_catalog.pause_until_ms');
+COMMENT ON FUNCTION idgen_catalog.can_return IS 'whether the pause, and nothing after it, is within a day of the clock';
+
+CREATE FUNCTION idgen_catalog.return_to_pause(layout idgen_catalog.layout, machine_id integer) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+	pause_from_ms bigint := pg_sequence_last_value('idgen_catalog.pause_from_ms');
+	skip_until_ms bigint := pg_sequence_last_value('idgen_catalog.skip_until_ms');
+BEGIN
+	PERFORM setval('idgen_catalog.skip_from_ms', least(pg_sequence_last_value('idgen_catalog.pause_until_ms'),
+		CASE WHEN skip_until_ms > pause_from_ms THEN pg_sequence_last_value('idgen_catalog.skip_from_ms') END));
+	PERFORM setval('idgen_catalog.skip_until_ms',
+		greatest(skip_until_ms, pg_sequence_last_value('idgen_catalog.horizon_ms')));
+	PERFORM setval('idgen_catalog.horizon_ms', pause_from_ms);
+	PERFORM idgen_catalog.begin_at_horizon(layout, machine_id);
+	RAISE WARNING 'idgen has returned to the clock, which had leapt forward'
+		USING DETAIL = 'New IDs are unique, but lower than those that were issued meanwhile.';
+END $$;
+COMMENT ON FUNCTION idgen_catalog.return_to_pause IS 'goes on from before a leap of the clock';
+

@@ -1,0 +1,120 @@
+-- Which machine ID the generator has.  Whatever changes it runs under the generator's lock.
+--
+-- SQL cannot tell a restart from a copy or a failover, so each of them makes a new holder, which takes a new machine ID.
+
+-- The path holds the database's OID and the sequence's file, so it differs in a template's copy and in a restored dump.
+CREATE FUNCTION idgen_catalog.holder() RETURNS bigint STABLE
+RETURN hashtextextended(pg_relation_filepath('idgen_catalog.open_tick'),
+	interval_hash_extended(pg_postmaster_start_time() - timestamptz 'epoch', 0));
+COMMENT ON FUNCTION idgen_catalog.holder() IS 'a hash of this database and this start of its server';
+
+-- A standby cannot read an unlogged sequence.
+CREATE FUNCTION idgen_catalog.has_machine_id() RETURNS boolean
+RETURN NOT pg_is_in_recovery()
+	AND pg_sequence_last_value('idgen_catalog.last_holder') IS NOT DISTINCT FROM idgen_catalog.holder();
+COMMENT ON FUNCTION idgen_catalog.has_machine_id() IS 'whether this holder has chosen one, with no crash since';
+
+-- A restart, a failover and pg_upgrade keep both OIDs.
+CREATE FUNCTION idgen_catalog.database_name() RETURNS text STABLE
+RETURN (SELECT oid || '/' || 'idgen_catalog.open_tick'::regclass::oid FROM pg_database
+	WHERE datname = current_database());
+COMMENT ON FUNCTION idgen_catalog.database_name() IS 'tells this database from a dump or a template of it';
+
+-- Each is stored as one more than it is, so that 0 stands for none.
+CREATE FUNCTION idgen_catalog.recent_machine_ids(layout idgen_catalog.layout, OUT machine_id integer, OUT age integer)
+RETURNS SETOF record BEGIN ATOMIC
+	SELECT id, 0 FROM pg_sequence_last_value('idgen_catalog.machine_id') id WHERE id IS NOT NULL
+	UNION ALL
+	SELECT stored - 1, slot + 1
+	FROM generate_series(0, 63 / layout.machine_bits - 1) slot, CAST(
+		(pg_sequence_last_value('idgen_catalog.earlier_machine_ids') >> (slot * layout.machine_bits))
+			& idgen_catalog.ones(layout.machine_bits) AS bigint) stored
+	WHERE stored > 0;
+END;
+COMMENT ON FUNCTION idgen_catalog.recent_machine_ids IS 'the last machine ID, whose age is 0, and those before it';
+
+-- The newer half is left alone, as the original of this copy may have one of them.  The pick is random, or two copies
+-- would agree.  It does not use random(), whose seed is the user's.
+CREATE FUNCTION idgen_catalog.pick_machine_id(layout idgen_catalog.layout, region integer) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+	region_size bigint := 1::bigint << (layout.machine_bits - layout.region_bits);
+	first bigint := coalesce(region * region_size, 0);
+	size bigint := least(first + CASE WHEN region IS NOT NULL THEN region_size END,
+		idgen_catalog.ones(layout.machine_bits)) - first;
+	start bigint := uuid_hash_extended(gen_random_uuid(), 0) & idgen_catalog.ones(62);
+	last integer := pg_sequence_last_value('idgen_catalog.machine_id');
+BEGIN
+	-- A lease that has not been released can be renewed even after its end.
+	RETURN coalesce((
+		SELECT candidate.id
+		FROM (SELECT first + generate_series(start, start + size - 1) % size) AS candidate (id)
+		WHERE candidate.id NOT IN (
+			SELECT r.machine_id FROM idgen_catalog.recent_machine_ids(layout) r WHERE r.age < size / 2
+			UNION ALL
+			SELECT l.machine_id FROM idgen_catalog.leases l
+			WHERE l.token_hash IS NOT NULL OR l.valid_until > clock_timestamp())
+		LIMIT 1), (
+		SELECT last WHERE last BETWEEN first AND first + size - 1
+			AND last NOT IN (SELECT l.machine_id FROM idgen_catalog.leases l WHERE l.token_hash IS NOT NULL)));
+END $$;
+COMMENT ON FUNCTION idgen_catalog.pick_machine_id IS 'an automatic machine ID: the last if no other is free, or null';
+
+CREATE FUNCTION idgen_catalog.choose_machine_id(settings idgen_catalog.settings, layout idgen_catalog.layout)
+RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+	chosen integer := coalesce(settings.machine_id, idgen_catalog.pick_machine_id(layout, settings.region));
+	fleets_layout text := (
+		SELECT l.layout FROM idgen_catalog.leases l WHERE l.machine_id >= 0 ORDER BY l.layout_term DESC LIMIT 1);
+BEGIN
+	IF idgen_catalog.parse_layout(fleets_layout) <> layout AND fleets_layout <> ALL (settings.retired_layouts) THEN
+		RAISE object_not_in_prerequisite_state USING MESSAGE = 'the layout differs from that of earlier IDs',
+			DETAIL = format('This database has given out leases under "%s".', fleets_layout),
+			HINT = format('Call idgen_configure(layout => %L).', fleets_layout);
+	ELSIF settings.pinned_in <> idgen_catalog.database_name() THEN
+		RAISE object_not_in_prerequisite_state USING MESSAGE = format('machine ID %s is held by another server', chosen),
+			DETAIL = 'It was pinned in the database that this one was copied or restored from.',
+			HINT = format('Call idgen_configure() with another machine_id, or with -1 for an automatic one, or with %s '
+				'if that database has stopped for good.', chosen);
+	ELSIF chosen IS NULL THEN
+		RAISE object_not_in_prerequisite_state USING MESSAGE = 'no machine ID is free',
+			DETAIL = 'All that the settings allow are leased.',
+			HINT = 'Release a lease, or call idgen_configure() with another region.';
+	END IF;
+	RETURN chosen;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.choose_machine_id IS 'the machine ID for a new holder, or an error; writes nothing';
+
+CREATE FUNCTION idgen_catalog.note_machine_id(layout idgen_catalog.layout, chosen integer) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+	last integer := pg_sequence_last_value('idgen_catalog.machine_id');
+BEGIN
+	IF chosen IS DISTINCT FROM last THEN
+		PERFORM setval('idgen_catalog.machine_id_since_ms',
+			greatest(pg_sequence_last_value('idgen_catalog.horizon_ms'), idgen_catalog.unix_ms(clock_timestamp())));
+		PERFORM setval('idgen_catalog.earlier_machine_ids', idgen_catalog.ones(63)
+			& (coalesce(pg_sequence_last_value('idgen_catalog.earlier_machine_ids'), 0) << layout.machine_bits)
+			| (coalesce(last + 1::bigint, 0) & idgen_catalog.ones(layout.machine_bits)));
+		PERFORM setval('idgen_catalog.machine_id', chosen);
+	END IF;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.note_machine_id IS 'makes a machine ID the last, and remembers the one before';
+
+-- This can be cancelled between any two steps.  The holder is written last, so the next call then begins again.
+CREATE FUNCTION idgen_catalog.take_machine_id() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	layout idgen_catalog.layout := idgen_catalog.current_layout();
+	chosen integer := idgen_catalog.choose_machine_id(idgen_catalog.current_settings(), layout);
+	leased_until_ms bigint := (SELECT idgen_catalog.unix_ms(l.valid_until) + layout.tick_ms FROM idgen_catalog.leases l
+		WHERE l.machine_id = chosen AND isfinite(l.valid_until));
+BEGIN
+	PERFORM idgen_catalog.note_machine_id(layout, chosen);
+	IF leased_until_ms IS NOT NULL THEN
+		PERFORM idgen_catalog.stay_above(leased_until_ms);
+	END IF;
+	PERFORM idgen_catalog.begin_at_horizon(layout, chosen);
+	PERFORM setval('idgen_catalog.last_holder', idgen_catalog.holder());
+END $$;
+COMMENT ON FUNCTION idgen_catalog.take_machine_id() IS 'starts the generator for a new holder';
+
