@@ -1,3 +1,4 @@
+-- Both editions run this file.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS idgen;
 
