@@ -16,6 +16,7 @@ $idgen_state$;
 	-- Created once, and replaced by each later run.
 	code text := $idgen_code$
 -- include sql/portable/layout.sql
+-- include sql/portable/pasted_text.sql
 -- include sql/portable/layout_text.sql
 -- include sql/portable/machine_id.sql
 -- include sql/portable/horizon.sql
