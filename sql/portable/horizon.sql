@@ -37,16 +37,16 @@ BEGIN
 		PERFORM setval('idgen_catalog.pause_until_ms', -9223372036854775808);
 	END IF;
 
-	IF idgen_catalog.tick_start_ms(layout, tick + 1) <= skip_from_ms THEN
-		wanted_ms := least(coalesce(wanted_ms, unused_from_ms), skip_from_ms);
-	ELSIF unused_from_ms < skip_until_ms THEN
-		tick := greatest(tick, idgen_catalog.tick_at(layout, skip_until_ms));
-		unused_from_ms := skip_until_ms;
-	END IF;
-
+	-- The skip can lie within a pause.
 	IF idgen_catalog.tick_start_ms(layout, tick) > unused_from_ms + 86400000 THEN
 		PERFORM setval('idgen_catalog.pause_from_ms', unused_from_ms);
 		PERFORM setval('idgen_catalog.pause_until_ms', idgen_catalog.tick_start_ms(layout, tick));
+	END IF;
+
+	IF idgen_catalog.tick_start_ms(layout, tick + 1) <= skip_from_ms THEN
+		wanted_ms := least(coalesce(wanted_ms, unused_from_ms), skip_from_ms);
+	ELSE
+		tick := greatest(tick, idgen_catalog.tick_at(layout, skip_until_ms));
 	END IF;
 	PERFORM setval('idgen_catalog.horizon_ms',
 		greatest(horizon_ms, wanted_ms, idgen_catalog.tick_start_ms(layout, tick + 1)));

@@ -9,10 +9,11 @@ use Exporter 'import';
 use IdgenNode;
 use Ledger;
 use Load;
+use Portable;
 use Test::More;
 
-our @EXPORT = qw(scenario automatic_scenario pinned server small_server load
-  give_own_machine_id load_side_by_side draw_side_by_side);
+our @EXPORT = qw(scenario automatic_scenario pinned server small_server portable_server
+  load give_own_machine_id load_side_by_side draw_side_by_side);
 
 my $run_count = 0;
 my $current;
@@ -40,6 +41,17 @@ sub small_server
 	my ($name, %options) = @_;
 	return server($name, %options,
 		conf => "idgen.layout = 'default machine=2'\n" . ($options{conf} // ''));
+}
+
+# Takes the options of Portable->create(), and a layout.
+sub portable_server
+{
+	my ($name, %options) = @_;
+	my $node = Portable->create($name, %options, scenario => $current);
+
+	$node->sql("SELECT idgen_configure(layout => '$options{layout}')") if $options{layout};
+	$node->sql('SELECT idgen_configure(machine_id => 1)') if pinned() && !$options{empty};
+	return $node;
 }
 
 # For a server that has inherited its machine ID. Only a pinned one needs help.
