@@ -62,3 +62,4 @@ COMMENT ON SEQUENCE idgen_catalog.skip_until_ms IS 'their end';
 -- If the very first ID comes during a leap, this is the time to return to.
 SELECT setval('idgen_catalog.pause_from_ms', (extract(epoch FROM clock_timestamp()) * 1000)::bigint);
 
+-- include sql/portable/past_table.sql
