@@ -63,3 +63,4 @@ COMMENT ON SEQUENCE idgen_catalog.skip_until_ms IS 'their end';
 SELECT setval('idgen_catalog.pause_from_ms', (extract(epoch FROM clock_timestamp()) * 1000)::bigint);
 
 -- include sql/portable/past_table.sql
+-- include sql/portable/uuid_state.sql
