@@ -1,7 +1,9 @@
+-- Both editions run this file.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS idgen;
 SET timezone = 'UTC';
 SET datestyle = iso;
+\set SHOW_CONTEXT never
 \pset format unaligned
 
 -- RFC 9562's example, other versions, and a version 7 of another variant.
@@ -12,25 +14,19 @@ FROM unnest('{017f22e2-79b0-7cc3-98c4-dc0c0c07398f, 919108f7-52d1-4320-9bac-f847
 
 SELECT clock_timestamp() AS began \gset
 CREATE TEMP TABLE drawn AS
-SELECT n, uuid_v7_next() AS uuid, ulid_next() AS ulid,
-       uuid_v7_at('2016-07-30 22:36:16.385999') AS old_uuid, ulid_at(at => '2016-07-30 22:36:16.385') AS old_ulid
-FROM generate_series(1, 20000) n;
+SELECT n, uuid_v7_next() AS id, uuid_v7_at(at => '2016-07-30 22:36:16.385999') AS old FROM generate_series(1, 20000) n;
 
-SELECT bool_and(uuid > uuid_before) AS uuids_rise, bool_and(ulid > ulid_before) AS ulids_rise,
-       count(*) FILTER (WHERE uuid_v7_time(uuid) = uuid_v7_time(uuid_before)) > 10000 AS within_a_millisecond,
-       bool_and(uuid >= uuid_v7_floor(:'began') AND uuid_v7_time(uuid) <= clock_timestamp()) AS uuid_times,
-       bool_and(ulid >= ulid_floor(:'began') AND ulid_time(ulid) <= clock_timestamp()) AS ulid_times
-FROM (SELECT *, lag(uuid) OVER w AS uuid_before, lag(ulid) OVER w AS ulid_before
-      FROM drawn WINDOW w AS (ORDER BY n)) pairs;
+SELECT bool_and(id > before) AS rise,
+       count(*) FILTER (WHERE uuid_v7_time(id) = uuid_v7_time(before)) > 10000 AS within_a_millisecond,
+       bool_and(id >= uuid_v7_floor(:'began') AND uuid_v7_time(id) <= clock_timestamp()) AS times
+FROM (SELECT id, lag(id) OVER (ORDER BY n) AS before FROM drawn) pairs;
 
-SELECT uuid_v7_time(old_uuid), ulid_time(old_ulid), count(DISTINCT old_uuid), count(DISTINCT old_ulid)
-FROM drawn GROUP BY 1, 2;
+SELECT uuid_v7_time(old), count(DISTINCT old) FROM drawn GROUP BY 1;
 
 -- How many bits are fresh: they differ from the ID before half of the time, within 8 standard deviations.
 CREATE TEMP VIEW bits AS
-SELECT kind, n, ('x' || replace(id::text, '-', ''))::bit(128) AS bits
-FROM drawn, LATERAL (VALUES ('uuid_v7_next', uuid), ('ulid_next', ulid::uuid),
-                            ('uuid_v7_at', old_uuid), ('ulid_at', old_ulid::uuid)) ids(kind, id);
+SELECT kind, n, ('x' || replace(value::text, '-', ''))::bit(128) AS bits
+FROM drawn, LATERAL (VALUES ('uuid_v7_next', id), ('uuid_v7_at', old)) ids(kind, value);
 SELECT kind, count(*) FILTER (WHERE place >= 70) AS of_last_58, CASE WHEN kind ~ 'at$' THEN count(*) END AS in_all
 FROM (SELECT kind, place
       FROM (SELECT kind, bits # lag(bits) OVER (PARTITION BY kind ORDER BY n) AS flips FROM bits WHERE n <= 5000) steps,
@@ -39,24 +35,23 @@ FROM (SELECT kind, place
 GROUP BY kind ORDER BY kind COLLATE "C";
 
 -- They sort as their times do, to the microsecond, also across the millisecond before PostgreSQL's own epoch.
-SELECT count(*), count(*) FILTER (WHERE uuid <= uuid_before OR ulid <= ulid_before) AS out_of_order,
-       bool_and(uuid_v7_time(uuid) = date_trunc('ms', at) AND ulid_time(ulid) = date_trunc('ms', at)) AS times
-FROM (SELECT *, lag(uuid) OVER w AS uuid_before, lag(ulid) OVER w AS ulid_before
+SELECT count(*), count(*) FILTER (WHERE id <= before) AS out_of_order,
+       bool_and(uuid_v7_time(id) = date_trunc('ms', at)) AS times
+FROM (SELECT *, lag(id) OVER (ORDER BY at) AS before
       FROM generate_series(timestamptz '1999-12-31 23:59:59.995', '2000-01-01 00:00:00.005', '1 us') at,
-           uuid_v7_at(at) uuid, ulid_at(at) ulid
-      WINDOW w AS (ORDER BY at)) pairs;
+           uuid_v7_at(at) id) pairs;
 
 -- A time to come does not move the generator, though it would keep to a clock that far ahead.
-SELECT uuid_v7_at(now() + '1 hour') > uuid_v7_next() AS uuid, ulid_at(now() + '1 hour') > ulid_next() AS ulid,
+SELECT uuid_v7_at(now() + '1 hour') > uuid_v7_next() AS above,
        uuid_v7_time(uuid_v7_next()) < now() + '30 min' AS untouched;
 
-SELECT at, uuid_v7_floor(at), ulid_floor(at)
+SELECT at, uuid_v7_floor(at)
 FROM unnest('{-infinity, 1969-12-31, 1970-01-01 00:00:00.001, 2022-02-22 19:22:22.000999,
               10889-08-02 05:31:50.655, 10889-08-02 05:31:50.656, infinity}'::timestamptz[]) at;
 
-SELECT uuid_v7_time(uuid_v7_at('epoch')), ulid_time(ulid_at('10889-08-02 05:31:50.655')), uuid_v7_at(NULL);
+SELECT uuid_v7_time(uuid_v7_at('epoch')), uuid_v7_time(uuid_v7_at('10889-08-02 05:31:50.655')), uuid_v7_at(NULL);
 SELECT uuid_v7_at('1969-12-31 23:59:59.9999');
 \set VERBOSITY terse
-SELECT ulid_at('10889-08-02 05:31:50.656');
-SELECT ulid_at('infinity');
+SELECT uuid_v7_at('10889-08-02 05:31:50.656');
+SELECT uuid_v7_at('infinity');
 SELECT uuid_v7_at('-infinity');

@@ -6,10 +6,9 @@ SET datestyle = iso;
 
 SELECT date_trunc('second', clock_timestamp()) AS began \gset
 CREATE TEMP TABLE drawn AS
-SELECT n, objectid_next() AS objectid, nanoid_next() AS nanoid, cuid2_next() AS cuid2 FROM generate_series(1, 20000) n;
+SELECT n, objectid_next() AS objectid, cuid2_next() AS cuid2 FROM generate_series(1, 20000) n;
 
 SELECT count(DISTINCT objectid) FILTER (WHERE objectid ~ '^[0-9a-f]{24}$') AS objectids,
-       count(DISTINCT nanoid) FILTER (WHERE nanoid ~ '^[A-Za-z0-9_-]{21}$') AS nanoids,
        count(DISTINCT cuid2) FILTER (WHERE cuid2 ~ '^[a-z][a-z0-9]{23}$') AS cuid2s
 FROM drawn;
 
@@ -36,28 +35,13 @@ CREATE FUNCTION pg_temp.spread(ids text, OUT characters bigint, OUT even boolean
     SELECT count(*), bool_and(abs(times - mean) < 7 * sqrt(mean))
     FROM (SELECT count(*) AS times, avg(count(*)) OVER () AS mean FROM string_to_table(ids, NULL) c GROUP BY c) counts
 $$;
-SELECT pg_temp.spread(string_agg(nanoid, '')) AS nanoid, pg_temp.spread(string_agg(left(cuid2, 1), '')) AS first_of_cuid2,
+SELECT pg_temp.spread(string_agg(left(cuid2, 1), '')) AS first_of_cuid2,
        pg_temp.spread(string_agg(substr(cuid2, 2), '')) AS rest_of_cuid2
 FROM drawn;
 
--- A remainder would favor 56 of these 100 characters by half.
-SELECT pg_temp.spread(string_agg(nanoid_next(1024, alphabet), ''))
-FROM generate_series(1, 300), (SELECT string_agg(chr(n), '') FROM generate_series(21, 120) n) a(alphabet);
-
--- The arguments can change from row to row.
-SELECT size, alphabet, nanoid_next(size, alphabet) ~ format('^[%s]{%s}$', alphabet, size) AS fits
-FROM (VALUES (1, '01'), (200, '012'), (200, '01'), (200, 'ab')) given(size, alphabet);
-SELECT length(nanoid_next(size => 10)), length(nanoid_next(alphabet => 'xy')), length(cuid2_next(2)),
-       length(cuid2_next(size => 32)), nanoid_next(NULL), nanoid_next(5, NULL), cuid2_next(NULL);
-
-SELECT nanoid_next(0);
-SELECT nanoid_next(1025);
+SELECT length(cuid2_next(2)), length(cuid2_next(size => 32)), cuid2_next(NULL);
 SELECT cuid2_next(1);
 SELECT cuid2_next(33);
-SELECT nanoid_next(5, '');
-SELECT nanoid_next(5, 'a');
-SELECT nanoid_next(5, 'a-z0-9');
-SELECT nanoid_next(5, repeat('ab', 1000000));
 
 SELECT substr(objectid, 9, 10) AS process FROM drawn LIMIT 1 \gset
 \connect

@@ -1,5 +1,7 @@
+-- Both editions run this file.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS idgen;
+\set SHOW_CONTEXT never
 
 -- Known values.
 SELECT id, snowflake_to_base62(id) = base62 AS to_62, snowflake_from_base62(base62) = id AS from_62,
