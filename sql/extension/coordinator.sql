@@ -26,6 +26,7 @@ DECLARE
 	stored_hold timestamptz;
 	hold timestamptz;
 BEGIN
+	layout := idgen_catalog.canonical_layout(layout);
 	PERFORM idgen_catalog.begin_call('idgen_lease_acquire');
 	IF holder IS NULL OR layout IS NULL OR ttl IS NULL THEN
 		PERFORM idgen_catalog.reject(

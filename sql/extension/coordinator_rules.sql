@@ -29,8 +29,7 @@ BEGIN
 		THEN
 			RAISE invalid_parameter_value USING MESSAGE = 'the holder''s layout differs from the fleet''s',
 				DETAIL = format('The coordinator''s leases are under "%s".', other.layout),
-				HINT = 'Use that layout. To change the fleet''s, set idgen.layout on the coordinator and call '
-					'idgen_accept_layout() there.';
+				HINT = format('Use that layout. To change the fleet''s, %s.', idgen_catalog.how_to_change_layout());
 		END IF;
 		is_new := true;
 	END LOOP;

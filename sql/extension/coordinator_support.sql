@@ -1,4 +1,5 @@
 -- All that the coordinator needs of C.  Beside these, it uses only its tables and the type snowflake_layout.
+-- sql/portable/coordinator_support.sql has the same functions in SQL.
 
 -- The costs make a scan hash its token once, and ask for the coordinator's identity only at the row that it finds.
 CREATE FUNCTION idgen_catalog.hash_token(token uuid) RETURNS bytea
@@ -18,6 +19,11 @@ CREATE FUNCTION idgen_catalog.unseen_leases() RETURNS SETOF idgen_catalog.leases
 	AS 'MODULE_PATHNAME', 'idgen_unseen_leases' LANGUAGE C VOLATILE;
 COMMENT ON FUNCTION idgen_catalog.unseen_leases() IS 'the rows that were committed after the statement''s snapshot';
 
+-- The type's input function has done this already.
+CREATE FUNCTION idgen_catalog.canonical_layout(layout snowflake_layout) RETURNS snowflake_layout
+	LANGUAGE sql IMMUTABLE AS 'SELECT $1';
+COMMENT ON FUNCTION idgen_catalog.canonical_layout(snowflake_layout) IS 'a layout in the form that is stored';
+
 CREATE FUNCTION idgen_catalog.configured_layout() RETURNS snowflake_layout
 	AS 'MODULE_PATHNAME', 'idgen_configured_layout' LANGUAGE C STABLE;
 COMMENT ON FUNCTION idgen_catalog.configured_layout() IS 'the value of idgen.layout';
@@ -26,6 +32,11 @@ CREATE FUNCTION idgen_catalog.layout_is_retired(layout snowflake_layout) RETURNS
 	AS 'MODULE_PATHNAME', 'idgen_layout_is_retired' LANGUAGE C STABLE STRICT;
 COMMENT ON FUNCTION idgen_catalog.layout_is_retired(snowflake_layout) IS
 	'whether idgen_accept_layout() has allowed another layout in its place';
+
+CREATE FUNCTION idgen_catalog.how_to_change_layout() RETURNS text LANGUAGE sql IMMUTABLE AS $$
+	SELECT 'set idgen.layout on the coordinator and call idgen_accept_layout() there'
+$$;
+COMMENT ON FUNCTION idgen_catalog.how_to_change_layout() IS 'a part of a hint';
 
 CREATE FUNCTION idgen_catalog.layouts_differ(snowflake_layout, snowflake_layout) RETURNS boolean
 	AS 'MODULE_PATHNAME', 'snowflake_layout_ne' LANGUAGE C IMMUTABLE STRICT;
