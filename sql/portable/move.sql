@@ -1,0 +1,1 @@
+-- include sql/portable/remove.sql
