@@ -110,10 +110,15 @@ idgen-portable.sql: $(TOP)idgen.control $(wildcard $(TOP)sql/*/*.sql) $(TOP)sql/
 	awk -f $(TOP)sql/portable/include.awk -v top='$(TOP)' -v version=$(EXTVERSION) > $@.tmp
 	mv $@.tmp $@
 
-# The archive for PGXN, of the last commit.
+# The archive for PGXN, of the last commit. So its SQL file is built from that too.
 dist:
 	$(if $(wildcard $(TOP).git),,$(error make dist needs a git clone))
-	git -C $(TOP) archive --prefix=idgen-$(EXTVERSION)/ -o '$(CURDIR)/idgen-$(EXTVERSION).zip' HEAD
+	rm -rf build-dist && mkdir build-dist
+	git -C $(TOP) archive HEAD Makefile idgen.control sql src test | tar -C build-dist -x -f -
+	$(MAKE) -C build-dist portable
+	git -C $(TOP) archive --prefix=idgen-$(EXTVERSION)/ --add-file='$(CURDIR)/build-dist/idgen-portable.sql' \
+		-o '$(CURDIR)/idgen-$(EXTVERSION).zip' HEAD
+	rm -r build-dist
 
 .PHONY: dist portable uninstall-rest
 

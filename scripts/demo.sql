@@ -1,5 +1,3 @@
-\set ECHO queries
-CREATE EXTENSION idgen;
 CREATE TABLE orders (id    bigint PRIMARY KEY DEFAULT snowflake_next(),
                      token uuid NOT NULL      DEFAULT uuid_v4_opaque());
 INSERT INTO orders DEFAULT VALUES RETURNING id, token, snowflake_decode(id);

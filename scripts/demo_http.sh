@@ -16,8 +16,7 @@ show_http() {
 
 	echo "1. A role without superuser rights creates the extension, and starts the service:"
 	start_server
-	psql -X -q -c 'CREATE ROLE app LOGIN' -c 'CREATE DATABASE app OWNER app'
-	export PGUSER=app PGDATABASE=app
+	become_owner
 	psql -X -q -c 'CREATE EXTENSION idgen'
 	start_listener pg_idgen serve -d app --listen 127.0.0.1:0
 	await_log 'issuing Snowflakes'

@@ -1,9 +1,5 @@
 -- The figures of bench/http, and their ratios within each round.
 
-CREATE FUNCTION pg_temp.spread(samples numeric[]) RETURNS text LANGUAGE sql RETURN (
-	SELECT format('%s (%s to %s)', pg_temp.brief(p[1]::numeric), pg_temp.brief(p[2]::numeric), pg_temp.brief(p[3]::numeric))
-	FROM (SELECT percentile_cont('{0.5, 0.1, 0.9}'::float8[]) WITHIN GROUP (ORDER BY s) FROM unnest(samples) s) AS x (p));
-
 SELECT setting, subject, measure, pg_temp.spread(array_agg(value)) AS "median (10th to 90th percentile)"
 FROM figures
 WHERE CASE measure

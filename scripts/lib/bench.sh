@@ -28,3 +28,12 @@ start_on_free_port() {
 	done
 	die "$(cat "$sandbox/$1.log")"
 }
+
+# run_pgbench STATEMENT CLIENTS OPTION...: prints the statements per second.
+run_pgbench() {
+	local cores
+	cores=$(getconf _NPROCESSORS_ONLN)
+	echo "$1" >"$sandbox/statement.sql"
+	pgbench -n -f "$sandbox/statement.sql" -c "$2" -j $(($2 < cores ? $2 : cores)) "${@:3}" |
+		awk '$1 == "tps" { print $3; found = 1 } END { exit !found }'
+}

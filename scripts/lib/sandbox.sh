@@ -137,6 +137,15 @@ create_sandbox() {
 	build_and_install
 }
 
+# create_portable_sandbox CHECKOUT: the same with no library, and only idgen-portable.sql built.
+create_portable_sandbox() {
+	open_sandbox
+	copy_source "$1"
+	provide_postgres
+	enter_sandbox
+	sandbox_make portable
+}
+
 # create_server NAME: a data directory in the sandbox.
 create_server() {
 	as_server_user initdb -D "$sandbox/$1" -U postgres -E UTF8 --no-sync \
@@ -160,6 +169,12 @@ stop() {
 # sql NAME [PSQL ARGUMENTS]: prints bare values.
 sql() {
 	psql -X -q -At -v ON_ERROR_STOP=1 -h "$sandbox/$1" "${@:2}"
+}
+
+# From now on, psql connects as a role that owns a database and is no superuser.
+become_owner() {
+	psql -X -q -c 'CREATE ROLE app LOGIN' -c 'CREATE DATABASE app OWNER app'
+	export PGUSER=app PGDATABASE=app
 }
 
 # The one that psql reaches by default.

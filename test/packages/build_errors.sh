@@ -92,6 +92,10 @@ test_build_errors() {
 	check_missing_libsodium
 	quietly make dist PG_CONFIG=absent
 	pass "make dist needs no server"
+	quietly make portable PG_CONFIG=absent CC=absent
+	quietly /usr/bin/python3 -m zipfile --extract idgen-*.zip unpacked
+	quietly cmp unpacked/*/idgen-portable.sql idgen-portable.sql
+	pass "make portable needs no compiler either, and the archive has its file"
 	check_change_of_server
 	delete_clone
 }
