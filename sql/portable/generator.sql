@@ -43,102 +43,73 @@ RETURN format($$
 	idgen_catalog.ones(idgen_catalog.rotation(layout)));
 COMMENT ON FUNCTION idgen_catalog.fast_path IS 'the body of snowflake_next() for a layout';
 
-CREATE FUNCTION idgen_catalog.id_in(layout idgen_catalog.layout, value bigint) RETURNS bigint STABLE
+CREATE FUNCTION idgen_catalog.id_in(layout idgen_catalog.layout, holder bigint, value bigint) RETURNS bigint IMMUTABLE
 RETURN CASE WHEN value & idgen_catalog.tick_mask(layout) <> 0 THEN
-	(((value & idgen_catalog.ones(63 - idgen_catalog.rotation(layout)))
-		# (idgen_catalog.holder() & idgen_catalog.tick_mask(layout))) << idgen_catalog.rotation(layout))
+	(((value & idgen_catalog.ones(63 - idgen_catalog.rotation(layout))) # (holder & idgen_catalog.tick_mask(layout)))
+		<< idgen_catalog.rotation(layout))
 	| ((value >> (63 - idgen_catalog.rotation(layout))) & idgen_catalog.ones(idgen_catalog.rotation(layout)))
 END;
 COMMENT ON FUNCTION idgen_catalog.id_in IS 'the ID that a value of open_tick stands for, or null if that is closed';
 
 -- With no sequence bits, the first ID fills its tick.
-CREATE FUNCTION idgen_catalog.value_for(layout idgen_catalog.layout, id bigint) RETURNS bigint STABLE
+CREATE FUNCTION idgen_catalog.value_for(layout idgen_catalog.layout, holder bigint, id bigint) RETURNS bigint IMMUTABLE
 RETURN -9223372036854775808 | CASE WHEN layout.sequence_bits = 0 THEN 0 ELSE
 	(id << (63 - idgen_catalog.rotation(layout)))
-	| ((id >> idgen_catalog.rotation(layout)) # (idgen_catalog.holder() & idgen_catalog.tick_mask(layout)))
+	| ((id >> idgen_catalog.rotation(layout)) # (holder & idgen_catalog.tick_mask(layout)))
 END;
 COMMENT ON FUNCTION idgen_catalog.value_for IS 'the value of open_tick that stands for an ID';
 
-CREATE FUNCTION idgen_catalog.check_tick(layout idgen_catalog.layout, last_tick bigint, clock_tick bigint) RETURNS void
-LANGUAGE plpgsql AS $$
-BEGIN
-	IF last_tick < 0 AND clock_tick < 0 THEN
-		RAISE object_not_in_prerequisite_state USING MESSAGE = 'cannot issue IDs before the layout''s epoch',
-			DETAIL = format('The layout is "%s".', idgen_catalog.layout_text(layout)),
-			HINT = 'Correct the clock, or call idgen_configure() with an earlier epoch.';
-	ELSIF last_tick >= idgen_catalog.ones(layout.time_bits)
-		OR last_tick < 0 AND clock_tick > idgen_catalog.ones(layout.time_bits)
-	THEN
-		RAISE sequence_generator_limit_exceeded USING MESSAGE = 'cannot issue IDs past the end of the layout',
-			DETAIL = format('The layout is "%s".', idgen_catalog.layout_text(layout)),
-			HINT = 'Correct the clock, or call idgen_accept_layout() with a layout that lasts longer.';
-	END IF;
-END $$;
-COMMENT ON FUNCTION idgen_catalog.check_tick IS 'raises an error if neither the clock nor an earlier ID gives a tick';
+-- A tick starts at a random number, so that id % n spreads, but within its first sixteenth, so that it does not fill early.
+CREATE FUNCTION idgen_catalog.first_id_of(layout idgen_catalog.layout, tick bigint, earlier_id bigint) RETURNS bigint
+IMMUTABLE RETURN idgen_catalog.id_of(layout, tick, 0, 0)
+	| (earlier_id & idgen_catalog.id_of(layout, 0, idgen_catalog.ones(layout.machine_bits), 0))
+	| (hashint8(earlier_id) & idgen_catalog.id_of(layout, 0, 0, idgen_catalog.ones(greatest(layout.sequence_bits - 4, 0))));
+COMMENT ON FUNCTION idgen_catalog.first_id_of IS 'the ID that opens a tick, with the machine ID of an earlier one';
 
 -- The caller holds the generator's lock.  Others go on drawing from the open tick meanwhile, which is safe because only
 -- a later tick replaces it.
---
--- This runs once in each tick, so it names current_layout() wherever it needs it, and the planner does that arithmetic.
 CREATE FUNCTION idgen_catalog.try_to_issue(above bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-	-- First, as it waits for idgen_configure().
+	layout idgen_catalog.layout := idgen_catalog.current_layout();
+	holder bigint := idgen_catalog.holder();
 	value bigint := nextval('idgen_catalog.open_tick');
-	id bigint := idgen_catalog.id_in(idgen_catalog.current_layout(), value);
+	id bigint := idgen_catalog.id_in(layout, holder, value);
 	first_id bigint := pg_sequence_last_value('idgen_catalog.first_id');
-	last_tick bigint := idgen_catalog.tick_of(idgen_catalog.current_layout(), first_id);
+	last_tick bigint := idgen_catalog.tick_of(layout, first_id);
 	clock_ms bigint := idgen_catalog.unix_ms(clock_timestamp());
-	clock_tick bigint := idgen_catalog.tick_at(idgen_catalog.current_layout(), clock_ms);
+	clock_tick bigint := idgen_catalog.tick_at(layout, clock_ms);
 	tick bigint := greatest(clock_tick, last_tick + 1);
-	size bigint := 1::bigint << (idgen_catalog.current_layout()).sequence_bits;
 BEGIN
-	IF NOT idgen_catalog.has_machine_id() THEN
+	IF pg_sequence_last_value('idgen_catalog.last_holder') IS DISTINCT FROM holder THEN
 		PERFORM idgen_catalog.take_machine_id();
 		RETURN idgen_catalog.try_to_issue(above);
-	ELSIF clock_tick < 0 OR clock_tick > idgen_catalog.ones((idgen_catalog.current_layout()).time_bits) THEN
+	ELSIF clock_tick NOT BETWEEN 0 AND idgen_catalog.ones(layout.time_bits) THEN
 		-- A clock outside the layout is wrong, and only sets the pace.
 		clock_ms := NULL;
 		tick := last_tick + 1;
-	ELSIF last_tick > clock_tick AND idgen_catalog.can_return(clock_ms)
-		AND idgen_catalog.tick_start_ms(idgen_catalog.current_layout(), last_tick) > clock_ms + 86400000
-	THEN
-		PERFORM idgen_catalog.return_to_pause(idgen_catalog.current_layout(),
-			idgen_catalog.machine_id_of(idgen_catalog.current_layout(), first_id));
-		RETURN idgen_catalog.try_to_issue(above);
+	ELSIF last_tick > clock_tick + 86400000 / layout.tick_ms THEN
+		IF idgen_catalog.can_return(clock_ms) THEN
+			PERFORM idgen_catalog.return_to_pause(layout, idgen_catalog.machine_id_of(layout, first_id));
+			RETURN idgen_catalog.try_to_issue(above);
+		END IF;
 	END IF;
 
-	-- Another session has opened the clock's tick, or the clock is behind.
-	IF (clock_tick <= last_tick OR clock_ms IS NULL) AND id > above
-		AND idgen_catalog.tick_of(idgen_catalog.current_layout(), id) = last_tick
-	THEN
-		RETURN id;
-	END IF;
-
-	-- At most one tick is opened in each tick of the clock, so no load can take the generator further from it.
+	-- The clock has not passed the last tick.  At most one more is opened in each tick of the clock, so no load can take
+	-- the generator further from it.
 	IF tick <> clock_tick THEN
-		PERFORM idgen_catalog.check_tick(idgen_catalog.current_layout(), last_tick, clock_tick);
+		IF idgen_catalog.tick_of(layout, id) = last_tick AND id > above THEN
+			RETURN id;
+		END IF;
+		PERFORM idgen_catalog.check_tick(layout, last_tick, clock_tick);
 		IF clock_tick IN (last_tick, pg_sequence_last_value('idgen_catalog.opened_during')) THEN
 			RETURN NULL;
 		END IF;
 		PERFORM setval('idgen_catalog.opened_during', clock_tick);
 	END IF;
 
-	-- Half a second early, so that a commit has most likely flushed the horizon before any ID relies on it.
-	IF (pg_sequence_last_value('idgen_catalog.horizon_ms')
-		>= greatest(clock_ms + 500, idgen_catalog.tick_start_ms(idgen_catalog.current_layout(), tick + 1))) IS NOT TRUE
-	THEN
-		tick := idgen_catalog.move_horizon(idgen_catalog.current_layout(), tick, clock_ms);
-		PERFORM idgen_catalog.check_tick(idgen_catalog.current_layout(), tick - 1, 0);
-	END IF;
-
-	-- A tick starts at a random number, so that id % n spreads.  After a busy one it starts at 0, so as not to fill early.
-	id := idgen_catalog.id_of(idgen_catalog.current_layout(), tick,
-		idgen_catalog.machine_id_of(idgen_catalog.current_layout(), first_id),
-		CASE WHEN tick > last_tick + 1 OR idgen_catalog.sequence_of(idgen_catalog.current_layout(), id)
-			- idgen_catalog.sequence_of(idgen_catalog.current_layout(), first_id) < size / 16
-		THEN hashint8extended(tick, value) & (size - 1) ELSE 0 END);
-	first_id := setval('idgen_catalog.first_id', id);
-	value := setval('idgen_catalog.open_tick', idgen_catalog.value_for(idgen_catalog.current_layout(), id));
+	tick := idgen_catalog.cover(layout, tick, clock_ms);
+	id := setval('idgen_catalog.first_id', idgen_catalog.first_id_of(layout, tick, first_id));
+	value := setval('idgen_catalog.open_tick', idgen_catalog.value_for(layout, holder, id));
 	RETURN id;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.try_to_issue IS 'an ID, or null if that must wait for the clock''s next tick';
@@ -159,9 +130,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.wait_for_next_tick IS 'returns once the clock has left the tick of a time';
 
--- The slow path.  Only a rollback frees a lock before the transaction ends, and it undoes nothing in a sequence.
-CREATE FUNCTION idgen_catalog.issue(above bigint) RETURNS bigint
-LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+-- Only a rollback frees a lock before the transaction ends, and it undoes nothing in a sequence.
+CREATE FUNCTION idgen_catalog.issue_under_lock(above bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
 	id bigint;
 	tried_at timestamptz;
@@ -179,6 +149,55 @@ BEGIN
 		END;
 		PERFORM idgen_catalog.wait_for_next_tick(idgen_catalog.current_layout(), tried_at);
 	END LOOP;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.issue_under_lock IS 'handles any call of issue()';
+
+-- The slow path.  It runs in each tick, and PL/pgSQL sets up each operator anew in each transaction.  So these are short
+-- cuts for the two usual cases, which name current_layout() so that the planner does its arithmetic.
+CREATE FUNCTION idgen_catalog.issue(above bigint) RETURNS bigint
+LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+DECLARE
+	holder bigint := pg_sequence_last_value('idgen_catalog.last_holder');
+	first_id bigint;
+	tick bigint;
+	id bigint;
+	value bigint;
+BEGIN
+	-- To read open_tick waits for idgen_configure(), and ties the constant to that sequence.
+	WHILE pg_sequence_last_value('idgen_catalog.open_tick') IS NOT NULL AND holder = idgen_catalog.planned_holder(-1) LOOP
+		first_id := pg_sequence_last_value('idgen_catalog.first_id');
+		tick := idgen_catalog.clock_tick(idgen_catalog.current_layout());
+
+		-- Another session has just opened the clock's tick, or the clock is behind by less than a day.
+		IF tick <= idgen_catalog.tick_of(idgen_catalog.current_layout(), first_id) THEN
+			value := nextval('idgen_catalog.open_tick');
+			id := idgen_catalog.id_in(idgen_catalog.current_layout(), holder, value);
+			EXIT WHEN (id > above AND idgen_catalog.tick_of(idgen_catalog.current_layout(), id # first_id) = 0
+				AND idgen_catalog.tick_of(idgen_catalog.current_layout(), id) - tick
+					<= 86400000 / (idgen_catalog.current_layout()).tick_ms) IS NOT TRUE;
+			RETURN id;
+		END IF;
+
+		-- The clock has reached a new tick.  We open it unless another session comes first.
+		EXIT WHEN NOT idgen_catalog.is_well_covered(idgen_catalog.current_layout(), tick);
+		id := idgen_catalog.first_id_of(idgen_catalog.current_layout(), tick, first_id);
+		value := idgen_catalog.value_for(idgen_catalog.current_layout(), holder, id);
+		BEGIN
+			LOCK idgen_catalog.generator_lock IN SHARE UPDATE EXCLUSIVE MODE;
+			IF pg_sequence_last_value('idgen_catalog.first_id') = first_id THEN
+				id := setval('idgen_catalog.first_id', id);
+				value := setval('idgen_catalog.open_tick', value);
+			ELSE
+				id := NULL;
+			END IF;
+			RAISE SQLSTATE 'ID000';
+		EXCEPTION WHEN SQLSTATE 'ID000' THEN
+			IF id IS NOT NULL THEN
+				RETURN id;
+			END IF;
+		END;
+	END LOOP;
+	RETURN idgen_catalog.issue_under_lock(above);
 END $$;
 COMMENT ON FUNCTION idgen_catalog.issue IS 'a new ID, from the next tick if that of the open one would not be above this';
 

@@ -1,4 +1,4 @@
--- Which times have been used.  All of this runs under the generator's lock.
+-- Which times have been used.  Whatever changes that runs under the generator's lock.
 --
 -- Every tick that was ever opened ends by the horizon, or lies in the "skip".  Both are in the WAL, so they reach a
 -- standby and a dump.  Each function writes in an order that keeps this true if it is cancelled between two steps.
@@ -22,8 +22,31 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_catalog.begin_at_horizon IS 'closes the open tick, so that the next is the horizon''s or later';
 
+CREATE FUNCTION idgen_catalog.check_tick(layout idgen_catalog.layout, last_tick bigint, clock_tick bigint) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+	IF last_tick < 0 AND clock_tick < 0 THEN
+		RAISE object_not_in_prerequisite_state USING MESSAGE = 'cannot issue IDs before the layout''s epoch',
+			DETAIL = format('The layout is "%s".', idgen_catalog.layout_text(layout)),
+			HINT = 'Correct the clock, or call idgen_configure() with an earlier epoch.';
+	ELSIF last_tick >= idgen_catalog.ones(layout.time_bits)
+		OR last_tick < 0 AND clock_tick > idgen_catalog.ones(layout.time_bits)
+	THEN
+		RAISE sequence_generator_limit_exceeded USING MESSAGE = 'cannot issue IDs past the end of the layout',
+			DETAIL = format('The layout is "%s".', idgen_catalog.layout_text(layout)),
+			HINT = 'Correct the clock, or call idgen_accept_layout() with a layout that lasts longer.';
+	END IF;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.check_tick IS 'raises an error if neither the clock nor an earlier ID gives a tick';
+
+-- Half a second early, so that a commit has most likely flushed the horizon before any ID relies on it.
+CREATE FUNCTION idgen_catalog.is_well_covered(layout idgen_catalog.layout, tick bigint) RETURNS boolean
+RETURN coalesce(tick <= idgen_catalog.ones(layout.time_bits) AND tick * layout.tick_ms
+	<= pg_sequence_last_value('idgen_catalog.horizon_ms') - (layout.epoch_ms + layout.tick_ms + 500), false);
+COMMENT ON FUNCTION idgen_catalog.is_well_covered IS 'whether a tick can be opened with no need to move the horizon';
+
 -- The horizon runs a second ahead of the clock, and not of the tick, so that restarts pile up no lead.
-CREATE FUNCTION idgen_catalog.move_horizon(layout idgen_catalog.layout, tick bigint, clock_ms bigint) RETURNS bigint
+CREATE FUNCTION idgen_catalog.cover(layout idgen_catalog.layout, tick bigint, clock_ms bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
 	horizon_ms bigint := pg_sequence_last_value('idgen_catalog.horizon_ms');
@@ -32,6 +55,10 @@ DECLARE
 	skip_until_ms bigint := pg_sequence_last_value('idgen_catalog.skip_until_ms');
 	wanted_ms bigint := clock_ms + 1000;
 BEGIN
+	IF idgen_catalog.is_well_covered(layout, tick) THEN
+		RETURN tick;
+	END IF;
+
 	-- After a return, the pause is about to be used.
 	IF unused_from_ms < pg_sequence_last_value('idgen_catalog.pause_until_ms') THEN
 		PERFORM setval('idgen_catalog.pause_until_ms', -9223372036854775808);
@@ -47,12 +74,13 @@ BEGIN
 		wanted_ms := least(coalesce(wanted_ms, unused_from_ms), skip_from_ms);
 	ELSE
 		tick := greatest(tick, idgen_catalog.tick_at(layout, skip_until_ms));
+		PERFORM idgen_catalog.check_tick(layout, tick - 1, 0);
 	END IF;
 	PERFORM setval('idgen_catalog.horizon_ms',
 		greatest(horizon_ms, wanted_ms, idgen_catalog.tick_start_ms(layout, tick + 1)));
 	RETURN tick;
 END $$;
-COMMENT ON FUNCTION idgen_catalog.move_horizon IS 'covers a tick, or the first after the skip, and returns which';
+COMMENT ON FUNCTION idgen_catalog.cover IS 'moves the horizon past a tick, or the first after the skip, and returns which';
 
 CREATE FUNCTION idgen_catalog.can_return(clock_ms bigint) RETURNS boolean
 RETURN clock_ms + 86400000 >= pg_sequence_last_value('idgen_catalog.pause_from_ms')

@@ -19,6 +19,12 @@ CREATE FUNCTION idgen_catalog.tick_at(layout idgen_catalog.layout, ms bigint) RE
 RETURN (ms - layout.epoch_ms - CASE WHEN ms < layout.epoch_ms THEN layout.tick_ms - 1 ELSE 0 END) / layout.tick_ms;
 COMMENT ON FUNCTION idgen_catalog.tick_at IS 'the tick that holds a Unix time, even if the layout does not';
 
+-- Floating point is the quickest way from a time to a number.  At the very start of a tick it can give the one before.
+CREATE FUNCTION idgen_catalog.clock_tick(layout idgen_catalog.layout) RETURNS bigint
+RETURN floor(date_part('epoch', clock_timestamp() - idgen_catalog.from_unix_ms(layout.epoch_ms))
+	* (1000::float8 / layout.tick_ms));
+COMMENT ON FUNCTION idgen_catalog.clock_tick IS 'the tick that holds the present';
+
 CREATE FUNCTION idgen_catalog.tick_start_ms(layout idgen_catalog.layout, tick bigint) RETURNS bigint
 IMMUTABLE PARALLEL SAFE RETURN layout.epoch_ms + tick * layout.tick_ms;
 COMMENT ON FUNCTION idgen_catalog.tick_start_ms IS 'the Unix time at which a tick starts';

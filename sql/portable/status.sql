@@ -42,7 +42,7 @@ BEGIN
 		first_id := pg_sequence_last_value('idgen_catalog.first_id');
 		machine_id := idgen_catalog.machine_id_of(fields, first_id);
 		last_tick := idgen_catalog.tick_of(fields, first_id);
-		last_id := idgen_catalog.id_in(fields, pg_sequence_last_value('idgen_catalog.open_tick'));
+		last_id := idgen_catalog.id_in(fields, idgen_catalog.holder(), pg_sequence_last_value('idgen_catalog.open_tick'));
 	END IF;
 
 	clock_ms := idgen_catalog.unix_ms(clock_timestamp());
