@@ -33,10 +33,15 @@ RETURNS SETOF record BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_catalog.recent_machine_ids IS 'the last machine ID, whose age is 0, and those before it';
 
+-- A lease that has not been released can be renewed even after its end.
+CREATE FUNCTION idgen_catalog.is_held(lease idgen_catalog.leases) RETURNS boolean IMMUTABLE
+RETURN lease.token_hash IS NOT NULL OR lease.valid_until = 'infinity';
+COMMENT ON FUNCTION idgen_catalog.is_held IS 'whether a lease''s holder may yet stamp later times';
+
 -- The newer half is left alone, as the original of this copy may have one of them.  The pick is random, or two copies
 -- would agree.  It does not use random(), whose seed is the user's.
-CREATE FUNCTION idgen_catalog.pick_machine_id(layout idgen_catalog.layout, region integer) RETURNS integer
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.pick_machine_id(layout idgen_catalog.layout, region integer, busy integer[])
+RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
 	region_size bigint := 1::bigint << (layout.machine_bits - layout.region_bits);
 	first bigint := coalesce(region * region_size, 0);
@@ -45,7 +50,6 @@ DECLARE
 	start bigint := uuid_hash_extended(gen_random_uuid(), 0) & idgen_catalog.ones(62);
 	last integer := pg_sequence_last_value('idgen_catalog.machine_id');
 BEGIN
-	-- A lease that has not been released can be renewed even after its end.
 	RETURN coalesce((
 		SELECT candidate.id
 		FROM (SELECT first + generate_series(start, start + size - 1) % size) AS candidate (id)
@@ -53,17 +57,19 @@ BEGIN
 			SELECT r.machine_id FROM idgen_catalog.recent_machine_ids(layout) r WHERE r.age < size / 2
 			UNION ALL
 			SELECT l.machine_id FROM idgen_catalog.leases l
-			WHERE l.token_hash IS NOT NULL OR l.valid_until > clock_timestamp())
+			WHERE idgen_catalog.is_held(l) OR l.valid_until > clock_timestamp()
+			UNION ALL
+			SELECT unnest(busy))
 		LIMIT 1), (
 		SELECT last WHERE last BETWEEN first AND first + size - 1
-			AND last NOT IN (SELECT l.machine_id FROM idgen_catalog.leases l WHERE l.token_hash IS NOT NULL)));
+			AND last NOT IN (SELECT l.machine_id FROM idgen_catalog.leases l WHERE idgen_catalog.is_held(l))));
 END $$;
 COMMENT ON FUNCTION idgen_catalog.pick_machine_id IS 'an automatic machine ID: the last if no other is free, or null';
 
-CREATE FUNCTION idgen_catalog.choose_machine_id(settings idgen_catalog.settings, layout idgen_catalog.layout)
-RETURNS integer LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.choose_machine_id(settings idgen_catalog.settings, layout idgen_catalog.layout,
+	busy integer[] DEFAULT '{}') RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
-	chosen integer := coalesce(settings.machine_id, idgen_catalog.pick_machine_id(layout, settings.region));
+	chosen integer := coalesce(settings.machine_id, idgen_catalog.pick_machine_id(layout, settings.region, busy));
 	fleets_layout text := (
 		SELECT l.layout FROM idgen_catalog.leases l WHERE l.machine_id >= 0 ORDER BY l.layout_term DESC LIMIT 1);
 BEGIN
@@ -80,6 +86,11 @@ BEGIN
 		RAISE object_not_in_prerequisite_state USING MESSAGE = 'no machine ID is free',
 			DETAIL = 'All that the settings allow are leased.',
 			HINT = 'Release a lease, or call idgen_configure() with another region.';
+	ELSIF settings.machine_id IN (
+		SELECT unnest(busy) UNION ALL SELECT l.machine_id FROM idgen_catalog.leases l WHERE idgen_catalog.is_held(l))
+	THEN
+		RAISE object_in_use USING MESSAGE = format('machine ID %s is leased to another holder', chosen),
+			DETAIL = 'idgen_leases shows which.', HINT = 'Pin another, or have that holder release it.';
 	END IF;
 	RETURN chosen;
 END $$;
@@ -101,14 +112,49 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.note_machine_id IS 'makes a machine ID the last, and remembers the one before';
 
+-- This waits for no lease's commit, and finds a lease that the snapshot hides.  See claims.sql.
+CREATE FUNCTION idgen_catalog.lock_unleased(wanted integer) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+	lease idgen_catalog.leases;
+BEGIN
+	IF NOT idgen_catalog.lock_to_insert(wanted, false) THEN
+		RETURN false;
+	END IF;
+	SELECT * INTO lease FROM idgen_catalog.leases WHERE machine_id = wanted FOR UPDATE NOWAIT;
+	IF FOUND THEN
+		RETURN NOT idgen_catalog.is_held(lease);
+	END IF;
+
+	-- Only an attempt to add the row shows whether it is there.
+	BEGIN
+		INSERT INTO idgen_catalog.leases (machine_id, holder, layout, valid_from, valid_until, layout_term, kind)
+		VALUES (wanted, '', 'default', now(), now(), 0, 'lease') ON CONFLICT DO NOTHING;
+		RAISE SQLSTATE 'ID000';
+	EXCEPTION WHEN SQLSTATE 'ID000' THEN
+		RETURN true;
+	END;
+EXCEPTION WHEN lock_not_available OR serialization_failure THEN
+	RETURN false;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.lock_unleased IS 'keeps a machine ID from being leased; false if it is, or may be';
+
 -- This can be cancelled between any two steps.  The holder is written last, so the next call then begins again.
 CREATE FUNCTION idgen_catalog.take_machine_id() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	layout idgen_catalog.layout := idgen_catalog.current_layout();
-	chosen integer := idgen_catalog.choose_machine_id(idgen_catalog.current_settings(), layout);
-	leased_until_ms bigint := (SELECT idgen_catalog.unix_ms(l.valid_until) + layout.tick_ms FROM idgen_catalog.leases l
-		WHERE l.machine_id = chosen AND isfinite(l.valid_until));
+	busy integer[] := '{}';
+	chosen integer;
+	leased_until_ms bigint;
 BEGIN
+	-- The coordinator never lends the last machine ID, so that needs no lock.
+	LOOP
+		chosen := idgen_catalog.choose_machine_id(idgen_catalog.current_settings(), layout, busy);
+		EXIT WHEN chosen = pg_sequence_last_value('idgen_catalog.machine_id') OR idgen_catalog.lock_unleased(chosen);
+		busy := busy || chosen;
+	END LOOP;
+	leased_until_ms := (SELECT idgen_catalog.unix_ms(l.valid_until) + layout.tick_ms FROM idgen_catalog.leases l
+		WHERE l.machine_id = chosen AND isfinite(l.valid_until));
+
 	PERFORM idgen_catalog.note_machine_id(layout, chosen);
 	IF leased_until_ms IS NOT NULL THEN
 		PERFORM idgen_catalog.stay_above(leased_until_ms);
