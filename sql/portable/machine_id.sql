@@ -89,8 +89,9 @@ BEGIN
 	ELSIF settings.machine_id IN (
 		SELECT unnest(busy) UNION ALL SELECT l.machine_id FROM idgen_catalog.leases l WHERE idgen_catalog.is_held(l))
 	THEN
-		RAISE object_in_use USING MESSAGE = format('machine ID %s is leased to another holder', chosen),
-			DETAIL = 'idgen_leases shows which.', HINT = 'Pin another, or have that holder release it.';
+		RAISE object_not_in_prerequisite_state USING MESSAGE = format('machine ID %s is held by another server', chosen),
+			DETAIL = 'It is pinned here, and idgen_leases has a lease on it.',
+			HINT = 'Call idgen_configure() with another machine_id, or have that holder release it.';
 	END IF;
 	RETURN chosen;
 END $$;
