@@ -48,14 +48,13 @@ COMMENT ON VIEW idgen_catalog.claims IS 'the generator''s rows of idgen_leases, 
 
 CREATE FUNCTION idgen_catalog.announce() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-	IF NEW.kind = 'hold' THEN
-		RETURN NULL;
-	END IF;
-
 	-- A lease that was restored or written by hand is a fact, so the generator chooses again before its next tick.
 	IF NEW.grantor IS DISTINCT FROM idgen_catalog.coordinator_id() THEN
 		PERFORM setval('idgen_catalog.last_holder', 0)
 		WHERE NEW.machine_id = pg_sequence_last_value('idgen_catalog.machine_id');
+		RETURN NULL;
+	ELSIF NEW.token_hash IS NULL OR NEW.token_hash = OLD.token_hash THEN
+		-- Nothing new has been lent.
 		RETURN NULL;
 	END IF;
 
@@ -64,8 +63,8 @@ BEGIN
 
 	-- The generator takes no machine ID whose row has a token.
 	PERFORM FROM idgen_catalog.claims c
-	WHERE c.machine_id = NEW.machine_id AND c.valid_until > NEW.valid_from AND OLD.token_hash IS NULL
-		OR c.layout <> NEW.layout AND NEW.token_hash <> coalesce(OLD.token_hash, '');
+	WHERE c.layout <> NEW.layout
+		OR c.machine_id = NEW.machine_id AND c.valid_until > NEW.valid_from AND OLD.token_hash IS NULL;
 	IF FOUND THEN
 		RAISE serialization_failure USING MESSAGE = 'could not serialize access due to concurrent update',
 			DETAIL = 'The database''s own generator has just taken the machine ID, or another layout.',
