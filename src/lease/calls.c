@@ -19,17 +19,32 @@
 #include "util/pure.h"
 
 /*
- * The first statement on each connection.  It sets statement_timeout because a
- * call that we have abandoned would otherwise go on waiting for a lock, and our
- * retries would pile up behind it.
+ * The first statement on each connection makes these.  It sets
+ * statement_timeout because a call that we have abandoned would otherwise go on
+ * waiting for a lock, and our retries would pile up behind it.
  */
-#define SQL_GREET                                                              \
-	"SELECT extnamespace::pg_catalog.regnamespace, "                           \
+#define SQL_SETTINGS                                                           \
 	"pg_catalog.set_config('statement_timeout', $1, false), "                  \
 	"pg_catalog.set_config('default_transaction_isolation', "                  \
-	"'read committed', false) "                                                \
+	"'read committed', false) "
+
+#define SQL_GREET                                                              \
+	"SELECT extnamespace::pg_catalog.regnamespace, " SQL_SETTINGS              \
 	"FROM pg_catalog.pg_extension "                                            \
 	"WHERE extname OPERATOR(pg_catalog.=) 'idgen'"
+
+/*
+ * The portable edition is no extension, or one of any name.  Its functions are
+ * in the schema of the type that its leases have.  To look for them by name
+ * would also find those that any role has put into a schema of its own.
+ */
+#define SQL_GREET_PORTABLE                                                     \
+	"SELECT typnamespace::pg_catalog.regnamespace, " SQL_SETTINGS              \
+	"FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t "                  \
+	"ON t.oid OPERATOR(pg_catalog.=) atttypid "                                \
+	"WHERE attname OPERATOR(pg_catalog.=) 'layout' "                           \
+	"AND attrelid OPERATOR(pg_catalog.=) "                                     \
+	"pg_catalog.to_regclass('idgen_catalog.leases')"
 
 #define SQL_REPLY                                                              \
 	"SELECT machine_id, EXTRACT(epoch FROM valid_from), "                      \
@@ -84,6 +99,10 @@ greet(void *arg)
 	char **row;
 
 	if (!remote_library()->query(remote, SQL_GREET, 1, &timeout, &row))
+		return false;
+	coordinator->is_portable = row == NULL;
+	if (coordinator->is_portable &&
+		!remote_library()->query(remote, SQL_GREET_PORTABLE, 1, &timeout, &row))
 		return false;
 	if (row == NULL)
 		return remote_fail(remote, SQLSTATE_NO_EXTENSION,

@@ -22,7 +22,8 @@
 typedef struct Coordinator
 {
 	Remote remote;			  /* has the reason for any failure */
-	char schema[256];		  /* of the extension there, quoted */
+	char schema[256];		  /* of idgen there, quoted */
+	bool is_portable;		  /* it has that edition */
 	char checked_setting[24]; /* see coordinator_check_fleet() */
 } Coordinator;
 
@@ -34,8 +35,8 @@ typedef enum CallResult
 } CallResult;
 
 /*
- * Connects, and finds the extension's schema.  Set the Remote's wait, allocate
- * and timeout_ms first, and disconnect even after a failure.
+ * Connects, and finds idgen's schema.  Set the Remote's wait, allocate and
+ * timeout_ms first, and disconnect even after a failure.
  */
 extern bool coordinator_connect(Coordinator *coordinator, const char *conninfo);
 

@@ -151,6 +151,11 @@ call_coordinator(const KeeperTurn *turn, const RefillRequest *request)
 	bool is_connected = connect_if_needed(turn);
 	bool succeeded = is_connected;
 
+	if (succeeded && coordinator.is_portable)
+		succeeded = remote_fail(&coordinator.remote, "0A000",
+								"the coordinator has the portable edition "
+								"of idgen, which gives no tickets");
+
 	/* A separate call, so that we learn the filenode even if no block comes. */
 	if (succeeded && request->wants_check)
 		succeeded = result.knows_filenode =

@@ -59,6 +59,9 @@ sequence_error_hint(int sqlstate)
 			   "sequence and its schema.";
 	if (sqlstate == ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED)
 		return "On the coordinator, raise the sequence's MAXVALUE.";
+	if (sqlstate == ERRCODE_FEATURE_NOT_SUPPORTED)
+		return "The sequence must be in the coordinator's database, and that "
+			   "must have the extension idgen.";
 	return "The coordinator's database needs a sequence of that name that is "
 		   "ascending, logged, NO CYCLE and CACHE 1.";
 }

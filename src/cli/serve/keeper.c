@@ -44,11 +44,11 @@ static const Failure failures[] = {
 	{"3D000", "The coordinator's database does not exist.",
 	 "Create the database, or correct --dbname."},
 	{SQLSTATE_NO_EXTENSION, "The coordinator's database lacks idgen.",
-	 "Run CREATE EXTENSION idgen in that database."},
+	 "Run CREATE EXTENSION idgen in that database, or idgen-portable.sql."},
 	{"42501", "The service's role may not take leases.",
 	 "Connect as the database's owner, or have a superuser grant the role "
 	 "EXECUTE on idgen_lease_acquire, idgen_lease_renew and "
-	 "idgen_lease_release."},
+	 "idgen_lease_release. In the portable edition, their owner can grant it."},
 	{SQLSTATE_MISFIT, "The service's layout or region does not fit its fleet.",
 	 "Restart the service with a --region and any --layout that fit the "
 	 "fleet."},
@@ -264,8 +264,8 @@ get_first_lease(void)
 		return false;
 	if (!layout_equal(&options.layout, &theirs))
 		log_warning(
-			"snowflake_next() refuses there, unless the server's "
-			"idgen.layout is the same.",
+			"snowflake_next() refuses there, unless the database is set to "
+			"the same layout.",
 			"If that was a mistake, stop the service and run DELETE "
 			"FROM idgen_leases WHERE kind = 'lease' in that database.",
 			"--layout has changed the layout of the coordinator's database");

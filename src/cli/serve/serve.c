@@ -29,7 +29,7 @@
 /* clang-format off */
 static const char help[] =
 	"pg_idgen serve hands out IDs over HTTP. It leases a machine ID from a\n"
-	"database that has the extension idgen.\n"
+	"database that has either edition of idgen.\n"
 	"\n"
 	"Usage:\n"
 	"  pg_idgen serve [OPTION]... [DBNAME]\n"
