@@ -212,6 +212,10 @@ CREATE FUNCTION idgen_catalog.take_named(machine_id integer, old idgen_catalog.l
 #variable_conflict use_variable
 DECLARE
 	expires_at timestamptz := coalesce(old.expires_at, old.valid_until);
+
+	-- No token matches a hash that the other edition has made.
+	was_moved boolean := held_until >= old.valid_until
+		AND octet_length(old.token_hash) <> octet_length(idgen_catalog.hash_token(gen_random_uuid()));
 BEGIN
 	PERFORM idgen_catalog.raise_held(machine_id, e.holder, e.label, 'infinity', NULL, now)
 	FROM idgen_catalog.embedded_holders() e
@@ -223,7 +227,9 @@ BEGIN
 
 	-- A holder's new lease may follow on its own outdated row.  But names are public, so one must not unseat a lease
 	-- that this coordinator knows to be live.
-	IF was_forgotten AND old.holder = holder AND old.grantor IS DISTINCT FROM idgen_catalog.coordinator_id() THEN
+	IF (was_forgotten OR was_moved) AND old.holder = holder
+		AND old.grantor IS DISTINCT FROM idgen_catalog.coordinator_id()
+	THEN
 		expires_at := NULL;
 	END IF;
 	IF expires_at > now OR floor >= clock + ttl THEN
