@@ -94,8 +94,10 @@ read_duration(Scanner text, int64_t *ms)
 	else
 		return false;
 
-	/* A number that would overflow is out of every key's range as it is. */
-	if (*ms<INT64_MAX / unit_ms && * ms> INT64_MIN / unit_ms)
+	/* A product that would overflow is out of every key's range. */
+	if (*ms > INT64_MAX / unit_ms || *ms < INT64_MIN / unit_ms)
+		*ms = INT64_MAX;
+	else
 		*ms *= unit_ms;
 	return true;
 }
