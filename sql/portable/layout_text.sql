@@ -133,9 +133,17 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.read_layout IS 'the fields of a layout in any form, or an error';
 
--- The caller's collation could have its own letter case, or forbid regular expressions.
-CREATE FUNCTION idgen_catalog.parse_layout(layout text) RETURNS idgen_catalog.layout
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+-- A restore runs this when it creates a table that has a layout in a generated column or a partition key.  pg_dump
+-- cannot see what PL/pgSQL calls, so "needs" names that, and has no other use.
+--
+-- The low cost lets snowflake_during() be inlined when its layout is a parameter.  The caller's collation could have
+-- its own letter case, or forbid regular expressions.
+CREATE FUNCTION idgen_catalog.parse_layout(layout text, needs regproc[] DEFAULT ARRAY[
+	'idgen_catalog.layout_preset', 'idgen_catalog.read_layout', 'idgen_catalog.plain_layout', 'idgen_catalog.unpasted',
+	'idgen_catalog.utf8', 'idgen_catalog.code_points', 'idgen_catalog.plain_character', 'idgen_catalog.checked_preset',
+	'idgen_catalog.checked_value', 'idgen_catalog.read_value', 'idgen_catalog.range_of_key',
+	'idgen_catalog.checked_widths']::regproc[])
+RETURNS idgen_catalog.layout LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 5 AS $$
 BEGIN
 	RETURN coalesce(idgen_catalog.layout_preset(layout COLLATE pg_catalog."C"),
 		idgen_catalog.read_layout(layout COLLATE pg_catalog."C"));

@@ -65,3 +65,4 @@ SELECT setval('idgen_catalog.pause_from_ms', (extract(epoch FROM clock_timestamp
 -- include sql/portable/past_table.sql
 -- include sql/portable/uuid_state.sql
 -- include sql/portable/lock_table.sql
+-- include sql/portable/decoded.sql
