@@ -1,5 +1,7 @@
+-- Both editions run this file.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS idgen;
+\set SHOW_CONTEXT never
 \pset format unaligned
 
 -- The presets, against the figures that their owners publish.
@@ -22,14 +24,14 @@ SELECT name,
            epoch_ms, tick_ms, time_bits, machine_bits, region_bits, sequence_bits, field_order)::snowflake_layout AS pairs,
        snowflake_time((2::numeric ^ (time_bits + machine_bits + sequence_bits) - 1)::bigint, name::snowflake_layout)
            = last_tick AT TIME ZONE 'UTC' AS last_tick,
-       name::snowflake_layout::text::snowflake_layout = name::snowflake_layout AS round_trip,
-       name::snowflake_layout AS layout
+       snowflake_layout(name)::text::snowflake_layout = name::snowflake_layout AS round_trip,
+       snowflake_layout(name) AS layout
 FROM presets;
 
 -- Text as people type it, under settings that must not matter.
 SET TimeZone = 'Pacific/Kiritimati';
 SET DateStyle = 'German, DMY';
-SELECT typed, typed::snowflake_layout AS layout FROM unnest(ARRAY[
+SELECT typed, snowflake_layout(typed) AS layout FROM unnest(ARRAY[
     '  Twitter ',
     'default machine=6 sequence=16',
     'DEFAULT, Machine = 6, REGION = 2, Sequence = 16,',
@@ -54,7 +56,7 @@ CREATE FUNCTION pg_temp.error_of(typed text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     detail text;
 BEGIN
-    RETURN 'accepted as ' || typed::snowflake_layout;
+    RETURN 'accepted as ' || snowflake_layout(typed);
 EXCEPTION WHEN OTHERS THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
     RETURN SQLSTATE || ' ' || detail;
@@ -65,30 +67,15 @@ SELECT left(typed, 40) AS typed, pg_temp.error_of(typed) FROM unnest(ARRAY[
     'time=0', 'time=64', 'time=99999999999999999999', 'region=11', 'tick=0', 'tick=61s', 'tick=1.5ms',
     'tick=999999999999999999min', 'order=up', 'epoch=now', 'epoch=01/02/2020', 'epoch=2021-02-29',
     'epoch=2020-01-01 00:00 Europe/Paris', 'epoch=253402300800000', 'epoch=1420070400', 'epoch=2020', 'epoch=-86400',
-    'epoch=1420070400000000', 'epoch=9223372036854775807s', 'tick=1,000', repeat('x', 1001)]) typed;
-SELECT 'epoch=1420070400'::snowflake_layout;
-SELECT 'default node=4'::snowflake_layout;
+    'epoch=1420070400000000', 'epoch=9223372036854775807s', 'epoch=200000000000000min', 'tick=1,000',
+    repeat('x', 1001)]) typed;
+SELECT snowflake_layout(text 'epoch=1420070400');
+SELECT snowflake_layout(text 'default node=4');
 \echo :SQLSTATE
-SELECT 'default sequence=13'::snowflake_layout;
-\echo :SQLSTATE
-
--- The binary form is the stored form, so it must never change.
-SELECT snowflake_layout_send('sonyflake');
-
--- Stored bytes that are no layout.
-CREATE FUNCTION pg_temp.as_stored(cstring) RETURNS snowflake_layout LANGUAGE internal STRICT AS 'namein';
-SELECT snowflake_time(1, pg_temp.as_stored('seventeen letters'));
+SELECT snowflake_layout(text 'default sequence=13');
 \echo :SQLSTATE
 
--- Comparing, sorting and hashing.
-CREATE TEMP TABLE layouts AS SELECT name::snowflake_layout AS layout FROM presets, generate_series(1, 2);
-SELECT count(*) FILTER (WHERE a = b) AS eq, count(*) FILTER (WHERE a <> b) AS ne,
-       count(*) FILTER (WHERE a < b) AS lt, count(*) FILTER (WHERE a <= b) AS le,
-       count(*) FILTER (WHERE a > b) AS gt, count(*) FILTER (WHERE a >= b) AS ge
-FROM layouts x (a), (VALUES ('twitter'::snowflake_layout)) y (b);
-SELECT count(DISTINCT layout) AS sorted FROM layouts;
-SET enable_sort = off;
-SELECT count(*) AS hashed FROM (SELECT FROM layouts GROUP BY layout) x;
-SELECT bool_and(snowflake_layout_hash_extended(layout, 0)::bit(32) = snowflake_layout_hash(layout)::bit(32)) AS seed_0
-FROM layouts;
-SELECT bool_and(amvalidate(oid)) AS valid, count(*) FROM pg_opclass WHERE opcname = 'snowflake_layout_ops';
+-- Layouts compare by what they mean.
+SELECT layout = 'default' AS eq, 'default' <> layout AS ne, layout IN ('js53', 'epoch=2025-01-01') AS listed,
+       layout NOT IN ('js53', 'twitter') AS unlisted, layout IS DISTINCT FROM 'tick=1' AS is_distinct
+FROM idgen_status;

@@ -1,5 +1,7 @@
+-- Both editions run this file.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS idgen;
+\set SHOW_CONTEXT never
 SET TimeZone = 'UTC';
 SET DateStyle = 'ISO';
 
@@ -71,5 +73,6 @@ EXPLAIN (COSTS OFF) SELECT * FROM events WHERE id >= snowflake_floor(now());
 -- A layout that a call names must be the server's, in any spelling.  test/t/045_named_layouts.pl has other servers.
 SELECT snowflake_next('default') < snowflake_next() AND snowflake_next() < snowflake_next(layout => 'epoch=2025-01-01')
        AS one_generator;
-SELECT count(snowflake_next(layout)) FROM unnest('{default, default, js53}'::snowflake_layout[]) layout;
 SELECT snowflake_next(NULL);
+\set VERBOSITY sqlstate
+SELECT count(snowflake_next(layout)) FROM unnest('{default, default, js53}'::snowflake_layout[]) layout;
