@@ -66,9 +66,15 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.unpasted IS
 	'a text in plain characters, without the blanks, quotes and brackets around it, and how many of those came first';
 
-CREATE FUNCTION idgen_catalog.character_name(given text, place integer) RETURNS text STABLE STRICT PARALLEL SAFE
-RETURN (SELECT format('Character %s, %s', place, CASE WHEN code BETWEEN ascii(' ') AND ascii('~')
-		THEN '"' || chr(code) || '"'
-		ELSE 'U+' || translate(lpad(hex, greatest(length(hex), 4), '0'), 'abcdef', 'ABCDEF') END)
-	FROM CAST((idgen_catalog.code_points(given))[place] AS integer) code, to_hex(code) hex);
+CREATE FUNCTION idgen_catalog.character_name(given text, place integer) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+	code integer := (idgen_catalog.code_points(given))[place];
+	hex text := upper(to_hex(code) COLLATE "C");
+BEGIN
+	IF code BETWEEN ascii(' ') AND ascii('~') THEN
+		RETURN format('Character %s, "%s"', place, chr(code));
+	END IF;
+	RETURN format('Character %s, U+%s', place, lpad(hex, greatest(length(hex), 4), '0'));
+END $$;
 COMMENT ON FUNCTION idgen_catalog.character_name IS 'one of a text''s characters, as an error''s detail names it';
