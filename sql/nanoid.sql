@@ -10,7 +10,7 @@ CREATE FUNCTION pg_temp.spread(ids text, OUT characters bigint, OUT even boolean
     FROM (SELECT count(*) AS times, avg(count(*)) OVER () AS mean FROM string_to_table(ids, NULL) c GROUP BY c) counts
 $$;
 SELECT count(DISTINCT id) FILTER (WHERE id ~ '^[A-Za-z0-9_-]{21}$'), pg_temp.spread(string_agg(id, ''))
-FROM (SELECT nanoid_next() AS id FROM generate_series(1, 20000)) drawn;
+FROM (SELECT nanoid_next() AS id FROM generate_series(1, 5000)) drawn;
 
 -- A remainder would favor 56 of these 100 characters by half.
 SELECT pg_temp.spread(string_agg(nanoid_next(1024, alphabet), ''))

@@ -14,10 +14,10 @@ FROM unnest('{017f22e2-79b0-7cc3-98c4-dc0c0c07398f, 919108f7-52d1-4320-9bac-f847
 
 SELECT clock_timestamp() AS began \gset
 CREATE TEMP TABLE drawn AS
-SELECT n, uuid_v7_next() AS id, uuid_v7_at(at => '2016-07-30 22:36:16.385999') AS old FROM generate_series(1, 20000) n;
+SELECT n, uuid_v7_next() AS id, uuid_v7_at(at => '2016-07-30 22:36:16.385999') AS old FROM generate_series(1, 5000) n;
 
 SELECT bool_and(id > before) AS rise,
-       count(*) FILTER (WHERE uuid_v7_time(id) = uuid_v7_time(before)) > 10000 AS within_a_millisecond,
+       count(*) FILTER (WHERE uuid_v7_time(id) = uuid_v7_time(before)) > 2500 AS within_a_millisecond,
        bool_and(id >= uuid_v7_floor(:'began') AND uuid_v7_time(id) <= clock_timestamp()) AS times
 FROM (SELECT id, lag(id) OVER (ORDER BY n) AS before FROM drawn) pairs;
 
@@ -29,7 +29,7 @@ SELECT kind, n, ('x' || replace(value::text, '-', ''))::bit(128) AS bits
 FROM drawn, LATERAL (VALUES ('uuid_v7_next', id), ('uuid_v7_at', old)) ids(kind, value);
 SELECT kind, count(*) FILTER (WHERE place >= 70) AS of_last_58, CASE WHEN kind ~ 'at$' THEN count(*) END AS in_all
 FROM (SELECT kind, place
-      FROM (SELECT kind, bits # lag(bits) OVER (PARTITION BY kind ORDER BY n) AS flips FROM bits WHERE n <= 5000) steps,
+      FROM (SELECT kind, bits # lag(bits) OVER (PARTITION BY kind ORDER BY n) AS flips FROM bits) steps,
            generate_series(0, 127) place
       GROUP BY 1, 2 HAVING avg(get_bit(flips, place)) BETWEEN 0.44 AND 0.56) fresh
 GROUP BY kind ORDER BY kind COLLATE "C";

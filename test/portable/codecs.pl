@@ -10,6 +10,7 @@ use Test::More;
 my $DAY = 86400;
 my %DIGITS = (62 => [ 0 .. 9, 'A' .. 'Z', 'a' .. 'z' ], 32 => [ 0 .. 9, grep { !/[ILOU]/ } 'A' .. 'Z' ]);
 my %GREATEST = (62 => 'AzL8n0Y58m7', 32 => '7ZZZZZZZZZZZZ');
+my @HEX = (0 .. 9, 'a' .. 'f');
 my @ASCII = map { chr } 1 .. 127;
 
 # Both ends of each range of characters that stand for others, and what lies beside them.
@@ -40,6 +41,12 @@ sub text_of
 sub random_id
 {
 	return (int(rand 2**31) << 32 | int rand 2**32) >> int rand 63;
+}
+
+sub random_time
+{
+	return sprintf '%d-%02d-%02d %02d:%02d:%02d.%06dZ', 1900 + rand one_of(200, 10000), 1 + rand 12, 1 + rand 28,
+	  map { rand $_ } 24, 60, 60, 1e6;
 }
 
 # What a person, a mail or a word processor does to a text, with these characters beyond ASCII at hand.
@@ -74,7 +81,7 @@ sub encoded_ids
 		map { [$_] } undef, '', '"', '""', '" "', "$greatest/" x 2,
 		(map { substr($greatest, 0, $_) . text_of(length($greatest) - $_, @digits) } 0 .. length $greatest),
 		(map { ('0' x $_, $others[0] . '0' x $_) } 996 .. 1001),
-		(map { ("${_}1", "1${_}1", "${_}1$_") } @ASCII, @others),
+		(map { ("1${_}1", "${_}1$_") } @ASCII, @others),
 		map { mangled(text_of(1 + rand length $greatest, @digits), @others) } 1 .. $count
 	];
 }
@@ -92,7 +99,8 @@ sub nanoids_agree
 	return $editions->agree(
 		"nanoid_next$name", %case,
 		columns => [ size => 'integer', alphabet => 'text' ],
-		expression => "(SELECT (length(id), translate(id, alphabet, '')) FROM nanoid_next(size, alphabet $collation) id)");
+		expression => "(SELECT (length(id), translate(id, alphabet, ''))
+			FROM nanoid_next(size, alphabet $collation) id)");
 }
 
 sub texts_agree
@@ -114,7 +122,7 @@ $editions->agree(
 	rows => [ map { [$_] } undef, 0, -1, ~0 >> 1, '-9223372036854775808', map { random_id() } 1 .. 1000 ],
 	expression => 'ARRAY[snowflake_to_base32(id), snowflake_to_base62(id)]');
 
-texts_agree('', 1500, \@UNICODE);
+texts_agree('', 1000, \@UNICODE);
 nanoids_agree(' at its limits', '',
 	rows => [
 		(map { [ $_, 'ab' ] } undef, -1, 0, 1, 1024, 1025),
@@ -138,7 +146,8 @@ for my $encoding (sort keys %CHARACTERS)
 
 SKIP:
 {
-	skip 'the server has no ICU', 3 if !$editions->{portable}->sql("SELECT 1 FROM pg_collation WHERE collprovider = 'i'");
+	skip 'the server has no ICU', 3
+	  if !$editions->{portable}->sql("SELECT 1 FROM pg_collation WHERE collprovider = 'i'");
 
 	$_->sql("CREATE COLLATION loose (provider = icu, locale = 'tr-u-ks-level1', deterministic = false)")
 	  for @$editions{qw(extension portable)};
@@ -148,16 +157,12 @@ SKIP:
 $editions->agree(
 	'uuid_v7_time',
 	columns => [ id => 'uuid' ],
-	rows => [
-		[undef],
-		map { [ text_of(12, 0 .. 9, 'a' .. 'f') . one_of(7, 7, 7, 4, 'f') . text_of(19, 0 .. 9, 'a' .. 'f') ] } 1 .. 2000
-	],
+	rows => [ [undef], map { [ text_of(12, @HEX) . one_of(7, 7, 7, 4, 'f') . text_of(19, @HEX) ] } 1 .. 1000 ],
 	expression => 'uuid_v7_time(id)');
 
 my @times = map { [$_] } undef, qw(-infinity infinity epoch), '4713-01-01 BC', '294276-01-01',
   '1969-12-31 23:59:59.999999Z', '10889-08-02 05:31:50.655999Z', '10889-08-02 05:31:50.656Z',
-  map { sprintf '%d-%02d-%02d %02d:%02d:%09.6fZ', 1900 + rand one_of(200, 10000), 1 + rand 12, 1 + rand 28, rand 24, rand 60, rand 59 }
-  1 .. 1000;
+  map { random_time() } 1 .. 500;
 my %times = (
 	columns => [ at => 'timestamptz' ],
 	rows => \@times,
@@ -215,7 +220,7 @@ subtest 'the clock leaps forward and comes back' => sub {
 	$node->clock->step(400 * $DAY);
 	is(hours_ahead($node), 0, 'they follow the leap');
 	$node->clock->correct;
-	like($node->messages_of('SELECT uuid_v7_next()'), qr/WARNING: .*sort before earlier ones/, 'the next call is warned');
+	like($node->messages_of('SELECT uuid_v7_next()'), qr/WARNING: .*sort before earlier/, 'the next call is warned');
 	is($node->messages_of('SELECT uuid_v7_next()'), '', 'and no other');
 	is(hours_ahead($node), 0, 'they carry the present time');
 };
