@@ -19,8 +19,10 @@ for my $file (map { ("sql/$_.sql", "expected/$_.out") } @shared)
 	replace_file("$folder/$file", slurp_file($file) =~ s/^CREATE EXTENSION IF NOT EXISTS idgen;\n//mr);
 }
 
+# From PostgreSQL 16, pg_regress looks for the expected files in its working folder first.
 my ($output, $errors) = run_command(
 	[
+		'env', "--chdir=$folder",
 		$ENV{PG_REGRESS}, '--bindir=', '--use-existing', '--user=app', '--dbname=postgres',
 		'--host=' . $node->host, '--port=' . $node->port, "--inputdir=$folder", "--outputdir=$folder", @shared
 	]);
