@@ -9,6 +9,7 @@ DECLARE
 	views text := (SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
 		WHERE relnamespace = idgen_catalog.home() AND relname IN ('idgen_status', 'idgen_leases'));
 	role text;
+	relation regclass;
 BEGIN
 	-- A later run keeps what the owner has granted since.
 	FOR role IN
@@ -36,11 +37,14 @@ BEGIN
 	END IF;
 	EXECUTE format('REVOKE ALL ON FUNCTION %s FROM PUBLIC; GRANT SELECT ON %s TO PUBLIC', restricted, views);
 
-	-- Under pg_tle these belong to an extension, whose data a dump leaves out unless it is told.
-	IF is_first THEN
-		PERFORM pg_extension_config_dump(c.oid, '') FROM pg_class c JOIN pg_depend d ON d.objid = c.oid
-		WHERE c.relnamespace = 'idgen_catalog'::regnamespace AND c.relkind IN ('r', 'S') AND c.relpersistence = 'p'
-			AND d.classid = 'pg_class'::regclass AND d.deptype = 'e';
-	END IF;
+	-- Under pg_tle these belong to an extension, whose data a dump leaves out unless it is told.  Each call
+	-- updates the extension's row, which one command cannot do twice.
+	FOR relation IN
+		SELECT c.oid FROM pg_class c JOIN pg_depend d ON d.objid = c.oid
+		WHERE is_first AND c.relnamespace = 'idgen_catalog'::regnamespace AND c.relkind IN ('r', 'S')
+			AND c.relpersistence = 'p' AND d.classid = 'pg_class'::regclass AND d.deptype = 'e'
+	LOOP
+		PERFORM pg_extension_config_dump(relation, '');
+	END LOOP;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.set_privileges IS 'the last step of an installation';
