@@ -6,8 +6,8 @@ CREATE FUNCTION idgen_catalog.reject_layout(given text, state text, detail text,
 	DEFAULT 'Write a preset, key=value pairs, or a preset followed by pairs, as in "default machine=6 sequence=16".')
 RETURNS void LANGUAGE plpgsql PARALLEL SAFE AS $$
 BEGIN
-	RAISE USING ERRCODE = state, DETAIL = detail, HINT = hint,
-		MESSAGE = 'invalid snowflake layout' || CASE WHEN octet_length(given) > 1000 THEN '' ELSE ': "' || given || '"' END;
+	RAISE USING ERRCODE = state, DETAIL = detail, HINT = hint, MESSAGE = 'invalid snowflake layout'
+		|| CASE WHEN octet_length(given) > 1000 THEN '' ELSE ': "' || given || '"' END;
 END $$;
 COMMENT ON FUNCTION idgen_catalog.reject_layout IS 'raises the error for a text that is no layout';
 
@@ -39,7 +39,8 @@ DECLARE
 	preset idgen_catalog.layout := idgen_catalog.layout_preset(coalesce(nullif(lower(name), ''), 'default'));
 BEGIN
 	IF preset IS NULL AND name ~ '[,; :]' THEN
-		PERFORM idgen_catalog.reject_layout(given, '22P02', format('"%s" is neither a preset nor a key=value pair.', name));
+		PERFORM idgen_catalog.reject_layout(given, '22P02',
+			format('"%s" is neither a preset nor a key=value pair.', name));
 	ELSIF preset IS NULL THEN
 		PERFORM idgen_catalog.reject_layout(given, '22P02', format('There is no preset "%s".', name),
 			'The presets are default, js53, twitter, discord, instagram, mastodon, sonyflake, sonyflake2, pgedge, '
@@ -106,7 +107,8 @@ DECLARE
 BEGIN
 	FOR i IN 1..cardinality(pieces) LOOP
 		written := rtrim(pieces[i]);
-		next_key := CASE WHEN i < cardinality(pieces) THEN split_part(translate(written, ',;', '  '), ' ', -1) ELSE '' END;
+		next_key := CASE i WHEN cardinality(pieces) THEN ''
+			ELSE split_part(translate(written, ',;', '  '), ' ', -1) END;
 		written := btrim(left(written, length(written) - length(next_key)), ',; ''"');
 		place := array_position(keys, lower(key));
 		IF i = 1 THEN

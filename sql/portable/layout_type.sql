@@ -14,8 +14,8 @@ BEGIN
 	FOR operator IN
 		SELECT *, format('(%s, %s)', left_type, right_type) AS operands
 		FROM (VALUES ('=', 'layout_eq', 'equal'), ('<>', 'layout_ne', 'not equal')) AS o (name, function, comment),
-			(VALUES ('snowflake_layout', 'snowflake_layout'), ('snowflake_layout', 'text'), ('text', 'snowflake_layout'))
-				AS t (left_type, right_type)
+			(VALUES ('snowflake_layout', 'snowflake_layout'), ('snowflake_layout', 'text'),
+				('text', 'snowflake_layout')) AS t (left_type, right_type)
 	LOOP
 		EXECUTE format($$
 			CREATE OR REPLACE FUNCTION idgen_catalog.%1$s%2$s RETURNS boolean IMMUTABLE STRICT PARALLEL SAFE

@@ -28,10 +28,12 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.read_integer IS 'a number that fits a bigint';
 
+-- Trimming the letters of the units is several times quicker than a regular expression with groups.
 CREATE FUNCTION idgen_catalog.read_duration(value text) RETURNS numeric IMMUTABLE PARALLEL SAFE
-RETURN idgen_catalog.read_integer(rtrim(rtrim(value, 'ceimns'))) * CASE substr(value, length(rtrim(value, 'ceimns')) + 1)
-	WHEN '' THEN 1 WHEN 'ms' THEN 1 WHEN 's' THEN 1000 WHEN 'sec' THEN 1000 WHEN 'min' THEN 60000
-END;
+RETURN idgen_catalog.read_integer(rtrim(rtrim(value, 'ceimns')))
+	* CASE substr(value, length(rtrim(value, 'ceimns')) + 1)
+		WHEN '' THEN 1 WHEN 'ms' THEN 1 WHEN 's' THEN 1000 WHEN 'sec' THEN 1000 WHEN 'min' THEN 60000
+	END;
 COMMENT ON FUNCTION idgen_catalog.read_duration IS 'a number with an optional unit, in milliseconds';
 
 -- The server's own parser depends on DateStyle.  Named zones are refused: if their rules changed, so would an epoch.
@@ -52,7 +54,8 @@ BEGIN
 		RETURN (day - make_date(1970, 1, 1)) * 86400000::bigint;
 	END IF;
 
-	clock := regexp_match(rest, '^(?:[t ] *([01]?[0-9]|2[0-3]):([0-5]?[0-9])(?::([0-5]?[0-9])(?:[.]([0-9]{0,3})0*)?)?)? *'
+	clock := regexp_match(rest,
+		'^(?:[t ] *([01]?[0-9]|2[0-3]):([0-5]?[0-9])(?::([0-5]?[0-9])(?:[.]([0-9]{0,3})0*)?)?)? *'
 		'(?:z|utc|gmt|([+-])(0[0-9]|1[0-5]|[0-9](?![0-9]))(?::?([0-5][0-9]))?)?$');
 	RETURN CASE WHEN clock IS NOT NULL THEN (day - make_date(1970, 1, 1)) * 86400000::bigint
 		+ coalesce(clock[1]::integer * 3600000 + clock[2]::integer * 60000, 0)

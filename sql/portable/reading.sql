@@ -79,8 +79,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION snowflake_compose(timestamptz, integer, integer) IS 'the ID with these fields; reserves nothing';
 
-CREATE FUNCTION idgen_catalog.compose_in(layout idgen_catalog.layout, at timestamptz, machine_id integer, sequence integer,
-	needs regproc DEFAULT 'idgen_catalog.compose_rule') RETURNS bigint
+CREATE FUNCTION idgen_catalog.compose_in(layout idgen_catalog.layout, at timestamptz, machine_id integer,
+	sequence integer, needs regproc DEFAULT 'idgen_catalog.compose_rule') RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 1 AS $$
 BEGIN
 	RETURN idgen_catalog.compose_rule(layout, at, machine_id, sequence);

@@ -11,7 +11,7 @@ use List::Util qw(head pairkeys pairs);
 use Portable;
 use Test::More;
 
-# IDGEN_SEED repeats a run, or makes another.
+# IDGEN_SEED makes another run.
 sub new
 {
 	my ($class) = @_;

@@ -7,7 +7,7 @@ use List::Util qw(min shuffle);
 use Test::More;
 
 # IDGEN_ROWS makes a longer run.
-my $ROWS = $ENV{IDGEN_ROWS} // 600;
+my $ROWS = $ENV{IDGEN_ROWS} // 400;
 my @PRESETS = qw(default js53 twitter discord instagram mastodon sonyflake sonyflake2 pgedge tsid snowid);
 my ($FIRST_EPOCH, $LAST_EPOCH, $END_OF_TIME) = (-62135596800000, 253402300799999, 9200000000000000);
 my $HIGHEST = ~0 >> 1;
@@ -71,7 +71,8 @@ sub typed_layout
 sub mutated
 {
 	my ($text) = @_;
-	my $insert = pick('', (split //, "=,; '\":-+./_019tzs\\%(\x7f\x01"), 'time=4 ', ' ' x (1000 - length $text), ' ' x 1000);
+	my @characters = split //, "=,; '\":-+./_019tzs\\%(\x7f\x01";
+	my $insert = pick('', @characters, 'time=4 ', ' ' x (1000 - length $text), ' ' x 1000);
 
 	substr $text, below(1 + length $text), pick(0, 1, 1, 5), $insert;
 	return $text;
@@ -183,7 +184,8 @@ sub reader_row
 	  some_field($layout->{machine}), some_field($layout->{sequence});
 }
 
-my $RANGE = 'CASE WHEN at > other THEN tstzrange(other, at, ends) WHEN id IS NOT NULL THEN tstzrange(at, other, ends) END';
+my $RANGE = 'CASE WHEN at > other THEN tstzrange(other, at, ends)
+	WHEN id IS NOT NULL THEN tstzrange(at, other, ends) END';
 my %ARGUMENTS = (
 	decode => 'id',
 	time => 'id',

@@ -46,7 +46,8 @@ my @CALLS = (
 my ($without, $with) = map { my $layout = $_; join ', ', map { sprintf $_, $layout } @CALLS } '', ", 'twitter'";
 
 unlike(
-	$node->sql("EXPLAIN VERBOSE SELECT $with, snowflake_during(id, (SELECT tstzrange '(,)'), 'twitter') FROM app.events"),
+	$node->sql("EXPLAIN VERBOSE SELECT $with, snowflake_during(id, (SELECT tstzrange '(,)'), 'twitter')
+		FROM app.events"),
 	qr/twitter/, 'a constant layout is parsed by the planner');
 like(
 	$node->sql("SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan;
