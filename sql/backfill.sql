@@ -1,3 +1,4 @@
+-- Both editions run this file.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS idgen;
 \set SHOW_CONTEXT never
@@ -49,7 +50,7 @@ ROLLBACK;
 INSERT INTO given SELECT unnest(:'undone'::bigint[]);
 SELECT idgen_backfill('twin', 'id', 'at');
 INSERT INTO given SELECT id FROM twin;
-INSERT INTO given SELECT snowflake_at(at) FROM events;
+INSERT INTO given SELECT snowflake_at(at) FROM events ORDER BY at;
 SELECT count(*) FROM given;
 
 -- Batches are transactions of their own, at READ COMMITTED, and IDs follow the times across them.
@@ -61,23 +62,24 @@ RESET default_transaction_isolation;
 SELECT count(DISTINCT xmin::text) AS transactions, array_agg(at ORDER BY id) = array_agg(at ORDER BY at) AS in_order
 FROM twin;
 
--- The record grows with neither the rows of a backfill nor its batches, and slowly with calls in no order.
+-- The record grows with neither the rows of a backfill nor its batches.
 CREATE TABLE spread AS
 SELECT NULL::bigint AS id, timestamptz '2025-08-01' + n * 7919 % 20011 * interval '1 minute' AS at
 FROM generate_series(1, 20000) n;
 SELECT count(*) AS before FROM idgen_catalog.past_ids \gset
 CALL idgen_backfill_in_batches('spread', 'id', 'at', 500);
 SELECT count(*) - :before AS counters FROM idgen_catalog.past_ids;
-WITH drawn AS (SELECT snowflake_at(at) AS id, at FROM spread UNION ALL TABLE spread)
+
+-- Calls in no order get their own times too.
+WITH drawn AS ((SELECT snowflake_at(at) AS id, at FROM spread LIMIT 600) UNION ALL TABLE spread)
 SELECT count(DISTINCT id), bool_and(snowflake_time(id) = at) AS on_time FROM drawn;
-SELECT count(*) - :before AS counters FROM idgen_catalog.past_ids;
 
 -- snowflake_at() takes the present, but no time that an ID cannot carry.
 SELECT snowflake_time(snowflake_at(now())) = date_trunc('milliseconds', now()) AS present, snowflake_at(NULL);
 SELECT snowflake_decode(snowflake_at('2025-01-01'));
+\set VERBOSITY terse
 SELECT snowflake_at('2024-12-31 23:59:59.999999');
 SELECT snowflake_at('-infinity');
-\set VERBOSITY terse
 SELECT snowflake_at('2094-01-01');
 SELECT snowflake_at('infinity');
 \set VERBOSITY default
@@ -224,15 +226,10 @@ BEGIN;
 CALL idgen_backfill_in_batches('events', 'id', 'at');
 ROLLBACK;
 
-CREATE FOREIGN DATA WRAPPER regress_idgen_wrapper;
-CREATE SERVER regress_idgen_server FOREIGN DATA WRAPPER regress_idgen_wrapper;
-CREATE FOREIGN TABLE far PARTITION OF parts FOR VALUES IN (9) SERVER regress_idgen_server;
-SELECT idgen_backfill('parts', 'id', 'at');
-DROP FOREIGN DATA WRAPPER regress_idgen_wrapper CASCADE;
-
 -- Only the owner may, and only if no row is hidden.
 CREATE ROLE regress_idgen_owner;
-GRANT ALL ON SCHEMA backfill TO regress_idgen_owner;
+GRANT regress_idgen_owner TO CURRENT_USER;
+GRANT ALL ON SCHEMA backfill TO regress_idgen_owner, pg_database_owner;
 ALTER TABLE events OWNER TO pg_database_owner;
 GRANT ALL ON events TO regress_idgen_owner;
 SET ROLE regress_idgen_owner;

@@ -1,4 +1,5 @@
--- Backfills.  All of this runs with the caller's rights, and needs no C but the three functions in past_ids.sql.
+-- Backfills.  All of this runs with the caller's rights, and both editions share it.  Each has its own
+-- snowflake_at(), note_column() and column_epoch().
 --
 -- A pass reads the rows that have no ID, draws their IDs in the order of time, and stores them in batches of
 -- neighbouring rows.  Rows are known by ctid, and get an ID only if they still have none and still have its time.  So
@@ -124,7 +125,7 @@ BEGIN
 				bad.early, bad.future),
 			HINT = concat('No row has been changed. Correct those times, or give those rows IDs from snowflake_next().',
 				CASE WHEN bad.earliest >= '0001-01-01' THEN
-					format(' For the early ones, set an idgen.layout whose epoch is no later than %s.',
+					format(' For the early ones, set a layout whose epoch is no later than %s.',
 						to_char(bad.earliest, 'YYYY-MM-DD')) END);
 	END IF;
 END $$;
@@ -156,8 +157,7 @@ BEGIN
 	PERFORM idgen_catalog.backfill_check_times(tbl, id_column, time_column);
 
 	-- The column may hold IDs that came without their record: from version 0.1.0, another database or the user.
-	EXECUTE format('SELECT count(idgen_catalog.note_past_id(%1$I::bigint)) FROM %2$s WHERE %1$I IS NOT NULL',
-		id_column, root);
+	PERFORM idgen_catalog.note_column(root, id_column);
 END $$;
 COMMENT ON FUNCTION idgen_catalog.backfill_begin(regclass, name, name) IS
 	'checks what a backfill is given, and puts the IDs that the column has on record';
@@ -199,6 +199,7 @@ CREATE FUNCTION idgen_catalog.backfill_batches(tbl regclass, id_column name, tim
 	RETURNS TABLE (target text, condition text, places tid[], times timestamptz[], ids bigint[])
 	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
+	-- snowflake_at() is in the schema of the type snowflake_layout.
 	RETURN QUERY EXECUTE format($query$
 		SELECT idgen_catalog.backfill_target($1, $2, store), format($4, $2, $3, store),
 			array_agg(place ORDER BY place), array_agg(at ORDER BY place), array_agg(id ORDER BY place)
@@ -211,7 +212,8 @@ BEGIN
 					ORDER BY 3 %4$s) by_time(store, place, at)) drawn) numbered
 		GROUP BY store, batch ORDER BY store, batch$query$,
 		tbl, id_column, time_column, locking,
-		(SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'idgen'))
+		(SELECT typnamespace::regnamespace FROM pg_type JOIN pg_proc ON prorettype = pg_type.oid
+			WHERE pg_proc.oid = 'idgen_catalog.configured_layout()'::regprocedure))
 	USING tbl, id_column, time_column, $condition$
 		ctid OPERATOR(pg_catalog.=) ANY ($1)
 		AND ctid OPERATOR(pg_catalog.>=) $1[1] AND ctid OPERATOR(pg_catalog.<=) $1[pg_catalog.cardinality($1)]

@@ -21,11 +21,11 @@ END $$;
 
 REVOKE ALL ON ALL FUNCTIONS IN SCHEMA idgen_catalog FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION idgen_catalog.all_rows() TO PUBLIC;
-GRANT EXECUTE ON ROUTINE idgen_catalog.note_past_id, idgen_catalog.column_epoch, idgen_catalog.backfill_check_table,
-	idgen_catalog.backfill_check_columns, idgen_catalog.backfill_check_reach, idgen_catalog.backfill_check_times,
-	idgen_catalog.backfill_begin, idgen_catalog.backfill_target, idgen_catalog.backfill_batches,
-	idgen_catalog.backfill_store, idgen_catalog.backfill_pass, idgen_catalog.backfill_locked, idgen_catalog.backfill_try,
-	idgen_catalog.backfill_wait TO PUBLIC;
+GRANT EXECUTE ON ROUTINE idgen_catalog.note_past_id, idgen_catalog.note_column, idgen_catalog.column_epoch,
+	idgen_catalog.backfill_check_table, idgen_catalog.backfill_check_columns, idgen_catalog.backfill_check_reach,
+	idgen_catalog.backfill_check_times, idgen_catalog.backfill_begin, idgen_catalog.backfill_target,
+	idgen_catalog.backfill_batches, idgen_catalog.backfill_store, idgen_catalog.backfill_pass,
+	idgen_catalog.backfill_locked, idgen_catalog.backfill_try, idgen_catalog.backfill_wait TO PUBLIC;
 GRANT USAGE ON SCHEMA idgen_catalog TO PUBLIC;
 GRANT SELECT ON idgen_catalog.claims, idgen_catalog.leases, idgen_leases TO PUBLIC;
 GRANT INSERT, UPDATE, DELETE ON idgen_leases TO pg_database_owner;

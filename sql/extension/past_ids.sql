@@ -18,6 +18,13 @@ CREATE FUNCTION idgen_catalog.note_past_id(id bigint) RETURNS void
 	AS 'MODULE_PATHNAME', 'idgen_note_past_id' LANGUAGE C VOLATILE STRICT;
 COMMENT ON FUNCTION idgen_catalog.note_past_id(bigint) IS 'keeps snowflake_at() from giving an ID that is in use';
 
+CREATE FUNCTION idgen_catalog.note_column(tbl regclass, col name) RETURNS void
+	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+	EXECUTE format('SELECT count(idgen_catalog.note_past_id(%1$I::bigint)) FROM %2$s WHERE %1$I IS NOT NULL', col, tbl);
+END $$;
+COMMENT ON FUNCTION idgen_catalog.note_column(regclass, name) IS 'puts the IDs that a column has on record';
+
 CREATE FUNCTION idgen_catalog.column_epoch(tbl regclass, col name) RETURNS timestamptz
 	AS 'MODULE_PATHNAME', 'idgen_column_epoch' LANGUAGE C STABLE STRICT;
 COMMENT ON FUNCTION idgen_catalog.column_epoch(regclass, name) IS
