@@ -15,11 +15,13 @@ DECLARE
 	relation record;
 BEGIN
 	-- The server's catalogs have the OIDs below 12000.
-	SELECT relname, relkind, relowner INTO relation FROM pg_class WHERE oid = tbl;
+	SELECT relname, relkind, relowner, relnamespace INTO relation FROM pg_class WHERE oid = tbl;
 	IF NOT FOUND THEN
 		RAISE undefined_table USING MESSAGE = format('table with OID %s does not exist', tbl::oid),
 			DETAIL = 'It may have been dropped.', HINT = 'Pass the table''s name.';
-	ELSIF relation.relkind NOT IN ('r', 'p') OR tbl::oid < 12000 THEN
+	ELSIF relation.relkind NOT IN ('r', 'p') OR tbl::oid < 12000
+		OR relation.relnamespace = 'idgen_catalog'::regnamespace
+	THEN
 		RAISE wrong_object_type USING MESSAGE = format('"%s" is not a user''s table', relation.relname),
 			DETAIL = 'It is a view, a catalog or the like.', HINT = 'Name an ordinary or a partitioned table.';
 	ELSIF NOT pg_has_role(relation.relowner, 'USAGE') THEN
