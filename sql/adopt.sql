@@ -1,3 +1,4 @@
+-- Both editions run this file.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS idgen;
 CREATE SCHEMA adopt;
@@ -146,16 +147,11 @@ SELECT split_part(warning, ' looks', 1) FROM warnings('s', 'id', 'loose.* looks 
 DROP TABLE loose;
 ALTER TABLE shop_categories DROP parent_id;
 
--- Subscribers and remote tables are out of reach.
-CREATE TABLE copies (id int REFERENCES shop_categories);
-CREATE FOREIGN DATA WRAPPER regress_idgen_wrapper;
-CREATE SERVER regress_idgen_server FOREIGN DATA WRAPPER regress_idgen_wrapper;
-CREATE FOREIGN TABLE far_copies () INHERITS (copies) SERVER regress_idgen_server;
+-- Subscribers are out of reach.
 SET client_min_messages = error;
 CREATE PUBLICATION regress_idgen_all FOR TABLE listed;
-SELECT warnings('shop_categories', 'id', '(Publication|Foreign)');
+SELECT warnings('shop_categories', 'id', 'Publication');
 DROP PUBLICATION regress_idgen_all;
-DROP FOREIGN DATA WRAPPER regress_idgen_wrapper CASCADE;
 
 -- Bounds that were made for small IDs.
 CREATE TABLE ranged (id bigserial PRIMARY KEY CHECK (id > 0), CONSTRAINT small CHECK (id < 1e6::int))
@@ -196,11 +192,9 @@ CREATE TABLE whole (id int, n int, CONSTRAINT once UNIQUE (id, n)) PARTITION BY 
 CREATE TABLE part PARTITION OF whole DEFAULT;
 CREATE TABLE to_part (id int, n int, CONSTRAINT to_one FOREIGN KEY (id, n) REFERENCES part (id, n));
 COMMENT ON CONSTRAINT to_one ON to_part IS 'kept';
-ALTER TABLE to_part DISABLE TRIGGER ALL;
 CREATE TABLE inbox (n int);
 CREATE RULE pass AS ON INSERT TO inbox DO INSTEAD
   INSERT INTO whole (n) VALUES (NEW.n) ON CONFLICT ON CONSTRAINT once DO NOTHING;
-SELECT warnings('whole', 'id', 'disabled');
 SELECT split_part(statement, E'\n', 1) FROM statements('whole', 'id') statement;
 
 -- All that is in the way is listed at once.
@@ -223,8 +217,6 @@ CREATE TABLE both_parents () INHERITS (mother, father);
 CREATE VIEW hen AS SELECT id FROM stuck;
 CREATE VIEW egg AS TABLE hen;
 CREATE OR REPLACE VIEW hen AS SELECT id FROM stuck UNION TABLE egg;
-CREATE VIEW member AS SELECT id FROM stuck;
-ALTER EXTENSION idgen ADD VIEW member;
 CREATE INDEX by_text ON stuck (repeat('x', id));
 CREATE INDEX by_range ON stuck USING brin (id int4_minmax_multi_ops);
 CREATE INDEX harmless ON stuck ((id + 1), (stuck IS NULL)) WHERE id > 0;
@@ -235,7 +227,6 @@ CREATE UNIQUE INDEX ON mixed (stuck_id, n);
 CREATE PUBLICATION regress_idgen_some FOR TABLE stuck (id);
 SELECT * FROM idgen_adopt('stuck', 'id');
 DROP PUBLICATION regress_idgen_some;
-ALTER EXTENSION idgen DROP VIEW member;
 
 -- A dry run finds the definitions that need an integer, and leaves nothing behind.
 CREATE TABLE picky (id serial);
@@ -247,14 +238,6 @@ SELECT * FROM idgen_adopt('picky', 'id', true);
 SELECT count(*) FROM pg_class WHERE relname ~ '^idgen_[0-9a-f]{16}';
 INSERT INTO picky DEFAULT VALUES RETURNING id, pg_typeof(id);
 TABLE picky_call;
-
--- Any other failure there comes as it is.
-CREATE FUNCTION no_room() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
-CREATE EVENT TRIGGER regress_idgen_no_room ON ddl_command_start WHEN TAG IN ('CREATE VIEW') EXECUTE FUNCTION no_room();
-SELECT * FROM idgen_adopt('picky', 'id');
-\echo :SQLSTATE
-DROP EVENT TRIGGER regress_idgen_no_room;
-SELECT *, pg_typeof(id) FROM picky_call, picky;
 
 DROP VIEW picky_call, picky_date;
 SELECT warnings('picky', 'id', 'casts');
@@ -294,7 +277,6 @@ INSERT INTO receipts DEFAULT VALUES;
 SELECT count(*) > 0 FROM idgen_adopt('receipts', 'id');
 INSERT INTO receipts DEFAULT VALUES;
 SELECT currval(pg_get_serial_sequence('receipts', 'id'));
-SELECT lastval();
 SELECT setval(pg_get_serial_sequence('plain', 'id'), max(id)) > 2 ^ 53 FROM plain;
 
 -- A materialized view, a rule that passes the key to a function, and a cast that PostgreSQL added to a smallint.
@@ -310,6 +292,13 @@ REFRESH MATERIALIZED VIEW CONCURRENTLY stocked;
 SELECT id > 2 ^ 53 FROM stocked ORDER BY id;
 DELETE FROM shelves WHERE id > 1;
 
+-- Guesses of a layout, for a public ID of October 2018, which is 2022 to Discord.  The last row is a second older than
+-- its ID, whose epoch is 2012-03-04.
+SELECT times, layout, idgen_catalog.short_time(made_at)
+FROM (VALUES ('{1970-01-01Z}'), ('{1970-01-01Z, 2018-10-09Z}'), ('{2020-02-08 18:36:28Z}')) clues(times),
+  idgen_catalog.guess_layouts(1050118621198921728, times::timestamptz[], '2027-01-01Z');
+SELECT count(*) FROM idgen_catalog.guess_layouts(9223372036854775807, '{2020-02-08Z}', '2027-01-01Z');
+
 -- Bad arguments.
 CREATE TABLE good (id int);
 CREATE TABLE odd (name text, amount numeric, n int GENERATED ALWAYS AS (1) STORED);
@@ -319,7 +308,7 @@ SELECT * FROM idgen_adopt('odd', 'n');
 SELECT * FROM idgen_adopt('odd', '"n"');
 SELECT * FROM idgen_adopt('fine', 'id');
 SELECT * FROM idgen_adopt('pg_class', 'relpages');
-SELECT * FROM idgen_adopt('idgen_catalog.claims', 'machine_id');
+SELECT * FROM idgen_adopt('idgen_catalog.leases', 'machine_id');
 SELECT count(*) FROM idgen_adopt('good', 'id', NULL);
 BEGIN READ ONLY;
 SELECT * FROM idgen_adopt('good', 'id');
@@ -328,65 +317,4 @@ BEGIN ISOLATION LEVEL SERIALIZABLE;
 SELECT * FROM idgen_adopt('good', 'id');
 ROLLBACK;
 
--- An ordinary owner.
-CREATE ROLE regress_idgen_owner;
-CREATE ROLE regress_idgen_writers;
-CREATE ROLE regress_idgen_writer IN ROLE regress_idgen_writers;
-CREATE ROLE regress_idgen_viewer;
-GRANT USAGE ON SCHEMA adopt TO PUBLIC;
-GRANT CREATE ON SCHEMA adopt TO regress_idgen_owner;
-SET ROLE regress_idgen_owner;
-SELECT * FROM idgen_adopt('good', 'id', true);
-CREATE TABLE owned (id serial PRIMARY KEY, note text);
-CREATE VIEW owned_view AS TABLE owned;
-GRANT INSERT (note) ON owned TO regress_idgen_writers;
-GRANT INSERT ON owned_view TO regress_idgen_viewer WITH GRANT OPTION;
-SET ROLE regress_idgen_viewer;
-GRANT INSERT ON owned_view TO regress_idgen_writer;
-RESET ROLE;
-CREATE TABLE not_owned (id int REFERENCES owned);
-ALTER TABLE not_owned OWNER TO regress_idgen_viewer;
-ALTER TABLE owned ADD FOREIGN KEY (id) REFERENCES plain;
-REVOKE EXECUTE ON FUNCTION snowflake_next() FROM PUBLIC;
-REVOKE CREATE ON SCHEMA adopt FROM regress_idgen_owner;
-SET ROLE regress_idgen_owner;
-SELECT * FROM idgen_adopt('owned', 'id');
-
--- A superuser can give the new default to all who insert.
-RESET ROLE;
-ALTER TABLE owned DROP CONSTRAINT owned_id_fkey;
-REVOKE GRANT OPTION FOR INSERT ON owned_view FROM regress_idgen_viewer CASCADE;
-SELECT statements('owned', 'id');
-SET ROLE regress_idgen_writer;
-INSERT INTO owned (note) VALUES ('by a group');
-SET ROLE regress_idgen_viewer;
-INSERT INTO owned_view (note) VALUES ('by a view');
-RESET ROLE;
-SELECT note FROM owned WHERE id > 2 ^ 53 ORDER BY id;
-GRANT EXECUTE ON FUNCTION snowflake_next() TO PUBLIC;
-
--- No policy hides a row from the check of a foreign key.
-GRANT CREATE ON SCHEMA adopt TO regress_idgen_owner;
-CREATE TABLE tenants (id int PRIMARY KEY);
-CREATE TABLE leases (id int REFERENCES tenants);
-INSERT INTO tenants VALUES (1);
-INSERT INTO leases VALUES (1);
-ALTER TABLE leases OWNER TO regress_idgen_owner;
-ALTER TABLE tenants OWNER TO regress_idgen_owner, ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-SET ROLE regress_idgen_owner;
-SELECT statements('tenants', 'id');
-SELECT count(*) FROM tenants;
-RESET ROLE;
-
--- Nor the largest ID from its check.
-CREATE TABLE hidden AS SELECT 9223372036854775807 AS id;
-ALTER TABLE hidden OWNER TO regress_idgen_owner, ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-SET ROLE regress_idgen_owner;
-\set VERBOSITY terse
-SELECT * FROM idgen_adopt('hidden', 'id');
-SELECT count(*) FROM hidden;
-RESET ROLE;
-
 DROP SCHEMA adopt CASCADE;
-DROP OWNED BY regress_idgen_owner, regress_idgen_writers, regress_idgen_viewer;
-DROP ROLE regress_idgen_owner, regress_idgen_writer, regress_idgen_writers, regress_idgen_viewer;

@@ -1,45 +1,5 @@
 -- idgen_adopt(), which makes one column default to snowflake_next(), in the caller's transaction and with the caller's
--- rights.  The first three functions are all that it and pg_idgen migrate need of the generator.
-
-CREATE FUNCTION idgen_catalog.key_layout(tbl regclass, col name) RETURNS snowflake_layout
-	AS 'MODULE_PATHNAME', 'idgen_key_layout' LANGUAGE C VOLATILE STRICT;
-COMMENT ON FUNCTION idgen_catalog.key_layout IS
-	'the server''s layout, or an error unless the caller can adopt this column';
-
-CREATE FUNCTION idgen_catalog.next_id_above(tbl regclass, col name) RETURNS bigint
-	AS 'MODULE_PATHNAME', 'idgen_next_id_above' LANGUAGE C VOLATILE STRICT;
-COMMENT ON FUNCTION idgen_catalog.next_id_above IS
-	'a value that the next ID is not below, or an error unless the column''s IDs are';
-
--- The plain form of the generator stands for the default layout.  A default that names the server's is as good.
-CREATE FUNCTION idgen_catalog.key_default(tbl regclass, col name,
-	OUT generator oid, OUT call text, OUT adopted boolean, OUT loses_digits boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-	server record;
-	named text;
-BEGIN
-	SELECT layout, extnamespace::regnamespace AS schema, nullif(extnamespace::regnamespace::text, 'pg_catalog')
-		|| '.' AS prefix
-	INTO server FROM idgen_catalog.key_layout(tbl, col) layout, pg_extension WHERE extname = 'idgen';
-
-	named := format('%ssnowflake_next(%L::%s)', server.prefix, server.layout, pg_typeof(server.layout));
-	call := CASE WHEN server.layout = 'default' THEN concat(server.prefix, 'snowflake_next()') ELSE named END;
-	generator := format('%s.snowflake_next(%s)', server.schema, CASE call
-		WHEN named THEN pg_typeof(server.layout) END)::regprocedure;
-
-	SELECT bool_and(coalesce(pg_get_expr(adbin, adrelid) IN (call, named), false)),
-		-- The type snowflake becomes a JSON string.
-		bool_or(typoutput IN ('int2out'::regproc, 'int4out'::regproc, 'int8out'::regproc))
-			AND (SELECT sum(bits[1]::integer) > 53
-				FROM regexp_matches(server.layout::text, '(?:time|machine|sequence)=(\d+)', 'g') bits)
-	INTO adopted, loses_digits
-	FROM idgen_catalog.descendants(ARRAY[tbl::oid]) JOIN idgen_catalog.columns() USING (rel)
-		JOIN pg_type t ON t.oid = type
-		LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, num)
-	WHERE attname = col;
-END $$;
-COMMENT ON FUNCTION idgen_catalog.key_default IS 'the default that a column should have, and whether it has it';
+-- rights.
 
 CREATE FUNCTION idgen_catalog.rewrite_warnings(plan idgen_catalog.plan) RETURNS SETOF text LANGUAGE sql STABLE AS $$
 	WITH rewritten AS (SELECT DISTINCT rel FROM unnest((plan.change).widened) JOIN pg_class c ON c.oid = rel

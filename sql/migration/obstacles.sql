@@ -98,10 +98,10 @@ RETURNS TABLE (class oid, object oid, part integer, reason text) LANGUAGE sql ST
 	WHERE NOT (lanpltrusted AND has_language_privilege(prolang, 'USAGE') AND NOT proleakproof)
 		AND current_setting('is_superuser') = 'off'
 	UNION
-	SELECT 'pg_proc'::regclass, generator, 0,
+	SELECT 'pg_proc'::regclass, routine, 0,
 		format('must be granted to %s, who can insert', idgen_catalog.role_name(role))
-	FROM idgen_catalog.inserters_without_execute(change, generator) role
-	WHERE NOT has_function_privilege(generator, 'EXECUTE WITH GRANT OPTION')
+	FROM idgen_catalog.inserters_without_execute(change, generator)
+	WHERE NOT has_function_privilege(routine, 'EXECUTE WITH GRANT OPTION')
 $$;
 COMMENT ON FUNCTION idgen_catalog.privilege_obstacles IS 'what the caller may not do';
 

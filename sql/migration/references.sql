@@ -4,17 +4,23 @@ CREATE FUNCTION idgen_catalog.user_tables() RETURNS SETOF oid LANGUAGE sql STABL
 	SELECT oid FROM pg_class c
 	-- Lower OIDs are those of initdb.
 	WHERE oid >= 16384 AND relkind IN ('r', 'p', 'f') AND relpersistence <> 't'
-		AND relname !~ '^idgen_([0-9a-f]{16}(_log)?|migration)$'
+		AND relname !~ '^idgen_([0-9a-f]{16}(_log)?|migration)$' AND relnamespace::regnamespace::text <> 'idgen_catalog'
 		AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (c.tableoid, c.oid, 'e'))
 $$;
 COMMENT ON FUNCTION idgen_catalog.user_tables IS
-	'the tables that are not the server''s, an extension''s or a migration''s';
+	'the tables that are not the server''s, idgen''s, another extension''s or a migration''s';
 
+-- The portable edition is no extension, but its function members() depends on all its routines in the user's schema.
+-- pg_depend tells that without a call of code that we may not trust.
 CREATE FUNCTION idgen_catalog.user_routines() RETURNS SETOF pg_proc LANGUAGE sql STABLE AS $$
 	SELECT p.* FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
-	WHERE p.oid >= 16384 AND nspname !~ '^pg_' AND lanname NOT IN ('c', 'internal')
+	WHERE p.oid >= 16384 AND nspname !~ '^pg_|^idgen_catalog$' AND lanname NOT IN ('c', 'internal')
 		AND proname !~ '^idgen_[0-9a-f]{16}$'
 		AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
+		AND p.oid NOT IN (
+			SELECT refobjid FROM pg_proc list JOIN pg_depend ON (classid, objid) = (list.tableoid, list.oid)
+			WHERE (list.proname, list.pronamespace::regnamespace::text) = ('members', 'idgen_catalog')
+				AND refclassid = classid)
 $$;
 COMMENT ON FUNCTION idgen_catalog.user_routines IS 'the same for functions and procedures that are not in C';
 

@@ -128,22 +128,29 @@ $$;
 COMMENT ON FUNCTION idgen_catalog.recompile_statements IS
 	'makes open sessions compile routines again, and changes nothing';
 
-CREATE FUNCTION idgen_catalog.inserters_without_execute(change idgen_catalog.change, generator oid) RETURNS SETOF oid
-LANGUAGE sql STABLE AS $$
+CREATE FUNCTION idgen_catalog.inserters_without_execute(change idgen_catalog.change, generator oid)
+RETURNS TABLE (role oid, routine oid) LANGUAGE sql STABLE AS $$
 	-- Rows can come in through views too.
 	WITH RECURSIVE inlets(rel) AS (
 		SELECT rel FROM unnest(change.keys)
 		UNION
 		SELECT ev_class FROM inlets JOIN pg_depend ON (refclassid, refobjid) = ('pg_class'::regclass, rel)
 			JOIN pg_rewrite r ON (classid, objid) = (r.tableoid, r.oid)
+	),
+	-- In the portable edition, the form that names a layout calls the plain one.
+	called(routine) AS (
+		SELECT generator
+		UNION
+		SELECT refobjid FROM pg_depend
+		WHERE (classid, objid, refclassid) = ('pg_proc'::regclass, generator, 'pg_proc'::regclass)
 	)
-	SELECT role FROM (SELECT oid, rolname FROM pg_roles WHERE rolname !~ '^pg_'
+	SELECT role, routine FROM called, (SELECT oid, rolname FROM pg_roles WHERE rolname !~ '^pg_'
 		UNION ALL SELECT 0, 'public') roles(role, name)
-	WHERE NOT has_function_privilege(name, generator, 'EXECUTE')
+	WHERE NOT has_function_privilege(name, routine, 'EXECUTE')
 		AND EXISTS (SELECT FROM inlets WHERE has_any_column_privilege(name, rel, 'INSERT'))
 $$;
 COMMENT ON FUNCTION idgen_catalog.inserters_without_execute IS
-	'who can insert now, and could not call the new default; 0 is PUBLIC';
+	'who can insert now, and could not call a function of the new default; 0 is PUBLIC';
 
 CREATE FUNCTION idgen_catalog.default_statements(change idgen_catalog.change, generator oid, call text)
 RETURNS SETOF text
@@ -162,10 +169,11 @@ LANGUAGE sql STABLE AS $$
 			WHERE inhrelid = columns.rel AND same.attname = columns.attname)
 		UNION ALL
 		-- A role needs no grant of its own if it inherits one.
-		SELECT 3, format('GRANT EXECUTE ON FUNCTION %s TO %s', generator::regprocedure, idgen_catalog.role_name(member))
+		SELECT 3, format('GRANT EXECUTE ON FUNCTION %s TO %s', routine::regprocedure, idgen_catalog.role_name(role))
 		FROM idgen_catalog.inserters_without_execute(change, generator) member
 		WHERE NOT EXISTS (SELECT FROM idgen_catalog.inserters_without_execute(change, generator) other
-			WHERE other <> member AND (other = 0 OR (member <> 0 AND pg_has_role(member, other, 'USAGE'))))
+			WHERE other.routine = member.routine AND other.role <> member.role
+				AND (other.role = 0 OR (member.role <> 0 AND pg_has_role(member.role, other.role, 'USAGE'))))
 	) steps(step, statement)
 	ORDER BY step, statement COLLATE "C"
 $$;

@@ -46,7 +46,8 @@ CREATE FUNCTION idgen_catalog.key_warnings(change idgen_catalog.change) RETURNS 
 		FROM unnest(change.keys) JOIN idgen_catalog.columns() USING (rel, num)
 			LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, num)
 	),
-	switched AS (SELECT * FROM keys WHERE coalesce(old_default, '') !~ '^([^(]+\.)?snowflake_next\([^()]*\)$')
+	switched AS (
+		SELECT * FROM keys WHERE coalesce(old_default, '') !~ '^([^(]+\.)?snowflake_next\((\([^()]*\))?[^()]*\)$')
 	SELECT warning FROM (
 		SELECT 1, 'currval() and lastval() no longer give the ID of a new row; use INSERT ... RETURNING.'
 		WHERE EXISTS (SELECT FROM idgen_catalog.old_sequences(change.keys))
@@ -128,8 +129,7 @@ RETURNS SETOF text LANGUAGE sql STABLE AS $$
 	UNION ALL
 	SELECT idgen_catalog.routine_warnings(change)
 	UNION ALL
-	SELECT 'JavaScript loses digits of JSON numbers above 2^53, as these IDs are. Send them as strings, as the type '
-		'snowflake does.'
+	SELECT 'JavaScript loses digits of JSON numbers above 2^53, as these IDs are. Send them as strings.'
 	WHERE loses_digits
 $$;
 COMMENT ON FUNCTION idgen_catalog.warnings IS 'all warnings of a change that need no trial';

@@ -1,0 +1,14 @@
+-- include sql/migration/change.sql
+-- include sql/migration/references.sql
+-- include sql/migration/definitions.sql
+-- include sql/migration/properties.sql
+-- include sql/migration/shadows.sql
+-- include sql/migration/statements.sql
+-- include sql/migration/locks.sql
+-- include sql/migration/obstacles.sql
+-- include sql/migration/trials.sql
+-- include sql/migration/warnings.sql
+-- include sql/portable/adopt_support.sql
+-- include sql/extension/layout_guess.sql
+-- include sql/extension/adopt_checks.sql
+-- include sql/extension/adopt.sql

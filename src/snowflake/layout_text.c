@@ -386,12 +386,3 @@ layout_format(const Layout *layout, char text[LAYOUT_TEXT_SIZE])
 		layout->region_bits, layout->sequence_bits,
 		layout->sequence_first ? "sequence-machine" : "machine-sequence");
 }
-
-const char *
-layout_preset(int index, Layout *layout)
-{
-	if (index >= COUNT_OF(presets))
-		return NULL;
-	*layout = presets[index].layout;
-	return presets[index].name;
-}

@@ -24,9 +24,6 @@ typedef struct LayoutError
 /* Takes any bytes, as UTF-8.  Gives a valid layout, or false and the reason. */
 extern bool layout_parse(const char *text, Layout *layout, LayoutError *error);
 
-/* Returns the name of a preset, counting from 0, or NULL after the last. */
-extern const char *layout_preset(int index, Layout *layout);
-
 /* Lists every pair, so that the text does not depend on the presets. */
 extern void layout_format(const Layout *layout, char text[LAYOUT_TEXT_SIZE]);
 

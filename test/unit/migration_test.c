@@ -1,18 +1,14 @@
 /*
  * migration_test.c
- *	  The IDs of past times, and guesses of layouts.
+ *	  The IDs of past times.
  */
 #include <string.h>
 
 #include "check.h"
-#include "migrate/layout_guess.h"
 #include "migrate/past_ids.h"
-#include "util/calendar.h"
 
 #define TINY_IDS (1 << 14)
 #define CALLERS	 3
-
-#define START_OF_2027 INT64_C(1798761600000)
 
 typedef struct Database
 {
@@ -142,32 +138,6 @@ test_cost_of_past_ids(void)
 	CHECK(layout_split(&layout, id).tick / 100 == 9);
 }
 
-/* A public ID of October 2018, which is 2022 to Discord. */
-static void
-test_guesses(void)
-{
-	int64_t times_ms[] = {0, INT64_C(1539202764211) - MS_PER_DAY};
-	Clues clues = {INT64_C(1050118621198921728), START_OF_2027, times_ms, 1};
-	Guess guesses[MAX_GUESSES];
-
-	CHECK_EQUAL(layout_guess(&clues, guesses), 3);
-	CHECK_TEXT(guesses[0].layout, "discord");
-	CHECK_TEXT(guesses[1].layout, "twitter");
-	CHECK_EQUAL(guesses[1].made_ms, INT64_C(1539202764211));
-
-	clues.row_time_count = 2;
-	CHECK_EQUAL(layout_guess(&clues, guesses), 1);
-	CHECK_TEXT(guesses[0].layout, "twitter");
-
-	/* The row is a second older than its ID, whose epoch is 2012-03-04. */
-	times_ms[1] = INT64_C(1330819200000) + (clues.id >> 22) - 1000;
-	CHECK_EQUAL(layout_guess(&clues, guesses), 1);
-	CHECK_TEXT(guesses[0].layout, "epoch=2012-03-04");
-
-	clues.id = INT64_MAX;
-	CHECK_EQUAL(layout_guess(&clues, guesses), 0);
-}
-
 void
 test_migration(void)
 {
@@ -176,5 +146,4 @@ test_migration(void)
 	test_past_ids("time=8 machine=1 sequence=1");
 	test_past_ids("time=8 machine=1 sequence=0");
 	test_cost_of_past_ids();
-	test_guesses();
 }
