@@ -51,7 +51,7 @@ build-cli/openapi.inc: $(TOP)src/cli/serve/openapi.json
 # The program has its own copy of the extension's functions for migration, so that it works where idgen is not installed.
 migrate_sql = $(addprefix $(TOP)src/cli/migrate/,$(addsuffix .sql,$(1)))
 build-cli/migrate.inc: $(call migrate_sql,session) $(addprefix $(TOP),$(MIGRATION_PARTS)) \
-		$(call migrate_sql,request survey copy steps advance)
+		$(call migrate_sql,request replicas survey copy steps advance)
 	@mkdir -p $(@D)
 	for file in $^; do \
 		case $$file in *sql/migration/*) schema=pg_temp ;; *) schema=idgen_catalog ;; esac; \

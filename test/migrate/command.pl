@@ -51,7 +51,7 @@ fails([ '--table' => q{"; DROP TABLE orders; --} ], qr/There is no such table/);
 fails([qw(--schema nothing)], qr/There is no such schema/);
 fails([qw(--also rank)], qr/There is no such column.*\n.*TABLE\.COLUMN/);
 fails([ '--dbname' => app_connstr($node) . ' dbname=nothing' ], qr/database "nothing" does not exist/);
-fails([], qr/lacks idgen 0\.2\.0; run CREATE EXTENSION idgen/);
+fails([], qr/lacks idgen 0\.2\.0; run CREATE EXTENSION idgen.*idgen-portable\.sql/);
 
 is(planned(qw(--table orders)), "lines: order_id, picker_id\norders: id\n" =~ s/^/"Other"."it's?[2J": other_id\n/r,
 	"a table takes the references along that name no other key, and a name cannot steer the terminal");

@@ -5,18 +5,6 @@ CREATE TABLE pg_temp.run AS
 SELECT false AS has_widened, NULL::text[] AS old_snapshots, '{}'::text[] AS way_back, 0 AS tables, 0 AS keys,
 	'{}'::text[] AS spoilt;
 
-CREATE FUNCTION pg_temp.lagging_replica() RETURNS text LANGUAGE sql AS $$
-	SELECT format('replica "%s" to catch up (--max-lag=0 does not wait)', name)
-	FROM (
-		SELECT application_name, replay_lsn FROM pg_stat_replication
-		UNION ALL
-		SELECT slot_name, coalesce(confirmed_flush_lsn, restart_lsn) FROM pg_replication_slots WHERE active
-	) replicas(name, position), pg_temp.option_values('max-lag') megabytes
-	WHERE CASE WHEN megabytes <> '0' AND position IS NOT NULL
-		THEN pg_current_wal_lsn() - position > megabytes::bigint << 20 END
-	ORDER BY position LIMIT 1
-$$;
-
 CREATE FUNCTION pg_temp.snapshot_holders() RETURNS TABLE (transaction text, pid integer) LANGUAGE sql AS $$
 	SELECT virtualxid, pid FROM pg_stat_activity JOIN pg_locks USING (pid)
 	WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_xmin IS NOT NULL AND usesysid IS NOT NULL

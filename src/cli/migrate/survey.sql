@@ -192,6 +192,26 @@ BEGIN
 	END IF;
 END $$;
 
+-- Either edition has its functions in idgen_catalog, and they run with our rights, even in a dry run.  But any role
+-- that can create a schema could make one of that name.  So their owners must have all our rights already, as the
+-- extension's has.  A role that cannot become a superuser also trusts the database's owner.  It is the session's role
+-- that counts, as code can go back to that.
+CREATE FUNCTION pg_temp.generator_obstacles() RETURNS SETOF text LANGUAGE sql STABLE AS $$
+	WITH routines AS MATERIALIZED (
+		SELECT proname, proowner, nspowner FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace
+		WHERE nspname = 'idgen_catalog'
+	)
+	SELECT 'the database lacks idgen 0.2.0; run CREATE EXTENSION idgen, ALTER EXTENSION idgen UPDATE or, where the '
+		'server has no such extension, the file idgen-portable.sql; or pass --keep-sequences'
+	WHERE NOT EXISTS (SELECT FROM routines WHERE proname = 'key_default')
+	UNION
+	SELECT format('idgen belongs to the role %s here, whose code would run with your rights; connect as that role, or '
+		'pass --keep-sequences', owner::regrole)
+	FROM routines, unnest(ARRAY[proowner, nspowner]) owner
+	WHERE NOT pg_has_role(owner, session_user, 'USAGE') AND (NOT pg_has_role(owner, 'pg_database_owner', 'USAGE')
+		OR EXISTS (SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(session_user, oid, 'MEMBER')))
+$$;
+
 CREATE FUNCTION pg_temp.add_switch_tasks(keys pg_temp.table_column[],
 	OUT switched pg_temp.table_column[], OUT next_id bigint, OUT loses_digits boolean, OUT obstacles text[])
 LANGUAGE plpgsql AS $$
@@ -202,13 +222,8 @@ DECLARE
 	hint text;
 BEGIN
 	switched := '{}';
-	IF keys <> '{}' AND NOT EXISTS (SELECT FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace
-		WHERE (nspname, proname) = ('idgen_catalog', 'key_default')
-			AND EXISTS (SELECT FROM pg_depend JOIN pg_extension e ON (refclassid, refobjid) = (e.tableoid, e.oid)
-				WHERE (classid, objid, extname) = (n.tableoid, n.oid, 'idgen')))
-	THEN
-		obstacles := ARRAY['the database lacks idgen 0.2.0; run CREATE EXTENSION idgen or ALTER EXTENSION idgen '
-			'UPDATE, or pass --keep-sequences'];
+	obstacles := ARRAY(SELECT pg_temp.generator_obstacles() WHERE keys <> '{}');
+	IF obstacles <> '{}' THEN
 		RETURN;
 	END IF;
 
@@ -273,9 +288,13 @@ CREATE FUNCTION pg_temp.copy_warnings() RETURNS SETOF text LANGUAGE sql AS $$
 		(EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database()),
 			'Logical decoding that is not limited to named tables also sees the copies, whose names begin with '
 				'idgen_.'),
-		(EXISTS (SELECT FROM pg_stat_replication WHERE state IS NULL),
+		(EXISTS (SELECT FROM pg_temp.senders() WHERE name IS NOT NULL AND state IS NULL),
 			'This role cannot see how far replicas have replayed, only what those with a slot have received. '
-				'pg_read_all_stats would let it.')
+				'pg_read_all_stats would let it.'),
+		((pg_temp.wal_end() IS NULL OR EXISTS (SELECT FROM pg_temp.senders() WHERE name IS NULL))
+				AND '0' NOT IN (SELECT pg_temp.option_values('max-lag')),
+			'This role cannot call all functions of the WAL, so the copy may not pause for a replica that lags. Watch '
+				'the replicas yourself.')
 	) warnings(applies, warning)
 	WHERE applies AND EXISTS (SELECT FROM pg_temp.tasks WHERE method = 'copy')
 $$;
