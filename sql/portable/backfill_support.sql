@@ -42,7 +42,8 @@ BEGIN
 				WHERE idgen_catalog.could_be_given($1, id, $2)) fields (tick, number)
 			GROUP BY idgen_catalog.block_of($1, tick, idgen_catalog.tier_of($1, number))) highest (tick, number)$query$,
 		col, tbl)
-	USING idgen_catalog.current_layout(), idgen_catalog.last_past_tick(idgen_catalog.current_layout(), clock_timestamp());
+	USING idgen_catalog.current_layout(),
+		idgen_catalog.last_past_tick(idgen_catalog.current_layout(), clock_timestamp());
 END $$;
 COMMENT ON FUNCTION idgen_catalog.note_column(regclass, name) IS 'puts the IDs that a column has on record';
 

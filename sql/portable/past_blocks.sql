@@ -7,7 +7,7 @@ COMMENT ON FUNCTION idgen_catalog.last_tier IS 'the tier that has a counter for 
 
 CREATE FUNCTION idgen_catalog.tier_share(layout idgen_catalog.layout) RETURNS bigint IMMUTABLE
 RETURN (1::bigint << layout.sequence_bits) / 2 / greatest(idgen_catalog.last_tier(layout), 1);
-COMMENT ON FUNCTION idgen_catalog.tier_share IS 'how many numbers each earlier tier has, and the first that is given out';
+COMMENT ON FUNCTION idgen_catalog.tier_share IS 'how many numbers each earlier tier has, and the first to be given';
 
 CREATE FUNCTION idgen_catalog.tier_of(layout idgen_catalog.layout, number bigint) RETURNS integer IMMUTABLE
 RETURN least(number / greatest(idgen_catalog.tier_share(layout), 1), idgen_catalog.last_tier(layout));
@@ -33,7 +33,7 @@ CREATE FUNCTION idgen_catalog.shared_numbers(layout idgen_catalog.layout, tick b
 RETURNS int8multirange IMMUTABLE
 RETURN multirange(int8range(NULL, idgen_catalog.tier_share(layout) * (idgen_catalog.last_tier(layout) + 1
 	- (length(ltrim((tick # other_tick)::bit(64)::text, '0')) * idgen_catalog.last_tier(layout) + 31) / 32)));
-COMMENT ON FUNCTION idgen_catalog.shared_numbers IS 'the numbers of the tiers in which two different ticks share a block';
+COMMENT ON FUNCTION idgen_catalog.shared_numbers IS 'the numbers of the blocks that two different ticks share';
 
 CREATE FUNCTION idgen_catalog.last_past_tick(layout idgen_catalog.layout, now timestamptz) RETURNS bigint IMMUTABLE
 RETURN least(idgen_catalog.tick_at(layout, idgen_catalog.unix_ms(now)), idgen_catalog.ones(layout.time_bits));

@@ -1,9 +1,9 @@
 -- Taking numbers from the record of IDs for the past.  All of this runs with the rights of snowflake_at().
 --
--- SQL cannot raise a counter in place, and an UPDATE would make callers wait for each other's commits.  So rows are only
--- inserted.  A "claim" is a row for some numbers of a block.  The table's constraint keeps claims apart whatever the
--- snapshot, and uniqueness rests on that alone.  The other rows were noted by a backfill or copied from the extension.
--- They may overlap, so they are kept to by reading them.
+-- SQL cannot raise a counter in place, and an UPDATE would make callers wait for each other's commits.  So rows are
+-- only inserted.  A "claim" is a row for some numbers of a block, and the table's constraint keeps claims apart
+-- whatever the snapshot.  The other rows were noted by a backfill or copied from the extension.  They may overlap, so
+-- they are outside the constraint, and each claim starts above those that it can read.
 
 -- A serializable transaction that read the claims would conflict with each other one that made any.  So it reads only
 -- the other rows, through their own index, and finds the claims by running into them.

@@ -18,4 +18,4 @@ COMMENT ON COLUMN idgen_catalog.past_ids.claimed_from IS
 CREATE SEQUENCE idgen_catalog.last_past_claim MINVALUE 0;
 CREATE SEQUENCE idgen_catalog.past_seal MINVALUE -9223372036854775808;
 COMMENT ON SEQUENCE idgen_catalog.last_past_claim IS 'first_id + used - 1 of the latest claim, committed or not';
-COMMENT ON SEQUENCE idgen_catalog.past_seal IS 'its currval() is a hash of what snowflake_at() last kept in the session';
+COMMENT ON SEQUENCE idgen_catalog.past_seal IS 'its currval() is a hash of what snowflake_at() last kept';

@@ -3,7 +3,8 @@
 CREATE FUNCTION idgen_catalog.require_writable(function text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	IF current_setting('transaction_read_only')::boolean THEN
-		RAISE read_only_sql_transaction USING MESSAGE = format('cannot execute %s in a read-only transaction', function),
+		RAISE read_only_sql_transaction
+			USING MESSAGE = format('cannot execute %s in a read-only transaction', function),
 			DETAIL = 'IDs for the past are recorded in a table.',
 			HINT = 'Call it on the primary, in a transaction that can write.';
 	END IF;
@@ -79,7 +80,7 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.check_reserved_machine_id IS
 	'raises an error if the generator has the machine ID of IDs for the past, and warns once if another has had it';
 
--- Like the table's entry in the catalog, the rows that came with it from the extension are hidden from an older snapshot.
+-- A snapshot that hides the table's entry in the catalog also hides any rows that came with it from the extension.
 CREATE FUNCTION idgen_catalog.check_past_snapshot() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	IF NOT EXISTS (SELECT FROM pg_class WHERE oid = 'idgen_catalog.past_ids'::regclass) THEN

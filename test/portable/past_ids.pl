@@ -158,7 +158,12 @@ is( $node->sql(
 	'100|t', 'a spill waits for the clock');
 
 $node->sql("CREATE TABLE t (id bigint DEFAULT snowflake_next('twitter'), at date)");
-like($node->try_sql("SELECT idgen_backfill('t', 'id', 'at')"), qr/layout differs/, 'a default that names another layout');
+like($node->try_sql("SELECT idgen_backfill('t', 'id', 'at')"),
+	qr/layout differs/, 'a default that names another layout');
+
+$node->sql("SELECT idgen_lease_acquire('other', idgen_catalog.configured_layout(), '1 min', machine_id => 1023)");
+is(scalar(() = $node->messages_of("$AT; $AT") =~ /WARNING: .* machine ID 1023 has been used by "other"/g),
+	1, 'one warning of a lease on the reserved machine ID');
 
 $node->sql('CREATE DATABASE late');
 my $early = $node->background_psql('late', on_error_stop => 0);
