@@ -53,19 +53,21 @@ like($node->messages_of("SET ROLE other; SELECT $_"), qr/ERROR:  42501/, "only t
 like($node->messages_of('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT idgen_remove()'),
 	qr/25000: idgen_remove\(\) needs the isolation level/, 'an old snapshot could hide a dependent');
 
-# pg_tle makes an extension of the file. Any extension can stand in for that one.
-like(
-	$node->as_superuser(
-		q{BEGIN; ALTER EXTENSION plpgsql ADD DOMAIN snowflake_layout;
-		\set ON_ERROR_STOP off
-		SELECT idgen_remove();
-		\echo :LAST_ERROR_MESSAGE}),
-	qr/belongs to an extension/,
-	'an extension is left to DROP EXTENSION');
-
 is($node->messages_of('SET search_path = pg_temp; SELECT "ID gen".idgen_remove()'), '', 'the removal is quiet');
 is(dump_of_database(), $before, 'a dump is as it was before the installation');
-$node->install;
-ok($node->next_id, 'idgen can be installed again');
+
+# pg_tle makes an extension of the file, as this does in the server's private copy of its scripts.
+my $scripts = $node->as_superuser(q{SELECT setting FROM pg_config WHERE name = 'SHAREDIR'}) . '/extension';
+append_to_file("$scripts/wrapped.control", "default_version = '1'\nsuperuser = false\n");
+append_to_file("$scripts/wrapped--1.sql", slurp_file($Portable::FILE));
+$node->sql('CREATE EXTENSION wrapped; ALTER TABLE idgen_notes ALTER id SET DEFAULT snowflake_next()');
+like($node->messages_of('SELECT idgen_remove()'), qr/2BP01: .*Use DROP EXTENSION wrapped/s,
+	'an extension is left to DROP EXTENSION');
+
+my $insert = 'INSERT INTO idgen_notes DEFAULT VALUES RETURNING id';
+my $last = $node->draw($insert);
+$node->sql("BEGIN; SELECT idgen_move_out();\n\\i $Portable::FILE\nSELECT idgen_move_in(); COMMIT");
+is($node->sql(q{SELECT count(*) FROM pg_extension WHERE extname = 'wrapped'}), 0, 'which a move does by itself');
+cmp_ok($node->draw($insert), '>', $last, 'and IDs go on');
 
 done_testing();
