@@ -1,3 +1,4 @@
+-- Both editions run this file.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS idgen;
 \pset format unaligned
@@ -7,8 +8,11 @@ CREATE EXTENSION IF NOT EXISTS idgen;
 BEGIN;
 \set ON_ERROR_ROLLBACK on
 \set small '''default machine=2 region=1'''
+-- The portable edition has its generator's claims in sequences.
+ALTER SEQUENCE IF EXISTS idgen_catalog.machine_id RESTART;
 DELETE FROM idgen_leases;
 CREATE ROLE regress_idgen_holder;
+GRANT regress_idgen_holder TO CURRENT_USER;
 SET ROLE regress_idgen_holder;
 SELECT idgen_lease_acquire('a', :small, '1min');
 SELECT idgen_lease_renew(gen_random_uuid());
@@ -43,14 +47,16 @@ SELECT current_setting('client_min_messages') FROM idgen_lease_renew('00000000-0
        '00010203-0405-0607-0809-0a0b0c0d0e0f');
 \set a 00010203-0405-0607-0809-0a0b0c0d0e0f
 
--- The hash is BLAKE2b, of 16 bytes, as stored leases have it.
-SELECT token_hash FROM idgen_leases;
+-- The hash is as stored leases have it: BLAKE2b of 16 bytes in the extension, and SHA-256 in the portable edition.
+SELECT token_hash = CASE WHEN EXISTS (SELECT FROM pg_extension WHERE extname = 'idgen')
+       THEN '\xf9477b91722fe719f946834577e0e8a2' ELSE sha256(uuid_send(:'a')) END AS as_stored
+FROM idgen_leases;
 
 -- Nothing that another holder can read gives it the lease.
 SELECT idgen_lease_acquire('a', :small, '1min', 1);
 SELECT idgen_lease_acquire('a', :small, '1min', machine_id => :machine_id, held_until => now() + '1min');
-SELECT idgen_lease_renew(encode(token_hash, 'hex')::uuid) FROM idgen_leases;
-SELECT idgen_lease_release(encode(token_hash, 'hex')::uuid) FROM idgen_leases;
+SELECT idgen_lease_renew(encode(substr(token_hash, 1, 16), 'hex')::uuid) FROM idgen_leases;
+SELECT idgen_lease_release(encode(substr(token_hash, 1, 16), 'hex')::uuid) FROM idgen_leases;
 
 -- A new token replaces the old, and a retry with both is recognized.
 SELECT gen_random_uuid() AS next \gset

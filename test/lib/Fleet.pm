@@ -10,7 +10,7 @@ use Manual;
 use PostgreSQL::Test::Utils;
 use Scenario;
 
-our @EXPORT = qw(coordinator make_coordinator conninfo_of member
+our @EXPORT = qw(coordinator portable_coordinator make_coordinator conninfo_of member
   lease_of token_of keeper_pid renew_now wait_for_renewal wait_for_failure
   wait_for_lease stall_commits resume_commits $ONE_ID $THREE_IDS %OUTAGES);
 
@@ -47,6 +47,22 @@ sub coordinator
 {
 	my ($name, %options) = @_;
 	return make_coordinator(server($name // 'coordinator', %options));
+}
+
+# Takes the options of portable_server(), and a schema to install it in, quoted.
+sub portable_coordinator
+{
+	my ($name, %options) = @_;
+	my $node = portable_server($name, %options, empty => 1, layout => undef);
+	my $schema = $options{schema} // 'public';
+
+	$node->sql("CREATE SCHEMA IF NOT EXISTS $schema; ALTER ROLE app SET search_path = $schema");
+	$node->install;
+	$node->sql(
+		"CREATE ROLE idgen_keeper LOGIN; GRANT USAGE ON SCHEMA $schema TO idgen_keeper;
+		 GRANT EXECUTE ON FUNCTION idgen_lease_acquire, idgen_lease_renew, idgen_lease_release TO idgen_keeper");
+	$node->sql("SELECT idgen_configure(layout => '$options{layout}')") if $options{layout};
+	return $node;
 }
 
 # For one or more servers that may be the coordinator.
