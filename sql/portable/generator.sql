@@ -101,7 +101,9 @@ BEGIN
 			RETURN id;
 		END IF;
 		PERFORM idgen_catalog.check_tick(layout, last_tick, clock_tick);
-		IF clock_tick IN (last_tick, pg_sequence_last_value('idgen_catalog.opened_during')) THEN
+		IF clock_tick = pg_sequence_last_value('idgen_catalog.opened_during') OR clock_tick = last_tick
+			AND idgen_catalog.sequence_of(layout, first_id) <= idgen_catalog.ones(layout.sequence_bits) / 16
+		THEN
 			RETURN NULL;
 		END IF;
 		PERFORM setval('idgen_catalog.opened_during', clock_tick);

@@ -12,13 +12,15 @@ CREATE FUNCTION idgen_catalog.stay_above(ms bigint) RETURNS void BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_catalog.stay_above IS 'counts all times before this one as used';
 
--- It looks as if the tick before the horizon had just been filled.
+-- first_id becomes the last ID before the horizon.  No real tick starts at its last number, so a call can tell this from
+-- a full tick, and need not wait.
 CREATE FUNCTION idgen_catalog.begin_at_horizon(layout idgen_catalog.layout, machine_id integer) RETURNS void
 BEGIN ATOMIC
-	SELECT setval('idgen_catalog.open_tick', -9223372036854775808);
+	SELECT setval('idgen_catalog.open_tick', -9223372036854775808),
+		setval('idgen_catalog.opened_during', -9223372036854775808);
 	SELECT setval('idgen_catalog.first_id', idgen_catalog.id_of(layout, least(idgen_catalog.ones(layout.time_bits),
 		greatest(-1, idgen_catalog.tick_at(layout, pg_sequence_last_value('idgen_catalog.horizon_ms')) - 1)),
-		machine_id, 0));
+		machine_id, idgen_catalog.ones(layout.sequence_bits)));
 END;
 COMMENT ON FUNCTION idgen_catalog.begin_at_horizon IS 'closes the open tick, so that the next is the horizon''s or later';
 

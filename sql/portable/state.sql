@@ -31,7 +31,7 @@ COMMENT ON FUNCTION idgen_catalog.current_layout() IS 'the layout in force, whic
 CREATE VIEW idgen_catalog.generator_lock AS SELECT;
 COMMENT ON VIEW idgen_catalog.generator_lock IS 'is locked in SHARE UPDATE EXCLUSIVE mode to change the generator';
 
--- Unlogged sequences write no WAL, and a crash or a promotion empties them.
+-- Unlogged sequences write no WAL.  A crash empties them, which shows it even if the postmaster has lived on.
 CREATE UNLOGGED SEQUENCE idgen_catalog.open_tick MINVALUE -9223372036854775808 MAXVALUE -1 CYCLE;
 CREATE UNLOGGED SEQUENCE idgen_catalog.first_id MINVALUE -9223372036854775808;
 CREATE UNLOGGED SEQUENCE idgen_catalog.opened_during MINVALUE -9223372036854775808;

@@ -378,7 +378,7 @@ sub draw_at
 	my $session = $self->background_psql('postgres');
 
 	# After a step back, the session could not tell how fresh its settings are.
-	$session->query_safe("LOAD 'idgen'");
+	$session->query_safe("LOAD 'idgen'") if !$self->isa('Portable');
 	$self->clock->set($time);
 	my @ids = $self->note_ids(split ' ', scalar $session->query($sql // $BURST));
 	$session->quit;

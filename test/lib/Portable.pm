@@ -19,7 +19,7 @@ WHERE proname ~ '^pg_control_|^pg_(\w+_)?wal(file)?_' \gexec
 SQL
 
 # A copy of the server's programs, libraries and scripts, without idgen's. A
-# server finds those relative to its executable, so that one is no link.
+# program finds its folders relative to itself, so those are no links.
 sub installation_without_idgen
 {
 	state $prefix;
@@ -34,7 +34,7 @@ sub installation_without_idgen
 		system_or_bail('cp', '-Rsn', "$folder/.", "$root$folder");
 	}
 	$prefix = $root . abs_path("$folder{bindir}/..");
-	system_or_bail('cp', '--remove-destination', "$folder{bindir}/$_", "$prefix/bin") for qw(postgres pg_ctl);
+	system_or_bail('cp', '--remove-destination', "$folder{bindir}/$_", "$prefix/bin") for qw(postgres pg_ctl pg_config);
 	system_or_bail('find', $root, '-name', 'idgen*', '-type', 'l', '-delete');
 	return $prefix;
 }
@@ -69,6 +69,37 @@ sub as_superuser
 	my ($self, $sql, $database) = @_;
 	local $self->{as_superuser} = 1;
 	return $self->sql($sql, $database);
+}
+
+# Without what differs from run to run, and without the service's own REVOKEs.
+sub dump_text
+{
+	my ($self, $database, @options) = @_;
+	my ($dump, $errors) = run_command([ 'pg_dump', @options, $self->connstr($database // 'postgres') ]);
+
+	die $errors if $errors;
+	return $dump =~ s/^(\\(un)?restrict|REVOKE ALL ON FUNCTION pg_catalog\.).*//mgr;
+}
+
+sub restore_dump_of
+{
+	my ($self, $original, $database) = @_;
+	return $self->sql($original->dump_text, $database);
+}
+
+# Standbys are the service's business.
+sub copy
+{
+	my ($self, @arguments) = @_;
+	local $self->{as_superuser} = 1;
+	return $self->SUPER::copy(@arguments);
+}
+
+sub wait_for_catchup
+{
+	my ($self, @arguments) = @_;
+	local $self->{as_superuser} = 1;
+	return $self->SUPER::wait_for_catchup(@arguments);
 }
 
 sub install
