@@ -1,5 +1,6 @@
 # A database moves between the editions, as its owner, and keeps its defaults,
-# its tables' files and the order of its IDs.
+# its tables' files and the order of its IDs. idgen_remove() takes all of the
+# portable edition away, and nothing else.
 use strict;
 use warnings;
 
@@ -69,10 +70,10 @@ sub refused
 	return like($node->messages_of($sql), qr/ERROR:  $pattern/s, $name);
 }
 
-sub schema_of
+sub dump_of
 {
-	my ($node) = @_;
-	my ($dump) = run_command([ qw(pg_dump --schema-only), $node->connstr('postgres') ]);
+	my ($node, @options) = @_;
+	my ($dump) = run_command([ 'pg_dump', @options, $node->connstr('postgres') ]);
 
 	return $dump =~ s/^\\(un)?restrict .*//mgr;
 }
@@ -86,10 +87,12 @@ automatic_scenario 'a round trip under load' => sub {
 	$node->sql('CREATE SCHEMA "ID gen"; ALTER DATABASE postgres SET search_path = "ID gen"');
 	$node->sql("$EXTENSION $SHOP");
 	$node->draw($past);
-	my ($schema, $old_files, $servers) = (schema_of($node), $node->sql($files), $node->next_machine_id);
-	my @inserts = map { "INSERT INTO $_ DEFAULT VALUES RETURNING id" } qw(orders events notes);
+	my ($schema, $old_files, $servers) =
+	  (dump_of($node, '-s'), $node->sql($files), $node->next_machine_id);
+	my $pause = 'SELECT pg_sleep(0.01);';
+	my @inserts = map { "$pause INSERT INTO $_ DEFAULT VALUES RETURNING id" } qw(orders events notes);
 	my $load = load($node, clients => 3, sql => \@inserts);
-	my $caller = load($node, clients => 1);
+	my $caller = load($node, clients => 1, sql => ["$pause SELECT snowflake_batch(5)"]);
 	my $prepared = $node->background_psql('postgres');
 
 	$prepared->query_safe('PREPARE note AS INSERT INTO notes DEFAULT VALUES RETURNING id; EXECUTE note');
@@ -120,7 +123,7 @@ automatic_scenario 'a round trip under load' => sub {
 	note "a bare call has met '$met'";
 	ok($met !~ /lost|died|descending/ && $caller->failures <= 2, 'a bare call fails at most once in each move');
 	is($node->sql($files), $old_files, 'no table was rewritten');
-	is(schema_of($node), $schema, 'a dump of the schema is as it was');
+	is(dump_of($node, '-s'), $schema, 'a dump of the schema is as it was');
 };
 
 automatic_scenario 'from a pinned server to a managed service, and back' => sub {
@@ -223,6 +226,66 @@ automatic_scenario 'what else goes along, and what is refused' => sub {
 	$node->append_conf('postgresql.conf', sprintf "idgen.coordinator = 'host=%s port=%d'", $node->host, $node->port);
 	$node->restart;
 	refused($node, 'SELECT idgen_move_out()', '55000: .* in a fleet', 'a member of a fleet');
+};
+
+automatic_scenario 'removing the portable edition' => sub {
+	my $node = portable_server('main', empty => 1);
+	my $insert = 'INSERT INTO idgen_notes DEFAULT VALUES RETURNING id';
+
+	# The user's own objects lie beside idgen's, and have names like theirs.
+	$node->sql(<<~'SQL');
+		CREATE SCHEMA "ID gen";
+		ALTER DATABASE postgres SET search_path = "ID gen";
+		CREATE TABLE "ID gen".idgen_notes (id bigint);
+		CREATE FUNCTION "ID gen".snowflake_next(integer, integer) RETURNS integer RETURN 1;
+		CREATE ROLE other LOGIN;
+		GRANT other TO app;
+		GRANT USAGE ON SCHEMA "ID gen" TO other;
+		SQL
+	my $before = dump_of($node);
+
+	$node->install;
+	$node->next_id;
+	$node->sql(<<~'SQL');
+		ALTER TABLE idgen_notes ALTER id SET DEFAULT snowflake_next(), ADD layout snowflake_layout;
+		CREATE VIEW health AS SELECT state FROM idgen_status;
+		CREATE OPERATOR @@ (RIGHTARG = bigint, FUNCTION = snowflake_after);
+		SQL
+	my $refusal = $node->messages_of('SELECT idgen_remove()');
+
+	like($refusal, qr/2BP01: cannot remove idgen because other objects depend on it/, 'what is in use is not removed');
+	is_deeply(
+		[ $refusal =~ /^(?:DETAIL:  )?(.*) depends on /mg ],
+		[
+			'column layout of table "ID gen".idgen_notes', 'default value for column id of table "ID gen".idgen_notes',
+			'operator "ID gen".@@(NONE,bigint)', 'view "ID gen".health'
+		],
+		'the error lists all that depends on it');
+	ok($node->draw($insert), 'and the default still works');
+
+	$node->sql(
+		'ALTER TABLE idgen_notes ALTER id DROP DEFAULT, DROP layout; TRUNCATE idgen_notes;
+		DROP VIEW health; DROP OPERATOR @@ (NONE, bigint)');
+	like($node->messages_of("SET ROLE other; SELECT $_"), qr/ERROR:  42501/, "only the owner can call $_")
+	  for 'idgen_remove()', 'idgen_catalog.remove()';
+	like($node->messages_of('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT idgen_remove()'),
+		qr/25000: idgen_remove\(\) needs the isolation level/, 'an old snapshot could hide a dependent');
+
+	is($node->messages_of('SET search_path = pg_temp; SELECT "ID gen".idgen_remove()'), '', 'the removal is quiet');
+	is(dump_of($node), $before, 'a dump is as it was before the installation');
+
+	# pg_tle makes an extension of the file, as this does in the server's private copy of its scripts.
+	my $scripts = $node->as_superuser(q{SELECT setting FROM pg_config WHERE name = 'SHAREDIR'}) . '/extension';
+	append_to_file("$scripts/wrapped.control", "default_version = '1'\nsuperuser = false\n");
+	append_to_file("$scripts/wrapped--1.sql", slurp_file($Portable::FILE));
+	$node->sql('CREATE EXTENSION wrapped; ALTER TABLE idgen_notes ALTER id SET DEFAULT snowflake_next()');
+	like($node->messages_of('SELECT idgen_remove()'), qr/2BP01: .*Use DROP EXTENSION wrapped/s,
+		'an extension is left to DROP EXTENSION');
+
+	my $last = $node->draw($insert);
+	$node->sql(move_sql($PORTABLE));
+	is($node->sql(q{SELECT count(*) FROM pg_extension WHERE extname = 'wrapped'}), 0, 'which a move does by itself');
+	cmp_ok($node->draw($insert), '>', $last, 'and IDs go on');
 };
 
 done_testing();
