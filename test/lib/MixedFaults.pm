@@ -18,7 +18,6 @@ use Test::More;
 our @EXPORT = qw(mix_faults);
 
 my $SEED = $ENV{IDGEN_SEED} // 1;
-my $FAULT_COUNT = $ENV{IDGEN_FAULTS} // 16;
 my $CONF = "fsync = on\nrestart_after_crash = on";
 
 # Clients reach the current primary through a link to its socket.
@@ -88,7 +87,8 @@ my %FAULTS = (
 # Both functions take the arguments of Scenario's server().
 sub mix_faults
 {
-	my ($server, $blank_server) = @_;
+	my ($usual_count, $server, $blank_server) = @_;
+	my $fault_count = $ENV{IDGEN_FAULTS} // $usual_count;
 	my $node = send_clients_to($server->('first', fake_clock => 1, conf => $CONF));
 
 	$node->sql(
@@ -102,7 +102,7 @@ sub mix_faults
 	note "seed $SEED";
 	srand $SEED;
 	my @kinds = grep { $_ =~ ($ENV{IDGEN_KINDS} // qr/^/) } sort keys %FAULTS;
-	my @faults = (map { shuffle @kinds } 1 .. $FAULT_COUNT)[ 0 .. $FAULT_COUNT - 1 ];
+	my @faults = (map { shuffle @kinds } 1 .. $fault_count)[ 0 .. $fault_count - 1 ];
 	for my $fault (@faults)
 	{
 		$load->wait_for_ids(50);
@@ -116,7 +116,7 @@ sub mix_faults
 	my $count = sum map { scalar @$_ } $load->ids;
 	cmp_ok($node->sql('SELECT count(*) FROM snowflakes'), '>=', $count, 'the table has every row');
 	diag sprintf '%d faults, %d INSERTs, %d failed calls; the longest took %.1f ms, and %.1f ms with a serial key',
-	  $FAULT_COUNT, $count, $load->failures, $load->longest_ms, $baseline->longest_ms;
+	  $fault_count, $count, $load->failures, $load->longest_ms, $baseline->longest_ms;
 	return;
 }
 

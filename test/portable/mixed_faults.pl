@@ -6,6 +6,6 @@ use MixedFaults;
 use Scenario;
 use Test::More;
 
-automatic_scenario 'mixed faults' => sub { mix_faults(\&portable_server, sub { portable_server(@_, empty => 1) }) };
+automatic_scenario 'mixed faults' => sub { mix_faults(5, \&portable_server, sub { portable_server(@_, empty => 1) }) };
 
 done_testing();

@@ -7,6 +7,7 @@ use warnings;
 use Fleet;
 use IdgenNode;
 use Manual qw(:DEFAULT pages code_blocks);
+use Portable;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -84,14 +85,22 @@ sub run_block
 	return;
 }
 
-sub run_page
+sub server_for
 {
 	my ($page, @blocks) = @_;
-	my $node = IdgenNode->create($page =~ s/\W/_/gr, empty => 1);
+	return Portable->create('portable') if $page eq 'docs/portable.md';
 
+	my $node = IdgenNode->create($page =~ s/\W/_/gr, empty => 1);
 	$node->start;
 	$node->sql('CREATE EXTENSION idgen')
 	  if !grep { $_->{code} =~ /^CREATE EXTENSION idgen\b/m } @blocks;
+	return $node;
+}
+
+sub run_page
+{
+	my ($page, @blocks) = @_;
+	my $node = server_for($page, @blocks);
 
 	for my $block (@blocks)
 	{
