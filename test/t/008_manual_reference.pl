@@ -13,7 +13,7 @@ my $REFERENCE = slurp_file('docs/sql.md');
 
 # "ours" are the extension's objects, but for its private ones.
 # "functions" are those for users: no type,
-# cast, operator, aggregate, trigger or other function is built on them.
+# cast, operator, aggregate, trigger or other function is built on them. A mere call does not count.
 $node->sql(<<'SQL');
 CREATE VIEW ours AS
 SELECT classid, objid FROM pg_depend
@@ -30,7 +30,8 @@ SELECT oid, proname, pronargs, pronargdefaults, provolatile, proparallel, proiss
 FROM pg_proc
 WHERE (tableoid, oid) IN (TABLE ours) AND NOT EXISTS (
 	SELECT FROM pg_depend d
-	WHERE (refclassid, refobjid) = (pg_proc.tableoid, pg_proc.oid) AND d.classid <> 'pg_rewrite'::regclass);
+	WHERE (refclassid, refobjid) = (pg_proc.tableoid, pg_proc.oid) AND d.classid <> 'pg_rewrite'::regclass
+		AND (d.classid, d.objid) NOT IN (SELECT p.tableoid, p.oid FROM pg_proc p WHERE prosqlbody IS NOT NULL));
 SQL
 
 sub catalog
