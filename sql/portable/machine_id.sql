@@ -89,7 +89,8 @@ BEGIN
 	ELSIF settings.machine_id IN (
 		SELECT unnest(busy) UNION ALL SELECT l.machine_id FROM idgen_catalog.leases l WHERE idgen_catalog.is_held(l))
 	THEN
-		RAISE object_not_in_prerequisite_state USING MESSAGE = format('machine ID %s is held by another server', chosen),
+		RAISE object_not_in_prerequisite_state
+			USING MESSAGE = format('machine ID %s is held by another server', chosen),
 			DETAIL = 'It is pinned here, and idgen_leases has a lease on it.',
 			HINT = 'Call idgen_configure() with another machine_id, or have that holder release it.';
 	END IF;

@@ -27,7 +27,7 @@ BEGIN
 	GRANT USAGE ON SCHEMA idgen_catalog TO PUBLIC;
 	GRANT EXECUTE ON ALL ROUTINES IN SCHEMA idgen_catalog TO PUBLIC;
 
-	-- A trigger needs no privilege to fire.  With one, any role could hang this on a table of its own, and write leases.
+	-- A trigger needs no privilege to fire.  With one, any role could hang this on its own table, and write leases.
 	REVOKE ALL ON FUNCTION idgen_catalog.receive_lease() FROM PUBLIC;
 	GRANT SELECT ON ALL TABLES IN SCHEMA idgen_catalog TO PUBLIC;
 	GRANT SELECT ON ALL SEQUENCES IN SCHEMA idgen_catalog TO PUBLIC;

@@ -23,7 +23,8 @@ sub send_to
 	my $before = $member->status('last_renewal_at');
 
 	$member->configure(coordinator => $conninfo);
-	return $member->wait_for_sql("SELECT last_renewal_at <> '$before' AND last_renewal_error IS NULL FROM idgen_status");
+	return $member->wait_for_sql(
+		"SELECT last_renewal_at <> '$before' AND last_renewal_error IS NULL FROM idgen_status");
 }
 
 automatic_scenario 'members and their coordinator draw through a restart and a restore' => sub {
