@@ -1,23 +1,51 @@
 -- Watching.  The columns are the extension's.  Those that need a counter for each ID, or a fleet, are null.
 
-CREATE FUNCTION idgen_catalog.refusal(layout idgen_catalog.layout, last_tick bigint, clock_tick bigint) RETURNS text
-LANGUAGE plpgsql AS $$
+-- This follows try_to_issue(), but only reads, for the status and for an adoption's dry run.
+CREATE FUNCTION idgen_catalog.lowest_next_id() RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+	layout idgen_catalog.layout := idgen_catalog.current_layout();
+	horizon_ms bigint := pg_sequence_last_value('idgen_catalog.horizon_ms');
+	last_tick bigint := greatest(idgen_catalog.tick_at(layout, horizon_ms) - 1, -1);
+	last_id bigint;
+	clock_ms bigint := idgen_catalog.unix_ms(clock_timestamp());
+	clock_tick bigint := idgen_catalog.tick_at(layout, clock_ms);
+BEGIN
+	IF pg_is_in_recovery() THEN
+		RAISE read_only_sql_transaction USING MESSAGE = 'cannot issue Snowflake IDs during recovery',
+			HINT = 'Use the primary.';
+	ELSIF idgen_catalog.has_machine_id() THEN
+		last_tick := idgen_catalog.tick_of(layout, pg_sequence_last_value('idgen_catalog.first_id'));
+		last_id := idgen_catalog.id_in(layout, idgen_catalog.holder(),
+			pg_sequence_last_value('idgen_catalog.open_tick'));
+	ELSE
+		PERFORM idgen_catalog.choose_machine_id(idgen_catalog.current_settings(), layout);
+	END IF;
+
+	PERFORM idgen_catalog.check_tick(layout, last_tick, clock_tick);
+	IF clock_tick NOT BETWEEN 0 AND idgen_catalog.ones(layout.time_bits) THEN
+		clock_tick := 0;
+	ELSIF last_tick > clock_tick + 86400000 / layout.tick_ms AND idgen_catalog.can_return(clock_ms) THEN
+		last_tick := idgen_catalog.tick_at(layout, pg_sequence_last_value('idgen_catalog.pause_from_ms')) - 1;
+		last_id := NULL;
+	END IF;
+	RETURN greatest(coalesce(last_id + 1, idgen_catalog.id_of(layout, last_tick + 1, 0, 0)),
+		idgen_catalog.id_of(layout, clock_tick, 0, 0));
+END $$;
+COMMENT ON FUNCTION idgen_catalog.lowest_next_id IS
+	'a value that the next ID is not below, or the error that a call for it would raise';
+
+CREATE FUNCTION idgen_catalog.refusal() RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
 	detail text;
 	hint text;
 BEGIN
-	IF pg_is_in_recovery() THEN
-		RETURN 'cannot issue Snowflake IDs during recovery. Use the primary.';
-	ELSIF current_setting('transaction_read_only')::boolean THEN
-		RETURN 'cannot issue Snowflake IDs in a read-only transaction. Use one that can write.';
-	ELSIF NOT idgen_catalog.has_machine_id() THEN
-		PERFORM idgen_catalog.choose_machine_id(idgen_catalog.current_settings(), layout);
-	END IF;
-	PERFORM idgen_catalog.check_tick(layout, last_tick, clock_tick);
-	RETURN NULL;
-EXCEPTION WHEN object_not_in_prerequisite_state OR sequence_generator_limit_exceeded THEN
+	PERFORM idgen_catalog.lowest_next_id();
+	RETURN CASE WHEN current_setting('transaction_read_only')::boolean
+		THEN 'cannot issue Snowflake IDs in a read-only transaction. Use one that can write.' END;
+EXCEPTION WHEN read_only_sql_transaction OR object_not_in_prerequisite_state OR sequence_generator_limit_exceeded THEN
 	GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
-	RETURN format('%s. %s %s', SQLERRM, detail, hint);
+	RETURN concat_ws(' ', SQLERRM || '.', nullif(detail, ''), hint);
 END $$;
 COMMENT ON FUNCTION idgen_catalog.refusal IS 'why a call for an ID would fail now, or null';
 
@@ -48,7 +76,7 @@ BEGIN
 	clock_ms := idgen_catalog.unix_ms(clock_timestamp());
 	ahead_by := greatest(CASE WHEN last_tick >= 0 THEN idgen_catalog.tick_start_ms(fields, last_tick) END - clock_ms, 0)
 		* interval '1 ms';
-	detail := idgen_catalog.refusal(fields, last_tick, idgen_catalog.tick_at(fields, clock_ms));
+	detail := idgen_catalog.refusal();
 	state := CASE WHEN detail IS NULL THEN 'ready' ELSE 'refusing' END;
 	detail := coalesce(detail, nullif(concat_ws(' ',
 		CASE WHEN ahead_by > '2 s' THEN 'The clock is behind earlier IDs, so new ones are slower and carry a later time.' END,

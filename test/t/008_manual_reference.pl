@@ -166,6 +166,7 @@ SQL
 
 # On any page, what looks like a setting or a call of ours is one.
 my %exists = map { $_ => 1 } catalog('SELECT proname FROM pg_proc'), map { names($_->{Name}) } @settings;
+$exists{$_} = 1 for slurp_file('idgen-portable.sql') =~ /^CREATE FUNCTION (\w+)\(/mg;
 my $prefixes = join '|', catalog("SELECT DISTINCT split_part(proname, '_', 1) FROM functions");
 for my $page (pages())
 {
