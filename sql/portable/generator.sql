@@ -203,20 +203,3 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.issue IS 'a new ID, from the next tick if that of the open one would not be above this';
 
--- For the coordinator, which must know the generator's machine ID before it lends one.
-CREATE FUNCTION idgen_catalog.own_machine_id() RETURNS integer LANGUAGE plpgsql AS $$
-BEGIN
-	-- This keeps idgen_configure() out until the transaction ends.
-	PERFORM pg_sequence_last_value('idgen_catalog.open_tick');
-	IF NOT idgen_catalog.has_machine_id() THEN
-		BEGIN
-			LOCK idgen_catalog.generator_lock IN SHARE UPDATE EXCLUSIVE MODE;
-			PERFORM idgen_catalog.take_machine_id() WHERE NOT idgen_catalog.has_machine_id();
-			RAISE SQLSTATE 'ID000';
-		EXCEPTION WHEN SQLSTATE 'ID000' THEN
-		END;
-	END IF;
-	RETURN pg_sequence_last_value('idgen_catalog.machine_id');
-END $$;
-COMMENT ON FUNCTION idgen_catalog.own_machine_id() IS 'the generator''s machine ID, which this chooses if need be';
-

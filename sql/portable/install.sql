@@ -62,7 +62,9 @@ BEGIN
 			DROP SCHEMA idgen_catalog RESTRICT;
 		END IF;
 		others := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = target);
-		code := state || code;
+
+		-- Some shared files say OR REPLACE, which here could only hit a function of the user's.
+		code := state || regexp_replace(code, '^CREATE OR REPLACE ', 'CREATE ', 'gn');
 	ELSE
 		IF string_to_array(idgen_catalog.version(), '.')::integer[] > string_to_array('@version@', '.')::integer[] THEN
 			RAISE object_not_in_prerequisite_state USING MESSAGE = 'this database has a later version of idgen',

@@ -63,8 +63,7 @@ BEGIN
 			HINT = 'Pass a number in that range, or -1 to leave the choice to idgen.';
 	END LOOP;
 
-	PERFORM FROM idgen_catalog.leases l WHERE l.machine_id = settings.machine_id
-		AND (l.token_hash IS NOT NULL OR l.valid_until = 'infinity');
+	PERFORM FROM idgen_catalog.leases l WHERE l.machine_id = settings.machine_id AND idgen_catalog.is_held(l);
 	IF FOUND THEN
 		RAISE object_in_use USING MESSAGE = format('machine ID %s is leased to another holder', settings.machine_id),
 			DETAIL = 'idgen_leases shows which.', HINT = 'Pin another, or have that holder release it.';
@@ -103,12 +102,10 @@ RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
 	parsed idgen_catalog.layout := idgen_catalog.parse_layout(layout);
 	settings idgen_catalog.settings;
-	machine_bits integer;
 BEGIN
 	-- Calls take turns.  One that changes nothing, as a start-up script's does, must not hold up the generator.
 	LOCK idgen_catalog.settings IN SHARE ROW EXCLUSIVE MODE;
 	settings := idgen_catalog.current_settings();
-	machine_bits := (idgen_catalog.current_layout()).machine_bits;
 	settings.region := nullif(coalesce(region, settings.region), -1);
 	IF machine_id IS NOT NULL THEN
 		settings.machine_id := nullif(machine_id, -1);
@@ -127,12 +124,6 @@ BEGIN
 	END IF;
 	PERFORM idgen_catalog.check_settings(settings);
 	INSERT INTO idgen_catalog.settings SELECT (settings).*;
-	IF parsed.machine_bits <> machine_bits THEN
-		PERFORM setval('idgen_catalog.earlier_machine_ids', 0);
-	END IF;
-
-	-- Now, as a later call might have a snapshot that hides a lease.
-	PERFORM idgen_catalog.own_machine_id();
 	RETURN idgen_catalog.layout_text(idgen_catalog.current_layout());
 END $$;
 COMMENT ON FUNCTION idgen_catalog.configure IS 'changes the settings that are not null, and returns the layout';

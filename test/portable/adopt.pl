@@ -32,12 +32,12 @@ is($node->sql('CREATE TABLE ours AS SELECT snowflake_batch(5000) AS id;' . adopt
 	't', 'a table that the generator has just filled');
 
 $node->sql("CREATE DOMAIN key AS bigint DEFAULT snowflake_next('discord'); CREATE TABLE other (id key)");
-like($node->messages_of(adopt('other')), qr/55000: .*layout differs/, 'a default that names another layout');
+$node->fails(adopt('other'), '55000', qr/layout differs/, 'a default that names another layout');
 
 $node->sql('CREATE TABLE hidden AS SELECT 9e18::bigint AS id; ALTER TABLE hidden ENABLE ROW LEVEL SECURITY');
 $node->fails(adopt('hidden'), '55000', $TOO_LARGE, 'a policy does not apply to the owner');
 $node->sql('ALTER TABLE hidden FORCE ROW LEVEL SECURITY');
-like($node->messages_of(adopt('hidden')), qr/42501: .*can hide the largest ID/, 'unless it is forced');
+$node->fails(adopt('hidden'), '42501', qr/can hide the largest ID/, 'unless it is forced');
 
 $node->as_superuser('CREATE ROLE writer');
 $node->sql(

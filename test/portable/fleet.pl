@@ -116,7 +116,7 @@ automatic_scenario 'the generator and calls for leases meet' => sub {
 	like($node->messages_of(acquire('a', "machine_id => $earlier")), qr/55006.*this database/s,
 		"the generator's machine ID is not lent");
 	my $last = $node->next_id;
-	$node->sql('SELECT idgen_configure(machine_id => 3)');
+	$node->sql('SELECT idgen_configure(machine_id => 3); SELECT snowflake_next()');
 	is( $node->sql(
 			acquire('a', "machine_id => $earlier, clock => now() - interval '5min'") =~
 			  s/machine_id/valid_from > snowflake_time($last)/r),
