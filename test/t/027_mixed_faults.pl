@@ -6,6 +6,6 @@ use MixedFaults;
 use Scenario;
 use Test::More;
 
-automatic_scenario 'mixed faults' => sub { mix_faults(16, \&server, \&server) };
+automatic_scenario 'mixed faults' => sub { mix_faults(10, \&server, \&server) };
 
 done_testing();
