@@ -5,6 +5,12 @@
 -- endless lease with no token, which keeps the machine ID from being picked, pinned or lent.  A move back makes it a
 -- claim again, and knows it by its label.
 
+CREATE FUNCTION idgen_catalog.home() RETURNS regnamespace LANGUAGE sql STABLE AS $$
+	SELECT typnamespace FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+	WHERE (attrelid, attname) = ('idgen_catalog.leases'::regclass, 'layout')
+$$;
+COMMENT ON FUNCTION idgen_catalog.home IS 'the schema that idgen was installed in';
+
 CREATE FUNCTION idgen_catalog.own_objects() RETURNS TABLE (class oid, object oid) LANGUAGE sql STABLE AS $$
 	WITH RECURSIVE found(class, object) AS (
 		SELECT tableoid, oid FROM pg_extension WHERE extname = 'idgen'
@@ -20,7 +26,7 @@ CREATE FUNCTION idgen_catalog.server_status(OUT mode text, OUT layout text, OUT 
 	OUT horizon timestamptz, OUT pin integer, OUT region integer) LANGUAGE plpgsql AS $$
 BEGIN
 	EXECUTE format('SELECT mode, layout, machine_id, holder, horizon FROM %s.idgen_status',
-		idgen_catalog.public_schema())
+		idgen_catalog.home())
 	INTO mode, layout, machine_id, holder, horizon;
 	pin := nullif(current_setting('idgen.machine_id')::integer, -1);
 	region := nullif(current_setting('idgen.region')::integer, -1);
@@ -46,7 +52,7 @@ COMMENT ON FUNCTION idgen_catalog.claims_as_leases IS 'the machine IDs that serv
 
 CREATE FUNCTION idgen_catalog.hand_over() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-	home regnamespace := idgen_catalog.public_schema();
+	home regnamespace := idgen_catalog.home();
 	server record := idgen_catalog.server_status();
 	layouts text[];
 	named text;
@@ -116,7 +122,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.receive_rows IS 'stores the leases that a move brings, and claims for its past';
 
-CREATE FUNCTION idgen_catalog.take_over(machine_id integer) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.resume_after_move(machine_id integer) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	server record := idgen_catalog.server_status();
 	moved record;
@@ -133,10 +139,10 @@ BEGIN
 	-- An owner cannot move the server's generator, so wait for the clock.  A horizon may be a second ahead of it.
 	PERFORM pg_sleep_until(moved.horizon) WHERE moved.horizon < clock_timestamp() + '2 s';
 	PERFORM idgen_catalog.receive_rows(coalesce(server.pin, server.machine_id));
-	EXECUTE format('SELECT %1$s.snowflake_after(%1$s.snowflake_floor($1) - 1)', idgen_catalog.public_schema())
+	EXECUTE format('SELECT %1$s.snowflake_after(%1$s.snowflake_floor($1) - 1)', idgen_catalog.home())
 	USING moved.horizon;
 END $$;
-COMMENT ON FUNCTION idgen_catalog.take_over IS 'goes on from the state that the other edition has handed over';
+COMMENT ON FUNCTION idgen_catalog.resume_after_move IS 'goes on from the state that the other edition has handed over';
 
 REVOKE ALL ON FUNCTION idgen_move_out(), idgen_move_in(integer) FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION idgen_move_out(), idgen_move_in(integer) TO pg_database_owner;

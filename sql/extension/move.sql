@@ -5,15 +5,10 @@
 -- both.  The caller installs the other edition, and idgen_move_in() puts everything back.  Those tables have only
 -- built-in types, as idgen's are gone in between.
 --
--- Both editions have this file.  Each has its own own_objects(), hand_over(), uninstall() and take_over().
+-- Both editions have this file.  Each has its own home(), own_objects(), hand_over(), uninstall() and
+-- resume_after_move().
 
-CREATE FUNCTION idgen_catalog.public_schema() RETURNS regnamespace LANGUAGE sql STABLE AS $$
-	SELECT typnamespace FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-	WHERE (attrelid, attname) = ('idgen_catalog.leases'::regclass, 'layout')
-$$;
-COMMENT ON FUNCTION idgen_catalog.public_schema IS 'the schema that idgen was installed in';
-
--- The rest stays where it is, and so makes the removal fail with a list.  Among that is all that stores values.
+-- Other objects, such as all that store values, cannot be made again.  They stay, so the removal fails and lists them.
 CREATE FUNCTION idgen_catalog.movable_dependents() RETURNS idgen_catalog.change LANGUAGE sql STABLE AS $$
 	WITH RECURSIVE own AS MATERIALIZED (SELECT * FROM idgen_catalog.own_objects()),
 	found(class, object, depth) AS (
@@ -65,7 +60,7 @@ COMMENT ON FUNCTION idgen_catalog.lock_for_move IS 'locks all that depends on id
 CREATE FUNCTION idgen_catalog.restoring_statements(change idgen_catalog.change)
 RETURNS TABLE (stage text, statement text) LANGUAGE sql STABLE AS $$
 	SELECT stage, regexp_replace(text, '\((''[^'']*'')::text\)(::'
-		|| idgen_catalog.quote_pattern(idgen_catalog.public_schema()::text) || '\.snowflake_layout\M)', '\1\2', 'g')
+		|| idgen_catalog.quote_pattern(idgen_catalog.home()::text) || '\.snowflake_layout\M)', '\1\2', 'g')
 	FROM (
 		SELECT stage, text FROM idgen_catalog.create_statements(change)
 		UNION ALL
@@ -120,7 +115,7 @@ CREATE FUNCTION idgen_catalog.routine_grants() RETURNS TABLE (routine text, role
 	FROM idgen_catalog.own_objects() JOIN pg_proc p ON (class, object) = (p.tableoid, p.oid)
 		LEFT JOIN aclexplode(coalesce(proacl, acldefault('f', proowner))) granted
 			ON grantee NOT IN (proowner, 'pg_database_owner'::regrole)
-	WHERE pronamespace = idgen_catalog.public_schema() AND prorettype <> 'trigger'::regtype
+	WHERE pronamespace = idgen_catalog.home() AND prorettype <> 'trigger'::regtype
 $$;
 COMMENT ON FUNCTION idgen_catalog.routine_grants IS 'idgen''s public routines, and who else may call each; 0 is PUBLIC';
 
@@ -195,9 +190,9 @@ BEGIN
 	END IF;
 
 	SELECT schema INTO old_schema FROM pg_temp.idgen_move;
-	IF old_schema <> idgen_catalog.public_schema()::text THEN
+	IF old_schema <> idgen_catalog.home()::text THEN
 		RAISE invalid_schema_name USING MESSAGE = 'cannot move idgen to another schema',
-			DETAIL = format('It was in %s, and is now in %s.', old_schema, idgen_catalog.public_schema()),
+			DETAIL = format('It was in %s, and is now in %s.', old_schema, idgen_catalog.home()),
 			HINT = format('Put %s first on the search_path.', old_schema);
 	END IF;
 
@@ -251,9 +246,10 @@ DECLARE
 	step record;
 BEGIN
 	PERFORM idgen_catalog.check_arrival();
-	PERFORM idgen_catalog.take_over(machine_id);
+	PERFORM idgen_catalog.resume_after_move(machine_id);
 	INSERT INTO idgen_catalog.past_ids (first_id, used) TABLE pg_temp.idgen_move_past_ids;
 
+	-- A statement of the stage "data" reads rows, so it can run users' functions.
 	FOR step IN
 		(SELECT stage, statement FROM pg_temp.idgen_move_steps ORDER BY place)
 		UNION ALL

@@ -6,8 +6,8 @@ IMMUTABLE RETURN idgen_catalog.machine_id_of(layout, id) = idgen_catalog.ones(la
 	AND idgen_catalog.tick_of(layout, id) BETWEEN 0 AND last_tick;
 COMMENT ON FUNCTION idgen_catalog.could_be_given IS 'whether snowflake_at() can give this ID by that tick';
 
--- Any role may call this, so it must not use up ticks that are yet to come.  A claim that covers the ID is not enough,
--- since it leaves the numbers below it free.
+-- Any role may call this, so it must not use up ticks that are yet to come.  An allotment that covers the ID is not
+-- enough, since it leaves the numbers below it free.
 CREATE FUNCTION idgen_catalog.note_past_id(id bigint) RETURNS void
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 DECLARE
@@ -20,7 +20,7 @@ BEGIN
 	PERFORM idgen_catalog.require_writable('idgen_backfill()');
 	IF idgen_catalog.could_be_given(layout, id, idgen_catalog.last_past_tick(layout, clock_timestamp())) THEN
 		INSERT INTO idgen_catalog.past_ids (first_id, used) SELECT block, count WHERE NOT EXISTS (
-			SELECT FROM idgen_catalog.past_ids WHERE first_id = block AND used >= count AND claimed_from IS NULL);
+			SELECT FROM idgen_catalog.past_ids WHERE first_id = block AND used >= count AND allotted_from IS NULL);
 
 		-- The ID may have a number that this transaction owns.
 		PERFORM set_config('idgen_catalog.past_caller', '', true);

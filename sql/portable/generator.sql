@@ -4,6 +4,9 @@
 -- top, under a set sign bit.  So nextval(), which every role may call, changes only that number.  Past the last number
 -- the sequence cycles to a value with no tick, and stays closed until issue() opens a later one under the lock.
 --
+--     an ID:      | 0 | tick     | machine ID | sequence   |
+--     open_tick:  | 1 | sequence | tick       | machine ID |
+--
 -- The tick's bits are mixed with a hash of the holder, so that in a copy they read as another tick.
 
 CREATE FUNCTION idgen_catalog.rotation(layout idgen_catalog.layout) RETURNS integer IMMUTABLE
@@ -31,9 +34,9 @@ COMMENT ON FUNCTION idgen_catalog.planned_holder IS 'some bits of the holder, as
 -- One expression, which the planner inlines.  It takes the next value if that is of the clock's tick.
 CREATE FUNCTION idgen_catalog.fast_path(layout idgen_catalog.layout) RETURNS text STABLE
 RETURN format($$
-	CASE WHEN date_bin(interval '%1$s ms', clock_timestamp(), %2$L::timestamptz) = %2$L::timestamptz + interval '%1$s ms'
-		* ((nullif(nextval('idgen_catalog.open_tick') & %3$L::bigint, bigint '0')
-			# idgen_catalog.planned_holder(%3$L)) >> %4$s)
+	CASE WHEN date_bin(interval '%1$s ms', clock_timestamp(), %2$L::timestamptz)
+		= %2$L::timestamptz + interval '%1$s ms' * ((nullif(nextval('idgen_catalog.open_tick') & %3$L::bigint,
+			bigint '0') # idgen_catalog.planned_holder(%3$L)) >> %4$s)
 	THEN (((currval('idgen_catalog.open_tick') & %5$L::bigint) # idgen_catalog.planned_holder(%3$L)) << %6$s)
 		| ((currval('idgen_catalog.open_tick') >> %7$s) & %8$L::bigint)
 	ELSE idgen_catalog.issue('-1') END$$,
@@ -59,11 +62,13 @@ RETURN -9223372036854775808 | CASE WHEN layout.sequence_bits = 0 THEN 0 ELSE
 END;
 COMMENT ON FUNCTION idgen_catalog.value_for IS 'the value of open_tick that stands for an ID';
 
--- A tick starts at a random number, so that id % n spreads, but within its first sixteenth, so that it does not fill early.
+-- A tick starts at a random number, so that id % n spreads, but within its first sixteenth, so that it does not fill
+-- early.
 CREATE FUNCTION idgen_catalog.first_id_of(layout idgen_catalog.layout, tick bigint, earlier_id bigint) RETURNS bigint
 IMMUTABLE RETURN idgen_catalog.id_of(layout, tick, 0, 0)
 	| (earlier_id & idgen_catalog.id_of(layout, 0, idgen_catalog.ones(layout.machine_bits), 0))
-	| (hashint8(earlier_id) & idgen_catalog.id_of(layout, 0, 0, idgen_catalog.ones(greatest(layout.sequence_bits - 4, 0))));
+	| (hashint8(earlier_id)
+		& idgen_catalog.id_of(layout, 0, 0, idgen_catalog.ones(greatest(layout.sequence_bits - 4, 0))));
 COMMENT ON FUNCTION idgen_catalog.first_id_of IS 'the ID that opens a tick, with the machine ID of an earlier one';
 
 -- The caller holds the generator's lock.  Others go on drawing from the open tick meanwhile, which is safe because only
@@ -87,15 +92,15 @@ BEGIN
 		-- A clock outside the layout is wrong, and only sets the pace.
 		clock_ms := NULL;
 		tick := last_tick + 1;
-	ELSIF last_tick > clock_tick + 86400000 / layout.tick_ms THEN
+	ELSIF last_tick > clock_tick + idgen_catalog.day_ms() / layout.tick_ms THEN
 		IF idgen_catalog.can_return(clock_ms) THEN
 			PERFORM idgen_catalog.return_to_pause(layout, idgen_catalog.machine_id_of(layout, first_id));
 			RETURN idgen_catalog.try_to_issue(above);
 		END IF;
 	END IF;
 
-	-- The clock has not passed the last tick.  At most one more is opened in each tick of the clock, so no load can take
-	-- the generator further from it.
+	-- The clock has not passed the last tick.  At most one more is opened in each tick of the clock, so no load can
+	-- take the generator further from it.
 	IF tick <> clock_tick THEN
 		IF idgen_catalog.tick_of(layout, id) = last_tick AND id > above THEN
 			RETURN id;
@@ -132,7 +137,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.wait_for_next_tick IS 'returns once the clock has left the tick of a time';
 
--- Only a rollback frees a lock before the transaction ends, and it undoes nothing in a sequence.
+-- Only a rollback frees a lock before the transaction ends, and it undoes nothing in a sequence.  ID000 is an error of
+-- our own, which is raised only to cause one.
 CREATE FUNCTION idgen_catalog.issue_under_lock(above bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
 	id bigint;
@@ -154,8 +160,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.issue_under_lock IS 'handles any call of issue()';
 
--- The slow path.  It runs in each tick, and PL/pgSQL sets up each operator anew in each transaction.  So these are short
--- cuts for the two usual cases, which name current_layout() so that the planner does its arithmetic.
+-- The slow path.  It runs in each tick, and PL/pgSQL sets up each operator anew in each transaction.  So these are
+-- short cuts for the two usual cases, which name current_layout() so that the planner does its arithmetic.
 CREATE FUNCTION idgen_catalog.issue(above bigint) RETURNS bigint
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 DECLARE
@@ -166,7 +172,8 @@ DECLARE
 	value bigint;
 BEGIN
 	-- To read open_tick waits for idgen_configure(), and ties the constant to that sequence.
-	WHILE pg_sequence_last_value('idgen_catalog.open_tick') IS NOT NULL AND holder = idgen_catalog.planned_holder(-1) LOOP
+	WHILE pg_sequence_last_value('idgen_catalog.open_tick') IS NOT NULL AND holder = idgen_catalog.planned_holder(-1)
+	LOOP
 		first_id := pg_sequence_last_value('idgen_catalog.first_id');
 		tick := idgen_catalog.clock_tick(idgen_catalog.current_layout());
 
@@ -176,7 +183,7 @@ BEGIN
 			id := idgen_catalog.id_in(idgen_catalog.current_layout(), holder, value);
 			EXIT WHEN (id > above AND idgen_catalog.tick_of(idgen_catalog.current_layout(), id # first_id) = 0
 				AND idgen_catalog.tick_of(idgen_catalog.current_layout(), id) - tick
-					<= 86400000 / (idgen_catalog.current_layout()).tick_ms) IS NOT TRUE;
+					<= idgen_catalog.day_ms() / (idgen_catalog.current_layout()).tick_ms) IS NOT TRUE;
 			RETURN id;
 		END IF;
 
@@ -201,5 +208,5 @@ BEGIN
 	END LOOP;
 	RETURN idgen_catalog.issue_under_lock(above);
 END $$;
-COMMENT ON FUNCTION idgen_catalog.issue IS 'a new ID, from the next tick if that of the open one would not be above this';
+COMMENT ON FUNCTION idgen_catalog.issue IS 'a new ID; opens a later tick if the open one''s next ID is not above this';
 

@@ -12,8 +12,8 @@ CREATE FUNCTION idgen_catalog.stay_above(ms bigint) RETURNS void BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_catalog.stay_above IS 'counts all times before this one as used';
 
--- first_id becomes the last ID before the horizon.  No real tick starts at its last number, so a call can tell this from
--- a full tick, and need not wait.
+-- first_id becomes the last ID before the horizon.  No real tick starts at its last number, so a call can tell this
+-- from a full tick, and need not wait.
 CREATE FUNCTION idgen_catalog.begin_at_horizon(layout idgen_catalog.layout, machine_id integer) RETURNS void
 BEGIN ATOMIC
 	SELECT setval('idgen_catalog.open_tick', -9223372036854775808),
@@ -22,7 +22,8 @@ BEGIN ATOMIC
 		greatest(-1, idgen_catalog.tick_at(layout, pg_sequence_last_value('idgen_catalog.horizon_ms')) - 1)),
 		machine_id, idgen_catalog.ones(layout.sequence_bits)));
 END;
-COMMENT ON FUNCTION idgen_catalog.begin_at_horizon IS 'closes the open tick, so that the next is the horizon''s or later';
+COMMENT ON FUNCTION idgen_catalog.begin_at_horizon IS
+	'closes the open tick, so that the next is the horizon''s or later';
 
 CREATE FUNCTION idgen_catalog.check_tick(layout idgen_catalog.layout, last_tick bigint, clock_tick bigint) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -67,7 +68,7 @@ BEGIN
 	END IF;
 
 	-- The skip can lie within a pause.
-	IF idgen_catalog.tick_start_ms(layout, tick) > unused_from_ms + 86400000 THEN
+	IF idgen_catalog.tick_start_ms(layout, tick) > unused_from_ms + idgen_catalog.day_ms() THEN
 		PERFORM setval('idgen_catalog.pause_from_ms', unused_from_ms);
 		PERFORM setval('idgen_catalog.pause_until_ms', idgen_catalog.tick_start_ms(layout, tick));
 	END IF;
@@ -82,11 +83,12 @@ BEGIN
 		greatest(horizon_ms, wanted_ms, idgen_catalog.tick_start_ms(layout, tick + 1)));
 	RETURN tick;
 END $$;
-COMMENT ON FUNCTION idgen_catalog.cover IS 'moves the horizon past a tick, or the first after the skip, and returns which';
+COMMENT ON FUNCTION idgen_catalog.cover IS
+	'moves the horizon past a tick, or the first after the skip, and returns which';
 
 CREATE FUNCTION idgen_catalog.can_return(clock_ms bigint) RETURNS boolean
-RETURN clock_ms + 86400000 >= pg_sequence_last_value('idgen_catalog.pause_from_ms')
-	AND clock_ms + 86400000 < pg_sequence_last_value('idgen_catalog.pause_until_ms');
+RETURN clock_ms + idgen_catalog.day_ms() >= pg_sequence_last_value('idgen_catalog.pause_from_ms')
+	AND clock_ms + idgen_catalog.day_ms() < pg_sequence_last_value('idgen_catalog.pause_until_ms');
 COMMENT ON FUNCTION idgen_catalog.can_return IS 'whether the pause, and nothing after it, is within a day of the clock';
 
 CREATE FUNCTION idgen_catalog.return_to_pause(layout idgen_catalog.layout, machine_id integer) RETURNS void

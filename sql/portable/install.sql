@@ -38,10 +38,13 @@ $idgen_code$;
 -- include sql/portable/privileges.sql
 $idgen_finish$;
 
-	users_path text := pg_catalog.current_setting('search_path');
-	users_checks text := pg_catalog.current_setting('check_function_bodies');
+	-- What this changes, and puts back at its end.
+	users_settings jsonb := (SELECT pg_catalog.jsonb_object_agg(name, pg_catalog.current_setting(name))
+		FROM pg_catalog.unnest('{search_path, check_function_bodies, client_min_messages, standard_conforming_strings,
+			role}'::pg_catalog.text[]) name);
 	target pg_catalog.regnamespace := pg_catalog.to_regnamespace(pg_catalog.quote_ident(pg_catalog.current_schema()));
 	is_first boolean := pg_catalog.to_regprocedure('idgen_catalog.members()') IS NULL;
+	owner name;
 	others oid[];
 	command text;
 	problem record;
@@ -71,21 +74,29 @@ BEGIN
 				DETAIL = format('It has %s, and this file is %s.', idgen_catalog.version(), '@version@'),
 				HINT = 'Run the later file.';
 		END IF;
+
+		-- New objects must have the owner of the old ones.
+		owner := (SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = 'idgen_catalog');
+		IF NOT pg_has_role(owner, 'MEMBER') THEN
+			RAISE insufficient_privilege USING MESSAGE = 'idgen belongs to another role',
+				HINT = format('Run this as %I.', owner);
+		ELSIF owner <> current_user THEN
+			PERFORM set_config('role', owner, true);
+		END IF;
 		target := idgen_catalog.home();
 		others := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = target AND oid <> ALL (idgen_catalog.members()));
 
 		-- A type cannot be replaced.  Only idgen's own functions use those in "code".
 		code := concat((
 			SELECT format('DROP TYPE IF EXISTS %s CASCADE;', string_agg(name[1], ', '))
-			FROM regexp_matches(code, '^CREATE TYPE (\S+)', 'gn') name HAVING count(*) > 0),
-			regexp_replace(code, '^CREATE (FUNCTION|PROCEDURE|VIEW|TRIGGER) ', 'CREATE OR REPLACE \1 ', 'gn'));
+			FROM regexp_matches(code, '^CREATE TYPE ([^ ]+)', 'gn') name HAVING count(*) > 0),
+			regexp_replace(code, '^CREATE (FUNCTION|PROCEDURE|VIEW|TRIGGER) ', E'CREATE OR REPLACE \\1 ', 'gn'));
 	END IF;
 
-	-- As in an extension's script.
-	DECLARE
-		users_messages text := current_setting('client_min_messages');
 	BEGIN
+		-- These are the settings under which CREATE EXTENSION runs a script.
 		PERFORM set_config('client_min_messages', 'warning', true), set_config('check_function_bodies', 'off', true),
+			set_config('standard_conforming_strings', 'on', true),
 			set_config('search_path', format('%s, pg_temp', target), true);
 		EXECUTE code;
 
@@ -101,8 +112,7 @@ BEGIN
 		EXECUTE command;
 		EXECUTE finish;
 		PERFORM idgen_catalog.set_privileges(is_first);
-		PERFORM set_config('client_min_messages', users_messages, true),
-			set_config('check_function_bodies', users_checks, true), set_config('search_path', users_path, true);
+		PERFORM set_config(key, value, true) FROM jsonb_each_text(users_settings) WHERE value <> current_setting(key);
 	EXCEPTION WHEN OTHERS THEN
 		-- The error's context would quote all of "code".
 		SELECT '' AS detail, '' AS hint INTO problem;

@@ -62,7 +62,7 @@ BEGIN
 		IF tick > idgen_catalog.tick_of(layout, drawn) THEN
 			-- As for any setting, a bare number is in milliseconds.
 			IF tick > idgen_catalog.tick_at(layout, idgen_catalog.unix_ms(
-				clock_timestamp() + regexp_replace(longest_wait, '^\s*([0-9.]+)\s*$', '\1ms')::interval))
+				clock_timestamp() + concat(longest_wait, CASE WHEN longest_wait !~ '[a-z]' THEN 'ms' END)::interval))
 			THEN
 				RAISE object_in_use USING MESSAGE = format('ID %s is too far ahead of this server''s clock', id),
 					DETAIL = format('The longest wait is %s.', longest_wait),

@@ -11,6 +11,9 @@ RETURN timezone(interval '0', timestamp 'epoch' + make_interval(days => (ms / 86
 	+ (ms % 86400000) * interval '1 ms');
 COMMENT ON FUNCTION idgen_catalog.from_unix_ms IS 'the time of so many Unix milliseconds';
 
+CREATE FUNCTION idgen_catalog.day_ms() RETURNS bigint IMMUTABLE PARALLEL SAFE RETURN 24 * 60 * 60 * 1000;
+COMMENT ON FUNCTION idgen_catalog.day_ms IS 'a day, which is what tells a leap of the clock from a step';
+
 CREATE FUNCTION idgen_catalog.ones(bits integer) RETURNS bigint IMMUTABLE PARALLEL SAFE
 RETURN ~(-1::bigint << bits);
 COMMENT ON FUNCTION idgen_catalog.ones IS 'the highest number of so many bits, up to 63';

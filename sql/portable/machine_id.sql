@@ -1,6 +1,7 @@
 -- Which machine ID the generator has.  Whatever changes it runs under the generator's lock.
 --
--- SQL cannot tell a restart from a copy or a failover, so each of them makes a new holder, which takes a new machine ID.
+-- SQL cannot tell a restart from a copy or a failover, so each of them makes a new holder, which takes a new machine
+-- ID.
 
 -- The path holds the database's OID and the sequence's file, so it differs in a template's copy and in a restored dump.
 CREATE FUNCTION idgen_catalog.holder() RETURNS bigint STABLE
@@ -15,10 +16,10 @@ RETURN NOT pg_is_in_recovery()
 COMMENT ON FUNCTION idgen_catalog.has_machine_id() IS 'whether this holder has chosen one, with no crash since';
 
 -- A restart, a failover and pg_upgrade keep both OIDs.
-CREATE FUNCTION idgen_catalog.database_name() RETURNS text STABLE
+CREATE FUNCTION idgen_catalog.database_identity() RETURNS text STABLE
 RETURN (SELECT oid || '/' || 'idgen_catalog.open_tick'::regclass::oid FROM pg_database
 	WHERE datname = current_database());
-COMMENT ON FUNCTION idgen_catalog.database_name() IS 'tells this database from a dump or a template of it';
+COMMENT ON FUNCTION idgen_catalog.database_identity() IS 'tells this database from a dump or a template of it';
 
 -- Each is stored as one more than it is, so that 0 stands for none.
 CREATE FUNCTION idgen_catalog.recent_machine_ids(layout idgen_catalog.layout, OUT machine_id integer, OUT age integer)
@@ -66,6 +67,12 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.pick_machine_id IS 'an automatic machine ID: the last if no other is free, or null';
 
+-- A restore with --disable-triggers leaves such a row.  One with an xmax is only shown by an old snapshot.
+CREATE FUNCTION idgen_catalog.restored_settings() RETURNS idgen_catalog.settings STABLE
+RETURN (SELECT s FROM idgen_catalog.settings s
+	WHERE s.xmax = 0 AND s::text <> idgen_catalog.current_settings()::text LIMIT 1);
+COMMENT ON FUNCTION idgen_catalog.restored_settings() IS 'stored settings that are not in force, or null';
+
 CREATE FUNCTION idgen_catalog.choose_machine_id(settings idgen_catalog.settings, layout idgen_catalog.layout,
 	busy integer[] DEFAULT '{}') RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
@@ -73,12 +80,16 @@ DECLARE
 	fleets_layout text := (
 		SELECT l.layout FROM idgen_catalog.leases l WHERE l.machine_id >= 0 ORDER BY l.layout_term DESC LIMIT 1);
 BEGIN
-	IF idgen_catalog.parse_layout(fleets_layout) <> layout AND fleets_layout <> ALL (settings.retired_layouts) THEN
+	IF (idgen_catalog.restored_settings()).layout IS NOT NULL THEN
+		RAISE object_not_in_prerequisite_state USING MESSAGE = 'idgen''s restored settings are not in force',
+			DETAIL = 'They were restored with triggers turned off.', HINT = 'Call idgen_configure() with no argument.';
+	ELSIF idgen_catalog.parse_layout(fleets_layout) <> layout AND fleets_layout <> ALL (settings.retired_layouts) THEN
 		RAISE object_not_in_prerequisite_state USING MESSAGE = 'the layout differs from that of earlier IDs',
 			DETAIL = format('This database has given out leases under "%s".', fleets_layout),
 			HINT = format('Call idgen_configure(layout => %L).', fleets_layout);
-	ELSIF settings.pinned_in <> idgen_catalog.database_name() THEN
-		RAISE object_not_in_prerequisite_state USING MESSAGE = format('machine ID %s is held by another server', chosen),
+	ELSIF settings.pinned_in <> idgen_catalog.database_identity() THEN
+		RAISE object_not_in_prerequisite_state
+			USING MESSAGE = format('machine ID %s is held by another server', chosen),
 			DETAIL = 'It was pinned in the database that this one was copied or restored from.',
 			HINT = format('Call idgen_configure() with another machine_id, or with -1 for an automatic one, or with %s '
 				'if that database has stopped for good.', chosen);

@@ -33,7 +33,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.uninstall IS 'drops this edition, unless other objects depend on it';
 
-CREATE FUNCTION idgen_catalog.take_over(machine_id integer) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION idgen_catalog.resume_after_move(machine_id integer) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	moved record;
 	layout idgen_catalog.layout;
@@ -45,7 +45,7 @@ BEGIN
 	settings.retired_layouts := moved.retired_layouts;
 	settings.region := coalesce(settings.region, moved.region);
 	settings.machine_id := nullif(coalesce(machine_id, settings.machine_id), -1);
-	settings.pinned_in := CASE WHEN settings.machine_id IS NOT NULL THEN idgen_catalog.database_name() END;
+	settings.pinned_in := CASE WHEN settings.machine_id IS NOT NULL THEN idgen_catalog.database_identity() END;
 	PERFORM idgen_catalog.check_machine_id(machine_id, settings.machine_id, settings.region);
 
 	INSERT INTO idgen_catalog.leases SELECT * FROM jsonb_populate_recordset(NULL::idgen_catalog.leases, moved.leases);
@@ -56,6 +56,6 @@ BEGIN
 	PERFORM idgen_catalog.stay_above(idgen_catalog.unix_ms(moved.horizon) + layout.tick_ms - 1);
 	PERFORM idgen_catalog.take_machine_id();
 END $$;
-COMMENT ON FUNCTION idgen_catalog.take_over IS 'goes on from the state that the other edition has handed over';
+COMMENT ON FUNCTION idgen_catalog.resume_after_move IS 'goes on from the state that the other edition has handed over';
 
 -- include sql/extension/move.sql

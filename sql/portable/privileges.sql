@@ -6,8 +6,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
 	restricted text := (SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
 		WHERE oid = ANY (idgen_catalog.members()) AND proname ~ '^idgen_(lease_|configure|accept_layout|remove|move_)');
-	views text := (SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
-		WHERE relnamespace = idgen_catalog.home() AND relname IN ('idgen_status', 'idgen_leases'));
+	-- A restore without privileges leaves no list of them.
+	views text := (SELECT string_agg(oid::regclass::text, ', ') FROM pg_class WHERE (is_first OR relacl IS NULL)
+		AND relnamespace = idgen_catalog.home() AND relname IN ('idgen_status', 'idgen_leases'));
 	role text;
 	relation regclass;
 BEGIN
@@ -20,7 +21,8 @@ BEGIN
 			REVOKE ALL ON ALL TABLES IN SCHEMA idgen_catalog FROM %1$s;
 			REVOKE ALL ON ALL SEQUENCES IN SCHEMA idgen_catalog FROM %1$s', role);
 		IF is_first THEN
-			EXECUTE format('REVOKE ALL ON FUNCTION %2$s FROM %1$s; REVOKE ALL ON %3$s FROM %1$s', role, restricted, views);
+			EXECUTE format('REVOKE ALL ON FUNCTION %2$s FROM %1$s; REVOKE ALL ON %3$s FROM %1$s',
+				role, restricted, views);
 		END IF;
 	END LOOP;
 
@@ -35,7 +37,7 @@ BEGIN
 	IF is_first THEN
 		EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', array_to_string(idgen_catalog.members(), ', '));
 	END IF;
-	EXECUTE format('REVOKE ALL ON FUNCTION %s FROM PUBLIC; GRANT SELECT ON %s TO PUBLIC', restricted, views);
+	EXECUTE concat('REVOKE ALL ON FUNCTION ', restricted, ' FROM PUBLIC;', 'GRANT SELECT ON ' || views || ' TO PUBLIC');
 
 	-- Under pg_tle these belong to an extension, whose data a dump leaves out unless it is told.  Each call
 	-- updates the extension's row, which one command cannot do twice.

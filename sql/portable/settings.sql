@@ -1,9 +1,6 @@
 -- The settings.  They are compiled into functions, so that an ID costs no look-up, no snapshot can hide a change, and
--- a dump of the schema alone has them.  The table is for pg_tle, since a dump leaves an extension's functions out.
-
-CREATE FUNCTION idgen_catalog.home() RETURNS regnamespace STABLE PARALLEL SAFE
-RETURN (SELECT typnamespace FROM pg_type WHERE oid = 'snowflake_layout'::regtype);
-COMMENT ON FUNCTION idgen_catalog.home() IS 'the schema of idgen''s public functions';
+-- a dump of the schema alone has them.  The table carries them in a dump that has no functions: one of the data
+-- alone, or of an extension under pg_tle.
 
 CREATE FUNCTION idgen_catalog.compile(settings idgen_catalog.settings) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET timezone = 'GMT' AS $$
@@ -33,6 +30,10 @@ COMMENT ON FUNCTION snowflake_next() IS 'a new Snowflake ID, greater than all th
 CREATE FUNCTION idgen_catalog.receive_settings() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+	-- A subscriber has settings of its own.
+	IF EXISTS (SELECT FROM pg_stat_subscription WHERE pid = pg_backend_pid()) THEN
+		RETURN NULL;
+	END IF;
 	PERFORM idgen_catalog.compile(NEW);
 	DELETE FROM idgen_catalog.settings;
 	RETURN NEW;
@@ -40,6 +41,7 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.receive_settings() IS 'puts a new row in force, in place of the old';
 CREATE TRIGGER receive BEFORE INSERT ON idgen_catalog.settings
 	FOR EACH ROW EXECUTE FUNCTION idgen_catalog.receive_settings();
+ALTER TABLE idgen_catalog.settings ENABLE ALWAYS TRIGGER receive;
 
 CREATE FUNCTION idgen_catalog.check_settings(settings idgen_catalog.settings) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -58,7 +60,8 @@ BEGIN
 				idgen_catalog.ones(layout.region_bits) - (layout.region_bits = layout.machine_bits)::integer)
 		) AS field (name, value, highest) WHERE value NOT BETWEEN 0 AND highest
 	LOOP
-		RAISE invalid_parameter_value USING MESSAGE = format('%s %s does not fit the layout', misfit.name, misfit.value),
+		RAISE invalid_parameter_value
+			USING MESSAGE = format('%s %s does not fit the layout', misfit.name, misfit.value),
 			DETAIL = format('The layout allows 0 to %s.', misfit.highest),
 			HINT = 'Pass a number in that range, or -1 to leave the choice to idgen.';
 	END LOOP;
@@ -74,7 +77,7 @@ COMMENT ON FUNCTION idgen_catalog.check_settings IS 'raises an error unless IDs 
 CREATE FUNCTION idgen_catalog.change_layout(settings INOUT idgen_catalog.settings, layout idgen_catalog.layout,
 	is_accepted boolean) LANGUAGE plpgsql AS $$
 DECLARE
-	old idgen_catalog.layout := idgen_catalog.current_layout();
+	old idgen_catalog.layout := idgen_catalog.parse_layout(settings.layout);
 	horizon_ms bigint := pg_sequence_last_value('idgen_catalog.horizon_ms');
 	next_ms bigint := greatest(horizon_ms, idgen_catalog.unix_ms(clock_timestamp()));
 	used text[] := ARRAY(
@@ -105,11 +108,11 @@ DECLARE
 BEGIN
 	-- Calls take turns.  One that changes nothing, as a start-up script's does, must not hold up the generator.
 	LOCK idgen_catalog.settings IN SHARE ROW EXCLUSIVE MODE;
-	settings := idgen_catalog.current_settings();
+	settings := coalesce(idgen_catalog.restored_settings(), idgen_catalog.current_settings());
 	settings.region := nullif(coalesce(region, settings.region), -1);
 	IF machine_id IS NOT NULL THEN
 		settings.machine_id := nullif(machine_id, -1);
-		settings.pinned_in := CASE WHEN machine_id <> -1 THEN idgen_catalog.database_name() END;
+		settings.pinned_in := CASE WHEN machine_id <> -1 THEN idgen_catalog.database_identity() END;
 	END IF;
 	IF settings IS NOT DISTINCT FROM idgen_catalog.current_settings() AND NOT is_accepted
 		AND (parsed IS NULL OR parsed = idgen_catalog.current_layout())

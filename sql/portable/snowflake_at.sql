@@ -118,7 +118,7 @@ BEGIN
 		caller.ties := CASE WHEN tick = caller.asked_tick THEN caller.ties + 1 ELSE 0 END;
 		caller.asked_tick := tick;
 		IF tick > caller.tick THEN
-			caller := idgen_catalog.move_caller(caller, tick);
+			caller := idgen_catalog.advance_caller(caller, tick);
 		END IF;
 	END IF;
 

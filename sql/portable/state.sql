@@ -9,6 +9,10 @@ COMMENT ON SCHEMA idgen_catalog IS 'idgen''s own tables, sequences and functions
 CREATE DOMAIN snowflake_layout AS text;
 COMMENT ON DOMAIN snowflake_layout IS 'how a Snowflake ID divides into time, machine and sequence';
 
+CREATE FUNCTION idgen_catalog.home() RETURNS regnamespace STABLE PARALLEL SAFE
+RETURN (SELECT typnamespace FROM pg_type WHERE oid = 'snowflake_layout'::regtype);
+COMMENT ON FUNCTION idgen_catalog.home() IS 'the schema of idgen''s public functions';
+
 CREATE TYPE idgen_catalog.layout AS (epoch_ms bigint, tick_ms integer, time_bits integer, machine_bits integer,
 	region_bits integer, sequence_bits integer, sequence_first boolean);
 COMMENT ON TYPE idgen_catalog.layout IS 'a snowflake_layout, parsed';
@@ -36,7 +40,7 @@ CREATE UNLOGGED SEQUENCE idgen_catalog.open_tick MINVALUE -9223372036854775808 M
 CREATE UNLOGGED SEQUENCE idgen_catalog.first_id MINVALUE -9223372036854775808;
 CREATE UNLOGGED SEQUENCE idgen_catalog.opened_during MINVALUE -9223372036854775808;
 CREATE UNLOGGED SEQUENCE idgen_catalog.last_holder MINVALUE -9223372036854775808;
-COMMENT ON SEQUENCE idgen_catalog.open_tick IS 'gives the IDs of the latest tick, in a form of its own';
+COMMENT ON SEQUENCE idgen_catalog.open_tick IS 'gives the IDs of the latest tick, rotated and mixed with the holder';
 COMMENT ON SEQUENCE idgen_catalog.first_id IS 'the first ID of that tick';
 COMMENT ON SEQUENCE idgen_catalog.opened_during IS 'the clock''s tick when a tick was last opened ahead of it';
 COMMENT ON SEQUENCE idgen_catalog.last_holder IS 'the holder that chose the machine ID';

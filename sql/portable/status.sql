@@ -25,7 +25,7 @@ BEGIN
 	PERFORM idgen_catalog.check_tick(layout, last_tick, clock_tick);
 	IF clock_tick NOT BETWEEN 0 AND idgen_catalog.ones(layout.time_bits) THEN
 		clock_tick := 0;
-	ELSIF last_tick > clock_tick + 86400000 / layout.tick_ms AND idgen_catalog.can_return(clock_ms) THEN
+	ELSIF last_tick > clock_tick + idgen_catalog.day_ms() / layout.tick_ms AND idgen_catalog.can_return(clock_ms) THEN
 		last_tick := idgen_catalog.tick_at(layout, pg_sequence_last_value('idgen_catalog.pause_from_ms')) - 1;
 		last_id := NULL;
 	END IF;
@@ -70,7 +70,8 @@ BEGIN
 		first_id := pg_sequence_last_value('idgen_catalog.first_id');
 		machine_id := idgen_catalog.machine_id_of(fields, first_id);
 		last_tick := idgen_catalog.tick_of(fields, first_id);
-		last_id := idgen_catalog.id_in(fields, idgen_catalog.holder(), pg_sequence_last_value('idgen_catalog.open_tick'));
+		last_id := idgen_catalog.id_in(fields, idgen_catalog.holder(),
+			pg_sequence_last_value('idgen_catalog.open_tick'));
 	END IF;
 
 	clock_ms := idgen_catalog.unix_ms(clock_timestamp());
@@ -79,8 +80,8 @@ BEGIN
 	detail := idgen_catalog.refusal();
 	state := CASE WHEN detail IS NULL THEN 'ready' ELSE 'refusing' END;
 	detail := coalesce(detail, nullif(concat_ws(' ',
-		CASE WHEN ahead_by > '2 s' THEN 'The clock is behind earlier IDs, so new ones are slower and carry a later time.' END,
-		CASE WHEN ends_ms - clock_ms < 365 * 86400000::bigint THEN 'The layout ends within a year.' END), ''));
+		CASE WHEN ahead_by > '2 s' THEN 'The clock is behind earlier IDs, so new ones carry a later time.' END,
+		CASE WHEN ends_ms - clock_ms < 365 * idgen_catalog.day_ms() THEN 'The layout ends within a year.' END), ''));
 
 	layout := idgen_catalog.layout_text(fields);
 	layout_ends_at := CASE WHEN ends_ms < 9e15 THEN idgen_catalog.from_unix_ms(ends_ms::bigint) ELSE 'infinity' END;

@@ -27,7 +27,7 @@ DECLARE
 	last bigint := pg_sequence_last_value('idgen_catalog.last_stamp');
 	clock bigint := idgen_catalog.stamp_of(clock_timestamp());
 BEGIN
-	IF (last >> 16) - (clock >> 16) > 86400000 THEN
+	IF (last >> 16) - (clock >> 16) > idgen_catalog.day_ms() THEN
 		RAISE WARNING 'new UUIDs sort before earlier ones'
 			USING DETAIL = format('The clock is more than a day behind the last of them, which carries %s.',
 				idgen_catalog.from_unix_ms((last >> 16) + (1::bigint << 47))),

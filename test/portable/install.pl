@@ -27,15 +27,17 @@ automatic_scenario 'in a schema of its choice, and again' => sub {
 		q{SELECT "ID gen".idgen_configure('js53', 7);
 		CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT "ID gen".snowflake_next('js53'));
 		CREATE VIEW fields AS SELECT d.* FROM orders, "ID gen".snowflake_decode(id) d, "ID gen".idgen_status, "ID gen".idgen_leases;
+		REVOKE ALL ON "ID gen".idgen_leases FROM PUBLIC;
 		CREATE ROLE keeper; GRANT EXECUTE ON FUNCTION "ID gen".idgen_lease_release TO keeper});
 
-	my $load = load($node, sql => ['INSERT INTO orders DEFAULT VALUES RETURNING id']);
+	my $load = load($node, sql => [
+		'INSERT INTO orders DEFAULT VALUES RETURNING id', q{SELECT WHERE "ID gen".snowflake_at(now() - interval '1 h') < 0} ]);
 	my $before = $node->dump_text('postgres', '--schema-only');
 	my $holder = $node->sql('SELECT holder FROM "ID gen".idgen_status');
 	my $again = $node->background_psql('postgres');
 
 	$load->wait_for_ids(20);
-	$again->query_safe("BEGIN; $INSTALL");
+	$again->query_safe("BEGIN; SET LOCAL DateStyle = German; $INSTALL");
 	$load->wait_for_ids(50);
 	$again->query_safe('COMMIT');
 	$again->quit;
@@ -46,7 +48,8 @@ automatic_scenario 'in a schema of its choice, and again' => sub {
 
 	my $later = $node->basedir . '/later.sql';
 	replace_file($later, slurp_file($Portable::FILE) =~ s/'${\ $node->sql('SELECT idgen_catalog.version()')}'/'99.0.0'/gr);
-	$node->sql("\\i $later");
+	$node->as_superuser("\\i $later");
+	is($node->sql("SELECT DISTINCT proowner::regrole FROM pg_proc WHERE oid >= 16384"), 'app', 'another role leaves the owner');
 	is($node->sql('SELECT machine_id, holder FROM "ID gen".idgen_status'), "7|$holder", 'a later version keeps the state');
 	$node->fails($INSTALL, '55000', qr/later version/, 'an earlier version');
 };
@@ -109,6 +112,17 @@ automatic_scenario 'the settings' => sub {
 		't', 'a default that names the old one gives IDs in the new');
 	like($node->messages_of("SELECT idgen_accept_layout('js53 region=3')"), qr/WARNING.*start below/, 'lower IDs');
 	$session->quit;
+};
+
+automatic_scenario 'a restore of the data alone' => sub {
+	my $node = portable_server('main');
+	$node->sql('CREATE DATABASE restored TEMPLATE postgres', 'template1');
+	$node->sql("SELECT idgen_configure('twitter')");
+	my $id = $node->next_id;
+
+	$node->as_superuser($node->dump_text('postgres', qw(--data-only --disable-triggers)), 'restored');
+	$node->refuses('55000', qr/not in force/, 'with triggers off', 'restored')->advises(qr/idgen_configure\(\)/);
+	cmp_ok($node->draw('SELECT idgen_configure(); SELECT snowflake_next()', 'restored'), '>', $id, 'then IDs go on');
 };
 
 automatic_scenario 'an ordinary role' => sub {

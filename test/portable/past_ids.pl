@@ -28,7 +28,7 @@ sub succeeds
 	return is($server->try_sql($sql), '', $name);
 }
 
-# A claim in another block, so that only the table knows of those before it.
+# An allotment in another block, so that only the table knows of those before it.
 my $ELSEWHERE = give('2025-01-01', 1);
 
 $node->sql($ELSEWHERE);
@@ -86,26 +86,26 @@ $node->sql('CREATE ROLE visitor; GRANT visitor TO app; GRANT ALL ON given TO vis
 succeeds($node, 'SET ROLE visitor;' . give('2025-06-01', 5), 'any role can call');
 like($node->try_sql("SET ROLE visitor; $_"), qr/permission denied/, "but not: $_")
   for 'INSERT INTO idgen_catalog.past_ids VALUES (1, 1)', "SELECT setval('idgen_catalog.past_seal', 1)",
-  'SELECT idgen_catalog.try_claim(idgen_catalog.current_layout(), 1, 200, 1, false)';
+  'SELECT idgen_catalog.try_to_allot(idgen_catalog.current_layout(), 1, 200, 1, false)';
 
 # After 100 ties a transaction owns some numbers that it has yet to give.
 my $KEEP = "SELECT current_setting('idgen_catalog.past_caller') AS kept \\gset\n";
 my $SET_AGAIN = "SET LOCAL idgen_catalog.past_caller = :'kept';";
 my $TIES = give('2025-10-01', 100);
-my $CLAIMS = 'SELECT count(*) FROM idgen_catalog.past_ids';
+my $ALLOTMENTS = 'SELECT count(*) FROM idgen_catalog.past_ids';
 is($node->messages_of("SET ROLE visitor; BEGIN; $TIES $KEEP $TIES $SET_AGAIN $TIES COMMIT"),
 	'', 'an old value of the setting repeats no ID');
 is( $node->sql(
-		"SET ROLE visitor; BEGIN; $CLAIMS \\gset
+		"SET ROLE visitor; BEGIN; $ALLOTMENTS \\gset
 		SAVEPOINT s; ${\ give('2025-11-01', 100)} $KEEP ROLLBACK TO s; $SET_AGAIN ${\ give('2025-11-01', 1)}
-		SELECT ($CLAIMS) - :count; COMMIT"),
-	1, 'nor does it bring back claims that were undone');
+		SELECT ($ALLOTMENTS) - :count; COMMIT"),
+	1, 'nor does it bring back allotments that were undone');
 
 is( $node->sql(
-		"$CLAIMS \\gset
+		"$ALLOTMENTS \\gset
 		INSERT INTO given SELECT snowflake_at(timestamptz '2025-12-01' + n / 3 * interval '1 s')
 		FROM generate_series(0, 2999) n;
-		SELECT ($CLAIMS) - :count"),
+		SELECT ($ALLOTMENTS) - :count"),
 	3, 'an ordered import has a row for each number, whatever the number of ticks');
 
 my ($dump) = run_command([ 'pg_dump', '--no-privileges', $node->connstr('postgres') ]);
