@@ -3,6 +3,9 @@
 -- The generator commits nothing, so its claims are read from its sequences.  It locks a machine ID, as a call for a
 -- lease would, while it writes it there.  A lease reads the sequences once more when it has that lock.  So whichever
 -- comes second sees the other, whatever its snapshot.
+--
+-- Most databases lend nothing, and their generator is spared that lock.  It looks at has_lent after it has written the
+-- machine ID, and a lease sets has_lent before it reads that.
 
 -- note_machine_id() writes the time first, so this reads it last.  A pin counts even if a rollback of idgen_configure()
 -- has left another machine ID in the sequence.
@@ -48,6 +51,8 @@ COMMENT ON VIEW idgen_catalog.claims IS 'the generator''s rows of idgen_leases, 
 
 CREATE FUNCTION idgen_catalog.announce() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+	PERFORM setval('idgen_catalog.has_lent', 1) WHERE NOT idgen_catalog.has_lent();
+
 	-- A lease that was restored or written by hand is a fact, so the generator chooses again before its next tick.
 	IF NEW.grantor IS DISTINCT FROM idgen_catalog.coordinator_id() THEN
 		PERFORM setval('idgen_catalog.last_holder', 0)

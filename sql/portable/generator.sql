@@ -85,7 +85,7 @@ DECLARE
 	clock_tick bigint := idgen_catalog.tick_at(layout, clock_ms);
 	tick bigint := greatest(clock_tick, last_tick + 1);
 BEGIN
-	IF pg_sequence_last_value('idgen_catalog.last_holder') IS DISTINCT FROM holder THEN
+	IF NOT idgen_catalog.has_machine_id() THEN
 		PERFORM idgen_catalog.take_machine_id();
 		RETURN idgen_catalog.try_to_issue(above);
 	ELSIF clock_tick NOT BETWEEN 0 AND idgen_catalog.ones(layout.time_bits) THEN
@@ -114,8 +114,15 @@ BEGIN
 		PERFORM setval('idgen_catalog.opened_during', clock_tick);
 	END IF;
 
-	tick := idgen_catalog.cover(layout, tick, clock_ms);
+	PERFORM idgen_catalog.note_pause(idgen_catalog.tick_start_ms(layout, tick));
+	tick := idgen_catalog.avoid_skip(layout, tick);
+	PERFORM idgen_catalog.check_tick(layout, tick - 1, 0);
+
+	-- In this order, a cancel leaves no way into the skip, and no open tick above the horizon.
 	id := setval('idgen_catalog.first_id', idgen_catalog.first_id_of(layout, tick, first_id));
+	IF NOT idgen_catalog.is_well_covered(layout, tick) THEN
+		PERFORM idgen_catalog.move_horizon(layout, tick, clock_ms);
+	END IF;
 	value := setval('idgen_catalog.open_tick', idgen_catalog.value_for(layout, holder, id));
 	RETURN id;
 END $$;
@@ -147,6 +154,10 @@ BEGIN
 	LOOP
 		tried_at := clock_timestamp();
 		BEGIN
+			-- To choose a machine ID needs these, and must not wait for them under the generator's lock.
+			IF idgen_catalog.has_lent() AND NOT idgen_catalog.has_machine_id() THEN
+				LOCK idgen_catalog.leases, idgen_catalog.locks IN ROW EXCLUSIVE MODE;
+			END IF;
 			LOCK idgen_catalog.generator_lock IN SHARE UPDATE EXCLUSIVE MODE;
 			id := idgen_catalog.try_to_issue(above);
 			RAISE SQLSTATE 'ID000';
@@ -188,7 +199,7 @@ BEGIN
 		END IF;
 
 		-- The clock has reached a new tick.  We open it unless another session comes first.
-		EXIT WHEN NOT idgen_catalog.is_well_covered(idgen_catalog.current_layout(), tick);
+		EXIT WHEN first_id IS NULL OR NOT idgen_catalog.is_well_covered(idgen_catalog.current_layout(), tick);
 		id := idgen_catalog.first_id_of(idgen_catalog.current_layout(), tick, first_id);
 		value := idgen_catalog.value_for(idgen_catalog.current_layout(), holder, id);
 		BEGIN

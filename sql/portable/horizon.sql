@@ -48,43 +48,42 @@ RETURN coalesce(tick <= idgen_catalog.ones(layout.time_bits) AND tick * layout.t
 	<= pg_sequence_last_value('idgen_catalog.horizon_ms') - (layout.epoch_ms + layout.tick_ms + 500), false);
 COMMENT ON FUNCTION idgen_catalog.is_well_covered IS 'whether a tick can be opened with no need to move the horizon';
 
--- The horizon runs a second ahead of the clock, and not of the tick, so that restarts pile up no lead.
-CREATE FUNCTION idgen_catalog.cover(layout idgen_catalog.layout, tick bigint, clock_ms bigint) RETURNS bigint
-LANGUAGE plpgsql AS $$
+-- The skip can lie within a pause.
+CREATE FUNCTION idgen_catalog.note_pause(until_ms bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-	horizon_ms bigint := pg_sequence_last_value('idgen_catalog.horizon_ms');
-	unused_from_ms bigint := coalesce(horizon_ms, pg_sequence_last_value('idgen_catalog.pause_from_ms'));
-	skip_from_ms bigint := pg_sequence_last_value('idgen_catalog.skip_from_ms');
-	skip_until_ms bigint := pg_sequence_last_value('idgen_catalog.skip_until_ms');
-	wanted_ms bigint := clock_ms + 1000;
+	from_ms bigint := coalesce(pg_sequence_last_value('idgen_catalog.horizon_ms'),
+		pg_sequence_last_value('idgen_catalog.pause_from_ms'));
 BEGIN
-	IF idgen_catalog.is_well_covered(layout, tick) THEN
-		RETURN tick;
-	END IF;
-
-	-- After a return, the pause is about to be used.
-	IF unused_from_ms < pg_sequence_last_value('idgen_catalog.pause_until_ms') THEN
+	-- After a return, the last pause is about to be used.
+	IF from_ms < pg_sequence_last_value('idgen_catalog.pause_until_ms') THEN
 		PERFORM setval('idgen_catalog.pause_until_ms', -9223372036854775808);
 	END IF;
-
-	-- The skip can lie within a pause.
-	IF idgen_catalog.tick_start_ms(layout, tick) > unused_from_ms + idgen_catalog.day_ms() THEN
-		PERFORM setval('idgen_catalog.pause_from_ms', unused_from_ms);
-		PERFORM setval('idgen_catalog.pause_until_ms', idgen_catalog.tick_start_ms(layout, tick));
+	IF until_ms > from_ms + idgen_catalog.day_ms() THEN
+		PERFORM setval('idgen_catalog.pause_from_ms', from_ms);
+		PERFORM setval('idgen_catalog.pause_until_ms', until_ms);
 	END IF;
-
-	IF idgen_catalog.tick_start_ms(layout, tick + 1) <= skip_from_ms THEN
-		wanted_ms := least(coalesce(wanted_ms, unused_from_ms), skip_from_ms);
-	ELSE
-		tick := greatest(tick, idgen_catalog.tick_at(layout, skip_until_ms));
-		PERFORM idgen_catalog.check_tick(layout, tick - 1, 0);
-	END IF;
-	PERFORM setval('idgen_catalog.horizon_ms',
-		greatest(horizon_ms, wanted_ms, idgen_catalog.tick_start_ms(layout, tick + 1)));
-	RETURN tick;
 END $$;
-COMMENT ON FUNCTION idgen_catalog.cover IS
-	'moves the horizon past a tick, or the first after the skip, and returns which';
+COMMENT ON FUNCTION idgen_catalog.note_pause IS
+	'remembers the times from the horizon to this one, if they make a pause';
+
+CREATE FUNCTION idgen_catalog.is_before_skip(layout idgen_catalog.layout, tick bigint) RETURNS boolean
+RETURN idgen_catalog.tick_start_ms(layout, tick + 1) <= pg_sequence_last_value('idgen_catalog.skip_from_ms');
+COMMENT ON FUNCTION idgen_catalog.is_before_skip IS 'whether a tick ends before the skip; null if there is none';
+
+CREATE FUNCTION idgen_catalog.avoid_skip(layout idgen_catalog.layout, tick bigint) RETURNS bigint
+RETURN CASE WHEN idgen_catalog.is_before_skip(layout, tick) THEN tick
+	ELSE greatest(tick, idgen_catalog.tick_at(layout, pg_sequence_last_value('idgen_catalog.skip_until_ms')))
+END;
+COMMENT ON FUNCTION idgen_catalog.avoid_skip IS 'the tick, or the first after the skip if it lies in that';
+
+-- The horizon runs a second ahead of the clock, and not of the tick, so that restarts pile up no lead.  It stops at the
+-- skip, since no call looks for that below the horizon.
+CREATE FUNCTION idgen_catalog.move_horizon(layout idgen_catalog.layout, tick bigint, clock_ms bigint) RETURNS bigint
+RETURN setval('idgen_catalog.horizon_ms', greatest(
+	pg_sequence_last_value('idgen_catalog.horizon_ms'), idgen_catalog.tick_start_ms(layout, tick + 1),
+	least(coalesce(clock_ms + 1000, layout.epoch_ms), CASE WHEN idgen_catalog.is_before_skip(layout, tick)
+		THEN pg_sequence_last_value('idgen_catalog.skip_from_ms') END)));
+COMMENT ON FUNCTION idgen_catalog.move_horizon IS 'moves the horizon past a tick; the clock is null if it is wrong';
 
 CREATE FUNCTION idgen_catalog.can_return(clock_ms bigint) RETURNS boolean
 RETURN clock_ms + idgen_catalog.day_ms() >= pg_sequence_last_value('idgen_catalog.pause_from_ms')

@@ -11,7 +11,7 @@ COMMENT ON FUNCTION idgen_catalog.holder() IS 'a hash of this database and this 
 
 -- A standby cannot read an unlogged sequence.
 CREATE FUNCTION idgen_catalog.has_machine_id() RETURNS boolean
-RETURN NOT pg_is_in_recovery()
+RETURN NOT pg_is_in_recovery() AND pg_sequence_last_value('idgen_catalog.first_id') IS NOT NULL
 	AND pg_sequence_last_value('idgen_catalog.last_holder') IS NOT DISTINCT FROM idgen_catalog.holder();
 COMMENT ON FUNCTION idgen_catalog.has_machine_id() IS 'whether this holder has chosen one, with no crash since';
 
@@ -33,6 +33,10 @@ RETURNS SETOF record BEGIN ATOMIC
 	WHERE stored > 0;
 END;
 COMMENT ON FUNCTION idgen_catalog.recent_machine_ids IS 'the last machine ID, whose age is 0, and those before it';
+
+CREATE FUNCTION idgen_catalog.has_lent() RETURNS boolean
+RETURN pg_sequence_last_value('idgen_catalog.has_lent') IS NOT NULL;
+COMMENT ON FUNCTION idgen_catalog.has_lent() IS 'whether this database may have leases, seen or not';
 
 -- A lease that has not been released can be renewed even after its end.
 CREATE FUNCTION idgen_catalog.is_held(lease idgen_catalog.leases) RETURNS boolean IMMUTABLE
@@ -62,7 +66,7 @@ BEGIN
 			UNION ALL
 			SELECT unnest(busy))
 		LIMIT 1), (
-		SELECT last WHERE last BETWEEN first AND first + size - 1
+		SELECT last WHERE busy = '{}' AND last BETWEEN first AND first + size - 1
 			AND last NOT IN (SELECT l.machine_id FROM idgen_catalog.leases l WHERE idgen_catalog.is_held(l))));
 END $$;
 COMMENT ON FUNCTION idgen_catalog.pick_machine_id IS 'an automatic machine ID: the last if no other is free, or null';
@@ -151,24 +155,44 @@ EXCEPTION WHEN lock_not_available OR serialization_failure THEN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.lock_unleased IS 'keeps a machine ID from being leased; false if it is, or may be';
 
+CREATE FUNCTION idgen_catalog.note_unleased_machine_id(layout idgen_catalog.layout) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+	busy integer[] := '{}';
+	chosen integer;
+	is_safe boolean;
+BEGIN
+	FOR attempt IN 1 .. 32 LOOP
+		chosen := idgen_catalog.choose_machine_id(idgen_catalog.current_settings(), layout, busy);
+
+		-- The coordinator never lends the last machine ID, so that needs no lock.
+		is_safe := CASE WHEN chosen = pg_sequence_last_value('idgen_catalog.machine_id') THEN true
+			WHEN idgen_catalog.has_lent() THEN idgen_catalog.lock_unleased(chosen) END;
+		IF is_safe IS NOT FALSE THEN
+			PERFORM idgen_catalog.note_machine_id(layout, chosen);
+			IF is_safe OR NOT idgen_catalog.has_lent() OR idgen_catalog.lock_unleased(chosen) THEN
+				RETURN chosen;
+			END IF;
+		END IF;
+		busy := busy || chosen;
+	END LOOP;
+	RAISE serialization_failure USING MESSAGE = 'could not serialize access due to concurrent update',
+		DETAIL = 'Each machine ID that the generator tried may have been leased.', HINT = 'Retry the transaction.';
+END $$;
+COMMENT ON FUNCTION idgen_catalog.note_unleased_machine_id IS 'chooses a machine ID that no lease has, and notes it';
+
 -- This can be cancelled between any two steps.  The holder is written last, so the next call then begins again.
 CREATE FUNCTION idgen_catalog.take_machine_id() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	layout idgen_catalog.layout := idgen_catalog.current_layout();
-	busy integer[] := '{}';
 	chosen integer;
 	leased_until_ms bigint;
 BEGIN
-	-- The coordinator never lends the last machine ID, so that needs no lock.
-	LOOP
-		chosen := idgen_catalog.choose_machine_id(idgen_catalog.current_settings(), layout, busy);
-		EXIT WHEN chosen = pg_sequence_last_value('idgen_catalog.machine_id') OR idgen_catalog.lock_unleased(chosen);
-		busy := busy || chosen;
-	END LOOP;
+	-- A rollback of idgen_configure() would make the last holder the present one again.
+	PERFORM setval('idgen_catalog.last_holder', 0);
+	chosen := idgen_catalog.note_unleased_machine_id(layout);
 	leased_until_ms := (SELECT idgen_catalog.unix_ms(l.valid_until) + layout.tick_ms FROM idgen_catalog.leases l
 		WHERE l.machine_id = chosen AND isfinite(l.valid_until));
-
-	PERFORM idgen_catalog.note_machine_id(layout, chosen);
 	IF leased_until_ms IS NOT NULL THEN
 		PERFORM idgen_catalog.stay_above(leased_until_ms);
 	END IF;

@@ -52,6 +52,9 @@ COMMENT ON SEQUENCE idgen_catalog.machine_id IS 'the machine ID that was last ch
 COMMENT ON SEQUENCE idgen_catalog.machine_id_since_ms IS 'the horizon or the clock when it was, whichever was later';
 COMMENT ON SEQUENCE idgen_catalog.earlier_machine_ids IS 'as many of those before it as fit, the latest lowest';
 
+CREATE SEQUENCE idgen_catalog.has_lent;
+COMMENT ON SEQUENCE idgen_catalog.has_lent IS 'is set once this database has begun to write a lease';
+
 CREATE SEQUENCE idgen_catalog.horizon_ms MINVALUE -9223372036854775808;
 CREATE SEQUENCE idgen_catalog.pause_from_ms MINVALUE -9223372036854775808;
 CREATE SEQUENCE idgen_catalog.pause_until_ms MINVALUE -9223372036854775808;

@@ -82,6 +82,21 @@ scenario 'calls are cancelled and terminated at any point' => sub {
 	like($load->stop, qr/^57014( 57P01)?( lost)?$/, 'clients meet nothing else, and their IDs rise');
 };
 
+# A call waits at its first use of a sequence that another session is altering, and is cancelled there.
+automatic_scenario 'a cancel as the generator takes a machine ID' => sub {
+	my $node = portable_server('main');
+	my $blocker = $node->background_psql('postgres');
+
+	$node->draw;
+	$blocker->query_safe('BEGIN; ALTER SEQUENCE idgen_catalog.opened_during OWNED BY NONE');
+	my $finish = $node->blocked_sql('SELECT idgen_configure(region => 7); SELECT snowflake_next()');
+	$node->sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock'");
+	like($finish->(), qr/57014/, 'the change of the settings is undone');
+	$blocker->quit;
+	is($node->next_machine_id, $node->sql("SELECT machine_id FROM idgen_leases WHERE valid_until = 'infinity'"),
+		'and the machine ID in use is the one on record');
+};
+
 scenario 'the first ID after a start, in a transaction that stays open' => sub {
 	my $node = orders_in(portable_server('main', conf => 'max_prepared_transactions = 1'));
 
@@ -103,6 +118,19 @@ scenario 'the first ID after a start, in a transaction that stays open' => sub {
 	}
 	$node->restart;
 	ok($node->draw, 'a prepared transaction holds up no new holder');
+	$node->sql("COMMIT PREPARED 'first'");
+
+	# If the first ID wrote to a table, this transaction would be a pivot, and fail.
+	$node->restart;
+	my $pivot = $node->background_psql('postgres');
+	$pivot->query_safe('BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM orders');
+	$node->sql('BEGIN ISOLATION LEVEL SERIALIZABLE; TABLE idgen_status; INSERT INTO orders VALUES (1); COMMIT');
+	my $before = $node->sql('SELECT last_value FROM idgen_catalog.machine_id');
+	my ($id) = $node->note_ids(scalar $pivot->query_safe('SELECT snowflake_next(); COMMIT'));
+	$pivot->quit;
+	is($node->machine_id_of($id) == $before, pinned(), 'a serializable one gets a new machine ID too');
+	cmp_ok($node->draw('ALTER SEQUENCE idgen_catalog.first_id RESTART; SELECT snowflake_next()'), '>', $id,
+		'and IDs go on after a tool has reset a sequence');
 
 	like($node->messages_of('BEGIN READ ONLY; SELECT snowflake_next()'), qr/25006/, 'a read-only one gets no ID');
 	is($node->sql('BEGIN READ ONLY; SELECT state FROM idgen_status'), 'refusing', 'as the status foretells');
