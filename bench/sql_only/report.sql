@@ -1,7 +1,7 @@
 -- The figures of bench/portable, and their ratios within each round.
 
 SELECT setting, subject, measure, pg_temp.spread(array_agg(value)) AS "median (10th to 90th percentile)"
-FROM figures WHERE measure = 'rows a second' OR (measure, setting) = ('ns an ID', 'in bulk')
+FROM figures WHERE measure = 'rows a second' OR measure = 'ns an ID' AND setting LIKE 'in bulk%'
 GROUP BY 1, 2, 3 ORDER BY min(min(line)) OVER (PARTITION BY setting), subject;
 
 SELECT setting, subject, trim_scale(round(avg(value), 4)) AS "bytes of WAL an ID"

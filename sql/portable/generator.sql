@@ -171,44 +171,45 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.issue_under_lock IS 'handles any call of issue()';
 
--- The slow path.  It runs in each tick, and PL/pgSQL sets up each operator anew in each transaction.  So these are
--- short cuts for the two usual cases, which name current_layout() so that the planner does its arithmetic.
+CREATE FUNCTION idgen_catalog.due_id() RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+	first_id bigint := pg_sequence_last_value('idgen_catalog.first_id');
+	tick bigint := idgen_catalog.clock_tick(idgen_catalog.current_layout());
+BEGIN
+	IF tick > idgen_catalog.tick_of(idgen_catalog.current_layout(), first_id)
+		AND idgen_catalog.is_well_covered(idgen_catalog.current_layout(), tick)
+	THEN
+		RETURN idgen_catalog.first_id_of(idgen_catalog.current_layout(), tick, first_id);
+	END IF;
+	RETURN NULL;
+END $$;
+COMMENT ON FUNCTION idgen_catalog.due_id IS 'the first ID of the clock''s tick, if that is new and ready to be opened';
+
+-- The slow path.  It runs in each tick, and PL/pgSQL sets up each operator anew in each transaction.  So it has short
+-- cuts for the two usual cases, which name current_layout() so that the planner does its arithmetic.
 CREATE FUNCTION idgen_catalog.issue(above bigint) RETURNS bigint
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 DECLARE
 	holder bigint := pg_sequence_last_value('idgen_catalog.last_holder');
-	first_id bigint;
-	tick bigint;
+	tick bigint := idgen_catalog.clock_tick(idgen_catalog.current_layout());
 	id bigint;
 	value bigint;
 BEGIN
 	-- To read open_tick waits for idgen_configure(), and ties the constant to that sequence.
-	WHILE pg_sequence_last_value('idgen_catalog.open_tick') IS NOT NULL AND holder = idgen_catalog.planned_holder(-1)
-	LOOP
-		first_id := pg_sequence_last_value('idgen_catalog.first_id');
-		tick := idgen_catalog.clock_tick(idgen_catalog.current_layout());
+	IF (pg_sequence_last_value('idgen_catalog.open_tick') IS NOT NULL AND holder = idgen_catalog.planned_holder(-1))
+		IS NOT TRUE
+	THEN
+		RETURN idgen_catalog.issue_under_lock(above);
+	END IF;
 
-		-- Another session has just opened the clock's tick, or the clock is behind by less than a day.
-		IF tick <= idgen_catalog.tick_of(idgen_catalog.current_layout(), first_id) THEN
-			value := nextval('idgen_catalog.open_tick');
-			id := idgen_catalog.id_in(idgen_catalog.current_layout(), holder, value);
-			EXIT WHEN (id > above AND idgen_catalog.tick_of(idgen_catalog.current_layout(), id # first_id) = 0
-				AND idgen_catalog.tick_of(idgen_catalog.current_layout(), id) - tick
-					<= idgen_catalog.day_ms() / (idgen_catalog.current_layout()).tick_ms) IS NOT TRUE;
-			RETURN id;
-		END IF;
-
-		-- The clock has reached a new tick.  We open it unless another session comes first.
-		EXIT WHEN first_id IS NULL OR NOT idgen_catalog.is_well_covered(idgen_catalog.current_layout(), tick);
-		id := idgen_catalog.first_id_of(idgen_catalog.current_layout(), tick, first_id);
-		value := idgen_catalog.value_for(idgen_catalog.current_layout(), holder, id);
+	-- Ask again under the lock.  If sessions in its queue left a tick unopened, all others would join them.
+	IF idgen_catalog.due_id() IS NOT NULL THEN
 		BEGIN
 			LOCK idgen_catalog.generator_lock IN SHARE UPDATE EXCLUSIVE MODE;
-			IF pg_sequence_last_value('idgen_catalog.first_id') = first_id THEN
-				id := setval('idgen_catalog.first_id', id);
-				value := setval('idgen_catalog.open_tick', value);
-			ELSE
-				id := NULL;
+			id := setval('idgen_catalog.first_id', idgen_catalog.due_id());
+			IF id IS NOT NULL THEN
+				value := setval('idgen_catalog.open_tick',
+					idgen_catalog.value_for(idgen_catalog.current_layout(), holder, id));
 			END IF;
 			RAISE SQLSTATE 'ID000';
 		EXCEPTION WHEN SQLSTATE 'ID000' THEN
@@ -216,7 +217,18 @@ BEGIN
 				RETURN id;
 			END IF;
 		END;
-	END LOOP;
+	END IF;
+
+	-- Another session has just opened the clock's tick, or the clock is behind by less than a day.
+	value := nextval('idgen_catalog.open_tick');
+	id := idgen_catalog.id_in(idgen_catalog.current_layout(), holder, value);
+	IF id > above AND idgen_catalog.tick_of(idgen_catalog.current_layout(), id)
+			= idgen_catalog.tick_of(idgen_catalog.current_layout(), pg_sequence_last_value('idgen_catalog.first_id'))
+		AND idgen_catalog.tick_of(idgen_catalog.current_layout(), id) - tick
+			BETWEEN 0 AND idgen_catalog.day_ms() / (idgen_catalog.current_layout()).tick_ms
+	THEN
+		RETURN id;
+	END IF;
 	RETURN idgen_catalog.issue_under_lock(above);
 END $$;
 COMMENT ON FUNCTION idgen_catalog.issue IS 'a new ID; opens a later tick if the open one''s next ID is not above this';
