@@ -91,12 +91,12 @@ automatic_scenario 'the ends of the layout' => sub {
 	$node->clock->set($epoch + 60);
 	$node->refuses('2200H', qr/past the end/, 'a clock past the end');
 
-	$node->sql("SELECT idgen_configure('epoch=2400-01-01 tick=1s time=7 sequence=12')");
+	$node->sql("SELECT idgen_configure('epoch=2400-01-01 tick=1min time=3 sequence=12')");
 	my $id = $node->draw;
 	like($node->status('detail'), qr/ends within a year/, 'the status warns of the end');
 	cmp_ok($node->draw_at($epoch + $DAY), '>', $id, 'with an earlier ID, such a clock is ignored');
 
-	$node->draw_at($epoch + 127, 'SELECT snowflake_next()');
+	$node->draw_at($epoch + 7 * 60, 'SELECT snowflake_next()');
 	$node->fails('SELECT snowflake_batch(5000)', '2200H', qr/past the end/, 'the last tick is full');
 };
 

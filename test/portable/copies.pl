@@ -48,10 +48,10 @@ scenario 'a template, and dumps' => sub {
 		my ($target, $database) = @$case;
 
 		$node->clock->step(180);
-		$node->draw($BURST);
+		my $last = $node->next_id;
 		$target->restore_dump_of($node, $database);
 		draws_apart($node, @$case);
-		cmp_ok($target->next_id($database), '>', $node->next_id, 'and goes on above its IDs, whatever the clock');
+		cmp_ok($target->next_id($database), '>', $last, 'and goes on above its IDs, whatever the clock');
 	}
 
 	$node->sql($node->dump_text('postgres', '--schema-only'), 'bare');
