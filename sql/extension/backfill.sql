@@ -201,7 +201,6 @@ CREATE FUNCTION idgen_catalog.backfill_batches(tbl regclass, id_column name, tim
 	RETURNS TABLE (target text, condition text, places tid[], times timestamptz[], ids bigint[])
 	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
-	-- snowflake_at() is in the schema of the type snowflake_layout.
 	RETURN QUERY EXECUTE format($query$
 		SELECT idgen_catalog.backfill_target($1, $2, store), format($4, $2, $3, store),
 			array_agg(place ORDER BY place), array_agg(at ORDER BY place), array_agg(id ORDER BY place)
@@ -213,9 +212,7 @@ BEGIN
 					SELECT tableoid, ctid, %3$I::timestamptz FROM %1$s WHERE %2$I IS NULL AND %3$I IS NOT NULL
 					ORDER BY 3 %4$s) by_time(store, place, at)) drawn) numbered
 		GROUP BY store, batch ORDER BY store, batch$query$,
-		tbl, id_column, time_column, locking,
-		(SELECT typnamespace::regnamespace FROM pg_type JOIN pg_proc ON prorettype = pg_type.oid
-			WHERE pg_proc.oid = 'idgen_catalog.configured_layout()'::regprocedure))
+		tbl, id_column, time_column, locking, idgen_catalog.home())
 	USING tbl, id_column, time_column, $condition$
 		ctid OPERATOR(pg_catalog.=) ANY ($1)
 		AND ctid OPERATOR(pg_catalog.>=) $1[1] AND ctid OPERATOR(pg_catalog.<=) $1[pg_catalog.cardinality($1)]

@@ -4,6 +4,7 @@ use warnings;
 
 use Scenario;
 use Test::More;
+use Wait;
 
 my @CALLS = (
 	'INSERT INTO orders SELECT FROM generate_series(1, 20) RETURNING id',
@@ -69,16 +70,23 @@ automatic_scenario 'full ticks' => sub {
 
 scenario 'calls are cancelled and terminated at any point' => sub {
 	my $node = portable_server('main', layout => 'default sequence=3');
-	my $load = load($node, clients => 4, sql => ['SELECT snowflake_batch(8)']);
+	my $load = load($node, clients => 4, sql => ['SELECT snowflake_batch(40)']);
 
 	$load->wait_for_ids;
-	$node->sql(
-		"DO \$\$ BEGIN FOR n IN 1 .. 200 LOOP
-			PERFORM pg_stat_clear_snapshot(), pg_sleep(0.002);
-			PERFORM CASE WHEN n % 50 = 0 THEN pg_terminate_backend(pid) ELSE pg_cancel_backend(pid) END
-			FROM pg_stat_activity WHERE application_name = 'load' AND pid % 2 = n % 2;
-		END LOOP; END \$\$");
-	$load->wait_for_ids(20);
+
+	# A signal that finds a session idle does nothing, and on a busy machine most do.
+	for my $signal ([ 'cancel', 'canceling statement', 20 ], [ 'terminate', 'terminating connection', 3 ])
+	{
+		my ($verb, $message, $count) = @$signal;
+
+		wait_until "the log has \"$message\"", sub {
+			$node->sql(
+				"SELECT pg_${verb}_backend(pid), pg_sleep(0.002) FROM pg_stat_activity, generate_series(1, $count / 2)
+				 WHERE application_name = 'load'");
+			return $node->times_logged($message) >= $count;
+		};
+	}
+	$load->wait_for_ids(5);
 	like($load->stop, qr/^57014( 57P01)?( lost)?$/, 'clients meet nothing else, and their IDs rise');
 };
 
