@@ -6,6 +6,7 @@ use Fleet;
 use List::Util qw(uniq);
 use Scenario;
 use Test::More;
+use Wait;
 
 my $LEASES = "SELECT count(*) FROM idgen_leases WHERE kind = 'lease'";
 
@@ -83,7 +84,16 @@ scenario 'a copy while the lease is live' => sub {
 		wait_for_failure($copy, 'machine ID 1 is leased to another holder');
 		$copy->refuses('55006', qr/"original\d+" .* has it until/, 'the same pin')
 		  ->advises(qr/stop a server that holds a lease/);
-		$original->stop;
+
+		# A server that stops gives the coordinator only a second, which a busy machine can miss.
+		wait_until 'the original has released its lease', sub {
+			$original->stop;
+			return 1 if !$coordinator->sql(
+				"SELECT count(token_hash) FROM idgen_leases WHERE label LIKE 'original%'");
+			$original->start;
+			wait_for_lease($original);
+			return 0;
+		};
 		wait_for_lease($copy);
 		is($copy->machine_id_of($copy->draw), 1, 'it gets the pin unaided');
 		return;
