@@ -2,7 +2,7 @@
 
 CREATE FUNCTION idgen_catalog.key_layout(tbl regclass, col name) RETURNS snowflake_layout STRICT BEGIN ATOMIC
 	SELECT idgen_catalog.column_epoch(tbl, col);
-	SELECT idgen_catalog.layout_text(idgen_catalog.current_layout());
+	SELECT idgen_catalog.configured_layout();
 END;
 COMMENT ON FUNCTION idgen_catalog.key_layout IS
 	'the database''s layout, or an error if the column''s default names another';

@@ -92,11 +92,9 @@ BEGIN
 		-- A clock outside the layout is wrong, and only sets the pace.
 		clock_ms := NULL;
 		tick := last_tick + 1;
-	ELSIF last_tick > clock_tick + idgen_catalog.day_ms() / layout.tick_ms THEN
-		IF idgen_catalog.can_return(clock_ms) THEN
-			PERFORM idgen_catalog.return_to_pause(layout, idgen_catalog.machine_id_of(layout, first_id));
-			RETURN idgen_catalog.try_to_issue(above);
-		END IF;
+	ELSIF last_tick > clock_tick + idgen_catalog.day_ms() / layout.tick_ms AND idgen_catalog.can_return(clock_ms) THEN
+		PERFORM idgen_catalog.return_to_pause(layout, idgen_catalog.machine_id_of(layout, first_id));
+		RETURN idgen_catalog.try_to_issue(above);
 	END IF;
 
 	-- The clock has not passed the last tick.  At most one more is opened in each tick of the clock, so no load can

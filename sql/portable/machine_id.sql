@@ -48,16 +48,14 @@ COMMENT ON FUNCTION idgen_catalog.is_held IS 'whether a lease''s holder may yet 
 CREATE FUNCTION idgen_catalog.pick_machine_id(layout idgen_catalog.layout, region integer, busy integer[])
 RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
-	region_size bigint := 1::bigint << (layout.machine_bits - layout.region_bits);
-	first bigint := coalesce(region * region_size, 0);
-	size bigint := least(first + CASE WHEN region IS NOT NULL THEN region_size END,
-		idgen_catalog.ones(layout.machine_bits)) - first;
+	allowed record := idgen_catalog.choice(idgen_catalog.layout_text(layout), region, NULL);
+	size bigint := allowed.last - allowed.first + 1;
 	start bigint := uuid_hash_extended(gen_random_uuid(), 0) & idgen_catalog.ones(62);
 	last integer := pg_sequence_last_value('idgen_catalog.machine_id');
 BEGIN
 	RETURN coalesce((
 		SELECT candidate.id
-		FROM (SELECT first + generate_series(start, start + size - 1) % size) AS candidate (id)
+		FROM (SELECT allowed.first + generate_series(start, start + size - 1) % size) AS candidate (id)
 		WHERE candidate.id NOT IN (
 			SELECT r.machine_id FROM idgen_catalog.recent_machine_ids(layout) r WHERE r.age < size / 2
 			UNION ALL
@@ -66,7 +64,7 @@ BEGIN
 			UNION ALL
 			SELECT unnest(busy))
 		LIMIT 1), (
-		SELECT last WHERE busy = '{}' AND last BETWEEN first AND first + size - 1
+		SELECT last WHERE busy = '{}' AND last BETWEEN allowed.first AND allowed.last
 			AND last NOT IN (SELECT l.machine_id FROM idgen_catalog.leases l WHERE idgen_catalog.is_held(l))));
 END $$;
 COMMENT ON FUNCTION idgen_catalog.pick_machine_id IS 'an automatic machine ID: the last if no other is free, or null';

@@ -117,7 +117,7 @@ BEGIN
 	IF settings IS NOT DISTINCT FROM idgen_catalog.current_settings() AND NOT is_accepted
 		AND (parsed IS NULL OR parsed = idgen_catalog.current_layout())
 	THEN
-		RETURN idgen_catalog.layout_text(idgen_catalog.current_layout());
+		RETURN idgen_catalog.configured_layout();
 	END IF;
 
 	-- This changes nothing, and keeps new IDs and leases out while we check.
@@ -127,7 +127,7 @@ BEGIN
 	END IF;
 	PERFORM idgen_catalog.check_settings(settings);
 	INSERT INTO idgen_catalog.settings SELECT (settings).*;
-	RETURN idgen_catalog.layout_text(idgen_catalog.current_layout());
+	RETURN idgen_catalog.configured_layout();
 END $$;
 COMMENT ON FUNCTION idgen_catalog.configure IS 'changes the settings that are not null, and returns the layout';
 
