@@ -19,11 +19,11 @@ MIGRATION_PARTS = $(patsubst %,sql/migration/%.sql,change references definitions
 	locks obstacles trials warnings)
 ADOPTION_PARTS = $(MIGRATION_PARTS) $(patsubst %,sql/extension/%.sql,adopt_support layout_guess adopt_checks adopt)
 SQL_PARTS = $(patsubst %,sql/extension/%.sql,header layout snowflake_type min_max generators reading queries \
-	text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock search_path \
+	watermark text_forms masking ulid_type ordered_ids string_ids tickets logical_clocks vector_clock search_path \
 	admin claim_triggers record $(CATALOG_PARTS) catalog coordinator_callers status begin_record) \
 	$(ADOPTION_PARTS) $(patsubst %,sql/extension/%.sql,move hand_over owners)
 UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade/types extension/min_max \
-	extension/search_path extension/record upgrade/set_aside $(CATALOG_PARTS:%=extension/%) upgrade/catalog \
+	extension/watermark extension/search_path extension/record upgrade/set_aside $(CATALOG_PARTS:%=extension/%) upgrade/catalog \
 	extension/catalog upgrade/coordinator upgrade/status upgrade/begin_record) \
 	$(ADOPTION_PARTS) $(patsubst %,sql/extension/%.sql,move hand_over owners)
 DATA_built = sql/idgen--$(EXTVERSION).sql sql/idgen--0.1.0--$(EXTVERSION).sql

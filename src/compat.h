@@ -32,6 +32,7 @@
 #include "optimizer/plancat.h"
 #include "replication/walsender_private.h"
 #include "storage/lwlock.h"
+#include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
 #include "utils/rangetypes.h"
@@ -125,6 +126,17 @@ compat_register_tranche(const LWLock *lock, const char *name)
 {
 #if PG_VERSION_NUM < 190000
 	LWLockRegisterTranche(lock->tranche, name);
+#endif
+}
+
+/* The process's transaction, which can change while we read it. */
+static inline LocalTransactionId
+compat_local_xid(const volatile PGPROC *proc)
+{
+#if PG_VERSION_NUM >= 170000
+	return proc->vxid.lxid;
+#else
+	return proc->lxid;
 #endif
 }
 

@@ -16,6 +16,7 @@
 #include "lease/lease.h"
 #include "lease/remote.h"
 #include "migrate/lastval.h"
+#include "snowflake/bounds.h"
 #include "snowflake/claim_table.h"
 #include "snowflake/min_max.h"
 #include "snowflake/named_layouts.h"
@@ -26,6 +27,7 @@
 #include "status/status.h"
 #include "tickets/tickets.h"
 #include "util/random.h"
+#include "watermark/watermark.h"
 
 PG_MODULE_MAGIC;
 
@@ -92,6 +94,8 @@ _PG_init(void)
 	named_layouts_init();
 	record_init();
 	session_check_init();
+	bounds_init();
+	watermark_init();
 	min_max_init();
 	lastval_init();
 	lease_init(&ticket_refill_job);

@@ -24,7 +24,10 @@ CREATE FUNCTION idgen_status(
 	OUT failed_renewals bigint,
 	OUT ahead_by interval,
 	OUT previous_machine_id integer,
-	OUT machine_id_changed_at timestamptz)
+	OUT machine_id_changed_at timestamptz,
+	OUT watermark_lag interval,
+	OUT watermark_pid integer,
+	OUT watermark_gid text)
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 CREATE VIEW idgen_status AS SELECT * FROM idgen_status();
 GRANT SELECT ON idgen_status TO PUBLIC;
@@ -55,4 +58,7 @@ COMMENT ON COLUMN idgen_status.failed_renewals IS 'attempts that have failed';
 COMMENT ON COLUMN idgen_status.ahead_by IS 'how far the time in the next ID is ahead of the clock';
 COMMENT ON COLUMN idgen_status.previous_machine_id IS 'the machine ID before the last change, or null';
 COMMENT ON COLUMN idgen_status.machine_id_changed_at IS 'when the machine ID last changed, or null';
+COMMENT ON COLUMN idgen_status.watermark_lag IS 'the age of the oldest ID of an open transaction in this database';
+COMMENT ON COLUMN idgen_status.watermark_pid IS 'that transaction''s process, or null';
+COMMENT ON COLUMN idgen_status.watermark_gid IS 'its name if it is prepared, or null';
 

@@ -1,4 +1,4 @@
--- Watching.  The columns are the extension's.  Those that need a counter for each ID, or a fleet, are null.
+-- Watching.  The columns are the extension's.  Those for counters, a fleet or the watermark are null.
 
 -- This follows try_to_issue(), but only reads, for the status and for an adoption's dry run.
 CREATE FUNCTION idgen_catalog.lowest_next_id() RETURNS bigint
@@ -55,7 +55,8 @@ CREATE FUNCTION idgen_status(OUT state text, OUT detail text, OUT machine_id int
 	OUT clock_steps_forward bigint, OUT time_waited interval, OUT refusals bigint, OUT mode text,
 	OUT lease_remaining interval, OUT last_renewal_at timestamptz, OUT last_renewal_duration interval,
 	OUT last_renewal_error text, OUT failed_renewals bigint, OUT ahead_by interval, OUT previous_machine_id integer,
-	OUT machine_id_changed_at timestamptz)
+	OUT machine_id_changed_at timestamptz, OUT watermark_lag interval, OUT watermark_pid integer,
+	OUT watermark_gid text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
 	fields idgen_catalog.layout := idgen_catalog.current_layout();

@@ -25,7 +25,10 @@ CREATE FUNCTION idgen_status(
 	OUT failed_renewals bigint,
 	OUT ahead_by interval,
 	OUT previous_machine_id integer,
-	OUT machine_id_changed_at timestamptz)
+	OUT machine_id_changed_at timestamptz,
+	OUT watermark_lag interval,
+	OUT watermark_pid integer,
+	OUT watermark_gid text)
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 CREATE OR REPLACE VIEW idgen_status AS SELECT * FROM idgen_status();
 DROP FUNCTION idgen_status_0_1_0();
@@ -34,4 +37,7 @@ COMMENT ON FUNCTION idgen_status() IS 'the row of the view idgen_status';
 COMMENT ON COLUMN idgen_status.ahead_by IS 'how far the time in the next ID is ahead of the clock';
 COMMENT ON COLUMN idgen_status.previous_machine_id IS 'the machine ID before the last change, or null';
 COMMENT ON COLUMN idgen_status.machine_id_changed_at IS 'when the machine ID last changed, or null';
+COMMENT ON COLUMN idgen_status.watermark_lag IS 'the age of the oldest ID of an open transaction in this database';
+COMMENT ON COLUMN idgen_status.watermark_pid IS 'that transaction''s process, or null';
+COMMENT ON COLUMN idgen_status.watermark_gid IS 'its name if it is prepared, or null';
 

@@ -364,6 +364,17 @@ generator_has_passed(const Generator *generator, int64_t time_ms)
 }
 
 int64_t
+generator_passed_id(const Generator *generator)
+{
+	const Layout *layout = &generator->layout;
+	int64_t floor_tick = generator->floor >> layout->sequence_bits;
+
+	if (!is_at_floor(generator))
+		return generator->last_id;
+	return layout_floor(layout, layout_tick_start_ms(layout, floor_tick)) - 1;
+}
+
+int64_t
 generator_used_until_ms(const Generator *generator)
 {
 	const Layout *layout = &generator->layout;

@@ -187,6 +187,12 @@ extern bool state_file_raise_horizon(const Generator *generator,
 /* Is every ID that it can still issue from this time or later? */
 extern bool generator_has_passed(const Generator *generator, int64_t time_ms);
 
+/*
+ * A value that no ID of this generator is above, and that all its later IDs and
+ * those of its successors are, unless the order is given up.  It can be NO_ID.
+ */
+extern int64_t generator_passed_id(const Generator *generator);
+
 /* The end of the last tick used since the start, or 0 if there is none. */
 extern int64_t generator_used_until_ms(const Generator *generator);
 

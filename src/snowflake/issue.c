@@ -7,7 +7,9 @@
  * none there takes the lock, asks generator_step(), and opens the next tick.
  * What that step asks for, it does after releasing the lock: waiting for the
  * tick or a lease, moving the horizon, or raising an error.  Before an ID, a
- * call reads the database's horizon, and then it keeps that above the ID.
+ * call reads the database's horizon, and then it keeps that above the ID.  It
+ * also publishes the transaction's bound, before anyone can see that the ID has
+ * been taken.
  */
 #include "postgres.h"
 
@@ -18,6 +20,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "snowflake/bounds.h"
 #include "snowflake/clock_messages.h"
 #include "snowflake/named_layouts.h"
 #include "snowflake/record.h"
@@ -170,6 +173,9 @@ take_from_open_tick(uint64 generation, int64 max_count, Run *run)
 			!open_tick_offer(&shared->open_tick, cursor, now_us, max_count,
 							 run))
 			return false;
+
+		/* If the swap fails, the bound is only lower than it need be. */
+		bounds_cover(run->first_id);
 	} while (!pg_atomic_compare_exchange_u64(&shared->cursor, &cursor,
 											 cursor - (uint64) run->count));
 	return true;
@@ -206,7 +212,10 @@ step_under_lock(const Call *call, Attempt *attempt)
 	attempt->news = clock_news_gather(state, request, &attempt->step);
 
 	if (attempt->step.result == STEP_ISSUE)
+	{
+		bounds_cover(attempt->step.run.first_id);
 		shared_open_tick(request, &attempt->step);
+	}
 }
 
 /* Returns false if the generation has moved on. */
@@ -341,13 +350,6 @@ take_with_retries(Call *call)
 	}
 }
 
-static inline bool
-has_foreign_horizon(void)
-{
-	return record_inherited(COUNTER_SNOWFLAKE) != 0 ||
-		   record_untrusted(COUNTER_SNOWFLAKE) != 0;
-}
-
 /* Counts each error but a cancel as a refusal, for idgen_status. */
 static pg_noinline Run
 take_slowly(int64 count, int64 after_id, const uint8 *named_layout)
@@ -364,7 +366,7 @@ take_slowly(int64 count, int64 after_id, const uint8 *named_layout)
 			check_layouts_before_session(&call);
 
 		/* The check starts the generator above what the database inherited. */
-		if (has_foreign_horizon())
+		if (record_foreign(COUNTER_SNOWFLAKE) != 0)
 			session_check(COMMAND_CHECK, NO_MACHINE_ID);
 		run = take_with_retries(&call);
 	}
@@ -397,7 +399,7 @@ take(int64 max_count, int64 after_id, const uint8 *named_layout)
 
 	if (unlikely(after_id != NO_ID || !session_check_is_current() ||
 				 !named_layout_has_passed(named_layout) ||
-				 has_foreign_horizon() ||
+				 record_foreign(COUNTER_SNOWFLAKE) != 0 ||
 				 !take_from_open_tick(last_check.generation, max_count, &run)))
 		run = take_slowly(max_count, after_id, named_layout);
 

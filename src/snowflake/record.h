@@ -102,6 +102,16 @@ record_untrusted(Counter counter)
 	return known_horizons[counter].untrusted;
 }
 
+/* The horizon unless this server has written it since its start, trusted or
+ * not. */
+static inline uint64
+record_foreign(Counter counter)
+{
+	uint64 inherited = record_inherited(counter);
+
+	return inherited != 0 ? inherited : record_untrusted(counter);
+}
+
 /* Sees to it that the database's horizon is above a value just drawn. */
 static inline void
 record_cover(Counter counter, uint64 value, OwnHorizon own)

@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "snowflake/bounds.h"
 #include "snowflake/check_mark.h"
 #include "snowflake/record.h"
 #include "snowflake/session.h"
@@ -294,6 +295,14 @@ gather_facts(const SharedState *state)
 	return facts;
 }
 
+/* From now on the session can take the fast path, which attaches to nothing. */
+static void
+remember(SessionCheck check)
+{
+	bounds_attach();
+	last_check = check;
+}
+
 /* The operations follow.  first_call.h says what each must do. */
 
 static void
@@ -406,12 +415,12 @@ add_claims_and_remember(FirstCall *call)
 	if (has_row)
 		check_mark_set(session->mark, call->generation);
 
-	last_check = (SessionCheck){.generation = call->generation,
-								.table_version = session->table_version,
-								.reload_time = PgReloadTime,
-								.lacks_row = !has_row && !row_is_put_off,
-								.machine_id = call->choice.machine_id,
-								.layout = call->facts.layout};
+	remember((SessionCheck){.generation = call->generation,
+							.table_version = session->table_version,
+							.reload_time = PgReloadTime,
+							.lacks_row = !has_row && !row_is_put_off,
+							.machine_id = call->choice.machine_id,
+							.layout = call->facts.layout});
 }
 
 static const FirstCallOps real_ops = {.look = look,
@@ -494,11 +503,11 @@ session_refresh(void)
 	uint64 generation = shared_snapshot(&state);
 
 	if (check_mark_is_set(generation))
-		last_check = (SessionCheck){.generation = generation,
-									.table_version = table_version,
-									.reload_time = PgReloadTime,
-									.machine_id = state.generator.machine_id,
-									.layout = state.generator.layout};
+		remember((SessionCheck){.generation = generation,
+								.table_version = table_version,
+								.reload_time = PgReloadTime,
+								.machine_id = state.generator.machine_id,
+								.layout = state.generator.layout});
 	else
 		(void) session_check(COMMAND_CHECK, NO_MACHINE_ID);
 }

@@ -26,7 +26,7 @@
  * name.
  */
 #ifndef SHARED_VERSION /* a test builds the library with another */
-#define SHARED_VERSION 8
+#define SHARED_VERSION 9
 #endif
 #define SHARED_NAME "idgen"
 

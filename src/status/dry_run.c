@@ -46,6 +46,11 @@ rehearse_call(void *argument)
 
 	(void) shared_snapshot(&run->state);
 	run->have_state = true;
+	if (!RecoveryInProgress())
+	{
+		run->bound = bounds_lowest();
+		run->have_bound = true;
+	}
 	if (run->state.settings.coordinator_hash != 0)
 		note_fleet(run);
 

@@ -7,6 +7,7 @@
 #include "compat.h"
 
 #include "access/xlog.h"
+#include "executor/spi.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 
@@ -42,6 +43,9 @@ enum
 	COLUMN_AHEAD_BY,
 	COLUMN_PREVIOUS_MACHINE_ID,
 	COLUMN_MACHINE_ID_CHANGED_AT,
+	COLUMN_WATERMARK_LAG,
+	COLUMN_WATERMARK_PID,
+	COLUMN_WATERMARK_GID,
 	COLUMN_COUNT
 };
 
@@ -328,6 +332,58 @@ set_fleet_columns(Row *row, const DryRun *run)
 	set_interval_column(row, COLUMN_LAST_RENEWAL_DURATION, report->duration_us);
 }
 
+/* The server has no function that gives the name of a prepared transaction. */
+static void
+set_gid_column(Row *row, TransactionId xid)
+{
+	const char *query =
+		psprintf("SELECT gid FROM pg_catalog.pg_prepared_xact() "
+				 "WHERE transaction OPERATOR(pg_catalog.=) '%u'",
+				 xid);
+	bool is_null;
+
+	SPI_connect();
+	if (SPI_execute(query, true, 1) == SPI_OK_SELECT && SPI_processed == 1)
+	{
+		Datum gid = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc,
+								  1, &is_null);
+
+		set_column(row, COLUMN_WATERMARK_GID,
+				   SPI_datumTransfer(gid, false, -1));
+	}
+	SPI_finish();
+}
+
+/* While IDs are ahead of the clock, only the later ones show the bound's age.
+ */
+static int64
+age_of_bound_ms(int64 bound, const Generator *generator, const Layout *layout)
+{
+	int64 tick =
+		Min(layout_split(layout, Max(bound, 0)).tick, layout_last_tick(layout));
+	int64 now_ms = clock_wall_ms();
+
+	if (generator->ids_issued > 0)
+		now_ms = Max(now_ms, generator->tick_start_us / 1000);
+	return Max(now_ms - layout_tick_start_ms(layout, tick), 0);
+}
+
+static void
+set_watermark_columns(Row *row, const Bound *bound, const SharedState *state)
+{
+	TransactionId prepared = bound_prepared_xid(bound);
+	int64 lag_ms = 0;
+
+	if (bound->id != NO_BOUND)
+		lag_ms = age_of_bound_ms(bound->id, &state->generator,
+								 &state->settings.layout);
+	set_interval_column(row, COLUMN_WATERMARK_LAG, lag_ms * 1000);
+	if (bound->pid != 0)
+		set_column(row, COLUMN_WATERMARK_PID, Int32GetDatum(bound->pid));
+	if (TransactionIdIsValid(prepared))
+		set_gid_column(row, prepared);
+}
+
 /* Until the extension is updated, the SQL function lacks the newer columns. */
 static int
 count_columns(FunctionCallInfo fcinfo)
@@ -355,6 +411,8 @@ idgen_status(PG_FUNCTION_ARGS)
 		set_text_column(&row, COLUMN_MODE, status_mode(run));
 		set_state_columns(&row, &run->state);
 	}
+	if (run->have_bound)
+		set_watermark_columns(&row, &run->bound, &run->state);
 	if (run->in_fleet)
 		set_fleet_columns(&row, run);
 	if (run->have_choice)

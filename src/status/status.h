@@ -7,6 +7,7 @@
 #define IDGEN_STATUS_STATUS_H
 
 #include "lease/lease.h"
+#include "snowflake/bounds.h"
 #include "snowflake/session.h"
 
 /*
@@ -17,6 +18,9 @@ typedef struct DryRun
 {
 	bool have_state;
 	SharedState state;
+
+	bool have_bound; /* which a standby has not */
+	Bound bound;
 
 	bool in_fleet;
 	KeeperReport keeper;

@@ -225,6 +225,20 @@ find_in_main_memory(const char *name, Size size, MemoryInitializer initialize)
 }
 
 void *
+named_memory_find_large(const char *name, Size size,
+						MemoryInitializer initialize_or_null)
+{
+	void *memory;
+
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	memory = find_in_segment(name, size);
+	if (memory == NULL)
+		memory = create_in_segment(name, size, initialize_or_null);
+	LWLockRelease(AddinShmemInitLock);
+	return memory;
+}
+
+void *
 named_memory_find(const char *name, Size size,
 				  MemoryInitializer initialize_or_null)
 {
@@ -241,18 +255,13 @@ named_memory_find(const char *name, Size size,
 		memory = find_in_segment(name, size);
 	if (memory == NULL)
 		memory = find_in_main_memory(name, size, initialize_or_null);
+
+	/*
+	 * Main memory is never freed, so other processes will find no room either.
+	 * One may have made the segment while we were without the lock.
+	 */
 	if (memory == NULL)
-	{
-		/*
-		 * Main memory is never freed, so other processes will find no room
-		 * either.  One may have made the segment while we were without the
-		 * lock.
-		 */
-		LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-		memory = find_in_segment(name, size);
-		if (memory == NULL)
-			memory = create_in_segment(name, size, initialize_or_null);
-	}
+		return named_memory_find_large(name, size, initialize_or_null);
 
 	LWLockRelease(AddinShmemInitLock);
 	return memory;

@@ -23,4 +23,11 @@ typedef void (*MemoryInitializer)(void *memory);
 extern void *named_memory_find(const char *name, Size size,
 							   MemoryInitializer initialize_or_null);
 
+/*
+ * The same for a struct that would take too much of the main memory's spare
+ * room, which the lock table needs.  The postmaster cannot call it.
+ */
+extern void *named_memory_find_large(const char *name, Size size,
+									 MemoryInitializer initialize_or_null);
+
 #endif

@@ -1,0 +1,219 @@
+/*
+ * results.c
+ *	  Keeps each database's earlier watermarks in shared memory.
+ *
+ * A statement takes its snapshot before it calls us.  A transaction that
+ * commits in between is not visible to it, and no longer has a bound.  So a new
+ * watermark is good for the caller only if no transaction has ended since its
+ * snapshot.  Otherwise the caller gets one that was computed before its
+ * snapshot, and leaves the new one for the next poll.  That may come through
+ * another connection, which is why the results are shared.
+ *
+ * A lower watermark is never wrong, so forgetting a result only delays rows.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/transam.h"
+#include "access/xact.h"
+#include "lib/qunique.h"
+#include "port/pg_bitutils.h"
+#include "utils/builtins.h"
+
+#include "snowflake/layout.h"
+#include "util/named_memory.h"
+#include "watermark/results.h"
+
+#define RESULTS_NAME "idgen_watermarks"
+
+/* One database more takes the place of the one that was added longest ago. */
+#define MAX_DATABASES 1024
+
+#define RECENT_COUNT 16
+#define OLDER_COUNT	 16
+
+/*
+ * A snapshot's place in the order in which transactions end.  Each end either
+ * raises xmax or lowers the count.  The server has a counter for this, but
+ * clears it in the copy of the snapshot that a statement runs with.
+ */
+typedef struct Moment
+{
+	uint64 xmax; /* with its epoch */
+	int running;
+} Moment;
+
+typedef struct Result
+{
+	int64 watermark;
+	Moment since;
+
+	/* After the generator has been started again, IDs can be lower. */
+	uint64 generation;
+} Result;
+
+/*
+ * The first results are the most recent ones.  Each of the others is replaced
+ * half as often as the one before it, so that a snapshot of any age finds a
+ * result that is not much older.
+ */
+typedef struct History
+{
+	uint32 saved;
+	Result results[RECENT_COUNT + OLDER_COUNT];
+} History;
+
+typedef struct Histories
+{
+	LWLock lock; /* protects all, and no other lock is taken under it */
+	uint64 added;
+	Oid databases[MAX_DATABASES];
+	History items[MAX_DATABASES];
+} Histories;
+
+static Histories *histories;
+
+/*
+ * Other sessions can push ours out of the history between our next snapshot and
+ * our next call.
+ */
+static Result own_last_result;
+
+static void
+initialize(void *memory)
+{
+	LWLockInitialize(&((Histories *) memory)->lock,
+					 compat_new_tranche(RESULTS_NAME));
+}
+
+static void
+attach(void)
+{
+	if (histories != NULL)
+		return;
+	histories =
+		named_memory_find_large(RESULTS_NAME, sizeof(Histories), initialize);
+	compat_register_tranche(&histories->lock, RESULTS_NAME);
+}
+
+/*
+ * A snapshot leaves out the transaction that took it, and can list one twice
+ * while that is being prepared.
+ */
+int
+snapshot_count_running(Snapshot snapshot)
+{
+	TransactionId own = GetTopTransactionIdIfAny();
+	size_t count = snapshot->xcnt;
+	TransactionId *xids = palloc((count + 1) * sizeof(TransactionId));
+
+	for (size_t i = 0; i < count; i++)
+		xids[i] = snapshot->xip[i];
+	if (TransactionIdIsValid(own) && TransactionIdPrecedes(own, snapshot->xmax))
+		xids[count++] = own;
+
+	qsort(xids, count, sizeof(TransactionId), xidComparator);
+	count = qunique(xids, count, sizeof(TransactionId), xidComparator);
+	pfree(xids);
+	return (int) count;
+}
+
+static Moment
+moment_of(Snapshot snapshot)
+{
+	FullTransactionId next = ReadNextFullTransactionId();
+	uint32 age = XidFromFullTransactionId(next) - snapshot->xmax;
+
+	return (Moment){.xmax = U64FromFullTransactionId(next) - age,
+					.running = snapshot_count_running(snapshot)};
+}
+
+/* The result's watermark if it holds at this moment, or else NO_ID. */
+static int64
+watermark_at(const Result *result, uint64 generation, Moment moment)
+{
+	bool is_reached = moment.xmax != result->since.xmax
+						  ? moment.xmax > result->since.xmax
+						  : moment.running <= result->since.running;
+
+	return is_reached && result->generation == generation ? result->watermark
+														  : NO_ID;
+}
+
+static int64
+highest_at(const History *history, uint64 generation, Moment moment)
+{
+	int64 highest = NO_ID;
+
+	for (size_t i = 0; i < lengthof(history->results); i++)
+	{
+		int64 watermark =
+			watermark_at(&history->results[i], generation, moment);
+
+		highest = Max(highest, watermark);
+	}
+	return highest;
+}
+
+static void
+save(History *history, const Result *result)
+{
+	uint32 number = ++history->saved;
+
+	history->results[number % RECENT_COUNT] = *result;
+	if (number % RECENT_COUNT == 0)
+	{
+		int level = pg_rightmost_one_pos32(number / RECENT_COUNT |
+										   1 << (OLDER_COUNT - 1));
+
+		history->results[RECENT_COUNT + level] = *result;
+	}
+}
+
+/* Hold the lock. */
+static History *
+history_of_database(void)
+{
+	int place;
+
+	for (place = 0; place < MAX_DATABASES; place++)
+	{
+		if (histories->databases[place] == MyDatabaseId)
+			return &histories->items[place];
+	}
+
+	place = (int) (histories->added++ % MAX_DATABASES);
+	histories->databases[place] = MyDatabaseId;
+	memset(&histories->items[place], 0, sizeof(History));
+	return &histories->items[place];
+}
+
+int64
+results_exchange(int64 watermark, uint64 generation, Snapshot snapshot)
+{
+	Moment then = moment_of(snapshot);
+	Result result = {.watermark = watermark,
+					 .since = moment_of(GetLatestSnapshot()),
+					 .generation = generation};
+	int64 own = watermark_at(&own_last_result, generation, then);
+	int64 known;
+	History *history;
+
+	attach();
+	LWLockAcquire(&histories->lock, LW_EXCLUSIVE);
+	history = history_of_database();
+
+	/* A writer that loses a race for an ID can publish too low a bound. */
+	known = highest_at(history, generation, result.since);
+	if (result.watermark > known)
+		save(history, &result);
+	else
+		result.watermark = known;
+
+	known = highest_at(history, generation, then);
+	LWLockRelease(&histories->lock);
+
+	own_last_result = result;
+	return Max(known, own);
+}

@@ -1,0 +1,233 @@
+/*
+ * watermark.c
+ *	  snowflake_watermark(): the ID up to which a statement sees every row that
+ *	  will ever commit.  Start reading at compute_answer().
+ *
+ * No later ID is at or below the generator's position, and no open transaction
+ * has one below its bound (snowflake/bounds.h).  The lower of the two is the
+ * watermark for a snapshot that is taken afterwards.  Ours was taken before,
+ * which results.c makes up for.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
+#include "tcop/utility.h"
+#include "utils/hsearch.h"
+#include "utils/memutils.h"
+
+#include "snowflake/bounds.h"
+#include "snowflake/record.h"
+#include "snowflake/session.h"
+#include "snowflake/snowflake.h"
+#include "util/clock.h"
+#include "util/errors.h"
+#include "watermark/results.h"
+#include "watermark/watermark.h"
+
+/* How far the IDs of this database have got. */
+typedef struct Progress
+{
+	int64 passed;  /* every later ID is greater */
+	int64 issuing; /* an ID that is drawn now is not less */
+	uint64 generation;
+} Progress;
+
+/* Tells one statement's snapshot from the others of its transaction. */
+typedef struct SnapshotKey
+{
+	CommandId command;
+	TransactionId xmax;
+	int running;
+} SnapshotKey;
+
+typedef struct Answer
+{
+	SnapshotKey key;
+	int64 watermark;
+	int64 issuing;
+} Answer;
+
+/* The answers that this transaction has been given, or NULL. */
+static HTAB *answers;
+
+static void
+on_transaction_event(XactEvent event, void *arg)
+{
+	answers = NULL;
+}
+
+void
+watermark_init(void)
+{
+	RegisterXactCallback(on_transaction_event, NULL);
+}
+
+/*
+ * Until a database's first ID after a start, a promotion or a restore, the
+ * generator may know nothing of its rows.  They are below the horizon in its
+ * record, and that ID will be above the clock.  So if the clock is past the
+ * horizon, the horizon divides the two.  Otherwise it depends on the choice of
+ * a machine ID, which we rehearse.
+ *
+ * That takes the claims.  If they are locked, we go without the horizon.
+ */
+static int64
+passed_before_first_id(int64 now_ms)
+{
+	int64 horizon_ms = record_value_to_ms(record_foreign(COUNTER_SNOWFLAKE));
+	int64 passed;
+
+	if (horizon_ms == 0 || !claim_table_try_lock())
+		return NO_ID;
+
+	passed = layout_floor(server_layout(), Min(horizon_ms, now_ms)) - 1;
+	if (horizon_ms > now_ms)
+	{
+		SharedState state;
+		FirstCall call = session_dry_run(&state, true);
+
+		if (choice_succeeded(&call.choice))
+			passed = Max(passed, generator_passed_id(&call.generator));
+	}
+	return passed;
+}
+
+static Progress
+read_progress(void)
+{
+	int64 now_ms = clock_wall_ms();
+	SharedState state;
+	const Layout *layout = &state.settings.layout;
+	Progress progress;
+
+	shared_attach();
+	progress.passed = passed_before_first_id(now_ms);
+	progress.generation = shared_snapshot(&state);
+
+	/* A generator has no layout until it is first started. */
+	if (layout_is_valid(&state.generator.layout))
+	{
+		layout = &state.generator.layout;
+		progress.passed =
+			Max(progress.passed, generator_passed_id(&state.generator));
+	}
+	progress.issuing = Max(progress.passed, layout_floor(layout, now_ms));
+	return progress;
+}
+
+static Answer
+compute_answer(SnapshotKey key, Snapshot snapshot)
+{
+	/* In this order, or an ID could be drawn unseen between the two. */
+	Progress progress = read_progress();
+	int64 bound = bounds_lowest().id;
+	int64 latest = Min(progress.passed, bound - 1);
+
+	return (Answer){.key = key,
+					.watermark =
+						results_exchange(latest, progress.generation, snapshot),
+					.issuing = progress.issuing};
+}
+
+static Snapshot
+snapshot_of_statement(void)
+{
+	PreventCommandIfParallelMode("snowflake_watermark()");
+	if (!ActiveSnapshotSet())
+		elog(ERROR, "no active snapshot set");
+
+	if (GetActiveSnapshot()->takenDuringRecovery)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("cannot tell the watermark during recovery"),
+				errdetail("A standby does not know which transactions have "
+						  "drawn IDs on its primary."),
+				errhint("Poll the primary. If this server has been promoted, "
+						"begin a new transaction."));
+	return GetActiveSnapshot();
+}
+
+/*
+ * A statement calls us for each partition, or for each row of a sequential
+ * scan.  If the watermark rose in between, it could return a row and leave out
+ * an earlier one.  So each snapshot gets one answer.
+ *
+ * The next statement must get a new one even if its snapshot sees the same,
+ * because a transaction that has written nothing ends without a trace in
+ * snapshots.  Marking the command ID as used gives that statement another.
+ */
+static const Answer *
+answer_for_statement(void)
+{
+	Snapshot snapshot = snapshot_of_statement();
+	SnapshotKey key = {.xmax = snapshot->xmax,
+					   .running = snapshot_count_running(snapshot)};
+	Answer *answer;
+
+	if (!IsolationUsesXactSnapshot())
+	{
+		key.command = snapshot->curcid;
+		(void) GetCurrentCommandId(true);
+	}
+
+	if (answers == NULL)
+		answers = hash_create("idgen watermarks", 4,
+							  &(HASHCTL){.keysize = sizeof(SnapshotKey),
+										 .entrysize = sizeof(Answer),
+										 .hcxt = TopTransactionContext},
+							  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+
+	answer = hash_search(answers, &key, HASH_FIND, NULL);
+	if (answer == NULL)
+	{
+		Answer computed = compute_answer(key, snapshot);
+
+		answer = hash_search(answers, &key, HASH_ENTER, NULL);
+		*answer = computed;
+	}
+	return answer;
+}
+
+SQL_FUNCTION(snowflake_watermark);
+Datum
+snowflake_watermark(PG_FUNCTION_ARGS)
+{
+	const Answer *answer = answer_for_statement();
+
+	if (PG_NARGS() > 0 && PG_GETARG_INT64(0) > answer->issuing)
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("last seen ID %lld is above the IDs that this server is "
+					   "issuing",
+					   (long long) PG_GETARG_INT64(0)),
+				errdetail("They have reached %lld, so a poll would miss new "
+						  "rows. The server may have returned from a leap of "
+						  "the clock, or lost IDs in a failover or a restore.",
+						  (long long) answer->issuing),
+				errhint("Poll again from an ID that was drawn before that, and "
+						"skip the rows that you have."));
+	PG_RETURN_INT64(answer->watermark);
+}
+
+/*
+ * A scan tests its cheapest condition first, and skips the others if that
+ * fails.  Once IDs have fallen below last_seen, "id > last_seen" fails for
+ * every row, so the error above would never come.  A cost just below zero puts
+ * the comparison with us ahead of any other comparison.
+ */
+SQL_FUNCTION(snowflake_watermark_support);
+Datum
+snowflake_watermark_support(PG_FUNCTION_ARGS)
+{
+	Node *request = (Node *) PG_GETARG_POINTER(0);
+
+	if (!IsA(request, SupportRequestCost))
+		PG_RETURN_POINTER(NULL);
+
+	((SupportRequestCost *) request)->startup = 0;
+	((SupportRequestCost *) request)->per_tuple = -cpu_operator_cost / 100;
+	PG_RETURN_POINTER(request);
+}
