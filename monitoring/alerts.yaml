@@ -85,6 +85,14 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} has changed its machine ID to {{ $value }}.'
 
+      # The lag already says how long this has lasted, so the rule needs no "for".
+      - alert: IdgenWatermarkHeldBack
+        expr: idgen_watermark_lag_seconds > 5 * 60
+        labels:
+          severity: warning
+        annotations:
+          summary: 'A transaction has held the watermark of {{ $labels.instance }} back for {{ $value | humanizeDuration }}; see idgen_status.watermark_pid and watermark_gid.'
+
       # "for" outlasts the range, so that one bulk load does not count.
       - alert: IdgenTicksOftenFull
         expr: rate(idgen_full_ticks_total[5m]) * idgen_tick_seconds > 0.1

@@ -13,8 +13,9 @@ idgen_extension:
         usage: GAUGE
         description: Whether the exporter's database has the extension.
 
-# The view loads the library, and only that defines the settings. The columns
-# that 0.1.0 lacks are read through JSON, which gives NULL until the update.
+# The view loads the library, and only that defines the settings, so they are
+# NULL in the portable edition. The columns that 0.1.0 lacks are read through
+# JSON, which gives NULL until the update.
 idgen:
   master: true
   query: |
@@ -31,12 +32,13 @@ idgen:
                 ELSE 2 ^ (machine_bits - region_bits) - (region = 2 ^ region_bits - 1)::int
            END AS machine_ids,
            extract(epoch FROM lease_remaining) AS lease_remaining_seconds,
-           extract(epoch FROM current_setting('idgen.lease_ttl')::interval) AS lease_ttl_seconds,
+           extract(epoch FROM current_setting('idgen.lease_ttl', true)::interval) AS lease_ttl_seconds,
            (last_renewal_error IS NOT NULL)::int AS renewal_failing,
            extract(epoch FROM last_renewal_duration) AS last_renewal_duration_seconds,
            failed_renewals AS failed_renewals_total,
            extract(epoch FROM ahead) AS ahead_seconds,
-           extract(epoch FROM current_setting('idgen.max_clock_lead')::interval) AS max_clock_lead_seconds,
+           extract(epoch FROM current_setting('idgen.max_clock_lead', true)::interval) AS max_clock_lead_seconds,
+           extract(epoch FROM held_back) AS watermark_lag_seconds,
            tick_ms / 1000.0 AS tick_seconds,
            extract(epoch FROM layout_ends_at) - extract(epoch FROM now()) AS layout_remaining_seconds,
            ids_issued AS ids_issued_total,
@@ -48,12 +50,13 @@ idgen:
     FROM idgen_status,
          LATERAL (SELECT (status ->> 'ahead_by')::interval AS ahead,
                          (status ->> 'previous_machine_id')::int AS previous_id,
-                         (status ->> 'machine_id_changed_at')::timestamptz AS changed_at
+                         (status ->> 'machine_id_changed_at')::timestamptz AS changed_at,
+                         (status ->> 'watermark_lag')::interval AS held_back
                   FROM to_jsonb(idgen_status) AS status) AS newer,
          LATERAL (SELECT substring(layout::text, 'tick=(\d+)ms')::int AS tick_ms,
                          substring(layout::text, 'machine=(\d+)')::int AS machine_bits,
                          substring(layout::text, 'region=(\d+)')::int AS region_bits,
-                         current_setting('idgen.region')::int AS region) AS shape
+                         current_setting('idgen.region', true)::int AS region) AS shape
   metrics:
     - refusing:
         usage: GAUGE
@@ -100,6 +103,9 @@ idgen:
     - max_clock_lead_seconds:
         usage: GAUGE
         description: The setting idgen.max_clock_lead.
+    - watermark_lag_seconds:
+        usage: GAUGE
+        description: The age of the oldest ID of an open transaction in this database; NaN on a standby.
     - tick_seconds:
         usage: GAUGE
         description: The length of the layout's tick.

@@ -162,7 +162,7 @@ automatic_scenario 'a member and its standby, through an outage' => sub {
 	my $standby_exporter = PostgresExporter->start($standby);
 	$standby->next_id;
 	$scrape = $standby_exporter->scrape;
-	shows($scrape, 'standby', refusing => 0, standby => 1, in_fleet => 1,
+	shows($scrape, 'standby', refusing => 0, standby => 1, in_fleet => 1, watermark_lag_seconds => 'NaN',
 		previous_machine_id => $member->status('machine_id'));
 	raises($scrape, 'a new standby, with a lease of its own', ['MachineIdChanged']);
 
@@ -211,7 +211,7 @@ automatic_scenario 'an embedded server and its standby' => sub {
 	my $standby = $node->copy('standby', has_streaming => 1);
 	my $standby_exporter = PostgresExporter->start($standby);
 	my $idle = $standby_exporter->scrape;
-	shows($idle, 'standby', refusing => 1, standby => 1, in_fleet => 0);
+	shows($idle, 'standby', refusing => 1, standby => 1, in_fleet => 0, watermark_lag_seconds => 'NaN');
 	raises($idle, 'standby', []);
 	$standby->messages_of('SELECT snowflake_next()');
 	raises($standby_exporter->scrape, 'standby that is called', ['CallsFailing'], $idle);
@@ -286,11 +286,47 @@ automatic_scenario 'a database that has not been updated' => sub {
 	$node->draw;
 	my $exporter = PostgresExporter->start(add_role($node));
 	my $scrape = $exporter->scrape;
-	shows($scrape, '0.1.0', refusing => 0, ids_issued_total => 100, ahead_seconds => 'NaN');
+	shows($scrape, '0.1.0', refusing => 0, ids_issued_total => 100, ahead_seconds => 'NaN',
+		watermark_lag_seconds => 'NaN');
 	raises($scrape, '0.1.0', []);
 
 	$node->sql('ALTER EXTENSION idgen UPDATE');
-	is_between($exporter->scrape->{idgen_ahead_seconds}, 0, 5, 'the update adds the gauge');
+	$scrape = $exporter->scrape;
+	is_between($scrape->{idgen_ahead_seconds}, 0, 5, 'the update adds the gauge');
+	shows($scrape, 'updated', watermark_lag_seconds => 0);
+};
+
+automatic_scenario 'the portable edition' => sub {
+	my $node = add_role(portable_server('portable'));
+
+	$node->draw;
+	my $scrape = PostgresExporter->start($node)->scrape;
+	shows($scrape, 'portable', extension_installed => 0, refusing => 0, machine_id => $node->status('machine_id'),
+		ids_issued_total => 'NaN', max_clock_lead_seconds => 'NaN', watermark_lag_seconds => 'NaN');
+	raises($scrape, 'portable', []);
+};
+
+automatic_scenario 'a transaction that holds the watermark back' => sub {
+	my $node = add_role(server('main', fake_clock => 1));
+	my $exporter = PostgresExporter->start($node);
+	my $writer = $node->background_psql('postgres');
+
+	$node->draw;
+	$writer->query_safe('BEGIN; SELECT snowflake_next()');
+	$node->clock->step(600);
+	my $scrape = $exporter->scrape;
+	is_between($scrape->{idgen_watermark_lag_seconds}, 590, 1200, 'the lag is the age of its ID');
+	raises($scrape, 'open for ten minutes', ['WatermarkHeldBack']);
+
+	$node->sql('CREATE DATABASE other');
+	$node->sql('CREATE EXTENSION idgen', 'other');
+	shows(PostgresExporter->start($node, 'other')->scrape, 'another database', watermark_lag_seconds => 0);
+
+	$writer->query_safe('COMMIT');
+	$scrape = $exporter->scrape;
+	shows($scrape, 'committed', watermark_lag_seconds => 0);
+	raises($scrape, 'committed', []);
+	$writer->quit;
 };
 
 automatic_scenario 'a layout that is too small in every way' => sub {

@@ -190,6 +190,22 @@ tests:
             exp_annotations: {summary: 'new_target has changed its machine ID to 9.'}
       - {eval_time: 17m, alertname: IdgenMachineIdChanged, exp_alerts: []}
 
+  - name: a watermark that is held back
+    interval: 1m
+    input_series:
+      - {series: 'idgen_watermark_lag_seconds{instance="forgotten"}', values: 0+60x7 0}
+      - {series: 'idgen_watermark_lag_seconds{instance="bulk_load"}', values: 0 0+60x5 0 0}
+      - {series: 'idgen_watermark_lag_seconds{instance="busy"}', values: 2x8}
+      - {series: 'idgen_watermark_lag_seconds{instance="replica"}', values: NaN NaN NaN NaN NaN NaN NaN NaN NaN}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: IdgenWatermarkHeldBack, exp_alerts: []}
+      - eval_time: 6m
+        alertname: IdgenWatermarkHeldBack
+        exp_alerts:
+          - exp_labels: {instance: forgotten, severity: warning}
+            exp_annotations: {summary: 'A transaction has held the watermark of forgotten back for 6m 0s; see idgen_status.watermark_pid and watermark_gid.'}
+      - {eval_time: 8m, alertname: IdgenWatermarkHeldBack, exp_alerts: []}
+
   - name: full ticks
     interval: 1m
     input_series:
