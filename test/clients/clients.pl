@@ -16,6 +16,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $PYTHON = $ENV{CLIENT_PYTHON} // 'python3';
+my @OUTBOX = ($PYTHON, '-B', 'test/clients/outbox.py');
 my @JAVA = (
 	qw(java -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp),
 	$ENV{JDBC_JAR} // '/usr/share/java/postgresql.jar');
@@ -120,6 +121,13 @@ note run_client('JSON in Node.js', $node->port, 'node', 'test/clients/json.js');
 run_client("npm's ID packages", $node->port, 'node', 'test/clients/schemes.js');
 run_client('masks in Python', $node->port, $PYTHON, '-B', 'test/clients/masking.py');
 
+my ($outbox_sql) = examples('watermark', 'Following a table');
+my ($consumers_sql, $consumer) = examples('watermark', 'An outbox consumer');
+$node->sql($outbox_sql . $consumers_sql
+	  . 'GRANT SELECT, INSERT, DELETE ON outbox TO app; GRANT SELECT, UPDATE ON consumers TO app');
+ok(index(slurp_file($OUTBOX[-1]), $consumer) >= 0, "the manual's outbox consumer is the program's");
+run_client('the outbox consumer', $node->port, @OUTBOX);
+
 # Each transaction gets the next of three backends, so no client can lean on a
 # session of its own.
 my $bouncer = PgBouncer->start($node, 'app', $password,
@@ -134,5 +142,6 @@ $_->quit for @holders;
 
 local $ENV{POOLED} = 1;
 check_client("$_ through PgBouncer", $bouncer->port, @{ $clients{$_} }) for sort keys %clients;
+run_client('the outbox consumer through PgBouncer', $bouncer->port, @OUTBOX);
 
 done_testing();
