@@ -29,8 +29,8 @@ UPGRADE_PARTS = $(patsubst %,sql/%.sql,upgrade/header upgrade/generators upgrade
 DATA_built = sql/idgen--$(EXTVERSION).sql sql/idgen--0.1.0--$(EXTVERSION).sql
 DATA = idgen--0.1.0.control
 
-REGRESS = snowflake layout layout_type reading queries queries_in_c adopt adopt_superuser backfill backfill_extension uuid snowflake_type \
-	text_forms masking ordered_ids ulid ulid_type nanoid string_ids \
+REGRESS = snowflake layout layout_type reading queries queries_in_c watermark adopt adopt_superuser backfill backfill_extension \
+	uuid snowflake_type text_forms masking ordered_ids ulid ulid_type nanoid string_ids \
 	tickets logical_clocks vector_clock search_path privileges coordinator catalog interface
 EXTRA_CLEAN = .built-for-* build-cli idgen-portable.sql pg_idgen test/bin tmp_check
 

@@ -45,6 +45,7 @@ tapcheck: idgen-portable.sql test/bin/fake_network.so test/bin/faulty_disk.so te
 	mkdir tmp_check
 	TESTDIR='$(CURDIR)' TESTDATADIR='$(CURDIR)/tmp_check' TESTLOGDIR='$(CURDIR)/tmp_check/log' \
 		PATH="$(bindir):$$PATH" PGPORT=65432 PG_REGRESS='$(top_builddir)/src/test/regress/pg_regress' \
+		ISOLATIONTESTER='$(TAP_MODULES)/../isolation/isolationtester' \
 		REGRESS='$(REGRESS)' prove -I '$(TAP_MODULES)' -I test/lib $(PROVE_FLAGS) $(PROVE_TESTS)
 
 .PHONY: tapcheck

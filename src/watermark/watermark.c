@@ -160,7 +160,7 @@ snapshot_of_statement(void)
  * because a transaction that has written nothing ends without a trace in
  * snapshots.  Marking the command ID as used gives that statement another.
  */
-static const Answer *
+static Answer *
 answer_for_statement(void)
 {
 	Snapshot snapshot = snapshot_of_statement();
@@ -192,23 +192,34 @@ answer_for_statement(void)
 	return answer;
 }
 
-SQL_FUNCTION(snowflake_watermark);
-Datum
-snowflake_watermark(PG_FUNCTION_ARGS)
+static void
+check_last_seen(Answer *answer, int64 last_seen)
 {
-	const Answer *answer = answer_for_statement();
+	/* The server may have caught up since the answer was computed. */
+	if (last_seen > answer->issuing)
+		answer->issuing = read_progress().issuing;
 
-	if (PG_NARGS() > 0 && PG_GETARG_INT64(0) > answer->issuing)
+	if (last_seen > answer->issuing)
 		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 				errmsg("last seen ID %lld is above the IDs that this server is "
 					   "issuing",
-					   (long long) PG_GETARG_INT64(0)),
+					   (long long) last_seen),
 				errdetail("They have reached %lld, so a poll would miss new "
 						  "rows. The server may have returned from a leap of "
 						  "the clock, or lost IDs in a failover or a restore.",
 						  (long long) answer->issuing),
 				errhint("Poll again from an ID that was drawn before that, and "
 						"skip the rows that you have."));
+}
+
+SQL_FUNCTION(snowflake_watermark);
+Datum
+snowflake_watermark(PG_FUNCTION_ARGS)
+{
+	Answer *answer = answer_for_statement();
+
+	if (PG_NARGS() > 0)
+		check_last_seen(answer, PG_GETARG_INT64(0));
 	PG_RETURN_INT64(answer->watermark);
 }
 
