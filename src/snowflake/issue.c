@@ -350,6 +350,13 @@ take_with_retries(Call *call)
 	}
 }
 
+static inline bool
+has_foreign_horizon(void)
+{
+	return record_inherited(COUNTER_SNOWFLAKE) != 0 ||
+		   record_untrusted(COUNTER_SNOWFLAKE) != 0;
+}
+
 /* Counts each error but a cancel as a refusal, for idgen_status. */
 static pg_noinline Run
 take_slowly(int64 count, int64 after_id, const uint8 *named_layout)
@@ -366,7 +373,7 @@ take_slowly(int64 count, int64 after_id, const uint8 *named_layout)
 			check_layouts_before_session(&call);
 
 		/* The check starts the generator above what the database inherited. */
-		if (record_foreign(COUNTER_SNOWFLAKE) != 0)
+		if (has_foreign_horizon())
 			session_check(COMMAND_CHECK, NO_MACHINE_ID);
 		run = take_with_retries(&call);
 	}
@@ -399,7 +406,7 @@ take(int64 max_count, int64 after_id, const uint8 *named_layout)
 
 	if (unlikely(after_id != NO_ID || !session_check_is_current() ||
 				 !named_layout_has_passed(named_layout) ||
-				 record_foreign(COUNTER_SNOWFLAKE) != 0 ||
+				 has_foreign_horizon() ||
 				 !take_from_open_tick(last_check.generation, max_count, &run)))
 		run = take_slowly(max_count, after_id, named_layout);
 

@@ -280,6 +280,15 @@ own_timeline(void)
 		   (RecoveryInProgress() ? last : GetWALInsertionTimeLine() & last);
 }
 
+uint64
+record_peek(Counter counter, bool *has_our_tag)
+{
+	CatalogValue stored = catalog_read(counters[counter].sequence);
+
+	*has_our_tag = is_ours(stored);
+	return without_tag(stored);
+}
+
 bool
 record_has_horizon(Counter counter)
 {

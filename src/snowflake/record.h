@@ -102,16 +102,6 @@ record_untrusted(Counter counter)
 	return known_horizons[counter].untrusted;
 }
 
-/* The horizon unless this server has written it since its start, trusted or
- * not. */
-static inline uint64
-record_foreign(Counter counter)
-{
-	uint64 inherited = record_inherited(counter);
-
-	return inherited != 0 ? inherited : record_untrusted(counter);
-}
-
 /* Sees to it that the database's horizon is above a value just drawn. */
 static inline void
 record_cover(Counter counter, uint64 value, OwnHorizon own)
@@ -130,6 +120,12 @@ extern InheritedHorizon record_describe(Counter counter, uint64 value);
  * this value, if it is now at "own"?  It reads the state file.
  */
 extern bool record_should_follow(Counter counter, uint64 value, uint64 own);
+
+/*
+ * Reads the horizon afresh, trusted or not, and tells whether it has the tag
+ * that this server has used since its start.  Returns 0 if there is none.
+ */
+extern uint64 record_peek(Counter counter, bool *has_our_tag);
 
 /* Has any server drawn a value of the counter in this database? */
 extern bool record_has_horizon(Counter counter);

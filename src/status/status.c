@@ -10,6 +10,7 @@
 #include "executor/spi.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 
 #include "snowflake/named_layouts.h"
 #include "snowflake/snowflake.h"
@@ -341,6 +342,9 @@ set_gid_column(Row *row, TransactionId xid)
 				 "WHERE transaction OPERATOR(pg_catalog.=) '%u'",
 				 xid);
 	bool is_null;
+
+	if (!compat_may_execute(F_PG_PREPARED_XACT))
+		return;
 
 	SPI_connect();
 	if (SPI_execute(query, true, 1) == SPI_OK_SELECT && SPI_processed == 1)

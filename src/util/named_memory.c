@@ -138,10 +138,12 @@ use_segment(dsm_segment *segment, Size size)
 	return (char *) header + STRUCT_OFFSET;
 }
 
+/* The postmaster cannot attach a segment, and in single-user mode none is left.
+ */
 static void *
 find_in_segment(const char *name, Size size)
 {
-	dsm_segment *segment = attach_segment(name);
+	dsm_segment *segment = IsUnderPostmaster ? attach_segment(name) : NULL;
 
 	return segment != NULL ? use_segment(segment, size) : NULL;
 }
@@ -242,17 +244,15 @@ void *
 named_memory_find(const char *name, Size size,
 				  MemoryInitializer initialize_or_null)
 {
-	void *memory = NULL;
+	void *memory;
 
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 
 	/*
 	 * Look for a segment first: it may be that of another release, whose struct
-	 * did not fit into main memory although ours would.  The postmaster cannot
-	 * use segments, and has reserved its room.
+	 * did not fit into main memory although ours would.
 	 */
-	if (IsUnderPostmaster)
-		memory = find_in_segment(name, size);
+	memory = find_in_segment(name, size);
 	if (memory == NULL)
 		memory = find_in_main_memory(name, size, initialize_or_null);
 

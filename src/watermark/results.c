@@ -48,9 +48,7 @@ typedef struct Result
 {
 	int64 watermark;
 	Moment since;
-
-	/* After the generator has been started again, IDs can be lower. */
-	uint64 generation;
+	uint64 era;
 } Result;
 
 /*
@@ -131,25 +129,23 @@ moment_of(Snapshot snapshot)
 
 /* The result's watermark if it holds at this moment, or else NO_ID. */
 static int64
-watermark_at(const Result *result, uint64 generation, Moment moment)
+watermark_at(const Result *result, uint64 era, Moment moment)
 {
 	bool is_reached = moment.xmax != result->since.xmax
 						  ? moment.xmax > result->since.xmax
 						  : moment.running <= result->since.running;
 
-	return is_reached && result->generation == generation ? result->watermark
-														  : NO_ID;
+	return is_reached && result->era == era ? result->watermark : NO_ID;
 }
 
 static int64
-highest_at(const History *history, uint64 generation, Moment moment)
+highest_at(const History *history, uint64 era, Moment moment)
 {
 	int64 highest = NO_ID;
 
 	for (size_t i = 0; i < lengthof(history->results); i++)
 	{
-		int64 watermark =
-			watermark_at(&history->results[i], generation, moment);
+		int64 watermark = watermark_at(&history->results[i], era, moment);
 
 		highest = Max(highest, watermark);
 	}
@@ -190,13 +186,13 @@ history_of_database(void)
 }
 
 int64
-results_exchange(int64 watermark, uint64 generation, Snapshot snapshot)
+results_exchange(int64 watermark, uint64 era, Snapshot snapshot)
 {
 	Moment then = moment_of(snapshot);
 	Result result = {.watermark = watermark,
 					 .since = moment_of(GetLatestSnapshot()),
-					 .generation = generation};
-	int64 own = watermark_at(&own_last_result, generation, then);
+					 .era = era};
+	int64 own = watermark_at(&own_last_result, era, then);
 	int64 known;
 	History *history;
 
@@ -205,13 +201,13 @@ results_exchange(int64 watermark, uint64 generation, Snapshot snapshot)
 	history = history_of_database();
 
 	/* A writer that loses a race for an ID can publish too low a bound. */
-	known = highest_at(history, generation, result.since);
+	known = highest_at(history, era, result.since);
 	if (result.watermark > known)
 		save(history, &result);
 	else
 		result.watermark = known;
 
-	known = highest_at(history, generation, then);
+	known = highest_at(history, era, then);
 	LWLockRelease(&histories->lock);
 
 	own_last_result = result;

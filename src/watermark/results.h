@@ -15,10 +15,9 @@ extern int snapshot_count_running(Snapshot snapshot);
 
 /*
  * Saves a watermark that has just been computed, and that thus holds for every
- * snapshot from now on.  Returns the highest one of this database and
- * generation that is known to hold for the given snapshot, or NO_ID.
+ * snapshot from now on.  Returns the highest one of this database and era
+ * that is known to hold for the given snapshot, or NO_ID.
  */
-extern int64 results_exchange(int64 watermark, uint64 generation,
-							  Snapshot snapshot);
+extern int64 results_exchange(int64 watermark, uint64 era, Snapshot snapshot);
 
 #endif

@@ -34,7 +34,12 @@ typedef struct Progress
 {
 	int64 passed;  /* every later ID is greater */
 	int64 issuing; /* an ID that is drawn now is not less */
-	uint64 generation;
+
+	/*
+	 * IDs keep their order while this stays the same.  It changes with the
+	 * generation, and with any horizon that the database has inherited.
+	 */
+	uint64 era;
 } Progress;
 
 /* Tells one statement's snapshot from the others of its transaction. */
@@ -77,12 +82,11 @@ watermark_init(void)
  * That takes the claims.  If they are locked, we go without the horizon.
  */
 static int64
-passed_before_first_id(int64 now_ms)
+passed_before_first_id(int64 horizon_ms, int64 now_ms)
 {
-	int64 horizon_ms = record_value_to_ms(record_foreign(COUNTER_SNOWFLAKE));
 	int64 passed;
 
-	if (horizon_ms == 0 || !claim_table_try_lock())
+	if (!claim_table_try_lock())
 		return NO_ID;
 
 	passed = layout_floor(server_layout(), Min(horizon_ms, now_ms)) - 1;
@@ -102,19 +106,26 @@ read_progress(void)
 {
 	int64 now_ms = clock_wall_ms();
 	SharedState state;
+	Progress progress = {.passed = NO_ID, .era = shared_snapshot(&state)};
 	const Layout *layout = &state.settings.layout;
-	Progress progress;
+	bool has_started = layout_is_valid(&state.generator.layout);
+	bool has_our_tag;
+	uint64 horizon = record_peek(COUNTER_SNOWFLAKE, &has_our_tag);
 
-	shared_attach();
-	progress.passed = passed_before_first_id(now_ms);
-	progress.generation = shared_snapshot(&state);
-
-	/* A generator has no layout until it is first started. */
-	if (layout_is_valid(&state.generator.layout))
+	if (has_started)
 	{
 		layout = &state.generator.layout;
-		progress.passed =
-			Max(progress.passed, generator_passed_id(&state.generator));
+		progress.passed = generator_passed_id(&state.generator);
+	}
+
+	/* Before the generator has started, a tag can be ours only by chance. */
+	if (horizon != 0 && !(has_started && has_our_tag))
+	{
+		int64 passed =
+			passed_before_first_id(record_value_to_ms(horizon), now_ms);
+
+		progress.passed = Max(progress.passed, passed);
+		progress.era += horizon;
 	}
 	progress.issuing = Max(progress.passed, layout_floor(layout, now_ms));
 	return progress;
@@ -130,7 +141,7 @@ compute_answer(SnapshotKey key, Snapshot snapshot)
 
 	return (Answer){.key = key,
 					.watermark =
-						results_exchange(latest, progress.generation, snapshot),
+						results_exchange(latest, progress.era, snapshot),
 					.issuing = progress.issuing};
 }
 

@@ -73,6 +73,8 @@ subtest 'only a transaction that has drawn an ID here holds it back' => sub {
 	$writer->query_safe($INSERT);
 	is(watermark(), $id - 1, 'also once it is prepared, and its session has gone on');
 	is(holder(), "t||it's", 'the status then has its name');
+	$node->sql('REVOKE EXECUTE ON FUNCTION pg_prepared_xact FROM PUBLIC');
+	is(holder(), 't||', 'unless the role may not know such names');
 	$node->sql("COMMIT PREPARED 'it''s'");
 	is_not_held_back('until a session that knows nothing of idgen commits it');
 };
@@ -194,6 +196,17 @@ subtest 'a statement gets one value, and the next a new one' => sub {
 		"wait_event = 'PgSleep'");
 	$writer->query_safe('COMMIT');
 	is($finish->(), '', 'a loop within one call sees it rise');
+};
+
+subtest 'a poller that never commits learns of a new partition' => sub {
+	$node->sql('CREATE TABLE events (id bigint DEFAULT snowflake_next(), tenant int) PARTITION BY LIST (tenant);
+		CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1); CREATE TABLE events_2 (LIKE events)');
+	$poller->query_safe('BEGIN; PREPARE poll AS SELECT count(*) FROM events WHERE id <= snowflake_watermark();
+		EXECUTE poll; EXECUTE poll');
+	$node->sql('ALTER TABLE events ATTACH PARTITION events_2 FOR VALUES IN (2); INSERT INTO events (tenant) VALUES (1)');
+	$poller->query_safe('EXECUTE poll');
+	$node->sql('INSERT INTO events (tenant) VALUES (2)');
+	is($poller->query_safe('EXECUTE poll; COMMIT'), 2, 'if it polls once between the attachment and the row');
 };
 
 $_->quit for $poller, $writer;

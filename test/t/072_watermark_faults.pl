@@ -108,6 +108,31 @@ automatic_scenario 'a restore into a server whose generator is behind' => sub {
 	later_ids_are_above($restored, $id);
 };
 
+automatic_scenario 'a horizon that one restore brings and the next takes back' => sub {
+	my $node = server_with_outbox();
+	my $writer = $node->background_psql('postgres');
+	my $shift = "SELECT setval('idgen_catalog.snowflake_horizon', (last_value >> 16) %+d << 16)
+		FROM idgen_catalog.snowflake_horizon; SELECT snowflake_watermark()";
+	my $before = insert($node);
+
+	$node->sql(sprintf $shift, $_) for 1000 * $HOUR, -2000 * $HOUR;
+	$writer->query_safe('BEGIN; INSERT INTO outbox DEFAULT VALUES');
+	insert($node);
+	delivers($node, $before, [], 'the watermark of the first does not hide an open transaction');
+	$writer->quit;
+};
+
+automatic_scenario 'a restart, after which the horizon has our tag by chance' => sub {
+	my $node = server_with_outbox();
+	my @ids = map { insert($node) } 1 .. 2;
+
+	$node->restart;
+	$node->sql("SELECT uuid_v7_next();
+		SELECT setval('idgen_catalog.snowflake_horizon', s.last_value & ~65535 | (u.last_value & 65535))
+		FROM idgen_catalog.snowflake_horizon s, idgen_catalog.uuid_horizon u");
+	delivers($node, 0, \@ids, 'the rows come before any new ID');
+};
+
 automatic_scenario 'a poll does not wait for idgen' => sub {
 	my $node = server_with_outbox();
 	my @ids = map { insert($node) } 1 .. 2;
