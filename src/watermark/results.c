@@ -15,11 +15,7 @@
 
 #include "compat.h"
 
-#include "access/transam.h"
-#include "access/xact.h"
-#include "lib/qunique.h"
 #include "port/pg_bitutils.h"
-#include "utils/builtins.h"
 
 #include "snowflake/layout.h"
 #include "util/named_memory.h"
@@ -32,17 +28,6 @@
 
 #define RECENT_COUNT 16
 #define OLDER_COUNT	 16
-
-/*
- * A snapshot's place in the order in which transactions end.  Each end either
- * raises xmax or lowers the count.  The server has a counter for this, but
- * clears it in the copy of the snapshot that a statement runs with.
- */
-typedef struct Moment
-{
-	uint64 xmax; /* with its epoch */
-	int running;
-} Moment;
 
 typedef struct Result
 {
@@ -95,47 +80,13 @@ attach(void)
 	compat_register_tranche(&histories->lock, RESULTS_NAME);
 }
 
-/*
- * A snapshot leaves out the transaction that took it, and can list one twice
- * while that is being prepared.
- */
-int
-snapshot_count_running(Snapshot snapshot)
-{
-	TransactionId own = GetTopTransactionIdIfAny();
-	size_t count = snapshot->xcnt;
-	TransactionId *xids = palloc((count + 1) * sizeof(TransactionId));
-
-	for (size_t i = 0; i < count; i++)
-		xids[i] = snapshot->xip[i];
-	if (TransactionIdIsValid(own) && TransactionIdPrecedes(own, snapshot->xmax))
-		xids[count++] = own;
-
-	qsort(xids, count, sizeof(TransactionId), xidComparator);
-	count = qunique(xids, count, sizeof(TransactionId), xidComparator);
-	pfree(xids);
-	return (int) count;
-}
-
-static Moment
-moment_of(Snapshot snapshot)
-{
-	FullTransactionId next = ReadNextFullTransactionId();
-	uint32 age = XidFromFullTransactionId(next) - snapshot->xmax;
-
-	return (Moment){.xmax = U64FromFullTransactionId(next) - age,
-					.running = snapshot_count_running(snapshot)};
-}
-
 /* The result's watermark if it holds at this moment, or else NO_ID. */
 static int64
 watermark_at(const Result *result, uint64 era, Moment moment)
 {
-	bool is_reached = moment.xmax != result->since.xmax
-						  ? moment.xmax > result->since.xmax
-						  : moment.running <= result->since.running;
-
-	return is_reached && result->era == era ? result->watermark : NO_ID;
+	return result->era == era && moment_has_reached(moment, result->since)
+			   ? result->watermark
+			   : NO_ID;
 }
 
 static int64
@@ -186,9 +137,8 @@ history_of_database(void)
 }
 
 int64
-results_exchange(int64 watermark, uint64 era, Snapshot snapshot)
+results_exchange(int64 watermark, uint64 era, Moment then)
 {
-	Moment then = moment_of(snapshot);
 	Result result = {.watermark = watermark,
 					 .since = moment_of(GetLatestSnapshot()),
 					 .era = era};

@@ -45,9 +45,8 @@ typedef struct Progress
 /* Tells one statement's snapshot from the others of its transaction. */
 typedef struct SnapshotKey
 {
-	CommandId command;
-	TransactionId xmax;
-	int running;
+	uint64 command; /* as wide as the rest, so that there is no padding */
+	Moment moment;
 } SnapshotKey;
 
 typedef struct Answer
@@ -132,7 +131,7 @@ read_progress(void)
 }
 
 static Answer
-compute_answer(SnapshotKey key, Snapshot snapshot)
+compute_answer(SnapshotKey key)
 {
 	/* In this order, or an ID could be drawn unseen between the two. */
 	Progress progress = read_progress();
@@ -141,7 +140,7 @@ compute_answer(SnapshotKey key, Snapshot snapshot)
 
 	return (Answer){.key = key,
 					.watermark =
-						results_exchange(latest, progress.era, snapshot),
+						results_exchange(latest, progress.era, key.moment),
 					.issuing = progress.issuing};
 }
 
@@ -175,8 +174,7 @@ static Answer *
 answer_for_statement(void)
 {
 	Snapshot snapshot = snapshot_of_statement();
-	SnapshotKey key = {.xmax = snapshot->xmax,
-					   .running = snapshot_count_running(snapshot)};
+	SnapshotKey key = {.moment = moment_of(snapshot)};
 	Answer *answer;
 
 	if (!IsolationUsesXactSnapshot())
@@ -195,7 +193,7 @@ answer_for_statement(void)
 	answer = hash_search(answers, &key, HASH_FIND, NULL);
 	if (answer == NULL)
 	{
-		Answer computed = compute_answer(key, snapshot);
+		Answer computed = compute_answer(key);
 
 		answer = hash_search(answers, &key, HASH_ENTER, NULL);
 		*answer = computed;
