@@ -32,7 +32,7 @@ BEGIN
 	END LOOP;
 END $$;
 
--- Both bounds are the index's, for a role that can only read, and with row security.
+-- Both comparisons use the index, for a role that can only read, and with row security.
 ALTER TABLE outbox ENABLE ROW LEVEL SECURITY;
 CREATE POLICY positive ON outbox USING (n > 0);
 SET ROLE regress_idgen_poller;

@@ -211,8 +211,7 @@ add_to_lock_list(const LOCKTAG *tag)
 	lock_list->tags[lock_list->count++] = *tag;
 }
 
-/* Adds the locks from before a restart or a promotion.  Hold the list's lock.
- */
+/* Adds the locks from before a restart or promotion.  Hold the list's lock. */
 static void
 recover_lock_list(void)
 {

@@ -1,8 +1,8 @@
 /*
  * bounds.h
- *	  A transaction's bound: a value that none of its IDs is below.  Other
- *	  sessions can read it from before the first of them is taken from the
- *	  generator until the transaction has ended.
+ *	  A transaction's bound: a value that none of its IDs is below.  It is
+ *	  published before the first of them is taken from the generator, and lasts
+ *	  until the transaction ends.
  *
  * So whoever reads the generator, and then the bounds, knows of every open
  * transaction that has an ID from before that reading.  The watermark rests on
@@ -52,8 +52,7 @@ bounds_cover(int64 id)
  */
 extern Bound bounds_lowest(void);
 
-/* Returns InvalidTransactionId if the transaction is not or no longer prepared.
- */
+/* Returns InvalidTransactionId unless the transaction is still prepared. */
 extern TransactionId bound_prepared_xid(const Bound *bound);
 
 #endif

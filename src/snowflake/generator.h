@@ -188,8 +188,8 @@ extern bool state_file_raise_horizon(const Generator *generator,
 extern bool generator_has_passed(const Generator *generator, int64_t time_ms);
 
 /*
- * A value that no ID of this generator is above, and that all its later IDs and
- * those of its successors are, unless the order is given up.  It can be NO_ID.
+ * All IDs so far are at or below this value, and all later ones are above it,
+ * also after another start, unless that gives up the order.  It can be NO_ID.
  */
 extern int64_t generator_passed_id(const Generator *generator);
 

@@ -358,8 +358,7 @@ set_gid_column(Row *row, TransactionId xid)
 	SPI_finish();
 }
 
-/* While IDs are ahead of the clock, only the later ones show the bound's age.
- */
+/* While IDs are ahead of the clock, we count from the last one. */
 static int64
 age_of_bound_ms(int64 bound, const Generator *generator, const Layout *layout)
 {

@@ -138,8 +138,7 @@ use_segment(dsm_segment *segment, Size size)
 	return (char *) header + STRUCT_OFFSET;
 }
 
-/* The postmaster cannot attach a segment, and in single-user mode none is left.
- */
+/* Only a child of the postmaster can find an existing segment. */
 static void *
 find_in_segment(const char *name, Size size)
 {

@@ -10,7 +10,7 @@
 
 #include "watermark/moment.h"
 
-/* Sorting the xids of some hundred transactions would triple a call's cost. */
+/* A hash set removes duplicates.  Sorting hundreds of xids costs too much. */
 typedef struct XidEntry
 {
 	TransactionId xid;

@@ -23,7 +23,7 @@
 
 #define RESULTS_NAME "idgen_watermarks"
 
-/* One database more takes the place of the one that was added longest ago. */
+/* Beyond that, a new database replaces the one that was added first. */
 #define MAX_DATABASES 1024
 
 #define RECENT_COUNT 16
@@ -122,18 +122,18 @@ save(History *history, const Result *result)
 static History *
 history_of_database(void)
 {
-	int place;
+	int index;
 
-	for (place = 0; place < MAX_DATABASES; place++)
+	for (index = 0; index < MAX_DATABASES; index++)
 	{
-		if (histories->databases[place] == MyDatabaseId)
-			return &histories->items[place];
+		if (histories->databases[index] == MyDatabaseId)
+			return &histories->items[index];
 	}
 
-	place = (int) (histories->added++ % MAX_DATABASES);
-	histories->databases[place] = MyDatabaseId;
-	memset(&histories->items[place], 0, sizeof(History));
-	return &histories->items[place];
+	index = (int) (histories->added++ % MAX_DATABASES);
+	histories->databases[index] = MyDatabaseId;
+	memset(&histories->items[index], 0, sizeof(History));
+	return &histories->items[index];
 }
 
 int64
@@ -150,7 +150,10 @@ results_exchange(int64 watermark, uint64 era, Moment then)
 	LWLockAcquire(&histories->lock, LW_EXCLUSIVE);
 	history = history_of_database();
 
-	/* A writer that loses a race for an ID can publish too low a bound. */
+	/*
+	 * Never go below an earlier result.  A writer whose swap has failed can
+	 * publish a bound that is lower than any ID it will get.
+	 */
 	known = highest_at(history, era, result.since);
 	if (result.watermark > known)
 		save(history, &result);

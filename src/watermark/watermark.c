@@ -13,7 +13,6 @@
 #include "compat.h"
 
 #include "access/xact.h"
-#include "access/xlog.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 #include "tcop/utility.h"
@@ -36,8 +35,9 @@ typedef struct Progress
 	int64 issuing; /* an ID that is drawn now is not less */
 
 	/*
-	 * IDs keep their order while this stays the same.  It changes with the
-	 * generation, and with any horizon that the database has inherited.
+	 * Earlier results count only in their own era, as IDs can be lower in the
+	 * next.  It changes with the generation, and when an inherited horizon
+	 * appears, changes or is overwritten.
 	 */
 	uint64 era;
 } Progress;
@@ -78,26 +78,35 @@ watermark_init(void)
  * horizon, the horizon divides the two.  Otherwise it depends on the choice of
  * a machine ID, which we rehearse.
  *
- * That takes the claims.  If they are locked, we go without the horizon.
+ * If that ID would have to wait for idgen's tables, or would be refused, the
+ * database is issuing nothing, and so no last_seen is too high yet.
  */
-static int64
-passed_before_first_id(int64 horizon_ms, int64 now_ms)
+static Progress
+progress_before_first_id(int64 horizon_ms, int64 now_ms)
 {
-	int64 passed;
+	Progress progress = {.passed = NO_ID, .issuing = PG_INT64_MAX};
+	const Layout *layout;
+	int64 below_horizon;
 
 	if (!claim_table_try_lock())
-		return NO_ID;
+		return progress;
 
-	passed = layout_floor(server_layout(), Min(horizon_ms, now_ms)) - 1;
+	layout = server_layout();
+	below_horizon = layout_floor(layout, horizon_ms) - 1;
+	progress.passed = Min(below_horizon, layout_floor(layout, now_ms) - 1);
 	if (horizon_ms > now_ms)
 	{
 		SharedState state;
 		FirstCall call = session_dry_run(&state, true);
+		int64 rehearsed;
 
-		if (choice_succeeded(&call.choice))
-			passed = Max(passed, generator_passed_id(&call.generator));
+		if (!choice_succeeded(&call.choice))
+			return progress;
+		rehearsed = generator_passed_id(&call.generator);
+		progress.passed = Max(progress.passed, Min(rehearsed, below_horizon));
 	}
-	return passed;
+	progress.issuing = progress.passed;
+	return progress;
 }
 
 static Progress
@@ -105,28 +114,30 @@ read_progress(void)
 {
 	int64 now_ms = clock_wall_ms();
 	SharedState state;
-	Progress progress = {.passed = NO_ID, .era = shared_snapshot(&state)};
-	const Layout *layout = &state.settings.layout;
+	uint64 generation = shared_snapshot(&state);
 	bool has_started = layout_is_valid(&state.generator.layout);
+	const Layout *layout =
+		has_started ? &state.generator.layout : &state.settings.layout;
 	bool has_our_tag;
 	uint64 horizon = record_peek(COUNTER_SNOWFLAKE, &has_our_tag);
+	Progress progress = {.passed = NO_ID, .issuing = NO_ID};
 
+	/*
+	 * Another counter may have drawn our tag, and an old horizon can match it
+	 * by chance.  So ignore the tag until the generator has started.
+	 */
+	if (has_started && has_our_tag)
+		horizon = 0;
+	if (horizon != 0)
+		progress =
+			progress_before_first_id(record_value_to_ms(horizon), now_ms);
 	if (has_started)
-	{
-		layout = &state.generator.layout;
-		progress.passed = generator_passed_id(&state.generator);
-	}
+		progress.passed =
+			Max(progress.passed, generator_passed_id(&state.generator));
 
-	/* Before the generator has started, a tag can be ours only by chance. */
-	if (horizon != 0 && !(has_started && has_our_tag))
-	{
-		int64 passed =
-			passed_before_first_id(record_value_to_ms(horizon), now_ms);
-
-		progress.passed = Max(progress.passed, passed);
-		progress.era += horizon;
-	}
-	progress.issuing = Max(progress.passed, layout_floor(layout, now_ms));
+	progress.issuing = Max(progress.issuing, progress.passed);
+	progress.issuing = Max(progress.issuing, layout_floor(layout, now_ms));
+	progress.era = generation + horizon;
 	return progress;
 }
 

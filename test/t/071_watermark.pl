@@ -30,7 +30,7 @@ sub watermark
 	return as_reader($WATERMARK);
 }
 
-sub holder
+sub held_back_by
 {
 	return as_reader("SELECT watermark_lag > '0', watermark_pid, watermark_gid FROM idgen_status");
 }
@@ -41,7 +41,7 @@ sub is_not_held_back
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	my $id = insert();
 
-	return is(watermark() . '|' . holder(), "$id|f||", $name);
+	return is(watermark() . '|' . held_back_by(), "$id|f||", $name);
 }
 
 my $poller = $node->background_psql('postgres');
@@ -67,14 +67,14 @@ subtest 'only a transaction that has drawn an ID here holds it back' => sub {
 	insert();
 	$writer->query_safe($INSERT);
 	is(watermark(), $id - 1, 'its first ID does');
-	is(holder(), "t|$pid|", 'any role sees its process');
+	is(held_back_by(), "t|$pid|", 'any role sees its process');
 
 	$writer->query_safe("PREPARE TRANSACTION 'it''s'");
 	$writer->query_safe($INSERT);
 	is(watermark(), $id - 1, 'also once it is prepared, and its session has gone on');
-	is(holder(), "t||it's", 'the status then has its name');
+	is(held_back_by(), "t||it's", 'the status then has its name');
 	$node->sql('REVOKE EXECUTE ON FUNCTION pg_prepared_xact FROM PUBLIC');
-	is(holder(), 't||', 'unless the role may not know such names');
+	is(held_back_by(), 't||', 'unless the role may not know such names');
 	$node->sql("COMMIT PREPARED 'it''s'");
 	is_not_held_back('until a session that knows nothing of idgen commits it');
 };

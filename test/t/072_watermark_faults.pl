@@ -79,7 +79,6 @@ scenario 'a failover with a prepared transaction, and the clock behind' => sub {
 	my @ids = map { insert($primary, $_) } undef, 'late', undef;
 
 	$standby->clock->step(-$HOUR);
-	$standby->configure(machine_id => 2) if pinned();
 	$primary->wait_for_catchup($standby);
 	$standby->fails(poll_after(0), '55000', qr/during recovery/, 'a standby');
 	is($standby->status('watermark_lag'), '', 'its status has no lag');
@@ -92,6 +91,11 @@ scenario 'a failover with a prepared transaction, and the clock behind' => sub {
 	like($session->{stderr}, qr/during recovery/, 'nor does a snapshot from before the promotion get one');
 	$session->quit;
 
+	if (pinned())
+	{
+		delivers($standby, $ids[0], [], 'while the pin is refused, a poller keeps its place');
+		$standby->configure(machine_id => 2);
+	}
 	waits_for_prepared($standby, @ids);
 	later_ids_are_above($standby, $ids[-1]);
 };
