@@ -75,7 +75,7 @@ static Size
 lock_list_size(void)
 {
 	return MAXALIGN(offsetof(LockList, tags) +
-					lock_list_capacity() * sizeof(LOCKTAG));
+					(Size) lock_list_capacity() * sizeof(LOCKTAG));
 }
 
 static Slot *
@@ -102,7 +102,8 @@ bounds_attach(void)
 	if (lock_list != NULL)
 		return;
 	list = named_memory_find(
-		BOUNDS_NAME, lock_list_size() + MaxBackends * sizeof(Slot), initialize);
+		BOUNDS_NAME, lock_list_size() + (Size) MaxBackends * sizeof(Slot),
+		initialize);
 	compat_register_tranche(&list->lock, BOUNDS_NAME);
 	slots = slots_after(list);
 	lock_list = list;

@@ -19,8 +19,8 @@ typedef struct DryRun
 	bool have_state;
 	SharedState state;
 
-	bool have_bound; /* which a standby has not */
 	Bound bound;
+	bool have_bound; /* false on a standby */
 
 	bool in_fleet;
 	KeeperReport keeper;
