@@ -8,7 +8,8 @@ use IdgenNode;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = IdgenNode->create('main', conf => "max_prepared_transactions = 1\nenable_seqscan = off");
+# A commit of autovacuum's could make the last poll need a second try.
+my $node = IdgenNode->create('main', conf => "max_prepared_transactions = 1\nenable_seqscan = off\nautovacuum = off");
 
 $node->sql(<<~'SQL');
 	CREATE TABLE outbox (id bigint PRIMARY KEY DEFAULT snowflake_next());

@@ -8,9 +8,12 @@ use Test::More;
 my $HOUR = 3600;
 my $YEAR = 365 * 24 * $HOUR;
 
+# A commit of autovacuum's could make a poll need a second try.
+my $CONF = "max_prepared_transactions = 2\nautovacuum = off";
+
 sub server_with_outbox
 {
-	my $node = server('main', fake_clock => 1, conf => 'max_prepared_transactions = 2');
+	my $node = server('main', fake_clock => 1, conf => $CONF);
 
 	$node->sql('CREATE TABLE outbox (id bigint PRIMARY KEY DEFAULT snowflake_next())');
 	return $node;
@@ -102,7 +105,7 @@ scenario 'a failover with a prepared transaction, and the clock behind' => sub {
 
 automatic_scenario 'a restore into a server whose generator is behind' => sub {
 	my $original = server_with_outbox();
-	my $restored = server('restored');
+	my $restored = server('restored', conf => $CONF);
 
 	$original->clock->step($HOUR);
 	my $id = insert($original);
