@@ -33,7 +33,3 @@ new_server() {
 	sync
 	start server "-k $sandbox"
 }
-
-value() {
-	psql -X -q -At -F, -v ON_ERROR_STOP=1 "$@"
-}

@@ -29,6 +29,11 @@ start_on_free_port() {
 	die "$(cat "$sandbox/$1.log")"
 }
 
+# value [PSQL ARGUMENTS]: prints bare values, with commas between columns.
+value() {
+	psql -X -q -At -F, -v ON_ERROR_STOP=1 "$@"
+}
+
 # run_pgbench STATEMENT CLIENTS OPTION...: prints the statements per second.
 run_pgbench() {
 	local cores
