@@ -333,7 +333,7 @@ set_fleet_columns(Row *row, const DryRun *run)
 	set_interval_column(row, COLUMN_LAST_RENEWAL_DURATION, report->duration_us);
 }
 
-/* The server has no function that gives the name of a prepared transaction. */
+/* The server gives the name of a prepared transaction only through SQL. */
 static void
 set_gid_column(Row *row, TransactionId xid)
 {

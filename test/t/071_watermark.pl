@@ -158,7 +158,6 @@ subtest 'a poll that always meets a commit gets rows on its second try' => sub {
 subtest 'a snapshot is not taken for a later one' => sub {
 	# The end of the older of these two lowers the count of running transactions, and leaves xmax alone.
 	my $id = $writer->query_safe("BEGIN; $INSERT");
-	$poller->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id(); COMMIT');
 	$poller->query_safe('BEGIN; SELECT pg_current_xact_id()');
 	insert();
 	$poller->query_safe("DECLARE own CURSOR FOR SELECT ($WATERMARK)");
