@@ -21,7 +21,7 @@ ksuid_next(PG_FUNCTION_ARGS)
 	uint8 random[KSUID_RANDOM_SIZE];
 
 	random_fill(random, sizeof(random));
-	ksuid_format(clock_wall_us() / USECS_PER_SEC, random, VARDATA(result));
+	ksuid_format(clock_recent_us() / USECS_PER_SEC, random, VARDATA(result));
 	PG_RETURN_TEXT_P(result);
 }
 

@@ -26,7 +26,7 @@ objectid_next(PG_FUNCTION_ARGS)
 	text *result = allocate_text(OBJECT_ID_LENGTH);
 	uint8 id[OBJECT_ID_SIZE];
 
-	object_id_next(&series, clock_wall_us() / USECS_PER_SEC, random_fill, id);
+	object_id_next(&series, clock_recent_us() / USECS_PER_SEC, random_fill, id);
 	(void) hex_encode((const char *) id, sizeof(id), VARDATA(result));
 	PG_RETURN_TEXT_P(result);
 }

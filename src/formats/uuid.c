@@ -147,10 +147,10 @@ own_horizon(void)
 													 0));
 }
 
-static uint64
+static pg_attribute_always_inline uint64
 ordered_stamp_next(void)
 {
-	uint64 now = stamp_of_clock(clock_wall_us());
+	uint64 now = stamp_of_clock(clock_recent_us());
 	uint64 inherited;
 	uint64 last;
 	uint64 next;

@@ -22,7 +22,7 @@ xid_next(PG_FUNCTION_ARGS)
 	text *result = allocate_text(XID_LENGTH);
 	uint8 id[OBJECT_ID_SIZE];
 
-	xid_next_bytes(&series, clock_wall_us() / USECS_PER_SEC, random_fill, id);
+	xid_next_bytes(&series, clock_recent_us() / USECS_PER_SEC, random_fill, id);
 	xid_format(id, VARDATA(result));
 	PG_RETURN_TEXT_P(result);
 }

@@ -158,7 +158,7 @@ id_request_now(const ServerSettings *settings)
 static pg_attribute_always_inline bool
 take_from_open_tick(uint64 generation, int64 max_count, Run *run)
 {
-	int64 now_us = clock_wall_us();
+	int64 now_us = clock_recent_us();
 	Shared *shared = idgen_shared;
 	uint64 cursor = pg_atomic_read_u64(&shared->cursor);
 

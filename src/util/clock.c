@@ -1,7 +1,8 @@
 /*
  * clock.c
- *	  Sleeping, and converting between Unix time and timestamptz.  It touches
- *	  only this process's latch.
+ *	  Reading the clock once for many rows, sleeping, and converting between
+ *	  Unix time and timestamptz.  It touches only this process's latch and its
+ *	  last reading.
  */
 #include "postgres.h"
 
@@ -18,6 +19,28 @@
 
 /* The clock may be corrected during a long wait, so let the caller look. */
 #define LONGEST_SLEEP_MS 100
+
+/*
+ * Every x86-64 processor counts several times as fast as this, so we need not
+ * measure its rate.  Too low a figure only makes us read the clock more often.
+ */
+#define FEWEST_CYCLES_PER_US 250
+
+ClockReading last_clock_reading;
+
+int64
+clock_read_anew(void)
+{
+	ClockReading *last = &last_clock_reading;
+
+	last->cycles = clock_cycles();
+	last->wall_us = clock_wall_us();
+	last->good_cycles = 0;
+	if (last->cycles != 0 && last->wall_us >= 0)
+		last->good_cycles =
+			(uint64) (999 - last->wall_us % 1000) * FEWEST_CYCLES_PER_US;
+	return last->wall_us;
+}
 
 int64
 clock_sleep(int64 wait_us)

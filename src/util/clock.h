@@ -1,6 +1,7 @@
 /*
  * clock.h
- *	  Sleeping, and converting to and from timestamptz.
+ *	  Reading the clock once for many rows, sleeping, and converting to and from
+ *	  timestamptz.
  */
 #ifndef IDGEN_UTIL_CLOCK_H
 #define IDGEN_UTIL_CLOCK_H
@@ -8,6 +9,48 @@
 #include "datatype/timestamp.h"
 
 #include "util/now.h"
+
+/* Private to clock_recent_us(), and only in the header so that it inlines. */
+typedef struct ClockReading
+{
+	int64 wall_us;
+	uint64 cycles;		/* the processor's count, just before the reading */
+	uint64 good_cycles; /* for how many more the reading may be used */
+} ClockReading;
+
+extern ClockReading last_clock_reading;
+
+extern int64 clock_read_anew(void);
+
+/* Returns 0 where we know of no counter that is cheaper than the clock. */
+static inline uint64
+clock_cycles(void)
+{
+#ifdef __x86_64__
+	return __builtin_ia32_rdtsc();
+#else
+	return 0;
+#endif
+}
+
+/*
+ * Like clock_wall_us(), but it repeats this process's last reading if that was
+ * taken microseconds ago and the clock must still be in the same millisecond.
+ * Reading the clock would otherwise be most of the work of an ID.
+ *
+ * The kernel's coarse clock will not do.  It lags by several milliseconds, so
+ * an ID could carry a time from before its transaction began.
+ */
+static inline int64
+clock_recent_us(void)
+{
+	const ClockReading *last = &last_clock_reading;
+
+	/* Unsigned, so a counter that was reset looks like a long time. */
+	if (likely(clock_cycles() - last->cycles < last->good_cycles))
+		return last->wall_us;
+	return clock_read_anew();
+}
 
 /*
  * Sleeps for up to wait_us, and returns how long that took.  It may wake early,

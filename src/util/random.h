@@ -5,7 +5,7 @@
 #ifndef IDGEN_UTIL_RANDOM_H
 #define IDGEN_UTIL_RANDOM_H
 
-#define RANDOM_POOL_SIZE 4096
+#define RANDOM_POOL_SIZE 16384
 
 /*
  * Private to random.c and the inline functions below.  It is in the header so
