@@ -18,25 +18,25 @@ CREATE TABLE base62 AS SELECT snowflake_to_base62(value) AS value FROM ids;
 CREATE TABLE base32 AS SELECT snowflake_to_base32(value) AS value FROM ids;
 VACUUM FREEZE;
 
-CREATE TABLE cases (call, input, baseline, target) AS VALUES
-	('nothing(value)', 'ids', NULL, NULL),
-	('snowflake_mask(value)', 'ids', 'nothing(value)', 2.5),
-	($$snowflake_mask(value, 'orders')$$, 'ids', 'nothing(value)', 2.5),
-	($$snowflake_mask(value, 'orders', sha256(''))$$, 'ids', 'nothing(value)', 2.5),
-	('snowflake_unmask(value)', 'masks', 'nothing(value)', 2.5),
-	($$snowflake_unmask(value, 'orders')$$, 'scoped_masks', 'nothing(value)', 2.5),
-	($$snowflake_unmask(value, 'orders', sha256(''))$$, 'keyed_masks', 'nothing(value)', 2.5),
-	('snowflake_to_slug(value)', 'ids', 'nothing(value)', 4),
-	($$snowflake_to_slug(value, 'orders')$$, 'ids', 'nothing(value)', 4),
-	($$snowflake_to_slug(value, 'orders', sha256(''))$$, 'ids', 'nothing(value)', 4),
-	('snowflake_from_slug(value)', 'slugs', 'nothing(value)', 4),
-	($$snowflake_from_slug(value, 'orders')$$, 'slugs', 'nothing(value)', 4),
-	($$snowflake_from_slug(value, 'orders', sha256(''))$$, 'slugs', 'nothing(value)', 4),
-	('value::text', 'ids', NULL, NULL),
-	('snowflake_to_base62(value)', 'ids', 'value::text', 1.25),
-	('snowflake_to_base32(value)', 'ids', 'value::text', 1.25),
-	('snowflake_from_base62(value)', 'base62', 'value::text', 1.25),
-	('snowflake_from_base32(value)', 'base32', 'value::text', 1.25);
+CREATE TABLE cases (call, input, baseline) AS VALUES
+	('nothing(value)', 'ids', NULL),
+	('snowflake_mask(value)', 'ids', 'nothing(value)'),
+	($$snowflake_mask(value, 'orders')$$, 'ids', 'nothing(value)'),
+	($$snowflake_mask(value, 'orders', sha256(''))$$, 'ids', 'nothing(value)'),
+	('snowflake_unmask(value)', 'masks', 'nothing(value)'),
+	($$snowflake_unmask(value, 'orders')$$, 'scoped_masks', 'nothing(value)'),
+	($$snowflake_unmask(value, 'orders', sha256(''))$$, 'keyed_masks', 'nothing(value)'),
+	('snowflake_to_slug(value)', 'ids', 'nothing(value)'),
+	($$snowflake_to_slug(value, 'orders')$$, 'ids', 'nothing(value)'),
+	($$snowflake_to_slug(value, 'orders', sha256(''))$$, 'ids', 'nothing(value)'),
+	('snowflake_from_slug(value)', 'slugs', 'nothing(value)'),
+	($$snowflake_from_slug(value, 'orders')$$, 'slugs', 'nothing(value)'),
+	($$snowflake_from_slug(value, 'orders', sha256(''))$$, 'slugs', 'nothing(value)'),
+	('value::text', 'ids', NULL),
+	('snowflake_to_base62(value)', 'ids', 'value::text'),
+	('snowflake_to_base32(value)', 'ids', 'value::text'),
+	('snowflake_from_base62(value)', 'base62', 'value::text'),
+	('snowflake_from_base32(value)', 'base32', 'value::text');
 
 CREATE FUNCTION ns_per_row(call text, input text, row_count int) RETURNS float8 LANGUAGE plpgsql AS $$
 DECLARE
@@ -55,10 +55,9 @@ FROM (SELECT * FROM generate_series(1, :rounds) round, cases ORDER BY round, ran
 
 SELECT ours.call, round(percentile_disc(0.5) WITHIN GROUP (ORDER BY ours.ns)) AS "ns/row", ours.baseline,
 	round(percentile_disc(0.5) WITHIN GROUP (ORDER BY ratio), 2) AS ratio,
-	percentile_disc('{0.1,0.9}'::float8[]) WITHIN GROUP (ORDER BY round(ratio, 2)) AS "10th and 90th percentile",
-	ours.target
+	percentile_disc('{0.1,0.9}'::float8[]) WITHIN GROUP (ORDER BY round(ratio, 2)) AS "10th and 90th percentile"
 FROM timings ours
 LEFT JOIN timings theirs ON (theirs.round, theirs.call) = (ours.round, ours.baseline),
 LATERAL (SELECT (ours.ns / theirs.ns)::numeric) r(ratio)
-GROUP BY ours.call, ours.baseline, ours.target
+GROUP BY ours.call, ours.baseline
 ORDER BY coalesce(ours.baseline, ours.call), ours.call COLLATE "C";

@@ -1,6 +1,6 @@
 /*
  * floor.c
- *	  A function that does nothing, which is the least that a call can cost, and
+ *	  Functions that do nothing, which show the least that a call can cost, and
  *	  two that tell what a session has used.  Only benchmarks build it.
  */
 #include "postgres.h"
@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "fmgr.h"
+#include "utils/uuid.h"
 
 PG_MODULE_MAGIC;
 
@@ -16,6 +17,17 @@ Datum
 nothing(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_INT64(0);
+}
+
+/* The least that returning a UUID can cost, which is passed by reference. */
+PG_FUNCTION_INFO_V1(nil_uuid);
+Datum
+nil_uuid(PG_FUNCTION_ARGS)
+{
+	pg_uuid_t *uuid = palloc(sizeof(pg_uuid_t));
+
+	*uuid = (pg_uuid_t){0};
+	PG_RETURN_UUID_P(uuid);
 }
 
 static struct rusage

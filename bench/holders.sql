@@ -9,10 +9,10 @@ SELECT count(*), sum(failures) AS failures, max(ms),
 	percentile_disc(0.5) WITHIN GROUP (ORDER BY ms) AS median, percentile_disc(0.99) WITHIN GROUP (ORDER BY ms) AS p99
 FROM requests, LATERAL (SELECT round(ended_ms - began_ms, 1) AS ms) duration WHERE is_renewal;
 
-SELECT format('All have leases after %s s (target: 10), with %s failed attempts.',
+SELECT format('All have leases after %s s, with %s failed attempts.',
 	round(max(ended_ms) / 1000, 2), sum(failures))
 FROM requests WHERE NOT is_renewal;
-SELECT format('%s renewals, with %s failed attempts: median %s ms, 99th percentile %s ms (target: 50), longest %s ms.',
+SELECT format('%s renewals, with %s failed attempts: median %s ms, 99th percentile %s ms, longest %s ms.',
 	count, failures, median, p99, max)
 FROM renewals;
 SELECT format('%s calls got through after the error: %s', count(*), regexp_replace(last_error, '^.*? failed: ', ''))

@@ -10,10 +10,9 @@ END $$;
 
 CREATE TEMP VIEW turns AS SELECT round, server, min(ns) AS ns, sum(ns) AS total FROM timings GROUP BY round, server;
 
-SELECT format('%s takes %s times as long as embedded (%s): median %s ns a row against %s; in total %s times.',
-	CASE ours.server WHEN 'leased' THEN 'With a lease, a call' ELSE 'On a second embedded server, it' END,
+SELECT format('%s takes %s times as long as embedded: median %s ns a row against %s; in total %s times.',
+	CASE ours.server WHEN 'leased' THEN 'With a lease, a call' ELSE 'As a check of the noise, a second embedded server' END,
 	round(percentile_disc(0.5) WITHIN GROUP (ORDER BY ours.ns / theirs.ns), 3),
-	CASE ours.server WHEN 'leased' THEN 'target: 1.03' ELSE 'the noise' END,
 	round(percentile_disc(0.5) WITHIN GROUP (ORDER BY ours.ns), 1),
 	round(percentile_disc(0.5) WITHIN GROUP (ORDER BY theirs.ns), 1),
 	round(sum(ours.total) / sum(theirs.total), 3))

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2154 # scripts/bench sets $checkout and $sandbox
 
 # shellcheck disable=SC2034 # for scripts/bench
-PARTS=(rows limit bulk statements latency sustained connect rollbacks insert)
+PARTS=(rows limit bulk statements latency sustained connect rollbacks insert copy)
 
 WIDE="idgen.layout = 'default machine=6 sequence=16'"
 PRELOADED="shared_preload_libraries = 'idgen, floor'"
@@ -33,7 +33,7 @@ measure_rows() {
 	new_server "$WIDE"
 	list_uuids
 	interleave wide "$(size 41 1)" time_rows \
-		'nothing()' 'snowflake_next()' "nextval('plain')" "nextval('cached')" 'plpgsql_snowflake()' \
+		'nothing()' 'nil_uuid()' 'snowflake_next()' "nextval('plain')" "nextval('cached')" 'plpgsql_snowflake()' \
 		'snowflake_batch(n)' 'generate_series(1, n)' "${uuids[@]}" 'ulid_next()' 'objectid_next()' \
 		"typeid_next('user')" 'ksuid_next()' 'xid_next()' 'nanoid_next()' 'cuid2_next()' \
 		"ticket_next('tickets')" 'hlc_next()' 'lamport_next()'
@@ -59,7 +59,7 @@ time_bulk() {
 
 measure_bulk() {
 	new_server "$WIDE" "$PRELOADED"
-	interleave wide "$(size 11 1)" time_bulk {'snowflake_next()',"nextval('plain')"}' by '{1,2,32}
+	interleave wide "$(size 11 1)" time_bulk {'snowflake_next()',"nextval('plain')"}' by '{1,2,8,32}
 }
 
 time_statements() {
@@ -156,4 +156,17 @@ measure_insert() {
 		interleave "$rows rows" "$(size $((rows > 1000000 ? 3 : 9)) 1)" time_insert \
 			bigserial 'snowflake_next()'
 	done
+}
+
+time_copy() {
+	local key='bigint DEFAULT snowflake_next()' is_staged=false
+	[[ $1 != bigserial ]] || key=bigserial
+	[[ $1 != staged ]] || is_staged=true
+	value -v key="$key" -v is_staged=$is_staged -v rows="$(size 1000000 50000)" -v file="$sandbox/rows" \
+		-f "$checkout/bench/ids/copy.sql"
+}
+
+measure_copy() {
+	new_server 'autovacuum = off'
+	interleave 'one file' "$(size 9 1)" time_copy bigserial 'snowflake_next()' staged
 }

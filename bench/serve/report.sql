@@ -11,12 +11,12 @@ WHERE CASE measure
 GROUP BY 1, 2, 3 ORDER BY min(min(line)) OVER (PARTITION BY setting), subject, min(line);
 
 SELECT t.setting, t.measure, t.baseline AS against,
-	pg_temp.spread(array_agg(f.value / coalesce(b.value, 4096000))) AS ratio, t.target
+	pg_temp.spread(array_agg(f.value / coalesce(b.value, 4096000))) AS ratio
 FROM (VALUES
-	(1, 'one ID', 'requests a second', 'constant', '0.9 or more'),
-	(2, 'one ID', 'requests a second', 'Node.js', '2 or more'),
-	(3, 'batches of 1,000', 'IDs a second', 'the layout''s limit', '0.5 or more'),
-	(4, 'paced, one ID', '99th percentile in us', 'constant', '1.2 at most')) AS t (place, setting, measure, baseline, target)
+	(1, 'one ID', 'requests a second', 'constant'),
+	(2, 'one ID', 'requests a second', 'Node.js'),
+	(3, 'batches of 1,000', 'IDs a second', 'the layout''s limit'),
+	(4, 'paced, one ID', '99th percentile in us', 'constant')) AS t (place, setting, measure, baseline)
 JOIN figures f ON (f.setting, f.measure, f.subject) = (t.setting, t.measure, 'time')
 LEFT JOIN figures b ON (b.setting, b.measure, b.round, b.subject) = (f.setting, f.measure, f.round, t.baseline)
-GROUP BY t.place, 1, 2, 3, t.target ORDER BY t.place;
+GROUP BY t.place, 1, 2, 3 ORDER BY t.place;

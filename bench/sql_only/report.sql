@@ -8,12 +8,12 @@ SELECT setting, subject, trim_scale(round(avg(value), 4)) AS "bytes of WAL an ID
 FROM figures WHERE measure = 'bytes of WAL an ID' AND subject NOT LIKE '%recipe%'
 GROUP BY 1, 2 ORDER BY min(min(line)) OVER (PARTITION BY setting), subject;
 
-SELECT f.setting, f.measure, b.subject AS against, pg_temp.spread(array_agg(f.value / b.value)) AS ratio, t.target
+SELECT f.setting, f.measure, b.subject AS against, pg_temp.spread(array_agg(f.value / b.value)) AS ratio
 FROM (VALUES
-	('in bulk', 'ns an ID', 'nextval(''plain'')', '2.5 at most'),
-	('in bulk', 'ns an ID', 'usual_recipe()', '0.25 at most'),
-	('in bulk', 'ns an ID', 'tuned_recipe()', ''),
-	('%client%', 'rows a second', 'serials', '0.9 or more')) AS t (setting, measure, baseline, target)
+	('in bulk', 'ns an ID', 'nextval(''plain'')'),
+	('in bulk', 'ns an ID', 'usual_recipe()'),
+	('in bulk', 'ns an ID', 'tuned_recipe()'),
+	('%client%', 'rows a second', 'serials')) AS t (setting, measure, baseline)
 JOIN figures f ON f.setting LIKE t.setting AND f.measure = t.measure AND f.subject LIKE 'snowflake%'
 JOIN figures b ON (b.setting, b.measure, b.round, b.subject) = (f.setting, f.measure, f.round, t.baseline)
-GROUP BY 1, 2, 3, t.target ORDER BY min(b.line);
+GROUP BY 1, 2, 3 ORDER BY min(b.line);
