@@ -20,6 +20,7 @@
 #include "utils/syscache.h"
 
 #include "snowflake/catalog.h"
+#include "snowflake/shared.h"
 #include "util/sequence_page.h"
 
 /*
@@ -28,6 +29,28 @@
  * only means that it may take none.  setval() and nextval() never leave one.
  */
 #define SEALED_LOG_COUNT (-1)
+
+/*
+ * Looking this up opens two catalogs, which is half the cost of a session's
+ * first ID.  So the last session to do so leaves its answer for the next.
+ */
+static bool
+schema_is_ours(Oid schema)
+{
+	uint64 answer = (uint64) MyDatabaseId << 32 | schema;
+	Oid extension;
+
+	if (idgen_shared != NULL &&
+		pg_atomic_read_u64(&idgen_shared->our_schema) == answer)
+		return true;
+
+	extension = getExtensionOfObject(NamespaceRelationId, schema);
+	if (!OidIsValid(extension) || extension != get_extension_oid("idgen", true))
+		return false;
+	if (idgen_shared != NULL)
+		pg_atomic_write_u64(&idgen_shared->our_schema, answer);
+	return true;
+}
 
 /*
  * Until the extension is updated, anyone could make a schema of this name, so
@@ -41,10 +64,7 @@ catalog_schema(void)
 
 	if (OidIsValid(schema) && schema != our_schema)
 	{
-		Oid extension = getExtensionOfObject(NamespaceRelationId, schema);
-
-		if (!OidIsValid(extension) ||
-			extension != get_extension_oid("idgen", true))
+		if (!schema_is_ours(schema))
 			return InvalidOid;
 		our_schema = schema;
 	}

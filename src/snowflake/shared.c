@@ -26,7 +26,7 @@
  * name.
  */
 #ifndef SHARED_VERSION /* a test builds the library with another */
-#define SHARED_VERSION 9
+#define SHARED_VERSION 10
 #endif
 #define SHARED_NAME "idgen"
 
@@ -64,6 +64,7 @@ initialize(void *memory)
 	pg_atomic_init_u32(&shared->record_tag, 0);
 	pg_atomic_init_u32(&shared->ticket_segment, 0);
 	pg_atomic_init_u64(&shared->hardware_address, 0);
+	pg_atomic_init_u64(&shared->our_schema, 0);
 	shared->version = SHARED_VERSION;
 }
 

@@ -99,6 +99,9 @@ typedef struct Shared
 
 	/* 0 until it has been looked up, and then constant: see identity.c. */
 	pg_atomic_uint64 hardware_address;
+
+	/* The OIDs of a database and of our schema in it: see catalog.c. */
+	pg_atomic_uint64 our_schema;
 } Shared;
 
 /* NULL until shared_attach(), which shared_snapshot() calls. */
