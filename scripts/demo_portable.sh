@@ -6,9 +6,8 @@ show_portable() {
 	start_server
 	become_owner
 
-	echo "A role without superuser rights installs the portable edition. No C library is loaded:"
-	printf '\n$ psql -f idgen-portable.sql\n'
-	psql -X -v ON_ERROR_STOP=1 -f "$sandbox/idgen/idgen-portable.sql"
-	psql -X -v ON_ERROR_STOP=1 -P pager=off -e \
-		-c "SELECT current_user, current_setting('is_superuser') AS is_superuser;" -f "$checkout/scripts/demo.sql"
+	echo "A role without superuser rights runs idgen-portable.sql, which is plain SQL."
+	echo
+	psql -X -q -v ON_ERROR_STOP=1 -f "$sandbox/idgen/idgen-portable.sql"
+	psql -X -q -v ON_ERROR_STOP=1 -P pager=off -e -f "$checkout/scripts/demo.sql"
 }
