@@ -1,7 +1,7 @@
 /*
  * vector_clock.h
- *	  Vector clocks in their stored form, which docs/formats.md describes.  The
- *	  entries are sorted and none is zero, so equal clocks have equal bytes.
+ *	  Vector clocks in their stored form, which docs/reference.md describes.
+ *	  The entries are sorted and none is zero, so equal clocks have equal bytes.
  *
  * Pure C.
  */

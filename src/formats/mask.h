@@ -1,7 +1,7 @@
 /*
  * mask.h
  *	  Turns an ID into what looks like a random version 4 UUID, and back.  Users
- *	  keep masks in links, so the construction in docs/masking.md must never
+ *	  keep masks in links, so the construction in docs/reference.md must never
  *	  change.
  *
  * Pure C.

@@ -1,7 +1,8 @@
 /*
  * slug.h
  *	  Turns an ID into 11 characters that look random, and back.  Users keep
- *	  slugs in links, so the construction in docs/masking.md must never change.
+ *	  slugs in links, so the construction in docs/reference.md must never
+ *	  change.
  *
  * Pure C.
  */

@@ -43,7 +43,8 @@ typedef struct CounterRow
 
 /*
  * The lock on the counters is that of a tuple which cannot exist.  Unlike an
- * advisory lock, SQL cannot take it and keep it.
+ * advisory lock, SQL cannot take it and keep it.  It is held within one call,
+ * and never while waiting for a transaction or the clock.
  */
 static ItemPointerData lock_tuple = {.ip_posid = MaxOffsetNumber};
 

@@ -13,6 +13,10 @@
  * locks.  PREPARE therefore takes a lock whose tag spells out the bound.
  * Reading the whole lock table would stall all sessions, so we do that only
  * once after each start, and keep a list of the tags.
+ *
+ * A slot's spinlock is held for a few instructions, and may be taken under the
+ * generator's lock.  Under the list's lock, only the lock manager's own locks
+ * are taken.
  */
 #include "postgres.h"
 

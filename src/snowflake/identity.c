@@ -3,6 +3,11 @@
  *	  Gathers the facts that tell this server from its copies.  A running
  *	  machine can be cloned and renamed, so all but the hardware address are
  *	  read anew each time.
+ *
+ * A new fact may go only into the holder's "server" hash.  Each server is then
+ * its own predecessor once, and an automatic one takes another machine ID.  The
+ * other two hashes must stay as they are on every platform, or a server would
+ * not know its own claims.
  */
 #include "postgres.h"
 

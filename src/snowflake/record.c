@@ -1,7 +1,7 @@
 /*
  * record.c
  *	  The only code that touches the record's sequences, whose values
- *	  docs/formats.md describes.
+ *	  docs/reference.md describes.
  *
  * A horizon is always somewhat ahead of the last value.  A server that took its
  * own horizons for inherited ones would chase them into the future.  So the low

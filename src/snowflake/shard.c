@@ -2,7 +2,7 @@
  * shard.c
  *	  snowflake_shard(): Lamping and Veach's jump consistent hash, of the mixed
  *	  bits of an ID.  Users store and compute these results elsewhere, so they
- *	  must never change; docs/queries.md has the algorithm.
+ *	  must never change; docs/reference.md has the algorithm.
  */
 #include "postgres.h"
 

@@ -1,7 +1,7 @@
 /*
  * state_format.c
- *	  The state file as bytes, which docs/formats.md describes.  A format that
- *	  has been released must stay readable.
+ *	  The state file as bytes, which docs/reference.md describes.  A format
+ *	  that has been released must stay readable.
  *
  * Pure C.
  */

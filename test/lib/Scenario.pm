@@ -1,5 +1,23 @@
 # A fault scenario runs twice on new servers, with automatic and with pinned
 # machine IDs. It then fails if any ID has reached a client twice.
+#
+# IDGEN_SCENARIO=REGEX runs only the scenarios whose names match. Each name ends
+# in ", automatic" or ", pinned".
+#
+# The library under test is the one that ships. Faults come from libraries that
+# are preloaded into the server: libfaketime steps the clock, faulty_disk.c
+# makes writes fail or stall, and fake_network.c supplies network interfaces.
+#
+# When you write a scenario:
+#
+# - Draw IDs through the node or a load(), so that they enter the ledger.
+# - Make a repeat possible. Set the clock to the time of an earlier burst, or
+#   use draw_side_by_side().
+# - Take the remedy from the Refusal, which reads it from the error's hint and
+#   checks the SQLSTATE against the manual.
+# - Wait for a condition, never for a time.
+# - Keep unrelated automatic servers from drawing at once, because they can pick
+#   the same machine ID.
 package Scenario;
 
 use strict;

@@ -1,6 +1,8 @@
 /*
  * events.c
  *	  The work and the faults of embedded servers, and how often each happens.
+ *
+ * Clocks move by days and years here, and to before the epoch.
  */
 #include "events.h"
 

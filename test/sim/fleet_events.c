@@ -1,6 +1,15 @@
 /*
  * fleet_events.c
  *	  The work and the faults of a fleet, and how often each happens.
+ *
+ * The faults are lost, late and duplicated calls, outages, restores, dying
+ * keepers, frozen servers, clones, joining and leaving, and clocks that are
+ * minutes apart or a year ahead.
+ *
+ * Fleet worlds leave out changes of layout, take-overs, rolled-back data
+ * directories, damage to a running server's state file, holders that are
+ * applications, a coordinator that leases from itself, and the coordinator's
+ * locks.
  */
 #include "fleet_events.h"
 

@@ -1,12 +1,17 @@
 /*
  * fleet_oracle.c
  *	  Checks that a member issues IDs only within its leases, and that no ID
- *	  repeats but in the ways that docs/fleets.md lists.
+ *	  repeats but in the ways that docs/repeats.md lists.
  *
  * A KnownLease is a reply that has reached a server.  It holds what the
  * coordinator said, never what the pure rules made of it.  An "outsider" is an
  * embedded server, which has no lease.  A TrueClaim is its use of one machine
  * ID.
+ *
+ * A member must stop when it is told that its lease is lost.  A repeat is
+ * excused only after a memory clone or a restore, or with an outsider.  So that
+ * many worlds have no excuse at all, three in five have no memory clone and no
+ * restore, and put every new server in the fleet.
  */
 #include "fleet_oracle.h"
 

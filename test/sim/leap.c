@@ -1,6 +1,9 @@
 /*
  * leap.c
  *	  The oracles excuse a server that stays ahead, so this checks the return.
+ *
+ * An automatic server must return from a leap by itself, with one change of
+ * machine ID.
  */
 #include "leap.h"
 

@@ -2,6 +2,8 @@
  * lease_oracle.c
  *	  Checks that leases on a machine ID never overlap, and that none is cut
  *	  short of its IDs.  That finds a fault even if no two IDs happen to meet.
+ *
+ * It also checks that a request which is sent again gets no second row.
  */
 #include "lease_oracle.h"
 

@@ -2,6 +2,10 @@
  * ledger.c
  *	  Remembers every ID of a world, and checks that each lies between its
  *	  generator's floor and horizon.
+ *
+ * No ID may repeat unless the world's oracle excuses it.  A server's IDs must
+ * rise across restarts and clock steps, and no generator's horizon may pass the
+ * one on disk.
  */
 #include "ledger.h"
 

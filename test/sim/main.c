@@ -1,6 +1,31 @@
 /*
  * main.c
  *	  Runs one world for each seed in turn, until enough steps or time is spent.
+ *
+ * A world has up to five servers with two databases each, and runs up to 4,000
+ * steps of work and faults.  Every third world is a fleet with a coordinator,
+ * and the others are embedded.  A failure prints the command that replays it.
+ *
+ * The servers run idgen's own pure rules, from src/snowflake/ and
+ * src/lease/request.c.  The code that calls those rules needs PostgreSQL, so
+ * these files stand in for it.  Change them when that code calls the rules
+ * differently.
+ *
+ *	server.c       session.c, and the loop in issue.c
+ *	fast_path.c    the part of issue.c that takes no lock
+ *	record.c       record.c
+ *	disk.c         state_file.c
+ *	keeper.c       lease/keeper.c and lease/keeper_link.c
+ *	coordinator.c  lease/calls.c, and sql/extension/coordinator.sql
+ *
+ * An "oracle" knows what really happened in a world, and judges the servers by
+ * that.  ledger.c, order.c and refusals.c check every world.  oracle.c, leap.c
+ * and operator.c check embedded worlds, and lease_oracle.c, fleet_oracle.c and
+ * recovery.c check fleets.
+ *
+ * Layouts have at most 16 machine IDs, so the repeats that idgen cannot prevent
+ * are common, and the run counts them.  Four servers in five run ahead of a
+ * clock that is behind, and the fifth is set to refuse.
  */
 #include <getopt.h>
 #include <inttypes.h>

@@ -1,6 +1,9 @@
 /*
  * operator.c
- *	  The remedies of docs/errors.md, with the care that they ask for.
+ *	  The remedies of docs/reference.md, with the care that they ask for.
+ *
+ * At the end of an embedded world, following the hints must bring IDs back on
+ * every primary whose layout has room for its clock and its IDs.
  */
 #include "operator.h"
 

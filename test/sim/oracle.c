@@ -5,9 +5,13 @@
  *
  * A TrueClaim is one server's use of one machine ID.  Any two must use
  * different ticks, unless the later one began "blind" to the earlier: in one of
- * the ways that docs/guarantees.md lists as what idgen cannot know.  That is
- * judged by what the state file and the table have been told, never by what the
- * pure rules wrote in them.  So a claim that the rules forget excuses nothing.
+ * the ways that docs/repeats.md lists.  That is judged by what the state file
+ * and the table have been told, never by what the pure rules wrote in them.  So
+ * a claim that the rules forget excuses nothing.
+ *
+ * A server may also reuse a machine ID when every allowed one has a claim.  A
+ * take-over has no excuse for a clock that is behind, if its database has all
+ * of the old holder's IDs.
  */
 #include "oracle.h"
 

@@ -3,6 +3,9 @@
  *	  The order of IDs may be given up only by a switch, or by the day's rule.
  *	  This file has its own idea of a day and of a leap, so that a fault in
  *	  clock_history.c cannot excuse itself.
+ *
+ * Otherwise an ID must be above those in its database, whoever drew them.  Load
+ * must never take IDs further ahead of the clock.
  */
 #include "order.h"
 

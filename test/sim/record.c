@@ -1,6 +1,9 @@
 /*
  * record.c
  *	  Stands in for src/snowflake/record.c.  Tags never collide here.
+ *
+ * A database's record outlasts a rollback, travels with copies and dumps, and
+ * goes back to the last commit when the power fails.
  */
 #include "record.h"
 

@@ -2,6 +2,14 @@
  * recovery.c
  *	  Starts every server as a member, and then only lets time pass.  Clocks
  *	  stay apart, but none stays a year ahead.
+ *
+ * Every server that has room must then get IDs.  Only one that ran a year ahead
+ * without a lease gets an operator's help.  No wrong clock may have made a
+ * machine ID unusable, and none may stay held for good by a server that could
+ * give it back.
+ *
+ * Last, one member's clock steps back by up to an hour, and the member must go
+ * on under load and through a restart.
  */
 #include "recovery.h"
 

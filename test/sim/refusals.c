@@ -1,6 +1,11 @@
 /*
  * refusals.c
  *	  Each refusal must have a cause that the oracle can see for itself.
+ *
+ * The functions below give the causes that allow each kind of refusal, and any
+ * other refusal fails the run.  A server that runs ahead may wait for at most a
+ * tick, unless it was given an ID from the future.  The run prints how often
+ * each kind came up.
  */
 #include "refusals.h"
 

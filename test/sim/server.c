@@ -2,6 +2,9 @@
  * server.c
  *	  A simulated server.  It runs the real first_call() with steps that stand
  *	  in for those of session.c, and it stands in for the loop in issue.c.
+ *
+ * Reloads, failed writes and other sessions' IDs can come between any two of
+ * those steps.
  */
 #include "server.h"
 

@@ -10,6 +10,8 @@
  *	keeper		gets and renews the lease; only it calls the database (keeper.c)
  *	HTTP		several, which never wait (event_loop.c, http.c, api.c)
  *	queue		serves the requests that must wait for a tick (snowflakes.c)
+ *
+ * Each file's mutex is its own, and none is taken under another.
  */
 #ifndef IDGEN_CLI_SERVE_SERVE_H
 #define IDGEN_CLI_SERVE_SERVE_H
