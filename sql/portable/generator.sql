@@ -8,6 +8,8 @@
 --     open_tick:  | 1 | sequence | tick       | machine ID |
 --
 -- The tick's bits are mixed with a hash of the holder, so that in a copy they read as another tick.
+--
+-- If the operating system stops a session while it opens a tick, the other sessions wait for it at the lock.
 
 CREATE FUNCTION idgen_catalog.rotation(layout idgen_catalog.layout) RETURNS integer IMMUTABLE
 RETURN layout.sequence_bits + CASE WHEN layout.sequence_first THEN layout.machine_bits ELSE 0 END;

@@ -5,6 +5,10 @@
 --
 -- A clock that leaps forward leaves a "pause" of unused times behind it.  If it comes back, the generator returns to
 -- that pause, and the times that it used meanwhile become the skip.
+--
+-- Only one pause of over a day is remembered.  So IDs stay ahead of the clock after two leaps in a row, or after a leap
+-- that lasted nearly as long as it was far.  A step back of over a day into idle days looks like a return, and lowers
+-- the IDs.  After returns from two dates, IDs skip from the first date to the second when the clock gets there.
 
 CREATE FUNCTION idgen_catalog.stay_above(ms bigint) RETURNS void BEGIN ATOMIC
 	SELECT setval('idgen_catalog.pause_from_ms', greatest(pg_sequence_last_value('idgen_catalog.pause_from_ms'), ms));
