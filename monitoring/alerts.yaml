@@ -1,5 +1,5 @@
 # Prometheus rules for the metrics of queries.yaml and of "pg_idgen serve"; see
-# docs/monitoring.md.
+# docs/running.md.
 groups:
   # A default lease lasts two minutes, so these cannot wait for the usual minute.
   # With a scrape every 15 seconds, "for: 20s" means two in a row.

@@ -1,4 +1,4 @@
-# For prometheus-postgres-exporter's --extend.query-path; see docs/monitoring.md.
+# For prometheus-postgres-exporter's --extend.query-path; see docs/running.md.
 #
 # "master" keeps a query to the database of the data source, on standbys too.
 # The exporter turns NULL into NaN, which no alert's comparison matches.

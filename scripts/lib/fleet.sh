@@ -5,7 +5,7 @@
 # make_coordinator NAME: runs the manual's own statements on a running server.
 make_coordinator() {
 	sql "$1" -c 'CREATE DATABASE idgen'
-	sed -n '/^CREATE EXTENSION idgen;/,${/^`/q;p;}' "$sandbox/idgen/docs/fleets.md" |
+	sed -n '/^CREATE EXTENSION idgen;/,${/^`/q;p;}' "$sandbox/idgen/docs/several-servers.md" |
 		sql "$1" -d idgen
 }
 

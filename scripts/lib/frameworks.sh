@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Finds a Django and a Rails that are new enough for docs/frameworks.md, or fetches
+# Finds a Django and a Rails that are new enough for docs/clients.md, or fetches
 # them into a folder. Debian 12's are both too old. Needs packages.sh.
 
 has_django() {

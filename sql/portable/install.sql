@@ -4,7 +4,7 @@
 -- the schema idgen_catalog.  To run it again, or a later version, keeps that state.  It is a single statement, so it
 -- works through any driver and inside a transaction, and it succeeds or fails as a whole.
 --
--- "make portable" builds it from sql/portable/install.sql.  docs/portable.md is its manual.
+-- "make portable" builds it from sql/portable/install.sql.  docs/managed.md is its manual.
 DO $idgen_install$
 DECLARE
 	-- Created once.

@@ -1,5 +1,6 @@
 -- Lamping and Veach's jump consistent hash, of the mixed bits of an ID.  Users store and compute these results
--- elsewhere, so they must never change; docs/queries.md has the algorithm.  A bigint stands for its 64 bits, unsigned.
+-- elsewhere, so they must never change; docs/reference.md has the algorithm.  A bigint stands for its 64 bits,
+-- unsigned.
 
 CREATE FUNCTION idgen_catalog.low_half(bits bigint) RETURNS bigint IMMUTABLE PARALLEL SAFE RETURN (bits << 32) >> 32;
 COMMENT ON FUNCTION idgen_catalog.low_half IS 'the low 32 bits, with a sign';

@@ -29,7 +29,7 @@ my %clients = (
 	'asyncpg' => [ $PYTHON, '-B', 'test/clients/with_asyncpg.py' ],
 	'SQLAlchemy' => [ $PYTHON, '-B', 'test/clients/with_sqlalchemy.py' ],
 	'JDBC' => [ @JAVA, 'test/clients/Jdbc.java' ]);
-my %elsewhere = (Drizzle => [ 'frameworks', 'Queries in Drizzle' ]);
+my %elsewhere = (Drizzle => 'Queries in Drizzle');
 
 # Each side of the limits of 16, 32, 53 and 63 bits, and enough of them for
 # drivers to prepare their statements.
@@ -47,7 +47,7 @@ replace_file($node->data_dir . '/pg_hba.conf',
 replace_file($node->data_dir . '/keys', 'c0ffee42' x 8);
 chmod oct 600, $node->data_dir . '/keys';
 $node->reload_and_wait;
-$node->sql(examples('clients', 'Clients')
+$node->sql(examples('clients', 'Drivers')
 	  . "CREATE ROLE app LOGIN PASSWORD '$password'; GRANT ALL ON customers, orders, parcels TO app;"
 	  . 'GRANT SET ON PARAMETER idgen.key_file TO app');
 
@@ -109,7 +109,7 @@ is(join(',', sort keys %pooler_options), 'JDBC,asyncpg,psycopg 3', 'three need a
 for my $name (sort keys %clients)
 {
 	my $program = slurp_file($clients{$name}[-1]) =~ s/^ +//mgr;
-	my @examples = examples(@{ $elsewhere{$name} // [ 'clients', $name ] });
+	my @examples = examples('clients', $elsewhere{$name} // $name);
 	my @paragraphs = map { split /\n\n+/, s/^ +//mgr } @examples;
 
 	is_deeply([ grep { index($program, $_) < 0 } @paragraphs, $pooler_options{$name} // () ],
@@ -121,8 +121,8 @@ note run_client('JSON in Node.js', $node->port, 'node', 'test/clients/json.js');
 run_client("npm's ID packages", $node->port, 'node', 'test/clients/schemes.js');
 run_client('masks in Python', $node->port, $PYTHON, '-B', 'test/clients/masking.py');
 
-my ($outbox_sql) = examples('watermark', 'Following a table');
-my ($consumers_sql, $consumer) = examples('watermark', 'An outbox consumer');
+my ($outbox_sql) = examples('snowflakes', 'Following a table');
+my ($consumers_sql, $consumer) = examples('snowflakes', 'An outbox consumer');
 $node->sql($outbox_sql . $consumers_sql
 	  . 'GRANT SELECT, INSERT, DELETE ON outbox TO app; GRANT SELECT, UPDATE ON consumers TO app');
 ok(index(slurp_file($OUTBOX[-1]), $consumer) >= 0, "the manual's outbox consumer is the program's");

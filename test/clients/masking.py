@@ -1,4 +1,4 @@
-"""Checks that docs/masking.md is enough to make and read masks and slugs in another language.
+"""Checks that docs/reference.md is enough to make and read masks and slugs in another language.
 
 The functions follow that page, not the extension's source. The tests compare them with the
 page's test values and with the server. Run this from the project's root, with DATABASE_URL naming
@@ -95,8 +95,8 @@ def from_slug(slug, scope, key):
 
 def values_of(kind):
     """Returns the page's steps by name, and its (ID, scope, result) triples."""
-    page = Path("docs/masking.md").read_text("utf-8")
-    section = page.split(f"### Test values of {kind}")[1].split("\n## ")[0]
+    page = Path("docs/reference.md").read_text("utf-8")
+    section = page.split(f"### Test values of {kind}")[1].split("\n#")[0]
     rows = [[cell.replace("`", "").strip() for cell in line.split("|")[1:-1]]
             for line in re.findall(r"^\| [`\d].*", section, re.MULTILINE)]
     return (dict(row for row in rows if len(row) == 2),

@@ -1,4 +1,4 @@
-"""Tests the outbox consumer of docs/watermark.md.
+"""Tests the outbox consumer of docs/snowflakes.md.
 
 clients.pl creates that page's tables, and checks that POLL and deliver_batch() are its text.
 """

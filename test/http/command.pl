@@ -43,7 +43,7 @@ subtest 'help' => sub {
 	command_like([ 'pg_idgen', $_ ], qr/^  serve /m, $_) for qw(--help -?);
 
 	my ($help) = run_command([qw(pg_idgen serve --help)]);
-	my $manual = section('http', 'Options');
+	my $manual = section('reference', 'Options of pg_idgen serve');
 	is_deeply([ sort $help =~ /^ {6}(--[a-z-]+)/mg ], [ sort(($manual =~ /(?:^\||(?<=`),) `(--[a-z-]+)`/mg)) ],
 		'the manual has the same options');
 };

@@ -1,5 +1,5 @@
 # A project that uses a framework: a skeleton from test/frameworks/, with the
-# files of docs/frameworks.md in it. It has a server of its own, where it is the
+# files of docs/clients.md in it. It has a server of its own, where it is the
 # role "app", which may create databases and is no superuser.
 #
 # Each skeleton has a program that gets the keys of a customer, an order and a
@@ -50,7 +50,7 @@ sub path
 sub copy_from_manual
 {
 	my ($self, $heading, @files) = @_;
-	my %examples = example_files('frameworks', $heading);
+	my %examples = example_files('clients', $heading);
 
 	for my $file (@files ? @files : keys %examples)
 	{

@@ -11,7 +11,7 @@ sub rows
 {
 	my @rows;
 
-	for (split /\n/, slurp_file('docs/errors.md'))
+	for (split /\n/, slurp_file('docs/reference.md'))
 	{
 		my ($states, $message) = /^\| ([0-9A-Z]{5}\b[^|]*) \| ([^|]*) \|/ or next;
 		my $pattern = join '.+', map { quotemeta } split /…/, $message, -1;

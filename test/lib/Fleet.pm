@@ -34,7 +34,7 @@ our %OUTAGES = (
 sub make_coordinator
 {
 	my ($node, $database) = @_;
-	my $sql = examples('fleets', '1. Set up a coordinator');
+	my $sql = examples('several-servers', 'Setting up a coordinator');
 
 	$sql =~ s/^CREATE ROLE .*//m
 	  if $node->sql("SELECT to_regrole('idgen_keeper') IS NOT NULL") eq 't';
@@ -100,7 +100,7 @@ sub lease_of
 }
 
 # In hex, from a member's state file. After it come the next token, a flag and
-# the checksum; see docs/formats.md.
+# the checksum; see docs/reference.md.
 sub token_of
 {
 	my ($node) = @_;

@@ -22,7 +22,7 @@ sub start
 	my $log = "$PostgreSQL::Test::Utils::log_path/haproxy_$name.log";
 	my $port = PostgreSQL::Test::Cluster::get_free_port();
 	my @ports = map { $_->port } @services;
-	my ($configuration) = grep { /^listen /m } examples('http', 'Regions behind a load balancer');
+	my ($configuration) = grep { /^listen /m } examples('several-servers', 'Regions behind a load balancer');
 
 	# Only addresses change, and none may be left that leads off this machine.
 	for ($configuration)

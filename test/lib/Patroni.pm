@@ -193,7 +193,7 @@ sub ask
 sub bootstrap_settings
 {
 	my ($manual) = grep { /^bootstrap:\n  dcs:\n/ }
-	  examples('fleets', '3. Keep the coordinator available')
+	  examples('several-servers', 'Keeping the coordinator available')
 	  or die 'the manual has no settings for Patroni';
 
 	return $manual . <<~'YAML';

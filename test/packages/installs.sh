@@ -75,7 +75,7 @@ entangle() {
 	expect "the keeper runs" 1 "$(sql "$1" -c "$keepers")"
 }
 
-# The steps under "Removing" in docs/installing.md, up to the files.
+# The steps under "Removing idgen" in docs/running.md, up to the files.
 disentangle() {
 	sql "$1" -c 'ALTER SYSTEM RESET idgen.coordinator' -c 'SELECT pg_reload_conf()' >/dev/null
 	await "$1" "SELECT ($keepers) = 0"
@@ -242,7 +242,7 @@ test_deb() {
 	# It has no scripts, so to unpack it is all that dpkg would do.
 	quietly dpkg-deb --vextract idgen.deb "$sandbox/root"
 	mv "$sandbox/output" "$sandbox/deb-files"
-	for file in README.md CHANGELOG.md docs/installing.md monitoring/{alerts,queries}.yaml; do
+	for file in README.md CHANGELOG.md docs/getting-started.md monitoring/{alerts,queries}.yaml; do
 		quietly test -s "$sandbox/root/usr/share/doc/$package/$file"
 	done
 	pass "the package has the manual and the files for monitoring"

@@ -5,7 +5,7 @@
 # The manual's file, with the private server and a free port. A shell reads its
 # quotes as systemd does.
 write_environment_file() {
-	awk '/^```ini/ { inside = 1; next } inside && /^```/ { exit } inside' "$sandbox/installing.md" |
+	awk '/^```ini/ { inside = 1; next } inside && /^```/ { exit } inside' "$sandbox/several-servers.md" |
 		sed "s|--listen=[^ ']*|--listen=127.0.0.1:0|" >"$sandbox/service.env"
 	echo "PGHOST=$sandbox/$1" >>"$sandbox/service.env"
 }
@@ -48,7 +48,7 @@ use_service() {
 	local job id status=0
 
 	expect "the manual names the unit's environment file" 1 \
-		"$(grep -cxF "sudoedit $(sed -n 's/^EnvironmentFile=//p' "$2")" "$sandbox/installing.md")"
+		"$(grep -cxF "sudoedit $(sed -n 's/^EnvironmentFile=//p' "$2")" "$sandbox/several-servers.md")"
 	write_environment_file "$1"
 	create_coordinator "$1"
 

@@ -180,9 +180,9 @@ automatic_scenario 'the interface' => sub {
 		'idgen_accept_layout idgen_configure idgen_remove snowflake_decode snowflake_decode snowflake_layout',
 		"each other function has the extension's arguments, result and volatility");
 
-	my $page = slurp_file('docs/portable.md');
+	my $page = slurp_file('docs/managed.md');
 	my %has = map { /^(\w+)/ ? ($1 => 1) : () } @functions;
-	my @absent = grep { !$has{$_} } slurp_file('docs/sql.md') =~ /^\| `(\w+)\(/mg;
+	my @absent = grep { !$has{$_} } slurp_file('docs/reference.md') =~ /^\| `(\w+)\(/mg;
 	my @patterns = map { s/\*/\\w*/r } $page =~ /`([\w*]+)/g;
 	is(join(' ', grep { my $name = $_; !grep { $name =~ /^$_$/ } @patterns } @absent), '', 'the manual names all that it lacks');
 

@@ -22,7 +22,6 @@ local @SIG{qw(HUP INT TERM)} = (sub { exit 1 }) x 3;
 
 my $RULES = 'monitoring/alerts.yaml';
 my $RULES_TEST = 'test/services/monitoring_alerts.yaml';
-my $MANUAL = slurp_file('docs/monitoring.md');
 my $RENEWED = 'SELECT last_renewal_at IS NOT NULL AND last_renewal_error IS NULL FROM idgen_status';
 my $TEMP = PostgreSQL::Test::Utils::tempdir;
 
@@ -42,7 +41,7 @@ sub promtool_ok
 sub add_role
 {
 	my ($node) = @_;
-	$node->sql((examples('monitoring', 'Install'))[0]);
+	$node->sql((examples('running', 'Monitoring'))[0]);
 	return $node;
 }
 
@@ -111,7 +110,7 @@ sub metrics_in_rules
 sub metrics_in_manual
 {
 	my ($heading) = @_;
-	return [ sort map { /`(\w+)`/g } section('monitoring', $heading) =~ /^\| (`idgen_[^|]*)/mg ];
+	return [ sort map { /`(\w+)`/g } section('reference', $heading) =~ /^\| (`idgen_[^|]*)/mg ];
 }
 
 sub scrape_service
@@ -133,7 +132,7 @@ subtest 'the rules' => sub {
 
 	promtool_ok([ qw(check rules --lint-fatal), $RULES ], 'are valid');
 	promtool_ok([ qw(test rules), $RULES_TEST ], 'fire when they should');
-	is_deeply([ $MANUAL =~ /^\| `(Idgen\w+)`/mg ], \@alerts, 'the manual lists the alerts');
+	is_deeply([ section('running', 'Alerts') =~ /^\| `(Idgen\w+)`/mg ], \@alerts, 'the manual lists the alerts');
 	for my $alert (@alerts)
 	{
 		ok($test =~ /alertname: $alert\n\s+exp_alerts:\n/ && $test =~ /alertname: $alert, exp_alerts: \[\]/,
@@ -404,7 +403,7 @@ automatic_scenario 'a coordinator fills up, and goes on hold' => sub {
 
 	cmp_ok(scalar @used, '>', 15, 'the metrics in the rules are found');
 	is_deeply([ grep { !$is_exported{$_} } @used ], [], 'and all are exported');
-	is_deeply(metrics_in_manual('Metrics'), \@exported, 'the manual lists the metrics');
+	is_deeply(metrics_in_manual('Metrics of a server'), \@exported, 'the manual lists the metrics');
 	promtool_ok([qw(check metrics)], 'they follow the conventions', $exporter->text);
 };
 

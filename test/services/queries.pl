@@ -1,4 +1,4 @@
-# The examples in docs/queries.md that need other software.
+# The manual's examples of queries that need other software.
 use strict;
 use warnings;
 
@@ -12,7 +12,7 @@ my $node = IdgenNode->create('main', fake_clock => 1);
 my $cases = $node->sql(
 	'SELECT id, shards, snowflake_shard(id, shards)
 	FROM generate_series(1, 5000) n, hashint8extended(n, 0) id, CAST(2 ^ (n / 162.0) AS integer) shards');
-my $checker = examples('queries', 'The algorithm') . <<'END';
+my $checker = examples('reference', 'The algorithm of shards') . <<'END';
 import sys
 cases = [[int(field) for field in line.split('|')] for line in sys.stdin]
 print(sum(snowflake_shard(id, shards) == shard for id, shards, shard in cases))
@@ -27,7 +27,7 @@ SKIP:
 		"SELECT 1 FROM pg_available_extensions WHERE name = 'pg_partman' AND default_version ~ '^4'");
 
 	# Once in each span, for more spans than are kept.
-	$node->sql(scalar examples('queries', 'With pg_partman'));
+	$node->sql(scalar examples('snowflakes', 'With pg_partman'));
 	for my $span (0 .. 15)
 	{
 		$node->clock->set(time + $span * 30 * 86400);

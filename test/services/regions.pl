@@ -27,7 +27,7 @@ my $REQUESTS_A_SECOND = 500;
 
 # The manual's own, for each region.
 my ($EU_OPTIONS, $US_OPTIONS) = map { [split] }
-  examples('http', 'Regions behind a load balancer') =~ /^pg_idgen serve --listen \S+ (.*) \\$/mg;
+  examples('several-servers', 'Regions behind a load balancer') =~ /^pg_idgen serve --listen \S+ (.*) \\$/mg;
 
 # In the default layout.
 sub machine_id_of { return $_[0] >> 12 & 1023 }

@@ -9,11 +9,11 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my %linked =
-  map { $_ => 1 } slurp_file('docs/guarantees.md') =~ m{\.\./(test/t/\w+\.pl)}g;
+  map { $_ => 1 } slurp_file('docs/internals.md') =~ m{\.\./(test/t/\w+\.pl)}g;
 is_deeply(
 	[ sort keys %linked ],
 	[ grep { slurp_file($_) =~ /^use Scenario;/m } glob 'test/t/*.pl' ],
-	'guarantees.md links the files of fault scenarios');
+	'internals.md links the files of fault scenarios');
 
 # As GitHub makes them from the headings.
 sub anchors_of
@@ -51,7 +51,7 @@ for my $page (pages())
 my ($contents) = slurp_file('README.md') =~ /^## Documentation\n(.*)/ms;
 is(join(' ', grep { index($contents, "($_)") < 0 } glob 'docs/*.md'), '', "the README's table has every page");
 
-my ($tree) = examples('architecture', 'Where things live');
+my ($tree) = examples('internals', 'Where things live');
 my ($under_src) = $tree =~ m{^src/.*\n((?: .*\n|\n)*)}m;
 is_deeply(
 	[ sort map { s{/$}{}r } ($under_src // '') =~ /^  (\S+)/mg ],

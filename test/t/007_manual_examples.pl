@@ -12,33 +12,33 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 # Sections whose SQL needs other software, and the tests that run it instead.
-my %RUN_ELSEWHERE = ('docs/queries.md: With pg_partman' => 'test/services/queries.pl');
+my %RUN_ELSEWHERE = ('docs/snowflakes.md: With pg_partman' => 'test/services/queries.pl');
 
 # What a section takes for granted. Before its SQL, "sql" is run and "before" is
 # called with the server. "edit" changes the SQL in $_, and "after" follows it.
 my %FIXTURES = (
-	'docs/backfill.md: Give IDs to rows that have none' =>
-	  { sql => 'CREATE TABLE page_views AS SELECT now() AS viewed_at' },
-	'docs/fleets.md: 2. Join' => {
-		edit => sub { s/'host=[^']*'/"'" . conninfo_of($_[0]) . "'"/e },
-		after => \&wait_for_lease
-	},
-	'docs/logical-clocks.md: After a crash' =>
-	  { sql => 'CREATE TABLE documents AS SELECT lamport_next() AS version' },
-	"docs/keys.md: The database's key" => { sql => 'CREATE ROLE web' },
-	'docs/keys.md: Setting up' => { sql => 'DROP SCHEMA idgen_keys CASCADE', before => \&make_key },
+	'docs/clients.md: Prisma' => { sql => 'DROP TABLE orders, parcels' },
+	'docs/getting-started.md: Schemas and privileges' => { sql => 'DROP EXTENSION idgen CASCADE' },
 	'docs/migrating.md: Choosing the epoch' => {
 		sql => 'CREATE ROLE shop_owner; CREATE ROLE shop_app; CREATE ROLE shop_reports;'
 		  . slurp_file('test/lib/shop.sql')
 	},
-	'docs/tickets.md: With a coordinator' => { sql => 'CREATE ROLE idgen_keeper; CREATE ROLE app' });
+	"docs/other-ids.md: The database's keys" => { sql => 'CREATE ROLE web' },
+	'docs/other-ids.md: A key file' => { sql => 'DROP SCHEMA idgen_keys CASCADE', before => \&make_key },
+	'docs/other-ids.md: Tickets from a coordinator' => { sql => 'CREATE ROLE idgen_keeper; CREATE ROLE app' },
+	'docs/other-ids.md: Continuing from imported values' =>
+	  { sql => 'CREATE TABLE documents AS SELECT lamport_next() AS version' },
+	'docs/several-servers.md: Joining a fleet' => {
+		edit => sub { s/'host=[^']*'/"'" . conninfo_of($_[0]) . "'"/e },
+		after => \&wait_for_lease
+	});
 
 my $MARK = 'the rows above:';
 
 sub make_key
 {
 	my ($node) = @_;
-	my ($command) = examples('keys', 'Setting up');
+	my ($command) = examples('other-ids', 'A key file');
 
 	return system_or_bail('sh', '-c', "cd \"\$0\" && $command", $node->data_dir);
 }
@@ -89,7 +89,7 @@ sub run_block
 sub server_for
 {
 	my ($page, @blocks) = @_;
-	return Portable->create('portable') if $page eq 'docs/portable.md';
+	return Portable->create('portable') if $page eq 'docs/managed.md';
 
 	my $node = IdgenNode->create($page =~ s/\W/_/gr, empty => 1);
 	$node->start;

@@ -1,5 +1,5 @@
-# The SQL reference and the page of settings describe what the catalog has: no
-# more, no less, and the same.
+# The manual's reference describes what the catalog has: no more, no less, and
+# the same.
 use strict;
 use warnings;
 
@@ -9,7 +9,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = IdgenNode->create('main');
-my $REFERENCE = slurp_file('docs/sql.md');
+my $REFERENCE = slurp_file('docs/reference.md');
 
 # "ours" are the extension's objects, but for its private ones.
 # "functions" are those for users: no type,
@@ -103,13 +103,13 @@ agrees($_, $exceptions{$_} // [], "SELECT DISTINCT proname FROM functions WHERE 
   for sort keys %conditions;
 
 agrees('types',
-	[ map { join '|', names($_->{Type}), $_->{Bytes} } table_rows(section('sql', 'Types'), 'Type') ], <<'SQL');
+	[ map { join '|', names($_->{Type}), $_->{Bytes} } table_rows(section('reference', 'Types'), 'Type') ], <<'SQL');
 SELECT typname, coalesce(nullif(typlen, -1)::text, 'varies') FROM pg_type
 WHERE (tableoid, oid) IN (TABLE ours) AND typrelid = 0 AND typarray <> 0 AND typtype <> 'd'
 SQL
 
 my @casts;
-for my $row (table_rows(section('sql', 'Casts'), 'From'))
+for my $row (table_rows(section('reference', 'Casts'), 'From'))
 {
 	for my $from (names($row->{From}))
 	{
@@ -123,7 +123,7 @@ FROM pg_cast WHERE (tableoid, oid) IN (TABLE ours)
 SQL
 
 my (@operators, @classes);
-for my $row (table_rows(section('sql', 'Operators'), 'Type'))
+for my $row (table_rows(section('reference', 'Operators'), 'Type'))
 {
 	my ($type) = names($row->{Type});
 	my %methods = $row->{'Operator classes'} =~ /`(\w+)` \((.*?)\)/g;
@@ -144,9 +144,9 @@ WHERE (f.tableoid, f.oid) IN (TABLE ours) AND opfname <> 'snowflake_min_max_ops'
 SQL
 
 my @columns;
-for my $relation ($REFERENCE =~ /^## `(\w+)`$/mg)
+for my $relation ($REFERENCE =~ /^### `(\w+)`$/mg)
 {
-	for my $row (table_rows(section('sql', "`$relation`"), 'Column'))
+	for my $row (table_rows(section('reference', "`$relation`"), 'Column'))
 	{
 		push @columns, map { join '|', $relation, $_, names($row->{Type}) } names($row->{Column});
 	}
@@ -156,7 +156,7 @@ SELECT attrelid::regclass, attname, atttypid::regtype FROM pg_attribute
 WHERE ('pg_class'::regclass, attrelid) IN (TABLE ours) AND attnum > 0 AND NOT attisdropped
 SQL
 
-my @settings = table_rows(slurp_file('docs/settings.md'), 'Name');
+my @settings = table_rows(section('reference', 'Settings'), 'Name');
 agrees('settings', [ map { join('|', @$_{ 'Name', 'Default', 'Set by' }) =~ tr/`//dr } @settings ], <<'SQL');
 LOAD 'idgen';
 SELECT name, coalesce(nullif(current_setting(name), ''), 'empty'),

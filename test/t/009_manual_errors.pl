@@ -1,5 +1,7 @@
-# docs/errors.md lists each error of idgen's that the regression tests meet, with
-# its SQLSTATE. Refusal.pm does the same for the errors that TAP tests meet.
+# docs/reference.md lists each error of idgen's that the regression tests meet,
+# with its SQLSTATE. Refusal.pm does the same for the errors that TAP tests meet.
+# An error that no test provokes is not checked, and nor is one that a regression
+# test catches in PL/pgSQL.
 #
 # expected/*.out shows few SQLSTATEs, and not who raised an error. So this runs
 # the regression tests once more, and reads both from the server's log.
@@ -50,7 +52,7 @@ for my $error (@errors)
 	my ($sqlstate, $message) = @{$error}{qw(state_code message)};
 
 	next if $seen{"$sqlstate $message"}++;
-	ok(scalar grep({ $_ eq $sqlstate } ErrorTable::sqlstates_of($message)), "errors.md lists $sqlstate: $message");
+	ok(scalar grep({ $_ eq $sqlstate } ErrorTable::sqlstates_of($message)), "reference.md lists $sqlstate: $message");
 }
 
 done_testing();

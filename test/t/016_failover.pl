@@ -118,7 +118,7 @@ for my $case (
 	};
 }
 
-# A session sees only its own database; docs/guarantees.md has the limit.
+# A session sees only its own database; docs/repeats.md has the limit.
 scenario 'promotion with a database that has no record' => sub {
 	my $primary = small_server('primary');
 	$primary->sql('CREATE DATABASE unused TEMPLATE postgres');

@@ -212,7 +212,7 @@ automatic_scenario 'freeing the machine ID of a server that left for good' => su
 	$node->stop;
 	wait_for_failure($heir, 'full');
 
-	my ($sql) = examples('fleets', 'Leaving');
+	my ($sql) = examples('several-servers', 'Leaving a fleet');
 	$coordinator->sql($sql =~ s/= 17/= 0/r);
 	renew_now($heir);
 	ok($heir->draw, "the manual's statement frees it");

@@ -9,7 +9,7 @@ use Test::More;
 
 my $TOKEN = "'00000000-0000-0000-0000-000000000001'";
 my $LEASES = "SELECT machine_id, holder FROM idgen_leases WHERE kind = 'lease' ORDER BY 1";
-my ($SET_UP) = examples('fleets', '1. Set up a coordinator');
+my ($SET_UP) = examples('several-servers', 'Setting up a coordinator');
 
 sub owned_server
 {

@@ -118,7 +118,7 @@ like(
 	'and none is gained');
 is($node->sql($PURCHASE), '9.5|t', 'the application can insert');
 
-$node->sql(scalar((examples('backfill', 'Give IDs to rows that have none'))[0]));
+$node->sql(scalar((examples('migrating', 'IDs for the past'))[0]));
 is( $node->sql(
 		'SELECT count(*), count(*) FILTER (WHERE snowflake_time(id) = viewed_at) FROM page_views'
 	),

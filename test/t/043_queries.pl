@@ -1,4 +1,4 @@
-# Runs the examples in docs/queries.md, with a clock that can skip months.
+# Runs the examples in docs/snowflakes.md, with a clock that can skip months.
 use strict;
 use warnings;
 
@@ -18,10 +18,10 @@ sub go_to
 }
 
 go_to(2030, 1, 31, 23);
-is($node->sql(scalar examples('queries', 'Ranges of time')), 1, 'a range finds the row');
-like($node->sql(scalar examples('queries', 'Shards')), qr/^\d+\|1$/, 'it has a shard');
+is($node->sql(scalar examples('snowflakes', 'Ranges of time')), 1, 'a range finds the row');
+like($node->sql(scalar examples('snowflakes', 'Shards')), qr/^\d+\|1$/, 'it has a shard');
 
-my ($partitions, $retention) = examples('queries', 'Monthly partitions');
+my ($partitions, $retention) = examples('snowflakes', 'Monthly partitions');
 my $LOG = 'INSERT INTO logs DEFAULT VALUES RETURNING tableoid::regclass';
 $node->sql($partitions);
 is($node->sql($PARTITIONS), 'logs_2030_01 logs_2030_02 logs_2030_03', 'three months are ready');
@@ -44,7 +44,7 @@ go_to(2031, 2, 1, 12);
 is($node->sql("$retention SELECT count(*) FROM readings"), 1, 'retention by DELETE');
 
 my ($header, @rows) =
-  map { [/(-?\d+)/g] } section('queries', 'The algorithm') =~ /^(\| .*)/mg;
+  map { [/(-?\d+)/g] } section('reference', 'The algorithm of shards') =~ /^(\| .*)/mg;
 is(scalar @rows, 6, 'the manual has test values for shards');
 for my $row (@rows)
 {

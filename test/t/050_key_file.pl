@@ -1,4 +1,4 @@
-# Masks and slugs under idgen.key_file: the steps in docs/keys.md, rotation, and
+# Masks and slugs under idgen.key_file: the steps in docs/other-ids.md, rotation, and
 # files as people save them or get them wrong.
 use strict;
 use warnings;
@@ -45,10 +45,14 @@ my $UNMASK = "SELECT snowflake_unmask('$old_mask'), snowflake_unmask('$new_mask'
 
 # The manual's steps.
 $node->fails($_, '55000', qr/without a key/, "no key file: $_") for $MASK, $UNMASK, $SLUG;
-my ($make_key, $name_file) = examples('keys', 'Setting up');
+my ($make_key, $name_file) = examples('other-ids', 'A key file');
 system_or_bail('sh', '-c', "cd \"\$0\" && $make_key", $node->data_dir);
 $node->reload_and_wait($name_file);
-is($node->sql(join '', map { examples('masking', "Using $_") } qw(masks slugs)), "tea\ntea\ntea", 'links find their row');
+is($node->sql(join '', map { examples('other-ids', "Using $_") } qw(masks slugs)), "tea\ntea", 'links find their row');
+is($node->sql(<<'SQL'), 'tea', 'also in a TypeID');
+SELECT typeid_format('order', snowflake_mask(id, 'orders')) AS name FROM orders \gset
+SELECT item FROM orders WHERE id = snowflake_unmask(typeid_parse(:'name', 'order'), 'orders');
+SQL
 is($node->sql($MASK), mask_under(slurp_file($path) =~ /^(\w+)$/m), "a mask is under the file's first key");
 is($node->sql($SLUG), slug_under(slurp_file($path) =~ /^slug (\w+)$/m), 'and a slug under its own');
 
@@ -63,7 +67,7 @@ like($node->sql("EXPLAIN SELECT item FROM orders WHERE id = snowflake_from_slug(
 	qr/^Index Scan using orders_pkey/, 'as is a slug');
 is($node->sql("PREPARE p AS $LOOKUP; EXECUTE p('$link', 'invoices')"), '', 'not in another scope');
 
-save(scalar examples('keys', "The file's format"));
+save(scalar examples('reference', "The key file's format"));
 is($node->sql("SELECT snowflake_unmask('24adda6f-2f42-47d2-9f42-8ea2c860cb9d')"),
 	0, "the manual's file is read");
 
@@ -254,7 +258,7 @@ is($node->sql("SET ROLE visitor; SET idgen.key_file = 'PG_VERSION'; $MASK"),
 }
 
 # The manual's value for a scope, and pasted text, whatever the encoding.
-my ($scope, $expected) = section('masking', 'Test values of masks') =~ /^\| 1 \| `(gr[^`]+)` \| `(.*)` \|/m;
+my ($scope, $expected) = section('reference', 'Test values of masks') =~ /^\| 1 \| `(gr[^`]+)` \| `(.*)` \|/m;
 my $TEST_KEY = '\\x' . unpack 'H*', pack 'C*', 0 .. 31;
 for my $encoding (qw(UTF8 LATIN1 SQL_ASCII))
 {

@@ -1,5 +1,5 @@
-# Runs the examples in docs/json-and-text.md, and moves snowflake columns by
-# COPY, by dump and by pg_upgrade.
+# Changes a column to snowflake as docs/clients.md does, checks that page's text
+# forms, and moves snowflake columns by COPY, by dump and by pg_upgrade.
 use strict;
 use warnings;
 
@@ -10,17 +10,12 @@ use Test::More;
 
 my $node = IdgenNode->create('main');
 
-my $example = examples('json-and-text', 'The type `snowflake`');
-is($node->sql($example), $example =~ /-- (.*)/ && $1, 'JSON has strings');
-is( $node->sql(examples('json-and-text', 'Changing a column')
+$node->sql(scalar examples('clients', 'The type `snowflake`'));
+is( $node->sql(examples('clients', 'Changing a column')
 		  . 'INSERT INTO comments DEFAULT VALUES RETURNING json_typeof(to_json(id))'),
-	'string', 'also after a change of type');
-is($node->sql(scalar examples('json-and-text', 'Text forms')), "Hello\nHello", 'text finds its row');
+	'string', 'JSON has strings after a change of type');
 
-is($node->sql(scalar examples('json-and-text', 'Pasted IDs')),
-	'175928847299117063|175928847299117063', 'pasted IDs are read');
-
-my @rows = section('json-and-text', 'Text forms') =~ /^\| (\d.*) \|$/mg;
+my @rows = section('clients', 'Text forms') =~ /^\| (\d.*) \|$/mg;
 is(scalar @rows, 4, 'the manual has test values');
 for (@rows)
 {

@@ -53,8 +53,8 @@ like($node->messages_of(qq{SET ROLE "web app"; $MASK; $_ idgen.key_file = '$othe
   for 'SET', 'ALTER SYSTEM SET', 'ALTER ROLE "web app" SET';
 
 # The manual's wrapper, in a view, and beside a direct call in one statement.
-$node->sql(scalar examples('keys', 'Who may use the file'));
-$node->sql(scalar examples('keys', 'Lending the right to a key'));
+$node->sql(scalar examples('other-ids', 'Who may use the file'));
+$node->sql(scalar examples('other-ids', 'Limiting a role to one scope'));
 $node->sql(
 	"CREATE VIEW wrapped AS SELECT invoice_link(7); CREATE VIEW direct AS $MASK;
 	 GRANT SELECT ON wrapped, direct TO visitor");

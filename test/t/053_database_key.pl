@@ -138,7 +138,7 @@ has_the_key($node, 'restored', $links, "another owner's restore");
 restore_by_owner('bare', qw(--no-owner --no-privileges));
 is($node->as_owner('bare', "$LINKS; SELECT idgen_rotate_key(); $READ"), "$links\n4\n7|7", 'it works with no owners too');
 is($node->sql("SET ROLE analyst; $SECRETS", 'bare'), '', 'and shows no key');
-$node->as_owner('bare', scalar examples('keys', 'Dumps and replication'));
+$node->as_owner('bare', scalar examples('other-ids', 'Dumping and restoring keys'));
 is($node->sql("BEGIN; ALTER DATABASE bare OWNER TO visitor; SET ROLE visitor; $READ; ROLLBACK", 'bare'),
 	'7|7', "after the manual's steps, they follow the database's owner");
 
@@ -191,7 +191,7 @@ is(scalar(grep { "$plan $log" =~ /$_/ } @secrets), 0, 'and no plan or log has a 
 
 # A key file arrives, with the manual's keys.
 my $keys = $node->data_dir . '/idgen.keys';
-replace_file($keys, scalar examples('keys', "The file's format"));
+replace_file($keys, scalar examples('reference', "The key file's format"));
 chmod oct 600, $keys or die "chmod: $!";
 $node->configure(key_file => 'idgen.keys');
 my $file_links = $node->sql($LINKS);
@@ -214,7 +214,7 @@ has_the_key($node, 'chosen', $links, 'a dump with the choice');
 $node->configure(key_file => '');
 $node->fails($LINKS, '55000', qr/without a key/, 'a server that has lost its setting');
 $node->configure(key_file => 'idgen.keys');
-$node->sql(scalar examples('keys', 'When there are both'));
+$node->sql(scalar examples('other-ids', 'Moving from a file to the database'));
 unlink $keys;
 is($node->sql("SET ROLE shop; $LINKS"), $file_links, "the manual's move from the file keeps the links");
 

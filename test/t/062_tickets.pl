@@ -358,7 +358,7 @@ automatic_scenario 'a block that no synchronous standby has, in the middle of a 
 };
 
 automatic_scenario 'two independent allocators, by the manual' => sub {
-	my $recipe = examples('tickets', 'Two independent allocators');
+	my $recipe = examples('other-ids', 'Two independent allocators');
 	my @nodes = map { server($_) } qw(even odd);
 
 	$nodes[$_]->sql($recipe =~ s/\+ 0\)/+ $_)/r) for 0, 1;

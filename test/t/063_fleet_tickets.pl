@@ -7,7 +7,7 @@ use Manual;
 use Scenario;
 use Test::More;
 
-my ($CREATE, $GRANT) = examples('tickets', 'With a coordinator');
+my ($CREATE, $GRANT) = examples('other-ids', 'Tickets from a coordinator');
 my $BLOCK = "SELECT generate_series(lower(block), upper(block) - 1) FROM ticket_block('order_numbers') block";
 
 sub tickets

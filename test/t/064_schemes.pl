@@ -1,4 +1,4 @@
-# The other schemes: the manual's examples, other extensions, encodings and alphabets.
+# The other schemes: an example in the manual, other extensions, encodings and alphabets.
 use strict;
 use warnings;
 
@@ -8,12 +8,7 @@ use Test::More;
 
 my $node = IdgenNode->create('main', conf => 'timezone = UTC');
 
-is($node->sql(scalar examples('uuids-and-strings', 'Version 7 UUIDs and ULIDs')),
-	'old|2022-02-22', 'the example of UUIDs');
-is($node->sql(scalar examples('tickets', 'Tickets')), "1\n2\n3\n[1002,2002)", 'of tickets');
-like($node->sql(scalar examples('logical-clocks', 'The hybrid clock')), qr/^dark\|20/, 'of the hybrid clock');
-is( $node->sql(scalar examples('logical-clocks', 'Vector clocks')),
-	qq/concurrent\n{"laptop": 1, "phone": 2}/, 'of vector clocks');
+like($node->sql(scalar examples('other-ids', 'The hybrid clock')), qr/^dark\|20/, "the manual's hybrid clock");
 
 is( $node->sql(<<'SQL'), 'max,min', 'only two aggregates share a name with others');
 CREATE EXTENSION pgcrypto;

@@ -95,7 +95,7 @@ $node->sql("CREATE DATABASE restored TEMPLATE template0 ENCODING 'UTF8' LOCALE '
 command_ok([ qw(pg_restore --exit-on-error -d), $node->connstr('restored'), $file ], 'pg_restore');
 is($node->sql($CONTENTS, 'restored'), $contents, 'the dump has the same contents');
 
-$node->sql(scalar examples('tickets', 'Tickets'));
+$node->sql(scalar examples('other-ids', 'Tickets'));
 
 my $upgraded = IdgenNode->create('upgraded', empty => 1);
 $node->stop;

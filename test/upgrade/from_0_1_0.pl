@@ -1,4 +1,4 @@
-# Servers that have really run 0.1.0, upgraded by the steps in docs/installing.md.
+# Servers that have really run 0.1.0, upgraded by the steps in docs/running.md.
 #
 # All servers share one installation. So one that is to stay on 0.1.0 while
 # others go ahead has the library preloaded, and keeps it until it restarts.
