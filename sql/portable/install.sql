@@ -27,6 +27,7 @@ $idgen_state$;
 -- include sql/portable/reading.sql
 -- include sql/portable/text_forms.sql
 -- include sql/portable/uuids.sql
+-- include sql/portable/nanoid.sql
 -- include sql/portable/typeid.sql
 -- include sql/portable/ksuid.sql
 -- include sql/portable/xid.sql

@@ -51,11 +51,8 @@ DECLARE
 	tick bigint := idgen_catalog.tick_of(layout, id);
 	longest_wait text := coalesce(nullif(current_setting('idgen.max_clock_wait', true), ''), '1s');
 BEGIN
-	IF id < 0 OR tick > idgen_catalog.ones(layout.time_bits) THEN
-		RAISE numeric_value_out_of_range USING MESSAGE = format('ID %s is out of range for the layout', id),
-			DETAIL = format('Valid values run from 0 to %s.',
-				idgen_catalog.ones(layout.time_bits + layout.machine_bits + layout.sequence_bits)),
-			HINT = 'Check the value and the layout.';
+	IF id NOT BETWEEN 0 AND idgen_catalog.highest_id(layout) THEN
+		PERFORM idgen_catalog.reject_field('ID', id, idgen_catalog.highest_id(layout));
 	END IF;
 
 	WHILE drawn <= id LOOP

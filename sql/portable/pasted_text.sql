@@ -88,31 +88,3 @@ BEGIN
 	RETURN format('Character %s, U+%s', place, lpad(hex, greatest(length(hex), 4), '0'));
 END $$;
 COMMENT ON FUNCTION idgen_catalog.character_name IS 'one of a text''s characters, as an error''s detail names it';
-
--- As digits_parse() of the extension.  An alphabet that has no capitals is read in either case.
-CREATE FUNCTION idgen_catalog.digits_parse(given text, name text, alphabet text, width integer,
-	OUT digits text, OUT problem text)
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE AS $$
-DECLARE
-	pasted record;
-	rest text COLLATE "C";
-BEGIN
-	-- Most IDs come as they were written.
-	IF octet_length(given) = width AND octet_length(ltrim(given, alphabet)) = 0 THEN
-		digits := given;
-		RETURN;
-	END IF;
-
-	PERFORM idgen_catalog.check_length(given, name);
-	pasted := idgen_catalog.unpasted(given);
-	digits := CASE WHEN alphabet COLLATE "C" ~ 'A' THEN pasted.plain ELSE lower(pasted.plain COLLATE "C") END;
-	rest := ltrim(digits, alphabet);
-	IF rest <> '' THEN
-		problem := idgen_catalog.character_name(given, pasted.skipped + length(digits) - length(rest) + 1)
-			|| ', is not in the alphabet.';
-	ELSIF length(digits) <> width THEN
-		problem := format('Its number of digits is %s.', length(digits));
-	END IF;
-END $$;
-COMMENT ON FUNCTION idgen_catalog.digits_parse IS
-	'the digits of a pasted ID that must have so many, and what is wrong with it or null';

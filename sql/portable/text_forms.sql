@@ -26,44 +26,63 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.encode_id IS 'an ID as so many digits of a base, or an error';
 
-CREATE FUNCTION idgen_catalog.digits_in(encoded text, base integer) RETURNS text
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE AS $$
+-- As digits_parse() of the extension, but a null width allows any number of digits.  An alphabet whose letters are all
+-- of one case is read in either.  Crockford's also takes I, L and O for digits, and ignores spaces and hyphens.
+CREATE FUNCTION idgen_catalog.digits_parse(given text, name text, alphabet text, width integer,
+	OUT digits text, OUT problem text)
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-	pasted record := idgen_catalog.unpasted(encoded);
-	plain text COLLATE "C" := pasted.plain;
-	separators text := CASE base WHEN 32 THEN ' -' ELSE '' END;
-	rest text;
-	digits text;
+	pasted record;
+	plain text COLLATE "C";
+	separators text := '';
+	rest text COLLATE "C";
 BEGIN
-	IF base = 32 THEN
+	-- Most IDs come as they were written.
+	IF octet_length(given) = width AND octet_length(ltrim(given, alphabet)) = 0 THEN
+		digits := given;
+		RETURN;
+	END IF;
+
+	PERFORM idgen_catalog.check_length(given, name);
+	pasted := idgen_catalog.unpasted(given);
+	plain := pasted.plain;
+	IF alphabet COLLATE "C" = idgen_catalog.digits_of(32) THEN
 		plain := translate(upper(plain), 'ILO', '110');
+		separators := ' -';
+	ELSIF alphabet COLLATE "C" !~ 'A' THEN
+		plain := lower(plain);
 	END IF;
-	rest := ltrim(plain, idgen_catalog.digits_of(base) || separators);
+
+	rest := ltrim(plain, alphabet || separators);
 	digits := translate(plain, separators, '');
-	IF rest <> '' OR digits = '' THEN
-		RAISE invalid_text_representation USING MESSAGE = format('invalid Base%s ID: "%s"', base, encoded),
-			DETAIL = CASE WHEN rest = '' THEN 'It is empty: it has no digits.'
-				ELSE idgen_catalog.character_name(encoded, pasted.skipped + length(plain) - length(rest) + 1)
-					|| ', is not in the alphabet.' END,
-			HINT = CASE base WHEN 62 THEN 'Write it with 0 to 9, A to Z and a to z.'
-				ELSE 'Write it with 0 to 9 and the letters other than U. Spaces and hyphens are ignored.' END;
-	END IF;
-	RETURN digits;
+	problem := CASE
+		WHEN rest <> '' THEN idgen_catalog.character_name(given, pasted.skipped + length(plain) - length(rest) + 1)
+			|| ', is not in the alphabet.'
+		WHEN length(digits) <> width THEN format('Its number of digits is %s.', length(digits))
+		WHEN length(digits) = 0 THEN 'It is empty: it has no digits.'
+	END;
 END $$;
-COMMENT ON FUNCTION idgen_catalog.digits_in IS 'the digits of a pasted ID, as the base writes them, or an error';
+COMMENT ON FUNCTION idgen_catalog.digits_parse IS 'the digits of a pasted ID, and what is wrong with it or null';
 
 CREATE FUNCTION idgen_catalog.decode_id(encoded text, base integer, width integer) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
 	digits text COLLATE "C" := idgen_catalog.digits_of(base);
 	given text COLLATE "C" := encoded;
+	parsed record;
 	digit integer;
 	id bigint := 0;
 BEGIN
 	-- Most IDs come as they were written.
 	IF octet_length(given) <> width OR ltrim(given, digits) <> '' THEN
-		PERFORM idgen_catalog.check_length(given, 'encoded ID');
-		given := idgen_catalog.digits_in(given, base);
+		parsed := idgen_catalog.digits_parse(given, 'encoded ID', digits, NULL);
+		IF parsed.problem IS NOT NULL THEN
+			RAISE invalid_text_representation USING MESSAGE = format('invalid Base%s ID: "%s"', base, encoded),
+				DETAIL = parsed.problem,
+				HINT = CASE base WHEN 62 THEN 'Write it with 0 to 9, A to Z and a to z.'
+					ELSE 'Write it with 0 to 9 and the letters other than U. Spaces and hyphens are ignored.' END;
+		END IF;
+		given := parsed.digits;
 	END IF;
 
 	FOR place IN 1 .. length(given) LOOP

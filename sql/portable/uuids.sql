@@ -93,5 +93,3 @@ RETURN CASE WHEN at >= idgen_catalog.end_of_stamps() THEN uuid 'ffffffff-ffff-ff
 	ELSE idgen_catalog.uuid_v7_of(idgen_catalog.stamp_of(at) & ~65535, decode(repeat('00', 16), 'hex'))
 END;
 COMMENT ON FUNCTION uuid_v7_floor(timestamptz) IS 'the lowest version 7 UUID of this millisecond';
-
--- include sql/portable/nanoid.sql
