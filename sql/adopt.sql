@@ -294,7 +294,7 @@ DELETE FROM shelves WHERE id > 1;
 
 -- Guesses of a layout, for a public ID of October 2018, which is 2022 to Discord.  The last row is a second older than
 -- its ID, whose epoch is 2012-03-04.
-SELECT times, layout, idgen_catalog.short_time(made_at)
+SELECT times, layout, idgen_catalog.time_text(made_at)
 FROM (VALUES ('{1970-01-01Z}'), ('{1970-01-01Z, 2018-10-09Z}'), ('{2020-02-08 18:36:28Z}')) clues(times),
   idgen_catalog.guess_layouts(1050118621198921728, times::timestamptz[], '2027-01-01Z');
 SELECT count(*) FROM idgen_catalog.guess_layouts(9223372036854775807, '{2020-02-08Z}', '2027-01-01Z');

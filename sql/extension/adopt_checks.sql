@@ -2,16 +2,6 @@
 -- whether its next ID is above the column's.  This issues no ID, as that would commit the database to a layout that we
 -- may advise against.  What differs between the editions is in each one's adopt_support.sql.
 
-CREATE FUNCTION idgen_catalog.base_type(type oid) RETURNS regtype LANGUAGE sql STABLE AS $$
-	WITH RECURSIVE line(base, depth) AS (
-		SELECT type, 0
-		UNION ALL
-		SELECT typbasetype, depth + 1 FROM line JOIN pg_type ON oid = base WHERE typtype = 'd'
-	)
-	SELECT base FROM line ORDER BY depth DESC LIMIT 1
-$$;
-COMMENT ON FUNCTION idgen_catalog.base_type IS 'a type, or the one under all its domains';
-
 -- The first check keeps strangers out of the lock's queue.  Until we have it, the table can still be dropped.
 CREATE FUNCTION idgen_catalog.lock_users_table(tbl regclass) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -112,7 +102,7 @@ BEGIN
 	-- Another server of the fleet may be as far ahead as MAX_CLOCK_SKEW_MS in src/lease/request.h.
 	IF own_time < now + interval '65 min' OR idgen_catalog.fits_row(own_time, row_times) THEN
 		RETURN format('The ID has this server''s layout and a time in the future. Try again after %s, or give the row '
-			'another ID.', idgen_catalog.short_time(own_time + substring(own_layout FROM 'tick=([^ ]+)')::interval));
+			'another ID.', idgen_catalog.time_text(own_time + substring(own_layout FROM 'tick=([^ ]+)')::interval));
 	END IF;
 
 	RETURN coalesce((
@@ -120,7 +110,7 @@ BEGIN
 				WHEN 1 THEN 'The ID looks like one of layout "%s", made at %s. Switch to that %s.'
 				WHEN 2 THEN ' It could also be "%s" (%s)'
 				ELSE ' or "%s" (%s)' END,
-			layout, idgen_catalog.short_time(made_at), idgen_catalog.how_to_switch(layout)), '' ORDER BY place)
+			layout, idgen_catalog.time_text(made_at), idgen_catalog.how_to_switch(layout)), '' ORDER BY place)
 			|| CASE WHEN count(*) > 1 THEN '.' ELSE '' END
 		FROM idgen_catalog.guess_layouts(id, row_times, now) WITH ORDINALITY guesses(layout, made_at, place)),
 		'No preset has room above this ID. Switch to the layout of its generator, or fill a new column with '

@@ -31,14 +31,23 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.backfill_check_table(regclass) IS 'raises an error unless this is the caller''s table';
 
+CREATE FUNCTION idgen_catalog.base_type(type oid) RETURNS regtype LANGUAGE sql STABLE AS $$
+	WITH RECURSIVE line(base, depth) AS (
+		SELECT type, 0
+		UNION ALL
+		SELECT typbasetype, depth + 1 FROM line JOIN pg_type ON oid = base WHERE typtype = 'd'
+	)
+	SELECT base FROM line ORDER BY depth DESC LIMIT 1
+$$;
+COMMENT ON FUNCTION idgen_catalog.base_type IS 'a type, or the one under all its domains';
+
 CREATE FUNCTION idgen_catalog.backfill_check_columns(tbl regclass, id_column name, time_column name) RETURNS void
 	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
 	col record;
-	base regtype;
 BEGIN
 	FOR col IN
-		SELECT name, is_id, atttypid::regtype AS type
+		SELECT name, is_id, atttypid::regtype AS type, idgen_catalog.base_type(atttypid) AS base
 		FROM (VALUES (id_column, true), (time_column, false)) wanted(name, is_id)
 			LEFT JOIN pg_attribute ON attrelid = tbl AND attname = name AND attnum > 0 AND NOT attisdropped
 		ORDER BY is_id DESC
@@ -48,20 +57,13 @@ BEGIN
 					(SELECT relname FROM pg_class WHERE oid = tbl)),
 				DETAIL = 'A column''s name is not read as SQL.',
 				HINT = 'Give the name as it is stored, in its own letter case and without double quotes.';
-		END IF;
-
-		base := col.type;
-		WHILE (SELECT typtype = 'd' FROM pg_type WHERE oid = base) LOOP
-			SELECT typbasetype INTO base FROM pg_type WHERE oid = base;
-		END LOOP;
-
-		IF col.is_id AND base <> 'bigint'::regtype AND NOT EXISTS (
-			SELECT FROM pg_cast WHERE castsource = base AND casttarget = 'bigint'::regtype AND castmethod = 'b')
+		ELSIF col.is_id AND col.base <> 'bigint'::regtype AND NOT EXISTS (
+			SELECT FROM pg_cast WHERE castsource = col.base AND casttarget = 'bigint'::regtype AND castmethod = 'b')
 		THEN
 			RAISE datatype_mismatch USING MESSAGE = format('column "%s" is not a bigint column', col.name),
 				DETAIL = format('Its type is %s.', col.type),
 				HINT = 'Name the ID column first. If it is a narrower integer, widen it with idgen_adopt().';
-		ELSIF NOT col.is_id AND base <> ALL ('{timestamptz, timestamp, date}'::regtype[]) THEN
+		ELSIF NOT col.is_id AND col.base <> ALL ('{timestamptz, timestamp, date}'::regtype[]) THEN
 			RAISE datatype_mismatch USING MESSAGE = format('column "%s" does not hold times', col.name),
 				DETAIL = format('Its type is %s.', col.type), HINT = 'Name a timestamptz, timestamp or date column.';
 		END IF;
@@ -122,9 +124,7 @@ BEGIN
 			MESSAGE = format('no ID can carry the time of %s of the rows in table "%s"', bad.total,
 				(SELECT relname FROM pg_class WHERE oid = tbl)),
 			DETAIL = format('The time is NULL in %s, infinite in %s, before the epoch (%s) in %s, and in the future in %s.',
-				bad.nulls, bad.infinite,
-				replace(to_char(epoch AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), 'T00:00:00.000Z', ''),
-				bad.early, bad.future),
+				bad.nulls, bad.infinite, idgen_catalog.time_text(epoch), bad.early, bad.future),
 			HINT = concat('No row has been changed. Correct those times, or give those rows IDs from snowflake_next().',
 				CASE WHEN bad.earliest >= '0001-01-01' THEN
 					format(' For the early ones, set a layout whose epoch is no later than %s.',

@@ -20,7 +20,7 @@ BEGIN
 END $$;
 
 REVOKE ALL ON ALL FUNCTIONS IN SCHEMA idgen_catalog FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION idgen_catalog.all_rows() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION idgen_catalog.all_rows, idgen_catalog.time_text, idgen_catalog.base_type TO PUBLIC;
 GRANT EXECUTE ON ROUTINE idgen_catalog.note_past_id, idgen_catalog.note_column, idgen_catalog.column_epoch,
 	idgen_catalog.backfill_check_table, idgen_catalog.backfill_check_columns, idgen_catalog.backfill_check_reach,
 	idgen_catalog.backfill_check_times, idgen_catalog.backfill_begin, idgen_catalog.backfill_target,

@@ -81,7 +81,7 @@ COMMENT ON FUNCTION idgen_catalog.check_token_is_seen(bytea[]) IS
 	'keeps a lease that is newer than the snapshot from passing for none';
 
 CREATE FUNCTION idgen_catalog.time_text(at timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
-	SELECT regexp_replace(coalesce(to_char(at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), at::text),
+	SELECT regexp_replace(coalesce(to_char(at AT TIME ZONE 'GMT', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), at::text),
 		'T00:00:00[.]000Z|[.]000(?=Z)', '')
 $$;
 COMMENT ON FUNCTION idgen_catalog.time_text(timestamptz) IS 'a time as idgen''s messages give it';

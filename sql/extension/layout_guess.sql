@@ -21,17 +21,11 @@ LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION idgen_catalog.fits_row IS 'whether an ID''s time is within two days of one in its row';
 
-CREATE FUNCTION idgen_catalog.short_time(at timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
-	SELECT regexp_replace(to_char(at AT TIME ZONE 'GMT', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'),
-		'T00:00:00[.]000Z|[.]000', '')
-$$;
-COMMENT ON FUNCTION idgen_catalog.short_time IS 'a time as a layout writes its epoch';
-
 -- Most home-made generators have the default's fields, and an epoch on the hour.  The row's time may be when its
 -- transaction began, a few seconds before the ID was made.
 CREATE FUNCTION idgen_catalog.round_epochs(id bigint, row_times timestamptz[], now timestamptz) RETURNS SETOF text
 LANGUAGE sql STABLE AS $$
-	SELECT 'epoch=' || idgen_catalog.short_time(to_timestamp(rounded))
+	SELECT 'epoch=' || idgen_catalog.time_text(to_timestamp(rounded))
 	FROM unnest(row_times) at, CAST(extract(epoch FROM at) - (id >> 22) / 1000.0 AS numeric) exact,
 		CAST(round(exact / 3600) * 3600 AS numeric) rounded
 	WHERE abs(rounded - exact) < 5 AND rounded BETWEEN 0 AND extract(epoch FROM now)
