@@ -12,6 +12,13 @@ sub spawn
 	return bless { run => IPC::Run::start(\@command, '<' => '/dev/null', '>&' => $log) }, $class;
 }
 
+# For a subclass that has set one.
+sub port
+{
+	my ($self) = @_;
+	return $self->{port};
+}
+
 sub DESTROY
 {
 	my ($self) = @_;

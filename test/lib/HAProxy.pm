@@ -44,12 +44,6 @@ sub start
 	return $self;
 }
 
-sub port
-{
-	my ($self) = @_;
-	return $self->{port};
-}
-
 # A column of "show stat", for the server that is this service.
 sub statistic
 {

@@ -41,10 +41,4 @@ sub start
 	return $self;
 }
 
-sub port
-{
-	my ($self) = @_;
-	return $self->{port};
-}
-
 1;
