@@ -68,8 +68,8 @@ BEGIN
 	warnings := ARRAY(SELECT idgen_catalog.rewrite_warnings(plan)) || ARRAY(SELECT message FROM unnest(findings))
 		|| ARRAY(SELECT idgen_catalog.warnings(plan.change, keys, wanted.loses_digits));
 
-	-- A row can come in while we wait for the locks.  The check holds for one layout, and an ID commits the server to
-	-- that.
+	-- A row can come in while we wait for the locks, so check the largest ID again under them.  That check holds only
+	-- for the present layout, so end by drawing an ID, which commits the server to it.
 	plan.statements := ('check', format('SELECT idgen_catalog.next_id_above(%L, %L)', tbl, col),
 		NULL)::idgen_catalog.statement
 		|| plan.statements || ('check', 'SELECT ' || wanted.call, NULL)::idgen_catalog.statement;
@@ -126,7 +126,7 @@ BEGIN
 	ELSIF NOT dry_run AND current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
 		RAISE invalid_transaction_state USING MESSAGE = 'idgen_adopt() needs the isolation level READ COMMITTED',
 			DETAIL = 'It must see every row that has been committed.',
-				HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
+			HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
 	END IF;
 
 	WHILE busy IS NOT NULL LOOP

@@ -2,7 +2,8 @@
 -- whether its next ID is above the column's.  This issues no ID, as that would commit the database to a layout that we
 -- may advise against.  What differs between the editions is in each one's adopt_support.sql.
 
--- The first check keeps strangers out of the lock's queue.  Until we have it, the table can still be dropped.
+-- Check before locking, so that only the owner can queue for the lock.  Check again afterwards, since the table can be
+-- dropped during the wait.
 CREATE FUNCTION idgen_catalog.lock_users_table(tbl regclass) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	PERFORM idgen_catalog.backfill_check_table(tbl);
@@ -77,7 +78,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.key_default IS 'the default that a column should have, and whether it has it';
 
--- These are only clues, so we do without them where a policy applies.
+-- The times only help to guess a layout for a hint, so we do without them if row security applies to the table.
 CREATE FUNCTION idgen_catalog.row_times(tbl regclass, col name, id bigint) RETURNS timestamptz[] LANGUAGE plpgsql AS $$
 DECLARE
 	times timestamptz[];

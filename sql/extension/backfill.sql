@@ -336,7 +336,7 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.backfill_try(regclass, name, name, integer, record) IS
 	'fills rows without waiting for a lock, and returns how many, or NULL if it had to give up';
 
--- Another pass would waste IDs on rows that are still locked, so this comes in between.
+-- Each pass draws IDs for all rows that have none, and wastes those of locked rows.  So between passes we wait here.
 CREATE PROCEDURE idgen_catalog.backfill_wait(tbl regclass, id_column name, time_column name, batch_size integer,
 		INOUT filled bigint)
 	LANGUAGE plpgsql AS $$

@@ -27,13 +27,14 @@ GRANT EXECUTE ON ROUTINE idgen_catalog.note_past_id, idgen_catalog.note_column, 
 	idgen_catalog.backfill_batches, idgen_catalog.backfill_store, idgen_catalog.backfill_pass,
 	idgen_catalog.backfill_locked, idgen_catalog.backfill_try, idgen_catalog.backfill_wait TO PUBLIC;
 GRANT USAGE ON SCHEMA idgen_catalog TO PUBLIC;
-GRANT SELECT ON idgen_catalog.claims, idgen_catalog.leases, idgen_leases TO PUBLIC;
+GRANT SELECT ON idgen_catalog.claims, idgen_catalog.leases, idgen_catalog.past_ids, idgen_leases TO PUBLIC;
 GRANT INSERT, UPDATE, DELETE ON idgen_leases TO pg_database_owner;
 GRANT INSERT, UPDATE, DELETE, TRUNCATE ON idgen_catalog.claims, idgen_catalog.leases TO pg_database_owner;
-GRANT SELECT ON idgen_catalog.past_ids TO PUBLIC;
-GRANT INSERT, DELETE, TRUNCATE ON idgen_catalog.past_ids TO pg_database_owner;
 GRANT SELECT ON ALL SEQUENCES IN SCHEMA idgen_catalog TO PUBLIC;
 GRANT UPDATE ON ALL SEQUENCES IN SCHEMA idgen_catalog TO pg_database_owner;
+
+-- A tool that empties every table of the database must not fail on this one.  It removes the rows that had the IDs too.
+GRANT INSERT, DELETE, TRUNCATE ON idgen_catalog.past_ids TO pg_database_owner;
 
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.claims', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen_catalog.leases', '');

@@ -56,7 +56,8 @@ BEGIN
 	-- A retry must find what its first try wrote, even if that is still running.
 	PERFORM idgen_catalog.take_lock('caller', hashtext(coalesce(token::text, holder)), true);
 
-	-- Is this a retry?  Names are public, so one proves nothing once its holder has shown that it has the token.
+	-- A retry is known by its token, or else by the holder's name.  Anyone can read the names, so a name counts only
+	-- for a lease whose holder has never shown its token, and so may have missed the reply.
 	IF token IS NOT NULL THEN
 		SELECT * INTO lease FROM idgen_catalog.leases l WHERE l.token_hash = token_hash LIMIT 1 FOR UPDATE;
 	ELSE
@@ -76,7 +77,8 @@ BEGIN
 		fleet := idgen_catalog.check_layout(layout, true);
 	END IF;
 
-	-- Row locks show that a snapshot is too old for one machine ID.  These rows matter whichever it is.
+	-- If the snapshot is too old for the machine ID's own row, locking that row fails.  But a newer hold, layout or
+	-- first try of this call would go unnoticed, so look for those.
 	IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
 		PERFORM FROM idgen_catalog.unseen_leases() l
 		WHERE l.machine_id = -1 OR idgen_catalog.layouts_differ(l.layout, layout)
@@ -249,7 +251,7 @@ BEGIN
 		PERFORM idgen_catalog.reject('last_id', 'It must not be negative.');
 	END IF;
 
-	-- The end stays at or above the start, which is all that is left of earlier leases.
+	-- Never cut the lease to before its start: the row is all that keeps the next holder off earlier leases' times.
 	UPDATE idgen_catalog.leases SET token_hash = NULL, (valid_until, expires_at) = (
 		SELECT cut, least(cut, date_trunc('milliseconds', clock_timestamp()))
 		FROM coalesce(idgen_catalog.tick_end(last_id, layout), 'infinity') AS used,

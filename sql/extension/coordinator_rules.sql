@@ -73,7 +73,7 @@ COMMENT ON FUNCTION idgen_catalog.opened_at(timestamptz) IS
 	'when this was first called since the server started, or since its clock was set back past that';
 
 -- If other coordinators wrote all rows, and every lease has run out unreleased, this is probably an old backup, and
--- the holders are alive.  A failover is over before the leases are.
+-- the holders are alive.  After a failover the rows are another coordinator's too, but some leases are still running.
 CREATE FUNCTION idgen_catalog.restore_hold(now timestamptz) RETURNS timestamptz LANGUAGE plpgsql AS $$
 DECLARE
 	self bigint := idgen_catalog.coordinator_id();

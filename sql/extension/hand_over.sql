@@ -33,7 +33,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.server_status IS 'what a move needs of idgen_status and of the settings';
 
--- Older claims give way, so that half of the machine IDs that the settings allow stay free.
+-- Only the newest claims are carried over, so that half of the machine IDs that the settings allow stay free.
 CREATE FUNCTION idgen_catalog.claims_as_leases() RETURNS SETOF idgen_catalog.leases LANGUAGE plpgsql AS $$
 DECLARE
 	server record := idgen_catalog.server_status();
@@ -95,7 +95,8 @@ END $$;
 COMMENT ON FUNCTION idgen_catalog.uninstall IS 'drops this edition, unless other objects depend on it';
 
 -- The portable edition's machine IDs become claims that have ended.  Those show the layouts of earlier IDs, and are the
--- floor for a lease.  One on the server's own machine ID gets no time, or a step of the clock would revive it.
+-- floor for a lease.  A claim on the server's own machine ID is made to end in 1970: if it ended just now, a step back
+-- of the clock would make it look like another server's live claim.
 CREATE FUNCTION idgen_catalog.receive_rows(own_machine_id integer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	INSERT INTO idgen_catalog.leases

@@ -22,8 +22,8 @@ COMMENT ON TABLE idgen_catalog.leases IS 'a coordinator''s rows of idgen_leases,
 COMMENT ON COLUMN idgen_catalog.leases.machine_id IS '-1 for the hold';
 COMMENT ON COLUMN idgen_catalog.leases.expires_at IS 'null stands for valid_until';
 
--- A hold after a restore counts from the first call, which the hold itself may refuse.  A refusal rolls back all but
--- a sequence.  No dump has these two.
+-- A hold after a restore counts from the first call.  The hold may refuse that very call, and the error would roll back
+-- a row, so the call's time is kept in sequences.  Dumps leave them out, so that each restore begins a new hold.
 CREATE SEQUENCE idgen_catalog.opened_at_ms MINVALUE -9223372036854775808;
 CREATE SEQUENCE idgen_catalog.opened_by MINVALUE -9223372036854775808;
 COMMENT ON SEQUENCE idgen_catalog.opened_at_ms IS

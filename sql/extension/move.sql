@@ -8,7 +8,8 @@
 -- Both editions have this file.  Each has its own home(), own_objects(), hand_over(), uninstall() and
 -- resume_after_move().
 
--- Other objects, such as all that store values, cannot be made again.  They stay, so the removal fails and lists them.
+-- Objects of other kinds, such as columns of idgen's types, cannot be dropped and made again.  They are left in place,
+-- so that dropping idgen fails and lists them.
 CREATE FUNCTION idgen_catalog.movable_dependents() RETURNS idgen_catalog.change LANGUAGE sql STABLE AS $$
 	WITH RECURSIVE own AS MATERIALIZED (SELECT * FROM idgen_catalog.own_objects()),
 	found(class, object, depth) AS (
@@ -109,7 +110,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.drop_move_tables IS 'lets the transaction of a move commit';
 
--- Each edition sees to the rights of the owners.
+-- The owners of the routines and of the database are left out, as each edition gives them their rights itself.
 CREATE FUNCTION idgen_catalog.routine_grants() RETURNS TABLE (routine text, role oid) LANGUAGE sql STABLE AS $$
 	SELECT p.oid::regprocedure::text, granted.grantee
 	FROM idgen_catalog.own_objects() JOIN pg_proc p ON (class, object) = (p.tableoid, p.oid)

@@ -134,7 +134,8 @@ BEGIN
 			began := clock_timestamp();
 			patience := least(deadlock_check / 10, '100 ms') * (0.1 + 0.9 * random());
 			FOREACH rel IN ARRAY relations LOOP
-				-- The first two are those that were busy last.  A holder that waits for us will not let go.
+				-- The first two relations are those that were busy last.  If a holder of the second is waiting for our
+				-- lock on the first, it will not let go, so give up at once.
 				IF rel = relations[2] THEN
 					IF EXISTS (SELECT FROM idgen_catalog.holders(rel, mode)
 						WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid)))

@@ -57,7 +57,7 @@ LANGUAGE sql STABLE AS $$
 		FROM idgen_catalog.sequences() JOIN idgen_catalog.columns() USING (rel, num)
 		WHERE rel = ANY (change.copied) AND tie = 'owned'
 		UNION ALL
-		-- A reset to this table's max(id) would hand Snowflakes to the others.
+		-- A framework resets an owned sequence to its table's max(id), which would give the other tables Snowflakes.
 		SELECT sequence::regclass::text, 1, format('ALTER SEQUENCE %s OWNED BY NONE', sequence::regclass)
 		FROM idgen_catalog.old_sequences(change.keys)
 		WHERE shared AND owned AND NOT is_identity

@@ -59,7 +59,8 @@ RETURNS TABLE (thing idgen_catalog.dependent, statement text) LANGUAGE sql STABL
 $$;
 COMMENT ON FUNCTION idgen_catalog.rehearsal_statements IS 'makes a temporary shadow of all that a change makes again';
 
--- A body that is a string is checked against the real tables and routines, so only this one kind of error tells.
+-- A body that is a string is checked against the real tables and routines, which are still narrow.  So the only error
+-- that counts is a missing function or operator for a bigint, unless it names a routine that is being widened too.
 CREATE FUNCTION idgen_catalog.fault_of_body(routine oid, change idgen_catalog.change, users_path text) RETURNS text
 LANGUAGE plpgsql SET check_function_bodies = on SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

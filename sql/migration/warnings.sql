@@ -67,8 +67,7 @@ CREATE FUNCTION idgen_catalog.key_warnings(change idgen_catalog.change) RETURNS 
 		FROM switched WHERE old_default !~ '^nextval\(''[^'']*''::regclass\)$'
 		UNION ALL
 		SELECT 5, format('Column %s refers to %s by the foreign key %I, which a new ID would violate. You may have '
-			'meant '
-			'that table''s key.', idgen_catalog.column_name(rel, num), confrelid::regclass, conname)
+			'meant that table''s key.', idgen_catalog.column_name(rel, num), confrelid::regclass, conname)
 		FROM switched JOIN pg_constraint ON conrelid = rel AND num = ANY (conkey)
 		WHERE contype = 'f' AND attinhcount = 0 AND confrelid <> rel AND conparentid = 0
 	) warnings(step, warning)

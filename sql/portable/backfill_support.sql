@@ -28,7 +28,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.note_past_id(bigint) IS 'keeps snowflake_at() from giving an ID that is in use';
 
--- Each higher number adds a row, so only the highest of each block is noted.
+-- note_past_id() adds a row whenever it meets a higher number, so it is given only the highest of each block.
 CREATE FUNCTION idgen_catalog.note_column(tbl regclass, col name) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN

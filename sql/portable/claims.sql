@@ -66,7 +66,7 @@ BEGIN
 	-- This keeps idgen_configure() out until the transaction ends.
 	PERFORM pg_sequence_last_value('idgen_catalog.open_tick');
 
-	-- The generator takes no machine ID whose row has a token.
+	-- If the row had a token before, the generator cannot have taken its machine ID, so only the layout can clash.
 	PERFORM FROM idgen_catalog.claims c
 	WHERE c.layout <> NEW.layout
 		OR c.machine_id = NEW.machine_id AND c.valid_until > NEW.valid_from AND OLD.token_hash IS NULL;

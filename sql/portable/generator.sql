@@ -118,7 +118,8 @@ BEGIN
 	tick := idgen_catalog.avoid_skip(layout, tick);
 	PERFORM idgen_catalog.check_tick(layout, tick - 1, 0);
 
-	-- In this order, a cancel leaves no way into the skip, and no open tick above the horizon.
+	-- A cancel can come between any two of these writes.  first_id comes first, so that the horizon is never past the
+	-- skip while first_id is before it.  open_tick comes last, so that no tick is open above the horizon.
 	id := setval('idgen_catalog.first_id', idgen_catalog.first_id_of(layout, tick, first_id));
 	IF NOT idgen_catalog.is_well_covered(layout, tick) THEN
 		PERFORM idgen_catalog.move_horizon(layout, tick, clock_ms);
@@ -195,7 +196,8 @@ DECLARE
 	id bigint;
 	value bigint;
 BEGIN
-	-- To read open_tick waits for idgen_configure(), and ties the constant to that sequence.
+	-- Reading open_tick waits for any idgen_configure().  It also makes this plan depend on that sequence, so that the
+	-- constant from planned_holder() is computed again when the holder changes.
 	IF (pg_sequence_last_value('idgen_catalog.open_tick') IS NOT NULL AND holder = idgen_catalog.planned_holder(-1))
 		IS NOT TRUE
 	THEN

@@ -21,7 +21,7 @@ RETURN (SELECT oid || '/' || 'idgen_catalog.open_tick'::regclass::oid FROM pg_da
 	WHERE datname = current_database());
 COMMENT ON FUNCTION idgen_catalog.database_identity() IS 'tells this database from a dump or a template of it';
 
--- Each is stored as one more than it is, so that 0 stands for none.
+-- The earlier machine IDs are packed into one sequence.  Each is stored plus one, so that 0 marks an empty slot.
 CREATE FUNCTION idgen_catalog.recent_machine_ids(layout idgen_catalog.layout, OUT machine_id integer, OUT age integer)
 RETURNS SETOF record BEGIN ATOMIC
 	SELECT id, 0 FROM pg_sequence_last_value('idgen_catalog.machine_id') id WHERE id IS NOT NULL
@@ -43,8 +43,8 @@ CREATE FUNCTION idgen_catalog.is_held(lease idgen_catalog.leases) RETURNS boolea
 RETURN lease.token_hash IS NOT NULL OR lease.valid_until = 'infinity';
 COMMENT ON FUNCTION idgen_catalog.is_held IS 'whether a lease''s holder may yet stamp later times';
 
--- The newer half is left alone, as the original of this copy may have one of them.  The pick is random, or two copies
--- would agree.  It does not use random(), whose seed is the user's.
+-- The database that this one was copied from may still use a recent machine ID, so those are avoided, up to half of the
+-- range.  The pick is random, or two copies would agree.  It does not use random(), whose seed is the user's.
 CREATE FUNCTION idgen_catalog.pick_machine_id(layout idgen_catalog.layout, region integer, busy integer[])
 RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
@@ -69,7 +69,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_catalog.pick_machine_id IS 'an automatic machine ID: the last if no other is free, or null';
 
--- A restore with --disable-triggers leaves such a row.  One with an xmax is only shown by an old snapshot.
+-- A restore with --disable-triggers stores settings without putting them in force.  A row with an xmax is not such a
+-- one: it has been replaced, and only an old snapshot shows it.
 CREATE FUNCTION idgen_catalog.restored_settings() RETURNS idgen_catalog.settings STABLE
 RETURN (SELECT s FROM idgen_catalog.settings s
 	WHERE s.xmax = 0 AND s::text <> idgen_catalog.current_settings()::text LIMIT 1);
@@ -163,7 +164,7 @@ BEGIN
 	FOR attempt IN 1 .. 32 LOOP
 		chosen := idgen_catalog.choose_machine_id(idgen_catalog.current_settings(), layout, busy);
 
-		-- The coordinator never lends the last machine ID, so that needs no lock.
+		-- The coordinator never lends the machine ID that the generator had last, so keeping that one needs no lock.
 		is_safe := CASE WHEN chosen = pg_sequence_last_value('idgen_catalog.machine_id') THEN true
 			WHEN idgen_catalog.has_lent() THEN idgen_catalog.lock_unleased(chosen) END;
 		IF is_safe IS NOT FALSE THEN

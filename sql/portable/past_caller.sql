@@ -1,7 +1,8 @@
 -- What snowflake_at() keeps from one call to the next in a transaction.  To drop it only wastes numbers.
 --
 -- It is kept in a setting.  Any role can change a setting, and a rollback to a savepoint brings an old value back, so a
--- value is believed only if it matches the session's currval() of past_seal.  Neither of them can change that.
+-- value is believed only if its hash is the session's currval() of past_seal.  Other roles cannot set that sequence,
+-- and no rollback takes it back.
 
 CREATE FUNCTION idgen_catalog.seal_of(caller text) RETURNS bigint
 RETURN ('x' || encode(sha256(textsend(concat(pg_current_xact_id(), idgen_catalog.current_settings(), caller))), 'hex'))
