@@ -47,50 +47,56 @@ typedef struct KeyRow
 	uint8 secret[MASK_SECRET_SIZE];
 } KeyRow;
 
-/* Gives the schema's owner, and its grants. */
-static Oid
-describe_schema(Oid schema, Acl **grants)
+typedef struct KeySchema
 {
-	HeapTuple tuple = SearchSysCache1(NAMESPACEOID, ObjectIdGetDatum(schema));
+	Oid oid; /* InvalidOid if there is none */
+	Oid owner;
+	Acl *grants;
+} KeySchema;
+
+static KeySchema
+describe_schema(Oid oid)
+{
+	HeapTuple tuple = SearchSysCache1(NAMESPACEOID, ObjectIdGetDatum(oid));
+	KeySchema schema = {.oid = oid};
 	Datum acl;
 	bool is_null;
-	Oid owner;
 
 	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for schema %u", schema);
-	owner = ((Form_pg_namespace) GETSTRUCT(tuple))->nspowner;
+		elog(ERROR, "cache lookup failed for schema %u", oid);
+	schema.owner = ((Form_pg_namespace) GETSTRUCT(tuple))->nspowner;
 	acl = SysCacheGetAttr(NAMESPACEOID, tuple, Anum_pg_namespace_nspacl,
 						  &is_null);
-	*grants =
-		is_null ? acldefault(OBJECT_SCHEMA, owner) : DatumGetAclPCopy(acl);
+	schema.grants = is_null ? acldefault(OBJECT_SCHEMA, schema.owner)
+							: DatumGetAclPCopy(acl);
 	ReleaseSysCache(tuple);
-	return owner;
+	return schema;
 }
 
-Oid
-key_table_schema(void)
+/* Raises an error if there is one whose keys must not be used. */
+static KeySchema
+find_schema(void)
 {
-	Oid schema = get_namespace_oid(SCHEMA_NAME, true);
-	Acl *grants;
-	Oid owner;
+	Oid oid = get_namespace_oid(SCHEMA_NAME, true);
+	KeySchema schema;
 
 	/* An empty schema counts too, or the file would replace lost keys. */
-	if (!OidIsValid(schema))
-		return InvalidOid;
+	if (!OidIsValid(oid))
+		return (KeySchema){.oid = InvalidOid};
 
 	/* Any role that may create a schema could plant a key that it knows. */
-	owner = describe_schema(schema, &grants);
-	if (!has_privs_of_role(owner, ROLE_PG_DATABASE_OWNER))
-		ereport(
-			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
-			errmsg("schema idgen_keys does not belong to the database's "
-				   "owner"),
-			errdetail("It belongs to \"%s\".", GetUserNameFromId(owner, false)),
-			errhint("If its keys are yours, give the schema and its tables "
-					"to pg_database_owner. Otherwise drop it."));
+	schema = describe_schema(oid);
+	if (!has_privs_of_role(schema.owner, ROLE_PG_DATABASE_OWNER))
+		ereport(ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
+				errmsg("schema idgen_keys does not belong to the database's "
+					   "owner"),
+				errdetail("It belongs to \"%s\".",
+						  GetUserNameFromId(schema.owner, false)),
+				errhint("If its keys are yours, give the schema and its tables "
+						"to pg_database_owner. Otherwise drop it."));
 
 	if (key_file_is_set() &&
-		!OidIsValid(get_relname_relid("key_file_is_ignored", schema)))
+		!OidIsValid(get_relname_relid("key_file_is_ignored", oid)))
 		ereport(
 			ERROR, errcode(ERRCODE_IDGEN_OPERATOR),
 			errmsg("cannot choose between the database's key and "
@@ -108,14 +114,13 @@ key_table_schema(void)
  * and pg_write_all_data, whose members the owner has not chosen.
  */
 static void
-require_usage(Oid schema)
+require_usage(const KeySchema *schema)
 {
 	Oid role = GetUserId();
-	Acl *grants;
-	Oid owner = describe_schema(schema, &grants);
+	Oid owner = schema->owner;
 
 	if (!has_privs_of_role(role, owner) &&
-		aclmask(grants, role, owner, ACL_USAGE, ACLMASK_ANY) == 0)
+		aclmask(schema->grants, role, owner, ACL_USAGE, ACLMASK_ANY) == 0)
 		ereport(
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg("permission denied to use the database's key"),
@@ -204,15 +209,19 @@ read_rows(Relation relation, const KeyTable *table, KeyRow rows[MAX_KEYS])
 }
 
 const KeyRing *
-key_table_keys(Oid schema, KeyUse use)
+key_table_keys(KeyUse use)
 {
 	static KeyRing ring;
+	KeySchema schema = find_schema();
 	KeyRow rows[MAX_KEYS];
 	Relation relation;
 	int count;
 
-	require_usage(schema);
-	relation = open_table(schema, &tables[use], AccessShareLock);
+	if (!OidIsValid(schema.oid))
+		return NULL;
+
+	require_usage(&schema);
+	relation = open_table(schema.oid, &tables[use], AccessShareLock);
 	count = read_rows(relation, &tables[use], rows);
 	relation_close(relation, NoLock);
 
@@ -295,7 +304,7 @@ SQL_FUNCTION(idgen_add_missing_keys);
 Datum
 idgen_add_missing_keys(PG_FUNCTION_ARGS)
 {
-	Oid schema = key_table_schema();
+	Oid schema = find_schema().oid;
 	bool has_added = false;
 
 	for (int use = 0; use < KEY_USE_COUNT; use++)
@@ -317,7 +326,7 @@ Datum
 idgen_rotate_key(PG_FUNCTION_ARGS)
 {
 	const KeyTable *table = &tables[KEYS_FOR_MASKS];
-	Oid schema = key_table_schema();
+	Oid schema = find_schema().oid;
 	LockedTable locked = {0};
 
 	if (OidIsValid(schema))

@@ -62,10 +62,10 @@ refuse_without_key(const char *detail)
 static pg_noinline const KeyRing *
 find_keys(KeyUse use)
 {
-	Oid schema = key_table_schema();
+	const KeyRing *ring = key_table_keys(use);
 
-	if (OidIsValid(schema))
-		return key_table_keys(schema, use);
+	if (ring != NULL)
+		return ring;
 	if (!key_file_is_set())
 		refuse_without_key("This database has none, and the server's "
 						   "configuration has no idgen.key_file.");

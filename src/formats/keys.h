@@ -35,12 +35,9 @@ extern bool key_file_is_set(void);
 extern const KeyRing *key_file_keys(KeyUse use);
 
 /*
- * Returns the schema of the database's keys, or InvalidOid if there is none.
- * Raises an error if there is one, and it cannot be taken for the keys to use.
+ * As keys_for(), but returns NULL if the database has no schema of keys.  It
+ * reads the table at each call.
  */
-extern Oid key_table_schema(void);
-
-/* As keys_for().  It reads the table at each call. */
-extern const KeyRing *key_table_keys(Oid schema, KeyUse use);
+extern const KeyRing *key_table_keys(KeyUse use);
 
 #endif
