@@ -62,17 +62,12 @@ ksuid_format(int64_t unix_s, const uint8_t random[KSUID_RANDOM_SIZE],
 	digits_format(sum, BASE62_ALPHABET, 62, text, (int) (end - text));
 }
 
-/* Reads a pasted ID, as digits_parse() does. */
+/* Takes the digits' values, as digits_parse() gives them. */
 static inline IdTextResult
-ksuid_read_time(Scanner *text, int64_t *unix_s)
+ksuid_time_of_digits(const uint8_t digits[KSUID_LENGTH], int64_t *unix_s)
 {
-	uint8_t digits[KSUID_LENGTH];
 	uint32_t words[KSUID_WORDS] = {0};
-	IdTextResult result =
-		digits_parse(text, BASE62_ALPHABET, digits, KSUID_LENGTH);
 
-	if (result != ID_TEXT_OK)
-		return result;
 	for (int place = 0; place < KSUID_LENGTH; place++)
 	{
 		uint64_t carry = digits[place];
@@ -88,6 +83,17 @@ ksuid_read_time(Scanner *text, int64_t *unix_s)
 	}
 	*unix_s = KSUID_EPOCH_S + words[0];
 	return ID_TEXT_OK;
+}
+
+/* Reads a pasted ID, as digits_parse() does. */
+static inline IdTextResult
+ksuid_read_time(Scanner *text, int64_t *unix_s)
+{
+	uint8_t digits[KSUID_LENGTH];
+	IdTextResult result =
+		digits_parse(text, BASE62_ALPHABET, digits, KSUID_LENGTH);
+
+	return result == ID_TEXT_OK ? ksuid_time_of_digits(digits, unix_s) : result;
 }
 
 #endif

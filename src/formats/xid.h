@@ -49,16 +49,12 @@ xid_format(const uint8_t id[OBJECT_ID_SIZE], char text[XID_LENGTH])
 				  text + 12, 8);
 }
 
-/* Reads a pasted ID, as digits_parse() does. */
+/* Takes the digits' values, as digits_parse() gives them. */
 static inline IdTextResult
-xid_read_time(Scanner *text, int64_t *unix_s)
+xid_time_of_digits(const uint8_t digits[XID_LENGTH], int64_t *unix_s)
 {
-	uint8_t digits[XID_LENGTH];
-	IdTextResult result = digits_parse(text, XID_ALPHABET, digits, XID_LENGTH);
 	int64_t bits = 0;
 
-	if (result != ID_TEXT_OK)
-		return result;
 	if (digits[XID_LENGTH - 1] % (1 << XID_SPARE_BITS) != 0)
 		return ID_TEXT_WRONG_ENDING;
 
@@ -67,6 +63,16 @@ xid_read_time(Scanner *text, int64_t *unix_s)
 		bits = bits << 5 | digits[i];
 	*unix_s = bits >> 3;
 	return ID_TEXT_OK;
+}
+
+/* Reads a pasted ID, as digits_parse() does. */
+static inline IdTextResult
+xid_read_time(Scanner *text, int64_t *unix_s)
+{
+	uint8_t digits[XID_LENGTH];
+	IdTextResult result = digits_parse(text, XID_ALPHABET, digits, XID_LENGTH);
+
+	return result == ID_TEXT_OK ? xid_time_of_digits(digits, unix_s) : result;
 }
 
 #endif

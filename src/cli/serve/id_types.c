@@ -320,12 +320,11 @@ read_ulid(const IdType *type, Scanner text, Reading *reading)
 	return describe(type, id, stamp_read_ms(id), reading);
 }
 
-/* Spells a text as we would, if it is that many digits of the alphabet. */
+/* Like digits_parse(), and also spells the ID as we would. */
 static bool
-respell(Scanner text, const char *alphabet, int length, char id[ID_TEXT_SIZE])
+read_digits(Scanner text, const char *alphabet, uint8_t *digits, int length,
+			char id[ID_TEXT_SIZE])
 {
-	uint8_t digits[ID_TEXT_SIZE];
-
 	if (digits_parse(&text, alphabet, digits, length) != ID_TEXT_OK)
 		return false;
 	for (int i = 0; i < length; i++)
@@ -337,11 +336,12 @@ respell(Scanner text, const char *alphabet, int length, char id[ID_TEXT_SIZE])
 static DescribeResult
 read_ksuid(const IdType *type, Scanner text, Reading *reading)
 {
+	uint8_t digits[KSUID_LENGTH];
 	char id[ID_TEXT_SIZE];
 	int64_t unix_s;
 
-	if (!respell(text, BASE62_ALPHABET, KSUID_LENGTH, id) ||
-		ksuid_read_time(&text, &unix_s) != ID_TEXT_OK)
+	if (!read_digits(text, BASE62_ALPHABET, digits, KSUID_LENGTH, id) ||
+		ksuid_time_of_digits(digits, &unix_s) != ID_TEXT_OK)
 		return DESCRIBE_NO_ID;
 	return describe_text(type, id, unix_s * MS_PER_SECOND, reading);
 }
@@ -353,12 +353,13 @@ read_ksuid(const IdType *type, Scanner text, Reading *reading)
 static DescribeResult
 read_xid(const IdType *type, Scanner text, Reading *reading)
 {
+	uint8_t digits[XID_LENGTH];
 	char id[ID_TEXT_SIZE];
 	int64_t unix_s;
 
-	if (!respell(text, XID_ALPHABET, XID_LENGTH, id) ||
+	if (!read_digits(text, XID_ALPHABET, digits, XID_LENGTH, id) ||
 		strspn(id, "0123456789") == XID_LENGTH ||
-		xid_read_time(&text, &unix_s) != ID_TEXT_OK)
+		xid_time_of_digits(digits, &unix_s) != ID_TEXT_OK)
 		return DESCRIBE_NO_ID;
 	return describe_text(type, id, unix_s * MS_PER_SECOND, reading);
 }
