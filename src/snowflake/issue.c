@@ -397,6 +397,7 @@ own_horizon(void)
 		&state.generator.layout, state.generator.horizon_tick));
 }
 
+/* Gives at least one ID, and perhaps fewer than max_count. */
 static pg_attribute_always_inline Run
 take(int64 max_count, int64 after_id, const uint8 *named_layout)
 {
@@ -421,18 +422,6 @@ int64
 issue_id(void)
 {
 	return take(1, NO_ID, NULL).first_id;
-}
-
-Run
-issue_ids(int64 max_count)
-{
-	return take(max_count, NO_ID, NULL);
-}
-
-int64
-issue_id_after(int64 id)
-{
-	return take(1, id, NULL).first_id;
 }
 
 SQL_FUNCTION(snowflake_next);
@@ -463,7 +452,7 @@ snowflake_after(PG_FUNCTION_ARGS)
 	int64 id = PG_GETARG_INT64(0);
 
 	check_id(server_layout(), id);
-	PG_RETURN_INT64(issue_id_after(id));
+	PG_RETURN_INT64(take(1, id, NULL).first_id);
 }
 
 static void
@@ -501,7 +490,7 @@ snowflake_batch(PG_FUNCTION_ARGS)
 	if (batch->remaining == 0)
 		SRF_RETURN_DONE(call);
 	if (batch->run.count == 0)
-		batch->run = issue_ids(Min(batch->remaining, BATCH_RUN_LENGTH));
+		batch->run = take(Min(batch->remaining, BATCH_RUN_LENGTH), NO_ID, NULL);
 
 	id = batch->run.first_id;
 	batch->remaining--;

@@ -66,9 +66,12 @@ layout_history_in_use(const StateFile *file, const Holder *self,
 		   layout_equal(&file->layout, layout);
 }
 
-const Layout *
-layout_history_table_conflict(ClaimRows rows, const Layout *layout,
-							  const StateFile *file)
+/*
+ * Returns a layout of the rows' highest term that differs from this one, or
+ * NULL.  If "file" is not NULL, the layouts that it has retired do not count.
+ */
+static const Layout *
+table_conflict(ClaimRows rows, const Layout *layout, const StateFile *file)
 {
 	int32_t term = highest_term(rows);
 
@@ -91,14 +94,14 @@ layout_history_conflict(const StateFile *file, ClaimRows rows,
 	 * A standby's file is as old as its base backup, while its table is up to
 	 * date.  So if the file is another server's, the table has the last word.
 	 */
-	bool table_overrules =
-		!state_file_belongs_to(file, self) && has_trusted_layout(rows) &&
-		layout_history_table_conflict(rows, layout, NULL) == NULL;
+	bool table_overrules = !state_file_belongs_to(file, self) &&
+						   has_trusted_layout(rows) &&
+						   table_conflict(rows, layout, NULL) == NULL;
 
 	if (has_issued(file) && !layout_equal(&file->layout, layout) &&
 		!table_overrules)
 		return &file->layout;
-	return layout_history_table_conflict(rows, layout, file);
+	return table_conflict(rows, layout, file);
 }
 
 /*
@@ -123,7 +126,7 @@ layout_history_accept(StateFile *file, ClaimRows rows, const Layout *layout,
 		retire(file, &file->layout, allocate);
 	for (int i = 0; i < MAX_RETIRED; i++)
 	{
-		const Layout *other = layout_history_table_conflict(rows, layout, file);
+		const Layout *other = table_conflict(rows, layout, file);
 
 		if (other == NULL)
 			break;
@@ -134,7 +137,7 @@ layout_history_accept(StateFile *file, ClaimRows rows, const Layout *layout,
 bool
 layout_history_term(ClaimRows rows, const Layout *layout, int32_t *term)
 {
-	bool current = layout_history_table_conflict(rows, layout, NULL) == NULL;
+	bool current = table_conflict(rows, layout, NULL) == NULL;
 
 	*term = rows.count > 0 ? highest_term(rows) : 0;
 	if (!current)

@@ -21,14 +21,6 @@ extern const Layout *layout_history_conflict(const StateFile *file,
 											 const Layout *layout);
 
 /*
- * The same for the rows alone.  If "file" is not NULL, the layouts that it has
- * retired are no conflict.
- */
-extern const Layout *layout_history_table_conflict(ClaimRows rows,
-												   const Layout *layout,
-												   const StateFile *file);
-
-/*
  * Has this very server issued IDs under the layout, and not one that it got its
  * state file from?
  */

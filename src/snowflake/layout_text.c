@@ -9,8 +9,7 @@
 #include <string.h>
 
 #include "snowflake/layout_text.h"
-
-#define COUNT_OF(array) ((int) (sizeof(array) / sizeof((array)[0])))
+#include "util/pure.h"
 
 #define SEPARATORS ",; "
 #define QUOTES	   "'\""
@@ -181,7 +180,7 @@ take_until_key(Scanner *text)
 static bool
 read_preset(Scanner name, Layout *layout, LayoutError *error)
 {
-	for (int i = 0; i < COUNT_OF(presets); i++)
+	for (int i = 0; i < LENGTH_OF(presets); i++)
 	{
 		if (scan_equals(name, presets[i].name))
 		{

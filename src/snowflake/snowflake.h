@@ -13,14 +13,11 @@
 #include "snowflake/settings.h"
 
 /*
- * Each of these issues IDs that this server has never issued, or raises an
- * error.  They may wait for the clock, a flush or a lease, and may add a row to
- * idgen_leases, so the caller must be in a transaction and hold no LWLock.
- * issue_ids() gives at least one ID, and perhaps fewer than were asked for.
+ * Issues an ID that this server has never issued, or raises an error.  It may
+ * wait for the clock, a flush or a lease, and may add a row to idgen_leases, so
+ * the caller must be in a transaction and hold no LWLock.
  */
 extern int64 issue_id(void);
-extern Run issue_ids(int64 max_count);
-extern int64 issue_id_after(int64 id);
 
 /* A request for one ID, at the time that the clock reads now. */
 extern IdRequest id_request_now(const ServerSettings *settings);

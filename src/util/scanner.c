@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/pure.h"
 #include "util/scanner.h"
 
 #define REPLACEMENT_CHARACTER 0xfffd
@@ -144,7 +145,7 @@ scan_character(Scanner *scanner)
 	/* The full-width forms of East Asian keyboards are in ASCII's order. */
 	if (code >= 0xff01 && code <= 0xff5e)
 		return (int) code - 0xff01 + '!';
-	for (size_t i = 0; i < sizeof(stand_ins) / sizeof(stand_ins[0]); i++)
+	for (int i = 0; i < LENGTH_OF(stand_ins); i++)
 	{
 		if (code >= stand_ins[i].first && code <= stand_ins[i].last)
 			return stand_ins[i].plain;
