@@ -4,7 +4,6 @@
  *	  the rest.
  */
 #include <sodium.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "cli/log.h"

@@ -12,8 +12,10 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "common/hashfn.h"
+#include "funcapi.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -25,7 +27,6 @@
 #include "snowflake/snowflake.h"
 #include "snowflake/state_file.h"
 #include "util/clock.h"
-#include "util/sql_function.h"
 
 /* pg_advisory_lock() takes only locks of the kinds 1 and 2. */
 #define ADVISORY_LOCK_KIND 0x1d01

@@ -13,9 +13,9 @@
 #include "compat.h"
 
 #include "access/xact.h"
+#include "miscadmin.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
-#include "tcop/utility.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
