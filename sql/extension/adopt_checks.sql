@@ -100,7 +100,7 @@ DECLARE
 	now timestamptz := clock_timestamp();
 	own_time timestamptz := idgen_catalog.time_under(id, own_layout);
 BEGIN
-	-- Another server of the fleet may be as far ahead as MAX_CLOCK_SKEW_MS in src/lease/request.h.
+	-- Another server of the fleet may be as far ahead as idgen_catalog.checked_clock() allows.
 	IF own_time < now + interval '65 min' OR idgen_catalog.fits_row(own_time, row_times) THEN
 		RETURN format('The ID has this server''s layout and a time in the future. Try again after %s, or give the row '
 			'another ID.', idgen_catalog.time_text(own_time + substring(own_layout FROM 'tick=([^ ]+)')::interval));

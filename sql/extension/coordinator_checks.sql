@@ -52,7 +52,7 @@ COMMENT ON FUNCTION idgen_catalog.checked_field(text, integer, integer) IS
 	'a region or machine ID; null and -1 both leave the choice to the coordinator';
 
 -- A clock that is further off could keep a machine ID from others for long.  The limit allows for a step of a whole
--- hour by a clock that was not quite right.  MAX_CLOCK_SKEW_MS is the same.
+-- hour by a clock that was not quite right.  The simulation's MAX_CLOCK_SKEW_MS is the same.
 CREATE FUNCTION idgen_catalog.checked_clock(clock timestamptz, now timestamptz)
 RETURNS timestamptz LANGUAGE plpgsql AS $$
 BEGIN

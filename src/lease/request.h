@@ -17,9 +17,6 @@
  */
 #define MAX_REQUESTS_PER_ROUND 8
 
-/* How far a holder's clock may be off: see idgen_catalog.checked_clock(). */
-#define MAX_CLOCK_SKEW_MS 3900000
-
 typedef enum LeaseRequestKind
 {
 	REQUEST_NONE,	 /* the server is embedded, and needs no keeper */

@@ -7,6 +7,9 @@
 
 #include "world.h"
 
+/* How far a holder's clock may be off: see idgen_catalog.checked_clock(). */
+#define MAX_CLOCK_SKEW_MS 3900000
+
 /* A row of idgen_catalog.leases.  The last two times are the coordinator's. */
 typedef struct LeaseRow
 {
