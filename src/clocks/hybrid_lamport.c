@@ -573,7 +573,10 @@ lamport_next(PG_FUNCTION_ARGS)
 	if (seen > last_value(LOGICAL_LAMPORT))
 		await_lamport_jump(seen);
 
-	/* No clock that kept to that limit has left a horizon any higher. */
+	/*
+	 * Follow an inherited horizon, unless it is above the highest limit that
+	 * there will ever be.  No Lamport clock can have left such a one.
+	 */
 	inherited = record_inherited(COUNTER_LAMPORT);
 	if (unlikely(inherited > seen) &&
 		inherited <= lamport_seen_limit(FOREVER_MS))

@@ -42,7 +42,10 @@ lease_lead_ms(const ServerFacts *facts, const StateFile *file)
 		is_far_ahead(position_ms, facts->now_ms))
 		return 0;
 
-	/* No clock will carry the lease into the next tick, so reach that too. */
+	/*
+	 * While IDs are ahead, they enter the next tick without the clock getting
+	 * there, so the lease must cover that tick too.
+	 */
 	return position_ms - facts->now_ms + facts->layout.tick_ms;
 }
 

@@ -81,9 +81,10 @@ extern bool lease_request_shortens_lease(LeaseRequestKind kind,
 										 const StateFile *file);
 
 /*
- * Builds a request of a kind that one of the first two functions chose for this
- * file, and notes it in the file. fresh_token must be random.  The caller must
- * hold the file lock, and flush the file before it sends the request.
+ * Builds a request of the kind that lease_request_next() or
+ * lease_request_at_shutdown() chose for this file, and notes it in the file.
+ * fresh_token must be random.  The caller must hold the file lock, and flush
+ * the file before it sends the request.
  */
 extern LeaseRequest lease_request_prepare(LeaseRequestKind kind,
 										  const ServerFacts *facts,

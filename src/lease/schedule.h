@@ -14,7 +14,7 @@
 
 #define RENEWALS_PER_TTL 4
 
-/* Time-outs and pauses are this part of the lease, within bounds. */
+/* A time-out or the longest pause is the TTL divided by this, within bounds. */
 #define PAUSES_PER_TTL 8
 
 /* For all calls at a shutdown together. */

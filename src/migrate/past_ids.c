@@ -16,7 +16,10 @@
 /* A block of tier 0 would have 2 to this power ticks. */
 #define WIDEST_BLOCK_BITS 32
 
-/* A run of equal times takes this part more numbers at a time than it has. */
+/*
+ * While one tick is asked for again and again, take a spare number ahead for
+ * every so many repeats, so that the counter is written less often.
+ */
 #define TIES_PER_SPARE_NUMBER 8
 
 PastIds

@@ -45,8 +45,10 @@ typedef struct Claims
 } Claims;
 
 /*
- * A claim may name a stand-in: see holder_from_digest().  One server makes it,
- * and a copy of its state file can bring it back to the server that it is for.
+ * Like holder_match(), but a claim may name a stand-in from
+ * holder_from_digest().  Another server makes such a claim, and a copy of its
+ * state file can bring it to the very server that it stands for.  There it must
+ * count as a predecessor's, and not as a stranger's.
  */
 static inline HolderMatch
 claim_holder_match(const Holder *self, const Holder *named)

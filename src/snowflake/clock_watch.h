@@ -1,7 +1,7 @@
 /*
  * clock_watch.h
- *	  Notices steps of the wall clock.  This is only for the log and
- *	  idgen_status: the generator keeps IDs unique whatever the clock does.
+ *	  Notices steps of the wall clock.  This is only for logs and monitoring:
+ *	  the generator keeps IDs unique whatever the clock does.
  *
  * Pure C.
  */

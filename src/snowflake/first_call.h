@@ -57,8 +57,10 @@ typedef struct FirstCallOps
 	/* Then nothing is written, and looking again would show no change. */
 	bool is_dry_run;
 
-	/* Fills in generation, generator, is_running, and then the rows and
-	 * records. */
+	/*
+	 * Fills in generation, generator, is_running, and then the rows and
+	 * records.
+	 */
 	void (*look)(FirstCall *call);
 
 	/* Fills in facts, from the settings and the clock, and then file. */

@@ -107,7 +107,10 @@ floor_keep_order(const ServerFacts *facts, StateFile *file, Choice *choice)
 	int64_t used_ms = state_file_used_until_ms(file, choice->machine_id);
 	int64_t reach_ms = lease_reach_ms(facts, choice);
 
-	/* A switch says nothing of what a later holder of the file inherits. */
+	/*
+	 * The order that an earlier holder of the file gave up is not given up for
+	 * us.
+	 */
 	if (!state_file_belongs_to(file, &facts->self))
 		file->clock.given_up_ms = 0;
 

@@ -102,7 +102,7 @@ typedef enum StepResult
 	STEP_ISSUE,
 	STEP_WAIT,
 	STEP_MOVE_HORIZON,
-	STEP_CHECK_FOR_LEAP, /* by over a day: see whether to return to the clock */
+	STEP_CHECK_FOR_LEAP, /* over a day ahead: return to the clock? */
 	STEP_LEASE_ENDED,
 	STEP_WAIT_TOO_LONG,
 	STEP_BEFORE_EPOCH,

@@ -88,7 +88,10 @@ may_lease(const ServerFacts *facts, const StateFile *file, int32_t machine_id)
 									&facts->self, HOLDER_SELF) == NULL;
 }
 
-/* Further than a restart or idgen.max_clock_lead would take an ID? */
+/*
+ * Is the time further ahead of the clock than a restart or idgen.max_clock_lead
+ * can explain?
+ */
 static bool
 is_ahead(const ServerFacts *facts, int64_t time_ms)
 {

@@ -85,9 +85,7 @@ typedef struct ServerFacts
 
 	bool renewal_fails; /* the keeper's last round did */
 
-	/*
-	 * The machine ID that the generator last had, and the end of its IDs or 0.
-	 */
+	/* The end of the generator's IDs or 0, and the machine ID that they had. */
 	int64_t used_until_ms;
 	int32_t used_machine_id;
 

@@ -45,7 +45,10 @@ count_free_machine_ids(Claims claims, const Choice *choice)
 	return count;
 }
 
-/* One that we had by a lease may have been lent to another since. */
+/*
+ * Finds a machine ID that this server used earlier.  It passes over those that
+ * were leased, as the coordinator may have lent them to others since.
+ */
 static int32_t
 pick_left_behind(const ServerFacts *facts, const StateFile *file,
 				 const Choice *choice)
@@ -69,7 +72,10 @@ pick_left_behind(const ServerFacts *facts, const StateFile *file,
 	return NO_MACHINE_ID;
 }
 
-/* The draws are evenly spaced, so of DRAWS candidates, each is drawn. */
+/*
+ * The n-th of DRAWS places below "count".  They are evenly spaced from a random
+ * start, so if there are no more than DRAWS candidates, all are drawn.
+ */
 static uint32_t
 draw(const ServerFacts *facts, int n, uint32_t count)
 {

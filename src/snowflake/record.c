@@ -205,8 +205,10 @@ move_horizon(Relation sequence, Counter counter, uint64 value, OwnHorizon own)
 		else if (horizon > wanted && horizon != known->inherited &&
 				 horizon != known->untrusted)
 		{
-			/* A restore has written it since we read it.  The next transaction
-			 * will inherit it. */
+			/*
+			 * A restore has written it since we read it.  The next transaction
+			 * will inherit it.
+			 */
 			return horizon;
 		}
 

@@ -61,6 +61,8 @@ extern KnownHorizon known_horizons[COUNTER_COUNT];
 typedef uint64 (*OwnHorizon)(void);
 
 extern void record_init(void);
+
+/* The slow paths of record_inherited() and record_cover().  Call those. */
 extern uint64 record_read_horizon(Counter counter);
 extern void record_move_horizon(Counter counter, uint64 value, OwnHorizon own);
 

@@ -98,16 +98,17 @@ sequence_swap(Relation sequence, int64 expected, int64 value, int64 log_count)
  * came after we read the value.  No other function does, so we change the page
  * ourselves.  test/t/062_tickets.pl checks that this has the effect.
  *
- * Beside nextval().  It reads, changes and logs the row under the exclusive
- * buffer lock, as we do.  So our image has the last value that anyone took, and
- * whoever takes the next finds zero and logs ahead again.  If that is another
- * session, the count that it leaves is true, and serves us as well.  The
- * caller's lock on the sequence keeps ALTER SEQUENCE from making it untrue.
+ * This is safe beside nextval(), which reads, changes and logs the row under
+ * the exclusive buffer lock, as we do.  So our image has the last value that
+ * anyone took, and whoever takes the next finds zero and logs ahead again.  If
+ * that is another session, the count that it leaves is true, and serves us as
+ * well.  The caller's lock on the sequence keeps ALTER SEQUENCE from making it
+ * untrue.
  *
- * After a crash, and on a standby.  Replaying the image takes the sequence back
- * from the value that was logged ahead to the last one taken, just as setval()
- * to that value would.  Each later value depends on a later WAL record, so
- * replay that ends here forgets no value whose WAL was flushed.
+ * It is also safe after a crash, and on a standby.  Replaying the image takes
+ * the sequence back from the value that was logged ahead to the last one taken,
+ * just as setval() to that value would.  Each later value depends on a later
+ * WAL record, so replay that ends here forgets no value whose WAL was flushed.
  */
 void
 sequence_clear_log_count(Relation sequence)

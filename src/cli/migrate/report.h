@@ -26,7 +26,7 @@ extern void report_tick(void);
 /* Clears the bar.  Call it before anything else is printed. */
 extern void report_end_progress(void);
 
-/* The same before an error, which it tells the step of. */
+/* The same before an error.  It also logs the step that was under way. */
 extern void report_stop(void);
 
 #endif

@@ -111,7 +111,10 @@ make_ksuid(void *ids, int count)
 	return now_ms;
 }
 
-/* With a series for each thread, only chance would keep their IDs apart. */
+/*
+ * All threads share one series.  With one each, only chance would keep their
+ * IDs apart.
+ */
 static int64_t
 make_xid(void *ids, int count)
 {

@@ -24,7 +24,7 @@
 /* How often we look for a shutdown, and for a leap of the clock. */
 #define WATCH_INTERVAL_MS 50
 
-/* The release, and as long again for a lookup that has begun. */
+/* Time for the release, and as long again for a host's name to be looked up. */
 #define STOP_TIMEOUT_US (SHUTDOWN_TIMEOUT_MS * INT64_C(1000) * 2)
 
 #define MAX_HOST_NAME_LENGTH 100
@@ -133,7 +133,10 @@ gather_facts(void)
 		.allocate = arena_allocate};
 }
 
-/* A coordinator that is restored after a leap no longer knows of those IDs. */
+/*
+ * Asks not to get the machine ID that we used during a leap of the clock.  The
+ * coordinator would avoid it by itself, unless it has been restored since.
+ */
 static void
 avoid_spent_machine_id(const ServerFacts *facts, LeaseRequest *request)
 {

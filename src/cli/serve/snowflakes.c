@@ -90,7 +90,10 @@ continue_draw(Draw *draw, int64_t *wait_us)
 			draw->ids[draw->drawn++] = step.run.first_id + i * step.run.stride;
 		draw->issued_at_ms = request.now_us / 1000;
 
-		/* This is a system call, so wait until a new tick has used the last. */
+		/*
+		 * Drawing costs a system call, so do it only when a new tick has used
+		 * the last random start.
+		 */
 		if (generator.tick_limit != tick_limit)
 			random_start = randombytes_random();
 	}
