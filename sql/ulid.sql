@@ -47,3 +47,17 @@ SELECT ulid_at('1969-12-31 23:59:59.9999');
 SELECT ulid_at('10889-08-02 05:31:50.656');
 SELECT ulid_at('infinity');
 SELECT ulid_at('-infinity');
+
+-- A reading of the clock serves many rows, but neither a later millisecond nor a later transaction.
+SELECT count(*) FILTER (WHERE ulid_time(id) < date_trunc('millisecond', before)) AS from_an_earlier_millisecond
+FROM (SELECT clock_timestamp() AS before, ulid_next() AS id FROM generate_series(1, 100000) OFFSET 0) drawn;
+DO $$
+DECLARE
+	stale integer := 0;
+BEGIN
+	FOR i IN 1..1000 LOOP
+		stale := stale + (ulid_next() < ulid_at(now() - interval '1 microsecond'))::integer;
+		COMMIT;
+	END LOOP;
+	RAISE WARNING '% from before their transaction', stale;
+END $$;

@@ -26,6 +26,7 @@
 #include "snowflake/shared.h"
 #include "status/status.h"
 #include "tickets/tickets.h"
+#include "util/clock.h"
 #include "util/random.h"
 #include "watermark/watermark.h"
 
@@ -88,6 +89,7 @@ define_settings(void)
 void
 _PG_init(void)
 {
+	clock_init();
 	random_init();
 	settings_watch_definition(define_settings);
 	claim_table_init();

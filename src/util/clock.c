@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "utils/timestamp.h"
@@ -27,6 +28,22 @@
 #define FEWEST_CYCLES_PER_US 250
 
 ClockReading last_clock_reading;
+
+/*
+ * A UUID shows fractions of a millisecond, and must not be older than now().
+ * Besides, the counter of an old processor can stop while a session is idle.
+ */
+static void
+forget_reading(XactEvent event, void *arg)
+{
+	last_clock_reading.good_cycles = 0;
+}
+
+void
+clock_init(void)
+{
+	RegisterXactCallback(forget_reading, NULL);
+}
 
 int64
 clock_read_anew(void)

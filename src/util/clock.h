@@ -20,6 +20,9 @@ typedef struct ClockReading
 
 extern ClockReading last_clock_reading;
 
+/* Call once, when the library is loaded. */
+extern void clock_init(void);
+
 extern int64 clock_read_anew(void);
 
 /* Returns 0 where we know of no counter that is cheaper than the clock. */
@@ -34,8 +37,8 @@ clock_cycles(void)
 }
 
 /*
- * Like clock_wall_us(), but it repeats this process's last reading if that was
- * taken microseconds ago and the clock must still be in the same millisecond.
+ * Like clock_wall_us(), but it repeats this transaction's last reading if that
+ * was microseconds ago, and the clock must still be in the same millisecond.
  * Reading the clock would otherwise be most of the work of an ID.
  *
  * The kernel's coarse clock will not do.  It lags by several milliseconds, so
