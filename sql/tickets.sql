@@ -10,7 +10,8 @@ CREATE FUNCTION tickets(name text, count integer) RETURNS bigint[] LANGUAGE sql
 
 -- A block ends at nextval()'s value, so a new size never overlaps, and nothing below a start is served.
 CREATE SEQUENCE blocks START 100 INCREMENT 10;
-SELECT ticket_block('blocks'), ticket_block(name => 'blocks'), last_value FROM blocks;
+SELECT ticket_block('blocks'), ticket_block(name => 'blocks');
+SELECT last_value FROM blocks;
 ALTER SEQUENCE blocks INCREMENT 1000;
 SELECT ticket_block('blocks');
 ALTER SEQUENCE blocks INCREMENT 3;
