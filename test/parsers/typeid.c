@@ -10,7 +10,10 @@
 #include "formats/typeid_text.h"
 #include "parser.h"
 
-#define PREFIX_PATTERN "[a-z]([a-z_]{0,61}[a-z])?"
+/* The lengths are checked apart, as musl's regexec() loses a nested bound. */
+#define PREFIX_PATTERN "[a-z]([a-z_]*[a-z])?"
+#define LONGEST_PREFIX 63
+#define LONGEST_ID	   (LONGEST_PREFIX + 1 + 26)
 
 static void
 round_trip(Dice *dice, Input *written)
@@ -87,14 +90,16 @@ examine(const uint8_t *bytes, size_t size)
 	bool parsed;
 
 	REQUIRE(typeid_check_prefix(whole, &error) ==
-			matches(&prefix_regex, "^(" PREFIX_PATTERN ")?$", bytes, size));
+			(size <= LONGEST_PREFIX &&
+			 matches(&prefix_regex, "^(" PREFIX_PATTERN ")?$", bytes, size)));
 
 	error = (TypeIdError){""};
 	parsed = typeid_read(whole, &id, &error);
-	REQUIRE(parsed == matches(&id_regex,
-							  "^(" PREFIX_PATTERN
-							  "_)?[0-7][0-9a-hjkmnp-tv-z]{25}$",
-							  bytes, size));
+	REQUIRE(parsed ==
+			(size <= LONGEST_ID &&
+			 matches(&id_regex,
+					 "^(" PREFIX_PATTERN "_)?[0-7][0-9a-hjkmnp-tv-z]{25}$",
+					 bytes, size)));
 	if (!parsed)
 	{
 		require_sentence(error.detail);
