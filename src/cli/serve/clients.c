@@ -24,7 +24,7 @@ static int64_t idle_timeout_us;
 
 /* Requests do not take this lock; only the start and end of a connection do. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, Client) clients = LIST_HEAD_INITIALIZER(clients);
+static Client *clients;
 static ClientCounts counts;
 
 void
@@ -34,12 +34,25 @@ clients_set_limits(int max_connections, int64_t idle_timeout_ms)
 	idle_timeout_us = idle_timeout_ms * 1000;
 }
 
-/* Hold the lock for these three. */
+/* Hold the lock for these four. */
+static void
+enlist(Client *client)
+{
+	client->next = clients;
+	if (clients != NULL)
+		clients->link = &client->next;
+	clients = client;
+	client->link = &clients;
+	counts.open++;
+}
+
 static void
 unlist(Client *client)
 {
-	LIST_REMOVE(client, link);
-	client->is_listed = false;
+	*client->link = client->next;
+	if (client->next != NULL)
+		client->next->link = client->link;
+	client->link = NULL;
 	counts.open--;
 }
 
@@ -56,9 +69,8 @@ least_recently_active(void)
 {
 	Client *found = NULL;
 	int64_t found_us = INT64_MAX;
-	Client *client;
 
-	LIST_FOREACH (client, &clients, link)
+	for (Client *client = clients; client != NULL; client = client->next)
 	{
 		if (client->active_us < found_us)
 		{
@@ -81,9 +93,7 @@ client_add(Client *client, int socket)
 		drop(least_recently_active());
 		counts.displaced++;
 	}
-	LIST_INSERT_HEAD(&clients, client, link);
-	client->is_listed = true;
-	counts.open++;
+	enlist(client);
 	pthread_mutex_unlock(&lock);
 }
 
@@ -91,7 +101,7 @@ void
 client_remove(Client *client)
 {
 	pthread_mutex_lock(&lock);
-	if (client->is_listed)
+	if (client->link != NULL)
 		unlist(client);
 	pthread_mutex_unlock(&lock);
 }
@@ -136,9 +146,9 @@ clients_drop_overdue(void)
 	Client *next;
 
 	pthread_mutex_lock(&lock);
-	for (Client *client = LIST_FIRST(&clients); client != NULL; client = next)
+	for (Client *client = clients; client != NULL; client = next)
 	{
-		next = LIST_NEXT(client, link);
+		next = client->next;
 		if (is_overdue(client, now_us))
 		{
 			drop(client);
@@ -152,10 +162,9 @@ bool
 clients_have_requests(void)
 {
 	bool found = false;
-	Client *client;
 
 	pthread_mutex_lock(&lock);
-	LIST_FOREACH (client, &clients, link)
+	for (Client *client = clients; client != NULL; client = client->next)
 		found |= client->has_request;
 	pthread_mutex_unlock(&lock);
 	return found;

@@ -11,7 +11,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
 /* For a new connection to begin a request, and for any request to end. */
 #define REQUEST_TIMEOUT_MS 5000
@@ -23,8 +22,8 @@ typedef struct Client
 	atomic_bool has_request;   /* begun, or expected of a new connection */
 
 	/* Under the lock of the list. */
-	bool is_listed; /* until it is dropped */
-	LIST_ENTRY(Client) link;
+	struct Client *next;
+	struct Client **link; /* the pointer to this one, or NULL once dropped */
 } Client;
 
 typedef struct ClientCounts

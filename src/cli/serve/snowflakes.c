@@ -28,8 +28,9 @@ static int64_t
 	earlier_use_until_ms; /* by the generator before its last start */
 static uint32_t random_start;
 static ClockWatch clock_watch;
-static STAILQ_HEAD(, Draw) queue = STAILQ_HEAD_INITIALIZER(queue);
-static int64_t queued_ids; /* the sum of the queued draws' counts */
+static Draw *queue;
+static Draw **queue_end = &queue; /* the link that the next draw goes into */
+static int64_t queued_ids;		  /* the sum of the queued draws' counts */
 
 static pthread_cond_t queue_has_work = PTHREAD_COND_INITIALIZER;
 static pthread_t queue_thread;
@@ -114,6 +115,25 @@ is_too_many(int64_t count, int64_t first_wait_us)
 		   MAX_DRAW_WAIT_MS;
 }
 
+/* Hold the lock for these two. */
+static void
+enqueue(Draw *draw)
+{
+	draw->next = NULL;
+	*queue_end = draw;
+	queue_end = &draw->next;
+	queued_ids += draw->count;
+}
+
+static void
+dequeue(void)
+{
+	queued_ids -= queue->count;
+	queue = queue->next;
+	if (queue == NULL)
+		queue_end = &queue;
+}
+
 DrawResult
 snowflakes_draw(Draw *draw)
 {
@@ -126,7 +146,7 @@ snowflakes_draw(Draw *draw)
 	/* The first test keeps a hopeless draw from using up a tick. */
 	if (is_running && is_too_many(draw->count, 0))
 		result = DRAW_TOO_MANY;
-	else if (STAILQ_EMPTY(&queue))
+	else if (queue == NULL)
 		result = continue_draw(draw, &wait_us);
 	if (result == DRAW_WAITS && is_too_many(draw->count - draw->drawn, wait_us))
 		result = DRAW_TOO_MANY;
@@ -135,8 +155,7 @@ snowflakes_draw(Draw *draw)
 	if (result == DRAW_WAITS)
 	{
 		draw->suspend(draw->caller);
-		STAILQ_INSERT_TAIL(&queue, draw, link);
-		queued_ids += draw->count;
+		enqueue(draw);
 		pthread_cond_signal(&queue_has_work);
 	}
 	pthread_mutex_unlock(&lock);
@@ -147,9 +166,9 @@ static void *
 serve_queue(void *unused)
 {
 	pthread_mutex_lock(&lock);
-	while (!is_closed || !STAILQ_EMPTY(&queue))
+	while (!is_closed || queue != NULL)
 	{
-		Draw *draw = STAILQ_FIRST(&queue);
+		Draw *draw = queue;
 		int64_t wait_us = 0;
 
 		if (draw == NULL)
@@ -162,8 +181,7 @@ serve_queue(void *unused)
 		}
 		else
 		{
-			STAILQ_REMOVE_HEAD(&queue, link);
-			queued_ids -= draw->count;
+			dequeue();
 			draw->resume(draw->caller);
 		}
 	}

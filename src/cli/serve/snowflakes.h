@@ -8,8 +8,6 @@
 #ifndef IDGEN_CLI_SERVE_SNOWFLAKES_H
 #define IDGEN_CLI_SERVE_SNOWFLAKES_H
 
-#include <sys/queue.h>
-
 #include "snowflake/clock_watch.h"
 #include "snowflake/generator.h"
 
@@ -42,7 +40,7 @@ typedef struct Draw
 	DrawResult result;
 	int drawn;
 	int64_t issued_at_ms;
-	STAILQ_ENTRY(Draw) link;
+	struct Draw *next; /* in the queue */
 } Draw;
 
 typedef struct SnowflakeStatus
