@@ -1,10 +1,14 @@
 # The program pg_idgen.  It needs neither PGXS nor a server's headers, so it
 # builds on a machine that has only libpq.
 
-CLI_SOURCES = $(call find_files,src/cli/*.c src/cli/*/*.c) $(filter %.c,$(PURE_SOURCES)) \
-	src/lease/calls.c src/lease/idgen_libpq.c
+# "serve" needs epoll, so on other systems the program only migrates.
+CLI_SYSTEM := $(shell uname -s)
+with_serve = $(filter Linux,$(CLI_SYSTEM))
+
+CLI_SOURCES = $(call find_files,src/cli/*.c src/cli/migrate/*.c $(if $(with_serve),src/cli/serve/*.c)) \
+	$(filter %.c,$(PURE_SOURCES)) src/lease/calls.c src/lease/idgen_libpq.c
 CLI_OBJS = $(CLI_SOURCES:src/%.c=build-cli/%.o)
-CLI_LIBRARIES = libmicrohttpd jansson libsodium
+CLI_LIBRARIES = $(if $(with_serve),libmicrohttpd jansson) libsodium
 
 # Not CFLAGS, which PGXS fills with the flags of the server.
 CLI_CFLAGS = -O2 -g -Wall $(COPT)
@@ -15,6 +19,7 @@ CLI_BINDIR = $(shell $(PG_CONFIG) --bindir)
 # A libpq outside the system's folders must also be found when the program runs.
 libpq_folder = $(filter-out /usr/lib /usr/lib64 /usr/lib/%-gnu,$(shell $(PG_CONFIG) --libdir))
 cli_cppflags = -D_GNU_SOURCE -DFRONTEND -DNDEBUG -DIDGEN_VERSION='"$(EXTVERSION)"' -Ibuild-cli -I$(TOP)src \
+	$(if $(with_serve),,-DWITHOUT_SERVE) \
 	$(shell $(PKG_CONFIG) --cflags $(CLI_LIBRARIES)) -I$(shell $(PG_CONFIG) --includedir) $(CLI_CPPFLAGS)
 cli_libs = $(shell $(PKG_CONFIG) --libs $(CLI_LIBRARIES)) \
 	$(foreach folder,$(libpq_folder),-L$(folder) -Xlinker -rpath -Xlinker $(folder)) -lpq -lm
@@ -36,8 +41,10 @@ cli-packages:
 	$(call need,test -f "$$($(PG_CONFIG) --includedir)/libpq-fe.h",libpq,libpq-dev,libpq-devel)
 	$(call need,$(PKG_CONFIG) --version,pkg-config,pkg-config,pkgconf-pkg-config)
 	$(call need,$(PKG_CONFIG) --exists libsodium,libsodium,libsodium-dev,libsodium-devel)
+ifneq ($(with_serve),)
 	$(call need,$(PKG_CONFIG) --exists jansson,Jansson,libjansson-dev,jansson-devel)
 	$(call need,$(PKG_CONFIG) --atleast-version=0.9.75 libmicrohttpd,libmicrohttpd 0.9.75 or later,libmicrohttpd-dev,libmicrohttpd-devel)
+endif
 
 build-cli/cli/serve/api.o: build-cli/openapi.inc
 build-cli/cli/migrate/migrate.o: build-cli/migrate.inc

@@ -42,6 +42,12 @@ main(int argc, char **argv)
 	if (strcmp(argv[1], "migrate") == 0)
 		return migrate_main(argc - 1, argv + 1);
 	if (strcmp(argv[1], "serve") == 0)
+#ifdef WITHOUT_SERVE
+		log_fatal("It waits for its clients with epoll, which only Linux has.",
+				  "Run it in a Linux container or virtual machine.",
+				  "cannot serve on this operating system");
+#else
 		return serve_main(argc - 1, argv + 1);
+#endif
 	log_fatal(NULL, TRY_HELP, "unrecognized command \"%s\"", argv[1]);
 }
