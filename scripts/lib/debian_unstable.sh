@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# Unpacks a PostgreSQL that only Debian's unstable or experimental suite has into
-# a folder, with the libraries that it was built for. It installs nothing and
-# leaves the system's apt state alone. Part of packages.sh.
+# Unpacks packages of another Debian suite or architecture into a folder, such as a
+# PostgreSQL that only the unstable or experimental suite has. It installs nothing
+# and leaves the system's apt state alone. Part of packages.sh.
 
 DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 
@@ -11,14 +11,14 @@ debian_mirror() {
 	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
 }
 
-# create_apt_state FOLDER: for APT_CONFIG=FOLDER/apt.conf. The machine's settings
-# for downloads still apply, but not its hooks, which change the system's files.
+# create_apt_state FOLDER ARCHITECTURE SUITE...: for APT_CONFIG=FOLDER/apt.conf. The machine's
+# settings for downloads still apply, but not its hooks, which change the system's files.
 create_apt_state() {
 	local suite mirror
 	mirror=$(debian_mirror)
 	mkdir -p "$1"/{lists,empty}
 	touch "$1/status"
-	for suite in unstable experimental; do
+	for suite in "${@:3}"; do
 		echo "deb [signed-by=$DEBIAN_KEYRING] $mirror $suite main"
 	done >"$1/sources.list"
 	apt-config dump --no-empty Acquire >"$1/apt.conf"
@@ -32,12 +32,31 @@ create_apt_state() {
 		Dir::Etc::preferencesparts "$1/empty";
 		Dir::Etc::sourcelist "$1/sources.list";
 		Dir::Etc::sourceparts "$1/empty";
+		APT::Architecture "$2";
+		APT::Architectures "$2";
 		APT::Sandbox::User "$(id -un)";
 	END
 }
 
+# unpack_from_debian FOLDER ARCHITECTURE SUITES COMMAND...: the command runs with an
+# apt that knows only those suites, and downloads packages into the current folder.
+unpack_from_debian() (
+	umask 022
+	# shellcheck disable=SC2086 # one word for each suite
+	create_apt_state "$1/apt" "$2" $3
+	export APT_CONFIG=$1/apt/apt.conf
+	cd "$1/apt" || exit
+	apt-get update -qq --error-on=any
+	"${@:4}"
+	for package in *.deb; do
+		dpkg-deb --extract "$package" "$1"
+	done
+	rm -rf "$1/apt"
+)
+
 # with_libraries PACKAGE...: prints them and, recursively, the libraries that they
 # need. apt's resolver would add Perl and more, which unstable often cannot supply.
+# LLVM is left out, as it is larger than all the rest and only JIT uses it.
 with_libraries() {
 	local known='' packages
 	packages=$(printf '%s\n' "$@" | sort)
@@ -45,7 +64,7 @@ with_libraries() {
 		known=$packages
 		# shellcheck disable=SC2086 # one word for each package
 		packages=$({ echo "$known" && apt-cache depends $known |
-			sed -n 's/^ *\(Pre\)\?Depends: \(z\?lib.*\)/\2/p'; } | sort -u)
+			sed -n '/libllvm/d; s/^ *\(Pre\)\?Depends: \(z\?lib.*\)/\2/p'; } | sort -u)
 	done
 	echo "$packages"
 }
@@ -53,7 +72,6 @@ with_libraries() {
 # download_postgres VERSION: into the current folder.
 download_postgres() {
 	local release
-	apt-get update -qq --error-on=any
 	release=$(apt-cache show --no-all-versions "postgresql-$1" | sed -n 's/^Version: //p') ||
 		die "Debian's unstable and experimental suites have no PostgreSQL $1."
 
@@ -94,14 +112,7 @@ fit_to_our_compiler() {
 fetch_unstable_postgres() (
 	echo "Fetching PostgreSQL $1 from Debian's unstable and experimental suites"
 	umask 022
-	create_apt_state "$2/apt"
-	export APT_CONFIG=$2/apt/apt.conf
-	cd "$2/apt" || exit
-	download_postgres "$1"
-	for package in *.deb; do
-		dpkg-deb --extract "$package" "$2"
-	done
+	unpack_from_debian "$2" "$(dpkg --print-architecture)" 'unstable experimental' download_postgres "$1"
 	use_own_loader "$2"
 	fit_to_our_compiler "$2" "$1"
-	rm -rf "$2/apt"
 )

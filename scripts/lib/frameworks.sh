@@ -30,23 +30,13 @@ need_rails() {
 }
 
 # unpack_rails FOLDER: Debian 13's packages are plain Ruby, and run on Debian 12's.
-unpack_rails() (
-	mirror=$(debian_mirror)
-	[[ -n $mirror ]] || die "The tests need Rails 7.2 or later, and can fetch it only on Debian."
+unpack_rails() {
+	[[ -n $(debian_mirror) ]] || die "The tests need Rails 7.2 or later, and can fetch it only on Debian."
 	echo "Fetching Rails from Debian 13"
-	umask 022
-	create_apt_state "$1/apt"
-	export APT_CONFIG=$1/apt/apt.conf
-	cd "$1/apt" || exit
-	echo "deb [signed-by=$DEBIAN_KEYRING] $mirror trixie main" >sources.list
-	apt-get update -qq --error-on=any
-	apt-get download -qq ruby-{railties,active{model,record,support},action{pack,view}} \
+	unpack_from_debian "$1" "$(dpkg --print-architecture)" trixie apt-get download -qq \
+		ruby-{railties,active{model,record,support},action{pack,view}} \
 		ruby-{connection-pool,loofah,rails-html-sanitizer}
-	for package in *.deb; do
-		dpkg-deb --extract "$package" "$1"
-	done
-	rm -rf "$1/apt"
-)
+}
 
 # provide_rails FOLDER: adds to RUBYLIB, which comes before the system's gems.
 provide_rails() {
