@@ -41,7 +41,10 @@ require_both_forms_round_trip(const Layout *layout)
 	REQUIRE(layout_equal(&decoded, layout));
 }
 
-/* By the C library's calendar, so that ours is not its own judge. */
+/*
+ * By the C library's calendar, so that ours is not its own judge.  An epoch
+ * that a 32-bit time_t cannot hold is spelled as a number.
+ */
 static void
 spell_epoch(Dice *dice, int64_t epoch_ms, char value[VALUE_SIZE])
 {
@@ -50,11 +53,12 @@ spell_epoch(Dice *dice, int64_t epoch_ms, char value[VALUE_SIZE])
 	int offset_min = near_an_end ? 0 : (int) dice_between(dice, -56, 56) * 15;
 	int distance_min = offset_min < 0 ? -offset_min : offset_min;
 	int ms = (int) ((epoch_ms % 1000 + 1000) % 1000);
-	time_t seconds = (epoch_ms - ms) / 1000 + (int64_t) offset_min * 60;
+	int64_t seconds = (epoch_ms - ms) / 1000 + (int64_t) offset_min * 60;
+	time_t at = (time_t) seconds;
 	struct tm date;
 
-	REQUIRE(gmtime_r(&seconds, &date) != NULL);
-	if (dice_one_in(dice, 4))
+	REQUIRE(gmtime_r(&at, &date) != NULL);
+	if (dice_one_in(dice, 4) || at != seconds)
 		(void) snprintf(value, VALUE_SIZE, "%" PRId64 "%s", epoch_ms,
 						llabs(epoch_ms) > INT64_C(260000000000) ? "" : "ms");
 	else
