@@ -141,7 +141,7 @@ int
 options_integer(int min, int max)
 {
 	char *end;
-	long value = strtol(optarg, &end, 10);
+	long long value = strtoll(optarg, &end, 10);
 
 	if (end == optarg || end[strspn(end, SCAN_SPACES)] != '\0' || value < min ||
 		value > max)
