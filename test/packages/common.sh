@@ -12,10 +12,13 @@ expect() {
 	pass "$1"
 }
 
-# quietly COMMAND...: as the server's user. Shows the output only of a failure.
+# capture COMMAND...: shows the output only of a failure.
+capture() {
+	"$@" >"$sandbox/output" 2>&1 </dev/null || die "$(tail -n 40 "$sandbox/output")" "not ok - $*"
+}
+
 quietly() {
-	as_server_user "$@" >"$sandbox/output" 2>&1 </dev/null ||
-		die "$(tail -n 40 "$sandbox/output")" "not ok - $*"
+	capture as_server_user "$@"
 }
 
 # await NAME QUERY: until it gives true.
@@ -40,6 +43,10 @@ delete_clone() {
 
 list_installed_files() {
 	find "$sandbox/root" ! -type d | sort
+}
+
+remove_installed_files() {
+	list_installed_files | comm -13 "$sandbox/files-before" - | xargs rm
 }
 
 control_version() {

@@ -5,7 +5,7 @@
 # The manual's file, with the private server and a free port. A shell reads its
 # quotes as systemd does.
 write_environment_file() {
-	awk '/^```ini/ { inside = 1; next } inside && /^```/ { exit } inside' "$sandbox/several-servers.md" |
+	awk '/^```ini/ { inside = 1; next } inside && /^```/ { exit } inside' "$sandbox/installing.md" |
 		sed "s|--listen=[^ ']*|--listen=127.0.0.1:0|" >"$sandbox/service.env"
 	echo "PGHOST=$sandbox/$1" >>"$sandbox/service.env"
 }
@@ -24,13 +24,13 @@ create_coordinator() (
 	PGPASSWORD=$file_PGPASSWORD sql "$1" -U "$file_PGUSER" -d "$file_PGDATABASE" -c 'CREATE EXTENSION idgen'
 )
 
-# run_unit UNIT FOLDER: with the program in that folder. The time limit ends a
+# run_service FOLDER COMMAND: with the program in that folder. The time limit ends a
 # service that an interrupted test has left behind.
-run_unit() {
-	as_server_user timeout 90 env -i PATH="$2" /bin/sh -ac "
+run_service() {
+	as_server_user timeout 90 env -i PATH="$1" /bin/sh -ac "
 		echo \$\$ >$sandbox/service.pid
 		. $sandbox/service.env
-		exec $(sed -n 's/^ExecStart=//p' "$1")"
+		exec $2"
 }
 
 # Prints one Snowflake, once the service has told its address and has a lease.
@@ -43,26 +43,31 @@ fetch_snowflake() {
 	done
 }
 
-# use_service NAME UNIT FOLDER: with the running server of that name.
+# use_service NAME FOLDER COMMAND: with the running server of that name.
 use_service() {
 	local job id status=0
 
-	expect "the manual names the unit's environment file" 1 \
-		"$(grep -cxF "sudoedit $(sed -n 's/^EnvironmentFile=//p' "$2")" "$sandbox/several-servers.md")"
 	write_environment_file "$1"
 	create_coordinator "$1"
 
 	: >"$sandbox/service.log"
-	run_unit "$2" "$3" >>"$sandbox/service.log" 2>&1 &
+	run_service "$2" "$3" >>"$sandbox/service.log" 2>&1 &
 	job=$!
 	id=$(fetch_snowflake "$job") || true
 	kill -TERM "$(<"$sandbox/service.pid")" || true
 	wait "$job" || status=$?
 
 	[[ -n $id ]] || die "$(<"$sandbox/service.log")" "not ok - the service gave no Snowflake"
-	expect "the unit's command serves a present Snowflake, in the region of the manual's file" "t|1" \
+	expect "the service gives a present Snowflake, in the region of the manual's file" "t|1" \
 		"$(sql "$1" -c "SELECT snowflake_during($id, tstzrange(now() - interval '1 minute', now())),
 			region FROM snowflake_decode($id)")"
 	expect "SIGTERM ends it with success, and it releases its lease" "0 1" \
 		"$status $(grep -c 'released the lease' "$sandbox/service.log")"
+}
+
+# use_unit NAME FOLDER UNIT
+use_unit() {
+	expect "the manual names the unit's environment file" 1 \
+		"$(grep -cxF "sudoedit $(sed -n 's/^EnvironmentFile=//p' "$3")" "$sandbox/installing.md")"
+	use_service "$1" "$2" "$(sed -n 's/^ExecStart=//p' "$3")"
 }
