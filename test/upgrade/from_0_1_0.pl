@@ -253,6 +253,42 @@ scenario 'dumps' => from_release sub {
 	}
 };
 
+automatic_scenario 'pg_upgrade before the update, and a dump of the data alone' => from_release sub {
+	my $old = fill(old_server('old'));
+	my $rows = rows_of($old);
+	my $leases = $old->sql('TABLE idgen_leases');
+	my @pg_dump = ('pg_dump', '--dbname', $old->connstr('postgres'));
+	my ($schema) = run_command([ @pg_dump, '--schema-only' ]);
+	my ($data) = run_command([ @pg_dump, '--data-only', '--disable-triggers' ]);
+
+	$old->sql('CREATE DATABASE stored');
+	is($old->sql(release_file($RELEASE, 'stored.sql'), 'stored') . "\n",
+		release_file($RELEASE, 'stored.out'), 'stored.out has the answers of the release itself');
+	$old->sql('DROP DATABASE stored');
+	$old->stop;
+	upgrade_package();
+
+	my $node = old_server('upgraded', empty => 1);
+	ok($node->upgrade_from($old), 'pg_upgrade');
+	$node->start;
+	runs($node, 'new library, old SQL');
+	update_extension($node);
+
+	$node->sql('CREATE DATABASE restored');
+	my (undef, undef, $errors) = $node->psql('restored', "$schema\n$data", on_error_stop => 0);
+	is(join(' ', map { /TRIGGER.*"idgen_leases"/ ? 'known' : $_ } $errors =~ /ERROR: .*/g),
+		'known known', 'the dump meets only the two errors that the changelog names');
+
+	for my $database (qw(postgres restored))
+	{
+		is(rows_of($node, $database), $rows, "$database: the rows are unchanged");
+		is($node->sql('TABLE idgen_leases', $database), $leases, "$database: so are the claims");
+	}
+	$node->sql('SELECT lamport_next(max(lamport)) FROM keys');
+	check_order($node, 'postgres', 'upgraded', @ORDERED);
+	check_database($node, 'postgres', 'upgraded');
+};
+
 scenario 'an old primary fails over to an upgraded standby' => from_release sub {
 	my $primary = fill(old_server('primary', conf => $STAYS_OLD));
 	my $standby = $primary->copy('standby', has_streaming => 1);
