@@ -7,7 +7,7 @@ source "${BASH_SOURCE[0]%/*}/postgres.sh"
 source "${BASH_SOURCE[0]%/*}/debian_unstable.sh"
 
 missing_packages=()
-unwanted_services=()
+keep_service_off=$(cd "${BASH_SOURCE[0]%/*}" && pwd)/keep_service_off.sh
 
 die() {
 	printf '%s\n' "$@" >&2
@@ -21,22 +21,6 @@ has() {
 # need PACKAGE COMMAND...: notes the Debian package unless the command succeeds.
 need() {
 	"${@:2}" >/dev/null 2>&1 || missing_packages+=("$1")
-}
-
-# need_daemon PACKAGE SERVICE PROGRAM: for a package that also enables a service.
-need_daemon() {
-	has "$3" && return
-	missing_packages+=("$1")
-	unwanted_services+=("$2")
-}
-
-# Which services run is the administrator's choice, so we only tell.
-warn_of_services() {
-	((${#unwanted_services[@]} > 0)) || return 0
-	printf '%s\n' \
-		"Debian starts these as system services, now and at boot; some listen on all addresses." \
-		"The tests start their own copies, so you can turn the services off:" \
-		"  sudo systemctl disable --now ${unwanted_services[*]}" >&2
 }
 
 has_apt() {
@@ -60,16 +44,29 @@ refresh_package_lists() {
 	lists_refreshed=yes
 }
 
+# install_without_services PACKAGE...: no package that is new here, not even a dependency, enables or starts a
+# service. Only this run of apt-get sees the stand-ins, so there is no setting to put back if it is interrupted.
+install_without_services() (
+	stand_ins=$(mktemp -d)
+	trap 'rm -rf "$stand_ins"' EXIT
+	for tool in update-rc.d invoke-rc.d deb-systemd-helper deb-systemd-invoke systemctl pg_createcluster; do
+		ln -s "$keep_service_off" "$stand_ins/$tool"
+	done
+	dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' |
+		awk '$1 != "not-installed" && $1 != "config-files" { print $2 }' >"$stand_ins/installed"
+
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+		-o DPkg::Path="$stand_ins:/usr/sbin:/usr/bin:/sbin:/bin" "$@" >/dev/null
+)
+
 install_missing_packages() {
 	((${#missing_packages[@]} > 0)) || return 0
 	has_apt || die "Please install these (the names are Debian's), then try again:" \
 		"  ${missing_packages[*]}"
 
-	echo "Installing missing packages with apt-get: ${missing_packages[*]}"
-	warn_of_services
+	echo "Installing missing packages with apt-get, with any services disabled: ${missing_packages[*]}"
 	refresh_package_lists
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
-		--no-install-recommends "${missing_packages[@]}" >/dev/null
+	install_without_services "${missing_packages[@]}"
 	missing_packages=()
 }
 
