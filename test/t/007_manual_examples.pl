@@ -13,6 +13,7 @@ use Test::More;
 
 # Sections whose SQL needs other software, and the tests that run it instead.
 my %RUN_ELSEWHERE = ('docs/snowflakes.md: With pg_partman' => 'test/services/queries.pl');
+my %left_out;
 
 # What a section takes for granted. Before its SQL, "sql" is run and "before" is
 # called with the server. "edit" changes the SQL in $_, and "after" follows it.
@@ -124,8 +125,9 @@ sub run_page
 sub is_run_elsewhere
 {
 	my ($page, $heading) = @_;
-	my $test = delete $RUN_ELSEWHERE{"$page: $heading"} or return 0;
+	my $test = $RUN_ELSEWHERE{"$page: $heading"} or return 0;
 
+	$left_out{"$page: $heading"} = 1;
 	like(slurp_file($test), qr/examples\('[\w-]+', '\Q$heading\E'\)/, "$test runs $page: $heading");
 	return 1;
 }
@@ -138,7 +140,7 @@ for my $page (pages())
 	run_page($page, @blocks) if @blocks;
 }
 
-is(join(', ', sort keys %RUN_ELSEWHERE), '', 'each section that is left to another test has SQL');
+is_deeply([ sort keys %left_out ], [ sort keys %RUN_ELSEWHERE ], 'each section that is left to another test has SQL');
 is(join(', ', sort keys %FIXTURES), '', 'each fixture is used');
 
 done_testing();
