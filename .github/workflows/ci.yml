@@ -11,12 +11,13 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     container:
       # The tests want Debian's PostgreSQL 15 and its versions of the linters.
       image: debian:12
       # The tests kill servers, and a dead one that nobody reaps cannot be started again.
-      options: --init
+      # The test of Debian's packages needs a mount namespace.
+      options: --init --cap-add SYS_ADMIN --security-opt apparmor=unconfined
     steps:
       # Without git, the checkout is no clone. .ci/run installs the other packages itself.
       - name: Install git

@@ -87,7 +87,7 @@ unpack_extension_deb() {
 	quietly dpkg-deb --vextract "$package.deb" "$2"
 	expect "each of its files has the version in its path, so both packages can be installed" "" \
 		"$(grep -vE "/$|postgresql[/-]$1[/-]" "$sandbox/output")"
-	for file in README.md CHANGELOG.md docs/installing.md monitoring/{alerts,queries}.yaml; do
+	for file in README.md CHANGELOG.md docs/getting-started.md monitoring/{alerts,queries}.yaml; do
 		quietly test -s "$2/usr/share/doc/$package/$file"
 	done
 	pass "the package has the manual and the files for monitoring"

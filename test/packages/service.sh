@@ -5,7 +5,8 @@
 # The manual's file, with the private server and a free port. A shell reads its
 # quotes as systemd does.
 write_environment_file() {
-	awk '/^```ini/ { inside = 1; next } inside && /^```/ { exit } inside' "$sandbox/installing.md" |
+	sed -n '/^### Under systemd/,$p' "$sandbox/several-servers.md" |
+		awk '/^```ini/ { inside = 1; next } inside && /^```/ { exit } inside' |
 		sed "s|--listen=[^ ']*|--listen=127.0.0.1:0|" >"$sandbox/service.env"
 	echo "PGHOST=$sandbox/$1" >>"$sandbox/service.env"
 }
@@ -68,6 +69,6 @@ use_service() {
 # use_unit NAME FOLDER UNIT
 use_unit() {
 	expect "the manual names the unit's environment file" 1 \
-		"$(grep -cxF "sudoedit $(sed -n 's/^EnvironmentFile=//p' "$3")" "$sandbox/installing.md")"
+		"$(grep -cxF "sudoedit $(sed -n 's/^EnvironmentFile=//p' "$3")" "$sandbox/several-servers.md")"
 	use_service "$1" "$2" "$(sed -n 's/^ExecStart=//p' "$3")"
 }

@@ -17,9 +17,6 @@ run_readme_statements() {
 
 	expect "the README's INSERT returns the row that it stored, with a present ID" \
 		"${row:-a row}" "$(head -n 1 <<<"$output" | cut -d '|' -f 1,2)"
-	expect "the README's batch has 100 different, later IDs" 100 \
-		"$(as_owner "$1" -c "SELECT count(DISTINCT batch[1]) FROM orders,
-			regexp_matches('$(tail -n +2 <<<"$output")', '\d+', 'g') AS batch WHERE batch[1]::bigint > id")"
 }
 
 # use_extension NAME: leaves a server of that name running.

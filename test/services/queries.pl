@@ -1,4 +1,4 @@
-# The examples in docs/queries.md that need other software.
+# The manual's examples of queries that need other software.
 use strict;
 use warnings;
 
