@@ -31,8 +31,10 @@
 #define SEALED_LOG_COUNT (-1)
 
 /*
- * Looking this up opens two catalogs, which is half the cost of a session's
- * first ID.  So the last session to do so leaves its answer for the next.
+ * Is the schema a member of the extension?  Finding out opens two catalogs,
+ * which is half the cost of a session's first ID.  So a session that gets a
+ * yes leaves it for the next session.  The answer is never withdrawn: a new
+ * schema has a new OID, and only a superuser can change an extension's members.
  */
 static bool
 schema_is_ours(Oid schema)
@@ -59,14 +61,14 @@ schema_is_ours(Oid schema)
 Oid
 catalog_schema(void)
 {
-	static Oid our_schema = InvalidOid;
+	static Oid checked_schema = InvalidOid;
 	Oid schema = get_namespace_oid("idgen_catalog", true);
 
-	if (OidIsValid(schema) && schema != our_schema)
+	if (OidIsValid(schema) && schema != checked_schema)
 	{
 		if (!schema_is_ours(schema))
 			return InvalidOid;
-		our_schema = schema;
+		checked_schema = schema;
 	}
 	return schema;
 }

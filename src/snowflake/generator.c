@@ -399,7 +399,10 @@ open_tick_begin(OpenTick *tick, uint64_t closed_cursor,
 	tick->until_us = start_us + generator->layout.tick_ms * INT64_C(1000);
 	if (step->runs_ahead)
 	{
-		/* Another session's reading can be from earlier in the millisecond. */
+		/*
+		 * Other sessions reuse readings from earlier in this millisecond (see
+		 * clock_recent_us).  Accept those, or they would queue for the lock.
+		 */
 		tick->from_us = request->now_us - request->now_us % 1000;
 		if (step->ahead_us < 0 || step->ahead_us > AHEAD_TICK_OPEN_US)
 			tick->until_us = request->now_us + AHEAD_TICK_OPEN_US;

@@ -53,6 +53,8 @@ clock_read_anew(void)
 	last->cycles = clock_cycles();
 	last->wall_us = clock_wall_us();
 	last->good_cycles = 0;
+
+	/* The reading is rounded down, so its own microsecond may be over. */
 	if (last->cycles != 0 && last->wall_us >= 0)
 		last->good_cycles =
 			(uint64) (999 - last->wall_us % 1000) * FEWEST_CYCLES_PER_US;

@@ -38,8 +38,12 @@ clock_cycles(void)
 
 /*
  * Like clock_wall_us(), but it repeats this transaction's last reading if that
- * was microseconds ago, and the clock must still be in the same millisecond.
- * Reading the clock would otherwise be most of the work of an ID.
+ * was so few cycles ago that the millisecond cannot have ended.  Reading the
+ * clock would otherwise be most of the work of an ID.
+ *
+ * After a step of the clock, or with a faulty counter, the reading can be older
+ * than that, though never older than the transaction.  So uniqueness must not
+ * depend on it: use clock_wall_us() for leases and horizons.
  *
  * The kernel's coarse clock will not do.  It lags by several milliseconds, so
  * an ID could carry a time from before its transaction began.

@@ -27,7 +27,7 @@ my $LOG = 'INSERT INTO logs DEFAULT VALUES RETURNING tableoid::regclass';
 $node->sql($partitions);
 is($node->sql($PARTITIONS), 'logs_2030_01 logs_2030_02 logs_2030_03', 'three months are ready');
 is($node->sql($LOG), 'logs_2030_01', 'a row goes to its month, in UTC');
-like($node->sql("BEGIN; CALL roll_logs('2032-01-01'); $PARTITIONS; ROLLBACK"),
+like($node->sql("BEGIN; CALL roll_logs('2032-01-15'); $PARTITIONS; ROLLBACK"),
 	qr/^logs_2030_01 .* logs_2032_03$/, 'making later months drops none');
 
 go_to(2030, 2, 1);

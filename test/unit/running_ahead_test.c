@@ -137,12 +137,18 @@ an_early_tick_closes_when_the_clock_moves(void)
 {
 	Generator generator = started_at(FLOOR_MS);
 	IdRequest request = at_ms(FLOOR_MS - MS_PER_HOUR);
-	Step step = generator_step(&generator, &request);
+	Step step;
 	OpenTick tick;
-	uint64_t cursor = open_tick_begin(&tick, 0, &generator, &request, &step);
+	uint64_t cursor;
 	Run run;
 
-	CHECK(!open_tick_offer(&tick, cursor, request.now_us - 1, 1, &run));
+	request.now_us += 500;
+	step = generator_step(&generator, &request);
+	cursor = open_tick_begin(&tick, 0, &generator, &request, &step);
+
+	/* A reading from earlier in the same millisecond is not a step back. */
+	CHECK(!open_tick_offer(&tick, cursor, request.now_us - 501, 1, &run));
+	CHECK(open_tick_offer(&tick, cursor, request.now_us - 500, 1, &run));
 	CHECK(open_tick_offer(&tick, cursor, request.now_us + 99999, 1, &run));
 	CHECK(!open_tick_offer(&tick, cursor, request.now_us + 100000, 1, &run));
 }
