@@ -103,9 +103,9 @@ BEGIN
 		valid_from := lease.valid_from;
 	ELSIF hold > now AND held_until IS NULL THEN
 		RAISE object_in_use USING MESSAGE = 'the coordinator is holding back new leases',
-			DETAIL = format('It was restored or has lost leases, and their holders have until %s to come back.',
+			DETAIL = format('It may have lost leases in a restore, and their holders have until %s to come back.',
 				idgen_catalog.time_text(hold)),
-			HINT = 'Try again then.';
+			HINT = 'Try again then. If you know that it has lost none, call idgen_lease_hold(''0'') there.';
 	ELSIF machine_id IS NULL THEN
 		taken := idgen_catalog.take_free(choice.first, choice.last, avoid, holder, clock, ttl);
 		IF taken.machine_id IS NULL THEN

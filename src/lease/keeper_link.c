@@ -51,7 +51,8 @@ static const struct
 } causes[] = {
 	{ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION, true,
 	 "Correct the password in the passfile or service file, the user in "
-	 "idgen.coordinator, or the coordinator's pg_hba.conf."},
+	 "idgen.coordinator, or the coordinator's pg_hba.conf. A passfile must "
+	 "belong to the server's system user, with mode 0600."},
 	{ERRCODE_INVALID_CATALOG_NAME, true,
 	 "Create the database on the coordinator, or correct idgen.coordinator "
 	 "and reload."},

@@ -51,7 +51,7 @@ entangle() {
 	expect "the keeper runs" 1 "$(sql "$1" -c "$keepers")"
 }
 
-# The steps under "Removing idgen" in docs/running.md, up to the files.
+# The steps under "From a server" in docs/running.md, up to the files.
 disentangle() {
 	sql "$1" -c 'ALTER SYSTEM RESET idgen.coordinator' -c 'SELECT pg_reload_conf()' >/dev/null
 	await "$1" "SELECT ($keepers) = 0"

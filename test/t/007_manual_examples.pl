@@ -24,11 +24,35 @@ my %FIXTURES = (
 		sql => 'CREATE ROLE shop_owner; CREATE ROLE shop_app; CREATE ROLE shop_reports;'
 		  . slurp_file('test/lib/shop.sql')
 	},
+	'docs/migrating.md: Replacing serial keys' => {
+		sql => q{CREATE TABLE reviews (id serial PRIMARY KEY, written_at timestamptz DEFAULT now());
+			CREATE TABLE votes (review_id integer REFERENCES reviews);
+			INSERT INTO reviews (written_at) VALUES ('2019-05-06'), ('2019-01-02');
+			SELECT idgen_adopt('reviews', 'id');
+			INSERT INTO reviews DEFAULT VALUES;
+			INSERT INTO votes SELECT id FROM reviews},
+		after => sub {
+			is( $_[0]->sql(
+					'SELECT old_id, snowflake_time(id)::date FROM reviews JOIN votes ON review_id = id
+					 WHERE old_id IS NOT NULL ORDER BY id'),
+				"2|2019-01-02\n1|2019-05-06",
+				'only serial keys are replaced, and their references follow');
+		}
+	},
+	'docs/managed.md: As a coordinator' => { before => sub { $_[0]->safe_psql('postgres', 'CREATE ROLE idgen_keeper') } },
 	"docs/other-ids.md: The database's keys" => { sql => 'CREATE ROLE web' },
 	'docs/other-ids.md: A key file' => { sql => 'DROP SCHEMA idgen_keys CASCADE', before => \&make_key },
 	'docs/other-ids.md: Tickets from a coordinator' => { sql => 'CREATE ROLE idgen_keeper; CREATE ROLE app' },
 	'docs/other-ids.md: Continuing from imported values' =>
 	  { sql => 'CREATE TABLE documents AS SELECT lamport_next() AS version' },
+	'docs/running.md: From a database' => {
+		sql => 'CREATE TABLE orders (id snowflake PRIMARY KEY DEFAULT snowflake_next(), token uuid DEFAULT uuid_v4_opaque());
+			INSERT INTO orders DEFAULT VALUES',
+		after => sub {
+			is($_[0]->sql('INSERT INTO orders DEFAULT VALUES; SELECT max(id) - min(id), count(token) FROM orders'),
+				'1|2', 'without idgen, keys go on above the last Snowflake ID');
+		}
+	},
 	'docs/several-servers.md: Joining a fleet' => {
 		edit => sub { s/'host=[^']*'/"'" . conninfo_of($_[0]) . "'"/e },
 		after => \&wait_for_lease

@@ -40,7 +40,8 @@ typedef struct Failure
 static const Failure failures[] = {
 	{"28", "The coordinator refuses the service's login.",
 	 "Correct the password in the passfile or PGPASSWORD, the user name, or "
-	 "the coordinator's pg_hba.conf."},
+	 "the coordinator's pg_hba.conf. A passfile must belong to the service's "
+	 "user, with mode 0600."},
 	{"3D000", "The coordinator's database does not exist.",
 	 "Create the database, or correct --dbname."},
 	{SQLSTATE_NO_EXTENSION, "The coordinator's database lacks idgen.",
@@ -50,8 +51,8 @@ static const Failure failures[] = {
 	 "EXECUTE on idgen_lease_acquire, idgen_lease_renew and "
 	 "idgen_lease_release. In the portable edition, their owner can grant it."},
 	{SQLSTATE_MISFIT, "The service's layout or region does not fit its fleet.",
-	 "Restart the service with a --region and any --layout that fit the "
-	 "fleet."},
+	 "Restart the service without --layout or with the coordinator's, and with "
+	 "a --region that this layout has."},
 	{SQLSTATE_OTHER_FLEET,
 	 "The service's database may not be its fleet's coordinator.",
 	 "Point --dbname at the database that SHOW idgen.coordinator names there, "
@@ -60,7 +61,8 @@ static const Failure failures[] = {
 	{"22008", "The service's clock is too far from the coordinator's.",
 	 "Correct this machine's clock or the coordinator's."},
 	{SQLSTATE_NOT_FREE, "The coordinator has no machine ID to give now.",
-	 "Wait for a lease or a hold to end, or choose another --region."},
+	 "Wait for the hold or a lease to end. If the region is full, you can also "
+	 "choose another --region."},
 	{"", "The service cannot reach its coordinator.",
 	 "Bring the database back, or correct the connection options. The service "
 	 "keeps trying."}};
