@@ -5,8 +5,10 @@
 # The manual's file, with the private server and a free port. A shell reads its
 # quotes as systemd does.
 write_environment_file() {
-	sed -n '/^### Under systemd/,$p' "$sandbox/several-servers.md" |
-		awk '/^```ini/ { inside = 1; next } inside && /^```/ { exit } inside' |
+	awk '/^### Under systemd/ { section = 1 }
+		section && /^```ini/ { inside = 1; next }
+		inside && /^```/ { exit }
+		inside' "$sandbox/several-servers.md" |
 		sed "s|--listen=[^ ']*|--listen=127.0.0.1:0|" >"$sandbox/service.env"
 	echo "PGHOST=$sandbox/$1" >>"$sandbox/service.env"
 }
