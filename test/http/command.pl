@@ -107,7 +107,7 @@ subtest 'the layout' => sub {
 	is($node->sql("SELECT snowflake_time(${\ scalar $second->ids}, 'discord') > now() - interval '1 min'", 'shop'),
 		't', "a later service takes the fleet's layout, and not the server's");
 	like(Service->new($tenant, arguments => $_)->wait_for_log(qr/hint/)->messages,
-		qr/hint: Restart the service with a --region/, "@$_ does not fit")
+		qr/hint: Restart the service without --layout .* a --region/, "@$_ does not fit")
 	  for [qw(--layout default)], [qw(--region 32)];
 
 	my ($undo) = $first->wait_for_log(qr/has changed the layout.*hint/s)->messages =~ /run (DELETE .*) in that/;
